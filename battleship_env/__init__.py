@@ -1,0 +1,46 @@
+"""Battleship for Gymnasium. Importing this package registers its envs."""
+
+from importlib.metadata import PackageNotFoundError, version
+
+import gymnasium as gym
+
+from battleship_env.agent import Agent
+from battleship_env.cells import cell_name
+from battleship_env.engine.rng import FIRST_RESERVED_SEED
+from battleship_env.env import BattleshipEnv
+from battleship_env.extras import MissingExtraError
+from battleship_env.moves import IllegalActionError
+from battleship_env.rules import Rules
+from battleship_env.salvo_ai.player import SalvoAI
+from battleship_env.snapshot import GameState
+from battleship_env.vector import BattleshipVectorEnv
+
+__all__ = [
+    "FIRST_RESERVED_SEED",
+    "Agent",
+    "BattleshipEnv",
+    "BattleshipVectorEnv",
+    "GameState",
+    "IllegalActionError",
+    "MissingExtraError",
+    "Rules",
+    "SalvoAI",
+    "cell_name",
+]
+
+try:
+    __version__ = version("battleship-env")
+except PackageNotFoundError:  # run from a source tree
+    __version__ = "unknown"
+
+ENV_IDS = {"hunt": "Battleship/Hunt-v0", "duel": "Battleship/Duel-v0"}
+
+for _game, _env_id in ENV_IDS.items():
+    gym.register(
+        _env_id,
+        entry_point="battleship_env.env:BattleshipEnv",
+        vector_entry_point="battleship_env.vector:BattleshipVectorEnv",
+        kwargs={"game": _game},
+        # The env enforces the order itself, and that wrapper would refuse a step after `set_state` on a new env.
+        order_enforce=False,
+    )

@@ -1,0 +1,83 @@
+"""What an agent is, and the base of those whose choice is a kernel."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from battleship_env.checks import whole_number
+from battleship_env.engine.jit import Array
+from battleship_env.engine.spec import make_spec
+from battleship_env.rules import Rules
+
+
+class Agent(Protocol):
+    """Anything with this `act`.
+
+    An agent with memory, or with randomness that must repeat game by game, may also define `begin(rows, seeds)`.
+    It is called as games start, and each game then stays in its row of every batch.
+    """
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        """Observations `(n, planes, height, width)` and masks `(n, actions)` in, actions `(n,)` out."""
+
+
+def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
+    """The batch as contiguous uint8 observations and bool masks. Kernels do not check bounds, so shapes must be right."""
+    observations, masks = np.require(observations, np.uint8, "CW"), np.require(masks, np.bool_, "CW")
+    if observations.shape[1:] != rules.observation_shape:
+        wanted = ", ".join(map(str, rules.observation_shape))
+        single = "; for one game, pass observation[None]" if observations.shape == rules.observation_shape else ""
+        raise ValueError(f"this agent's rules need observations of shape (n, {wanted}), not {observations.shape}{single}")
+    if masks.shape != (len(observations), rules.action_count):
+        raise ValueError(f"masks must have shape {(len(observations), rules.action_count)}, not {masks.shape}")
+    playable = masks.any(axis=1)
+    if not playable.all():
+        raise ValueError(f"the mask in row {playable.argmin()} allows no action")
+    return observations, masks
+
+
+def checked_actions(actions: ArrayLike, count: int, whose: str) -> Array:
+    """A batch of actions as int64, refusing floats and other shapes rather than guessing."""
+    actions = np.asarray(actions)
+    if actions.shape != (count,) or actions.dtype.kind not in "iu":
+        raise ValueError(f"{whose} must be whole numbers of shape {(count,)}, not {actions.dtype} of shape {actions.shape}")
+    return np.require(actions, np.int64, "CW")
+
+
+class KernelAgent(ABC):
+    """An agent whose choice follows from the observation, the mask and one seed for each row.
+
+    After `begin`, a row keeps its game's seed, so the game plays alike in any batch. Other rows get a new seed each move.
+    """
+
+    def __init__(self, rules: Rules, seed: int | None = None) -> None:
+        self.rules = rules
+        self._spec = make_spec(rules)
+        self._rng = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+        self._seeds = np.zeros(0, np.uint64)
+        self._begun = np.zeros(0, np.bool_)
+
+    def begin(self, rows: ArrayLike, seeds: ArrayLike) -> None:
+        rows = np.asarray(rows, np.int64)
+        self._make_room(int(rows.max(initial=-1)) + 1)
+        self._seeds[rows] = seeds
+        self._begun[rows] = True
+
+    def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        observations, masks = checked_batch(self.rules, observations, masks)
+        count = len(masks)
+        self._make_room(count)
+        seeds = np.where(self._begun[:count], self._seeds[:count], self._rng.bit_generator.random_raw(count))
+        actions = np.empty(count, np.int64)
+        self._choose(observations.reshape(count, len(self.rules.planes), self.rules.cells), masks, seeds, actions)
+        return actions
+
+    @abstractmethod
+    def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
+        """Fill `actions` from views of shape `(n, planes, cells)`."""
+
+    def _make_room(self, count: int) -> None:
+        if (extra := count - len(self._seeds)) > 0:
+            self._seeds, self._begun = np.pad(self._seeds, (0, extra)), np.pad(self._begun, (0, extra))

@@ -1,0 +1,89 @@
+"""Starting games from seeds."""
+
+import numpy as np
+
+from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.placement import draw_fleet
+from battleship_env.engine.reposition import allow_opening_moves, paint_ship
+from battleship_env.engine.rng import branch
+from battleship_env.engine.spec import ABSENT, MAX_SHIPS
+from battleship_env.engine.state import AGENT, NOBODY, NOTHING_YET, WATER, Games
+
+# The branches of a game's seed. The first two are followed by the opponent's.
+_FLEET_STREAM, _PLAYER_STREAM, _COIN_STREAM, _LATER_GAMES = 0, 2, 4, 5
+
+SETUP = np.dtype(
+    [
+        ("first", np.int64),  # the side that opens, or NOBODY to toss a coin
+        ("given", np.uint8, 2),  # by side: is its fleet given, rather than drawn?
+        ("places", np.int64, (2, MAX_SHIPS, 3)),  # by side and ship: row, column, vertical
+    ],
+    align=True,
+)
+
+
+def make_setup(first: int = NOBODY) -> Record:
+    """A setup in which both fleets are drawn."""
+    setup = np.zeros(1, SETUP)[0]
+    setup["first"] = first
+    return setup
+
+
+@kernel
+def deal_all(spec: Record, games: Games, rows: Array, setup: Record) -> None:
+    """Start the next game of each row's series. The first game of a series has the series' own seed."""
+    for game in rows:
+        status = games.status[game]
+        seed = status.series_seed
+        if status.games_dealt > 0:
+            seed = branch(seed, _LATER_GAMES + status.games_dealt)
+        status.games_dealt += 1
+        status.winner = NOBODY
+        if spec.sides == 1:
+            status.to_move = AGENT
+        elif setup.first == NOBODY:
+            status.to_move = branch(seed, _COIN_STREAM) & np.uint64(1)
+        else:
+            status.to_move = setup.first
+        for side in range(2 - spec.sides, 2):
+            games.fleets[game, side].rng = branch(seed, _FLEET_STREAM + side)
+            _launch_fleet(spec, games, game, side, setup)
+        for side in range(spec.sides):
+            games.players[game, side].seed = branch(seed, _PLAYER_STREAM + side)
+            _seat_player(spec, games, game, side)
+
+
+@kernel
+def _launch_fleet(spec: Record, games: Games, game: int, side: int, setup: Record) -> None:
+    fleet, board = games.fleets[game, side], games.boards[game, side]
+    if setup.given[side]:
+        for ship in range(spec.ship_count):
+            place = setup.places[side, ship]
+            fleet.row[ship], fleet.column[ship], fleet.vertical[ship] = place[0], place[1], place[2]
+    else:
+        draw_fleet(spec, fleet)
+    fleet.afloat = spec.ship_count
+    fill(board, WATER)
+    for ship in range(spec.ship_count):
+        fleet.unhit[ship] = spec.lengths[ship]
+        paint_ship(spec, fleet, ship, board, ship)
+
+
+@kernel
+def _seat_player(spec: Record, games: Games, game: int, side: int) -> None:
+    player, view, mask = games.players[game, side], games.views[game, side], games.masks[game, side]
+    player.turns = 0
+    player.pings_left = spec.max_pings
+    player.last_result = NOTHING_YET
+    for plane in range(view.shape[0]):
+        fill(view[plane], 0)
+    for plane in (spec.pings_left, spec.enemy_pings_left):
+        if plane != ABSENT:
+            fill(view[plane, : spec.max_pings], 1)
+    fill(mask[: spec.first_ping], True)
+    fill(mask[spec.first_ping : spec.first_move], spec.max_pings > 0)
+    if spec.sides == 2:
+        for ship in range(spec.ship_count):
+            paint_ship(spec, games.fleets[game, side], ship, view[spec.own_0 + ship], 1)
+    if spec.reposition:
+        allow_opening_moves(spec, games.fleets[game, side], mask)

@@ -1,0 +1,54 @@
+"""Firing, and what a sinking tells."""
+
+from battleship_env.engine.geometry import stride
+from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.reposition import mask_moves_under_fire, paint_ship
+from battleship_env.engine.sonar import mask_spent_pings
+from battleship_env.engine.spec import REVEAL_CELLS, REVEAL_NAME
+from battleship_env.engine.state import WATER, Games
+
+
+@kernel
+def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
+    """Returns whether the shot hit."""
+    enemy = 1 - side
+    view, mask = games.views[game, side], games.masks[game, side]
+    ship = games.boards[game, enemy, cell]
+    view[spec.miss if ship == WATER else spec.hit, cell] = 1
+    mask[cell] = False
+    if spec.sonar:
+        row, column = divmod(cell, spec.width)
+        mask_spent_pings(spec, view, mask, range(row, row + 1), range(column, column + 1))
+    if spec.sides == 2:
+        games.views[game, enemy, spec.enemy_shots, cell] = 1
+        if spec.reposition and not view[spec.enemy_moved, 0]:
+            mask_moves_under_fire(spec, games.masks[game, enemy], cell, ship)
+    if ship == WATER:
+        return False
+
+    fleet = games.fleets[game, enemy]
+    fleet.unhit[ship] -= 1
+    if fleet.unhit[ship] == 0:
+        fleet.afloat -= 1
+        if spec.reveal == REVEAL_CELLS:
+            paint_ship(spec, fleet, ship, view[spec.sunk_0 + ship], 1)
+        elif spec.reveal == REVEAL_NAME:
+            _mark_possible_wrecks(spec, view[spec.hit], view[spec.sunk_0 + ship], spec.lengths[ship], cell)
+    return True
+
+
+@kernel
+def _mark_possible_wrecks(spec: Record, hits: Array, sunk: Array, length: int, shot: int) -> None:
+    """Mark every wholly hit place through the sinking shot: the player cannot tell which of them is the ship."""
+    row, column = divmod(shot, spec.width)
+    for vertical in range(2):
+        step = stride(spec, vertical)
+        position, size = (row, spec.height) if vertical else (column, spec.width)
+        before = after = 0
+        while before < min(length - 1, position) and hits[shot - (before + 1) * step]:
+            before += 1
+        while after < min(length - 1, size - 1 - position) and hits[shot + (after + 1) * step]:
+            after += 1
+        if before + 1 + after >= length:
+            for offset in range(-before, after + 1):
+                sunk[shot + offset * step] = 1

@@ -1,0 +1,27 @@
+"""How kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array: TypeAlias = NDArray[Any]
+# One element of a structured array. Kernels read its fields as attributes and receive it by reference.
+Record: TypeAlias = Any
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. Kernels cannot allocate, which spares every array view its reference counting."""
+    compile_with = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(cache=True, **compile_with)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(**compile_with)(function))
+
+
+@kernel
+def fill(cells: Array, value: int) -> None:
+    for cell in range(cells.size):
+        cells[cell] = value

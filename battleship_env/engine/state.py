@@ -1,0 +1,83 @@
+"""The whole state of a batch of games, as plain arrays."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from battleship_env.engine.jit import Array
+from battleship_env.engine.spec import MAX_SHIPS
+
+if TYPE_CHECKING:
+    from battleship_env.rules import Rules
+
+AGENT, OPPONENT = 0, 1
+NOBODY = -1
+WATER = -1
+
+# What a side's last action came to.
+NOTHING_YET, MISSED, HIT, PINGED, MOVED, FORFEITED = range(6)
+
+STATUS = np.dtype(
+    [
+        ("series_seed", np.uint64),  # the seed given to `reset`; later games branch from it
+        ("games_dealt", np.int64),
+        ("to_move", np.int64),  # NOBODY once the game is over
+        ("winner", np.int64),
+    ],
+    align=True,
+)
+
+PLAYER = np.dtype(
+    [
+        ("seed", np.uint64),  # for the agent that plays this side
+        ("turns", np.int64),
+        ("pings_left", np.int64),
+        ("last_result", np.int64),
+    ],
+    align=True,
+)
+
+FLEET = np.dtype(
+    [
+        ("rng", np.uint64),
+        ("afloat", np.int64),
+        *((name, np.int64, MAX_SHIPS) for name in ("row", "column", "vertical", "unhit")),
+    ],
+    align=True,
+)
+
+
+class Games(NamedTuple):
+    """Indexed by game, then by side. Hunt has one player, the agent, and uses only the opponent's fleet.
+
+    `views` and `masks` are kept up to date move by move, so observing is a copy. They are all that a player sees.
+    """
+
+    status: Array  # (games,) STATUS
+    players: Array  # (games, sides) PLAYER
+    fleets: Array  # (games, 2) FLEET
+    boards: Array  # (games, 2, cells) int8: the ship on each cell, or WATER
+    views: Array  # (games, sides, planes, cells) uint8
+    masks: Array  # (games, sides, actions) bool
+
+    def copy(self) -> "Games":
+        return Games(*(array.copy() for array in self))
+
+    def restore(self, saved: "Games") -> None:
+        for array, source in zip(self, saved, strict=True):
+            array[...] = source
+
+
+def make_games(rules: "Rules", count: int) -> Games:
+    """Room for `count` games, none of them dealt yet."""
+    sides = 2 if rules.is_duel else 1
+    games = Games(
+        status=np.zeros(count, STATUS),
+        players=np.zeros((count, sides), PLAYER),
+        fleets=np.zeros((count, 2), FLEET),
+        boards=np.full((count, 2, rules.cells), WATER, np.int8),
+        views=np.zeros((count, sides, len(rules.planes), rules.cells), np.uint8),
+        masks=np.ones((count, sides, rules.action_count), np.bool_),
+    )
+    games.status["to_move"] = games.status["winner"] = NOBODY
+    return games

@@ -1,0 +1,89 @@
+"""The Gymnasium env."""
+
+import operator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from battleship_env import rendering, spaces
+from battleship_env.agent import Agent
+from battleship_env.engine.jit import Array
+from battleship_env.match import Match
+from battleship_env.options import draw_seed, parse_options, parse_seed
+from battleship_env.snapshot import GameState, snapshot
+
+
+class BattleshipEnv(gym.Env[Array, Any]):
+    """Hunt or Duel. Keywords other than those named are the fields of `Rules`.
+
+    Observation: uint8 `(planes, height, width)` of 0 and 1, the planes named in `planes`.
+    Action: `plane * cells + row * width + column`, the planes named in `action_planes`.
+    Info: `action_mask` (int8 `(actions,)`); after a step `illegal`; at the end `turns`, and in a duel `won`.
+    """
+
+    metadata: dict[str, Any] = rendering.METADATA
+
+    def __init__(
+        self, *, opponent: str | Agent | None = None, reward: str | None = None, render_mode: str | None = None, **rules: Any
+    ) -> None:
+        self.rules = spaces.rules_from_keywords(rules)
+        self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
+        self.observation_space = spaces.observation_space(self.rules)
+        self.action_space = spaces.action_space(self.rules)
+        self.render_mode = rendering.checked_mode(render_mode)
+        self._match = Match(self.rules, 1, opponent, reward)
+        self._action = np.zeros(1, np.int64)
+        self._dealt = self._playing = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        setup = parse_options(self.rules, options)
+        with self._match.undone_on_error():
+            if seed is not None:
+                self._match.seed(0, parse_seed(seed))
+                super().reset(seed=int(seed))
+            elif not self._dealt:
+                self._match.seed(0, draw_seed(self.np_random))
+            self._match.deal(np.arange(1), setup)
+        self._dealt = self._playing = True
+        return self._match.observations()[0], {"action_mask": self.action_masks().view(np.int8)}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not self._playing:
+            raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
+        try:
+            self._action[0] = operator.index(action)
+        except (TypeError, OverflowError):
+            last = self.rules.action_count - 1
+            raise ValueError(f"action {action!r} is outside the action space, the whole numbers 0 to {last}") from None
+        match = self._match
+        match.play(self._action)
+        reward, terminated, truncated, illegal = match.outcome(0)
+        info = {"action_mask": self.action_masks().view(np.int8), "illegal": illegal}
+        if terminated or truncated:
+            self._playing = False
+            info |= {name: values[0].item() for name, values in match.scores().items()}
+        return match.observations()[0], reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        """Which actions are legal, as bools. All true once the game is over."""
+        return self._match.masks()[0]
+
+    def get_state(self) -> GameState:
+        if not self._dealt:
+            raise ResetNeeded("there is no game yet: call reset() first")
+        return snapshot(self.rules, self._match.games, 0)
+
+    def set_state(self, state: GameState) -> tuple[Array, dict[str, Any]]:
+        """Go back to a saved game. Returns its observation and info, as `reset` does."""
+        if not isinstance(state, GameState):
+            raise ValueError(f"set_state takes what get_state returned, not {type(state).__name__}")
+        if differences := self.rules.differences(state.rules):
+            raise ValueError(f"this state was saved under other rules: they differ in {', '.join(differences)}")
+        self._match.restore(state.games)
+        self._dealt, self._playing = True, not state.over
+        return self._match.observations()[0], {"action_mask": self.action_masks().view(np.int8)}
+
+    def render(self) -> Any:
+        return rendering.render(self.get_state(), self.render_mode)

@@ -1,0 +1,128 @@
+"""What a rendering shows, apart from how it is drawn. Until the game is over, only what the agent knows."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from battleship_env.engine.jit import Array
+from battleship_env.engine.state import AGENT, OPPONENT, WATER
+from battleship_env.snapshot import GameState
+
+
+class Mark(Enum):
+    """A cell's state: its character in text, and its name in a legend."""
+
+    UNKNOWN = ".", "unknown"
+    MISS = "o", "miss"
+    HIT = "X", "hit"
+    SUNK = "#", "sunk"
+    READ_EMPTY = "~", "read empty"
+    CONTACT = "!", "sonar contact"
+    STALE_EMPTY = "-", "stale empty"
+    STALE_CONTACT = "?", "stale contact"
+    SHIP = "S", "ship"
+
+    def __init__(self, symbol: str, meaning: str) -> None:
+        self.symbol, self.meaning = symbol, meaning
+
+
+@dataclass(frozen=True)
+class Board:
+    title: str
+    marks: Array  # (height, width) of Mark
+    ships: Array  # (height, width): the index of the ship to show on each cell, or WATER
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Scene:
+    headline: str
+    boards: list[Board]
+    legend: list[Mark]
+
+
+def make_scene(state: GameState) -> Scene:
+    rules = state.rules
+    view = dict(zip(rules.planes, state.games.views[0, AGENT].reshape(rules.observation_shape) != 0, strict=True))
+    legend = [Mark.MISS, Mark.HIT, Mark.SUNK, Mark.SHIP]
+    if rules.sonar:
+        legend += [Mark.READ_EMPTY, Mark.CONTACT]
+    if rules.sonar and rules.reposition:
+        legend += [Mark.STALE_EMPTY, Mark.STALE_CONTACT]
+    boards = [_enemy_waters(state, view), *([_own_waters(state, view)] if rules.is_duel else [])]
+    return Scene(_headline(state), boards, legend)
+
+
+def _headline(state: GameState) -> str:
+    turns = int(state.games.players["turns"][0, AGENT])
+    if not state.over:
+        return f"Turn {turns + 1}"
+    winner = state.games.status["winner"][0]
+    ending = {AGENT: "Won" if state.rules.is_duel else "Fleet sunk", OPPONENT: "Lost"}.get(winner, "Cut short")
+    return f"{ending} after {turns} turn{'' if turns == 1 else 's'}"
+
+
+def _enemy_waters(state: GameState, view: dict[str, Array]) -> Board:
+    rules = state.rules
+    marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
+    for plane, mark in (
+        *(("stale_empty", Mark.STALE_EMPTY), ("stale_ship", Mark.STALE_CONTACT)),
+        *(("sonar_empty", Mark.READ_EMPTY), ("sonar_ship", Mark.CONTACT), ("miss", Mark.MISS), ("hit", Mark.HIT)),
+    ):
+        if plane in view:
+            marks[view[plane]] = mark
+
+    notes = []
+    if rules.reveal != "nothing":
+        wrecks = [view[f"sunk_{ship}"] for ship in range(len(rules.ships))]
+        for length, wreck in zip(rules.ships, wrecks, strict=True):
+            if wreck.sum() == length:  # otherwise the player cannot tell which of the hits are the ship's
+                marks[wreck] = Mark.SUNK
+        notes.append(_afloat([length for length, wreck in zip(rules.ships, wrecks, strict=True) if not wreck.any()]))
+    notes += _resources(view, "enemy_moved", "enemy_pings_left" if rules.is_duel else "pings_left")
+
+    ships = state.hidden_board if state.over else np.full(marks.shape, WATER)
+    if state.over:
+        marks[(ships != WATER) & ~view["hit"]] = Mark.SHIP
+        _mark_wrecks(state, marks, ships, view["hit"])
+    return Board("Enemy waters", marks, ships, notes)
+
+
+def _own_waters(state: GameState, view: dict[str, Array]) -> Board:
+    ships = state.games.boards[0, AGENT].reshape(state.rules.height, state.rules.width)
+    hull, shots = ships != WATER, view["enemy_shots"]
+    marks = np.where(hull, np.array(Mark.SHIP), np.array(Mark.UNKNOWN))
+    if "enemy_scan_stale" in view:
+        marks[view["enemy_scan_stale"] & ~hull] = Mark.STALE_EMPTY
+    if "enemy_scan" in view:
+        marks[view["enemy_scan"] & ~hull] = Mark.READ_EMPTY
+        marks[view["enemy_scan"] & hull] = Mark.CONTACT
+    marks[shots & ~hull] = Mark.MISS
+    marks[shots & hull] = Mark.HIT
+    afloat = _mark_wrecks(state, marks, ships, shots)
+    return Board("Your fleet", marks, ships, [_afloat(afloat), *_resources(view, "own_moved", "pings_left")])
+
+
+def _mark_wrecks(state: GameState, marks: Array, ships: Array, shots: Array) -> list[int]:
+    """Mark the ships that are wholly hit as sunk, and return the lengths of the others."""
+    afloat = []
+    for ship, length in enumerate(state.rules.ships):
+        if shots[ships == ship].all():
+            marks[ships == ship] = Mark.SUNK
+        else:
+            afloat.append(length)
+    return afloat
+
+
+def _afloat(lengths: list[int]) -> str:
+    return f"Afloat: {' '.join(map(str, lengths)) or 'none'}"
+
+
+def _resources(view: dict[str, Array], moved: str, pings_left: str) -> list[str]:
+    notes = []
+    if moved in view:
+        notes.append(f"Reposition: {'used' if view[moved].any() else 'unused'}")
+    if pings_left in view:
+        notes.append(f"Pings left: {view[pings_left].sum()}")
+    return notes

@@ -1,0 +1,122 @@
+"""Hunting: how the places left for the ships not yet found spread over the board."""
+
+from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.spec import MAX_SIDE
+from battleship_env.salvo_ai.mind import CERTAIN, HARD
+
+# Most games end in a hunt for the smallest ship, so hard counts each cell of extra length against a ship by this.
+LENGTH_DISCOUNT = 0.7
+HIDE = 0.0
+
+
+@kernel
+def measure_room(spec: Record, mind: Record) -> None:
+    """From `water`, set `room`, and `places`: how many places there are for a ship of each length."""
+    fill(mind.places, 0)
+    for row in range(spec.height - 1, -1, -1):
+        across = 0
+        for column in range(spec.width - 1, -1, -1):
+            cell = row * spec.width + column
+            across = (across + 1) * mind.water[cell]
+            down = ((mind.room[1, cell + spec.width] if row + 1 < spec.height else 0) + 1) * mind.water[cell]
+            mind.room[0, cell], mind.room[1, cell] = across, down
+            mind.places[across] += 1
+            mind.places[down] += 1
+    for length in range(MAX_SIDE - 1, 0, -1):
+        mind.places[length] += mind.places[length + 1]
+
+
+@kernel
+def clear_counts(spec: Record, mind: Record) -> None:
+    for vertical in range(2):
+        fill(mind.cover[vertical, : spec.cells], 0)
+        fill(mind.start[vertical, : spec.cells], 0)
+
+
+@kernel
+def add_places(spec: Record, mind: Record, weight: float) -> None:
+    """Add every place in `water` to `cover` and `start`. Each unfound ship spreads `weight` over its own places."""
+    measure_room(spec, mind)
+    _weigh_by_room(spec, mind, weight)
+    for vertical in range(2):
+        lines, size = (spec.width, spec.height) if vertical else (spec.height, spec.width)
+        line_step, step = (1, spec.width) if vertical else (spec.width, 1)
+        for line in range(lines):
+            # A running sum: places join at the cell where they start, and leave after the one where they end.
+            covering = behind = 0
+            for position in range(size):
+                cell = line * line_step + position * step
+                behind = (behind + 1) * mind.water[cell]
+                starting = mind.by_room[mind.room[vertical, cell]]
+                covering += starting
+                mind.start[vertical, cell] += starting
+                mind.cover[vertical, cell] += covering
+                covering -= mind.by_room[behind]
+
+
+@kernel
+def _weigh_by_room(spec: Record, mind: Record, weight: float) -> None:
+    """`by_room[n]` becomes the summed weight of one place of each ship that fits in n cells."""
+    fill(mind.by_room, 0)
+    smallest = smallest_afloat(spec, mind)
+    for ship in range(spec.ship_count):
+        length = spec.lengths[ship]
+        if mind.afloat[ship] and mind.places[length]:
+            worth = weight * mind.unfound[ship]
+            if mind.level == HARD:
+                for _ in range(length - smallest):
+                    worth *= LENGTH_DISCOUNT
+            mind.by_room[length] += int(CERTAIN * worth / mind.places[length])
+    for room in range(1, MAX_SIDE + 1):
+        mind.by_room[room] += mind.by_room[room - 1]
+
+
+@kernel
+def smallest_afloat(spec: Record, mind: Record) -> int:
+    smallest = MAX_SIDE
+    for ship in range(spec.ship_count):
+        if mind.afloat[ship]:
+            smallest = min(smallest, spec.lengths[ship])
+    return smallest
+
+
+@kernel
+def use_free_water(spec: Record, mind: Record) -> None:
+    for cell in range(spec.cells):
+        mind.water[cell] = mind.free[cell]
+
+
+@kernel
+def count_places(spec: Record, mind: Record, view: Array, doubting: bool) -> None:
+    """Set `cover` and `start`. With `doubting`, only the ship that moved may lie in water once read as empty."""
+    clear_counts(spec, mind)
+    use_free_water(spec, mind)
+    add_places(spec, mind, mind.moved_chance * (1 - HIDE) if doubting else 1.0)
+    if doubting:
+        for cell in range(spec.cells):
+            mind.water[cell] = mind.free[cell] and not view[spec.stale_empty, cell]
+        add_places(spec, mind, 1.0 - mind.moved_chance)
+        for cell in range(spec.cells):
+            mind.water[cell] = mind.free[cell] and view[spec.stale_empty, cell] != 0
+        add_places(spec, mind, mind.moved_chance * HIDE)
+
+
+@kernel
+def hunting_odds(mind: Record, cell: int) -> int:
+    return mind.cover[0, cell] + mind.cover[1, cell]
+
+
+@kernel
+def measure_reach(spec: Record, mind: Record) -> None:
+    """Set `reach`. In each line of a block, a place touches it if it covers the first cell or starts at a later one."""
+    for row in range(spec.height):
+        top, bottom = max(row - 1, 0), min(row + 2, spec.height)
+        for column in range(spec.width):
+            left, right = max(column - 1, 0), min(column + 2, spec.width)
+            reach = 0
+            for block_row in range(top, bottom):
+                for block_column in range(left, right):
+                    cell = block_row * spec.width + block_column
+                    reach += mind.cover[0, cell] if block_column == left else mind.start[0, cell]
+                    reach += mind.cover[1, cell] if block_row == top else mind.start[1, cell]
+            mind.reach[row * spec.width + column] = reach

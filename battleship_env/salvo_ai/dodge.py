@@ -1,0 +1,106 @@
+"""When and where SalvoAI repositions."""
+
+from battleship_env.engine.geometry import block, neighbour, stride
+from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.reposition import move_action
+from battleship_env.engine.rng import draw_below
+from battleship_env.salvo_ai.counting import add_places, clear_counts, hunting_odds, measure_reach
+from battleship_env.salvo_ai.mind import CERTAIN, HARD, NO_ACTION, any_allowed, forget_offers, offer
+
+# Hard blurs each place's danger by up to this, so that an enemy who knows its habits cannot go straight there.
+BLUR = 0.02
+CONTACT_DANGER = 0.5
+OWN_DANGER = 0.1
+SUM = 0.0
+PING_DANGER = 0.3
+
+
+@kernel
+def dodge(spec: Record, mind: Record, view: Array, mask: Array) -> int:
+    """A reposition of the smallest ship that is threatened and may move, or NO_ACTION."""
+    for rank in range(spec.ship_count - 1, -1, -1):
+        ship = spec.largest_first[rank]
+        first = spec.first_move + 2 * ship * spec.cells
+        moves = mask[first : first + 2 * spec.cells]
+        if _threatened(spec, view, view[spec.own_0 + ship]):
+            move = any_allowed(mind, moves)
+            if move != NO_ACTION:
+                return _quietest_move(spec, mind, view, mask, ship) if mind.level == HARD else first + move
+    return NO_ACTION
+
+
+@kernel
+def _threatened(spec: Record, view: Array, hull: Array) -> bool:
+    """Undamaged, and shown by a ping or, without sonar, beside a shot."""
+    threatened = False
+    for cell in range(spec.cells):
+        if not hull[cell]:
+            continue
+        if view[spec.enemy_shots, cell]:
+            return False
+        if spec.max_pings:
+            threatened |= view[spec.enemy_scan, cell] != 0
+        else:
+            for way in range(4):
+                beside = neighbour(spec, cell, way)
+                threatened |= beside >= 0 and view[spec.enemy_shots, beside] != 0
+    return threatened
+
+
+@kernel
+def _quietest_move(spec: Record, mind: Record, view: Array, mask: Array, ship: int) -> int:
+    _map_danger(spec, mind, view, ship)
+    forget_offers(mind)
+    for vertical in range(2):
+        step = stride(spec, vertical)
+        for first in range(spec.cells):
+            action = move_action(spec, ship, vertical, first)
+            if mask[action]:
+                danger = 0.0
+                total = 0.0
+                for cell in range(first, min(first + spec.lengths[ship] * step, spec.cells), step):
+                    danger = max(danger, mind.tally[cell])
+                    total += mind.tally[cell]
+                danger += SUM * total
+                offer(mind, action, -int(danger) - draw_below(mind, int(BLUR * CERTAIN) + 1))
+    return mind.choice
+
+
+@kernel
+def _map_danger(spec: Record, mind: Record, view: Array, moving: int) -> None:
+    """Set `tally` to how much each cell draws the enemy's search, by counting places as the enemy would."""
+    for cell in range(spec.cells):
+        mind.water[cell] = not (view[spec.enemy_shots, cell] or (spec.sonar and view[spec.enemy_scan, cell]))
+    for ship in range(spec.ship_count):
+        unhit = False
+        for cell in range(spec.cells):
+            unhit |= view[spec.own_0 + ship, cell] > view[spec.enemy_shots, cell]
+        mind.afloat[ship] = unhit
+        mind.unfound[ship] = unhit
+    clear_counts(spec, mind)
+    add_places(spec, mind, 1.0)
+    if spec.max_pings:
+        measure_reach(spec, mind)
+    for cell in range(spec.cells):
+        mind.tally[cell] = hunting_odds(mind, cell)
+        if spec.max_pings:
+            # A cell is read by any ping whose block holds it.
+            total = 0
+            rows, columns = block(spec, cell)
+            for row in rows:
+                for column in columns:
+                    total += mind.reach[row * spec.width + column]
+            mind.tally[cell] += PING_DANGER * total / 9
+    # The enemy will look again where it saw a ship, and round every ship that it finds.
+    for ship in range(spec.ship_count):
+        for cell in range(spec.cells):
+            if not (mind.afloat[ship] and view[spec.own_0 + ship, cell]):
+                continue
+            shown = spec.sonar and view[spec.enemy_scan, cell] != 0
+            if shown:
+                mind.tally[cell] += CONTACT_DANGER * CERTAIN
+            if shown or ship != moving:
+                for way in range(4):
+                    beside = neighbour(spec, cell, way)
+                    if beside >= 0:
+                        mind.tally[beside] += OWN_DANGER * CERTAIN

@@ -1,0 +1,154 @@
+"""Reading an observation: which ships float, where they cannot be, and which hits and contacts lead to one."""
+
+from battleship_env.engine.geometry import block, starts, stride
+from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.spec import ABSENT
+
+NO_WRECK = -1
+# The chance that a stale contact still holds a ship. Dodgers move a ship that was shown, so a lone one has likely gone.
+LONE_CONTACT_STAYED = 0.1
+ONE_OF_SEVERAL_STAYED = 0.5
+MOVED_WEIGHT = 1.0
+
+
+@kernel
+def count_marks(plane: Array) -> int:
+    marks = 0
+    for cell in range(plane.size):
+        marks += plane[cell]
+    return marks
+
+
+@kernel
+def read_shots(spec: Record, mind: Record, view: Array) -> None:
+    """Set `afloat`, `free` and `lead` from shots and sinkings alone."""
+    for cell in range(spec.cells):
+        mind.free[cell] = not (view[spec.miss, cell] | view[spec.hit, cell])
+        mind.lead[cell] = view[spec.hit, cell]
+        mind.wreck[cell] = NO_WRECK
+    sunk_cells = 0
+    for ship in range(spec.ship_count):
+        mind.afloat[ship] = spec.sunk_0 == ABSENT or count_marks(view[spec.sunk_0 + ship]) == 0
+        if not mind.afloat[ship]:
+            sunk_cells += spec.lengths[ship]
+    if sunk_cells == count_marks(view[spec.hit]):
+        fill(mind.lead[: spec.cells], 0)
+    elif sunk_cells:
+        _explain_wrecks(spec, mind, view)
+    mind.moved_chance = 0.0
+
+
+@kernel
+def read_all(spec: Record, mind: Record, view: Array) -> None:
+    """`read_shots`, then sonar and the rule against touching; and list the leads."""
+    read_shots(spec, mind, view)
+    if spec.sonar:
+        for cell in range(spec.cells):
+            if view[spec.sonar_ship, cell] and mind.free[cell]:
+                mind.lead[cell] = 1.0
+            if view[spec.sonar_ship, cell] | view[spec.sonar_empty, cell]:
+                mind.free[cell] = False
+    if spec.gap:
+        _keep_distance(spec, mind, view)
+    if spec.stale_ship != ABSENT and view[spec.enemy_moved, 0]:
+        _doubt_stale_readings(spec, mind, view)
+    mind.lead_count = 0
+    for cell in range(spec.cells):
+        if mind.lead[cell] > 0:
+            mind.lead_cells[mind.lead_count] = cell
+            mind.lead_count += 1
+
+
+@kernel
+def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
+    """Lower each hit's lead by the chance that it is a sunk ship's. One wreck pinned down may pin down another."""
+    pinning = True
+    while pinning:
+        pinning = False
+        for cell in range(spec.cells):
+            mind.lead[cell] = view[spec.hit, cell]
+        for ship in range(spec.ship_count):
+            if mind.afloat[ship]:
+                continue
+            places = _tally_wreck_places(spec, mind, view[spec.sunk_0 + ship], ship)
+            for cell in range(spec.cells):
+                if mind.tally[cell] > 0:
+                    mind.lead[cell] *= 1 - mind.tally[cell] / places
+                    if mind.tally[cell] == places and mind.wreck[cell] == NO_WRECK:
+                        mind.wreck[cell] = ship
+                        pinning = True
+
+
+@kernel
+def _tally_wreck_places(spec: Record, mind: Record, sunk: Array, ship: int) -> int:
+    """Count the places that a sunk ship could lie in, and in `tally` how many cover each cell."""
+    length = spec.lengths[ship]
+    fill(mind.tally[: spec.cells], 0)
+    places = 0
+    for first in range(spec.cells):
+        if not sunk[first]:
+            continue
+        row, column = divmod(first, spec.width)
+        for vertical in range(2):
+            rows, columns = starts(spec, length, vertical)
+            if row >= rows or column >= columns:
+                continue
+            step = stride(spec, vertical)
+            cells = range(first, first + length * step, step)
+            fits = True
+            for cell in cells:
+                fits &= sunk[cell] != 0 and (mind.wreck[cell] == NO_WRECK or mind.wreck[cell] == ship)
+            if fits:
+                places += 1
+                for cell in cells:
+                    mind.tally[cell] += 1
+    return places
+
+
+@kernel
+def _keep_distance(spec: Record, mind: Record, view: Array) -> None:
+    """No ship lies next to a wreck, or at a corner of any known ship cell."""
+    for cell in range(spec.cells):
+        if view[spec.hit, cell] or mind.lead[cell] > 0:
+            own_row, own_column = divmod(cell, spec.width)
+            rows, columns = block(spec, cell)
+            for row in rows:
+                for column in columns:
+                    if mind.lead[cell] == 0 or (row != own_row and column != own_column):
+                        mind.free[row * spec.width + column] = False
+
+
+@kernel
+def _doubt_stale_readings(spec: Record, mind: Record, view: Array) -> None:
+    """One ship has moved since the stale readings. They bind the rest, and all once the mover has been found."""
+    mover_found = False
+    contacts, contacts_gone = 0, 0
+    top, bottom, left, right = spec.height, 0, spec.width, 0
+    for cell in range(spec.cells):
+        if view[spec.stale_empty, cell] and (view[spec.hit, cell] or view[spec.sonar_ship, cell]):
+            mover_found = True
+        if view[spec.stale_ship, cell] and not view[spec.fired_before_move, cell]:
+            row, column = divmod(cell, spec.width)
+            top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
+            contacts += 1
+            contacts_gone += view[spec.miss, cell] | view[spec.sonar_empty, cell]
+    in_one_line = (top == bottom or left == right) and contacts == (bottom - top + 1) * (right - left + 1)
+    stayed = LONE_CONTACT_STAYED if in_one_line else ONE_OF_SEVERAL_STAYED
+    if not (in_one_line and contacts_gone):
+        for cell in range(spec.cells):
+            if view[spec.stale_ship, cell] and mind.free[cell]:
+                mind.lead[cell] = stayed
+
+    if not mover_found:
+        suspects = 0
+        for ship in range(spec.ship_count):
+            suspects += mind.afloat[ship] or not _overlap(view[spec.sunk_0 + ship], view[spec.fired_before_move])
+        mind.moved_chance = min(MOVED_WEIGHT / max(suspects, 1), 1.0)
+
+
+@kernel
+def _overlap(plane: Array, other: Array) -> bool:
+    shared = 0
+    for cell in range(plane.size):
+        shared |= plane[cell] & other[cell]
+    return shared != 0

@@ -1,0 +1,49 @@
+"""SalvoAI as an agent, and as the opponent inside the engine."""
+
+import numpy as np
+
+from battleship_env.agent import KernelAgent
+from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.state import OPPONENT, Games
+from battleship_env.engine.turns import play
+from battleship_env.rules import Rules
+from battleship_env.salvo_ai.attack import attack
+from battleship_env.salvo_ai.dodge import dodge
+from battleship_env.salvo_ai.mind import EASY, NO_ACTION, make_mind, random_shot, wake
+
+
+class SalvoAI(KernelAgent):
+    """`level` is `salvo-easy`, `salvo-medium` or `salvo-hard`. With `dodges=False` it never repositions."""
+
+    def __init__(self, rules: Rules, level: str = "salvo-hard", seed: int | None = None, *, dodges: bool = True) -> None:
+        super().__init__(rules, seed)
+        self._mind = make_mind(level, dodges)
+
+    def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
+        _choose_all(self._spec, self._mind, views, masks, seeds, actions)
+
+
+@kernel
+def choose(spec: Record, mind: Record, view: Array, mask: Array, seed: np.uint64) -> int:
+    wake(mind, seed, view)
+    action = NO_ACTION
+    if spec.reposition and mind.dodges and mind.level != EASY and not view[spec.own_moved, 0]:
+        action = dodge(spec, mind, view, mask)
+    if action == NO_ACTION:
+        action = attack(spec, mind, view, mask)
+    return action if action != NO_ACTION else random_shot(spec, mind, mask)
+
+
+@kernel
+def _choose_all(spec: Record, mind: Record, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
+    for row in range(actions.size):
+        actions[row] = choose(spec, mind, views[row], masks[row], seeds[row])
+
+
+@kernel
+def reply_all(spec: Record, mind: Record, games: Games) -> None:
+    """Play the opponent's turn wherever it is to move."""
+    for game in range(games.status.size):
+        while games.status[game].to_move == OPPONENT:
+            view, mask = games.views[game, OPPONENT], games.masks[game, OPPONENT]
+            play(spec, games, game, choose(spec, mind, view, mask, games.players[game, OPPONENT].seed))
