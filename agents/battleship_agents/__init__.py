@@ -1,0 +1,1 @@
+from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent

@@ -1,0 +1,72 @@
+"""The competition's way to play: finish any ship that has been hit, otherwise hunt by a firing table."""
+
+import numpy as np
+
+from battleship_agents.tables import BLANK, FiringPlan
+from battleship_env import Rules
+from battleship_env.agent import KernelAgent
+from battleship_env.engine.geometry import neighbour
+from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.salvo_ai.knowledge import read_shots
+from battleship_env.salvo_ai.mind import NO_ACTION, make_mind, offer, random_shot, wake
+
+
+class LineRoutineAgent(KernelAgent):
+    """Only fires. Once its table runs out, it hunts at random."""
+
+    def __init__(self, rules: Rules, plan: FiringPlan, seed: int | None = None) -> None:
+        super().__init__(rules, seed)
+        self._tables = np.stack([stage.table.ravel() for stage in plan]).astype(np.int64)
+        self._needs_sunk = np.array([[length in stage.once_sunk for length in rules.ships] for stage in plan])
+        self._mind = make_mind()
+
+    def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
+        _choose_all(self._spec, self._mind, (self._tables, self._needs_sunk), views, masks, seeds, actions)
+
+
+@kernel
+def _choose_all(
+    spec: Record, mind: Record, plan: tuple[Array, Array], views: Array, masks: Array, seeds: Array, actions: Array
+) -> None:
+    tables, needs_sunk = plan
+    for row in range(actions.size):
+        view, mask = views[row], masks[row]
+        wake(mind, seeds[row], view)
+        read_shots(spec, mind, view)
+        _offer_finishing_shots(spec, mind, mask)
+        if mind.choice == NO_ACTION:
+            _offer_table(mind, tables[_current_stage(mind, needs_sunk)], mask)
+        actions[row] = mind.choice if mind.choice != NO_ACTION else random_shot(spec, mind, mask)
+
+
+@kernel
+def _offer_finishing_shots(spec: Record, mind: Record, mask: Array) -> None:
+    """Extend two adjacent open hits; failing that, try a neighbour of one. Hits that may be a wreck's come last."""
+    for cell in range(spec.cells):
+        if mind.lead[cell] == 0:
+            continue
+        for way in range(4):
+            ahead, behind = neighbour(spec, cell, way), neighbour(spec, cell, (way + 2) % 4)
+            if ahead >= 0 and mask[ahead]:
+                in_line = behind >= 0 and mind.lead[behind] > 0
+                offer(mind, ahead, 2 * (mind.lead[cell] == 1) + in_line)
+
+
+@kernel
+def _current_stage(mind: Record, needs_sunk: Array) -> int:
+    """The last stage whose ships are all sunk."""
+    current = 0
+    for stage in range(needs_sunk.shape[0]):
+        reached = True
+        for ship in range(needs_sunk.shape[1]):
+            reached &= not (needs_sunk[stage, ship] and mind.afloat[ship])
+        if reached:
+            current = stage
+    return current
+
+
+@kernel
+def _offer_table(mind: Record, table: Array, mask: Array) -> None:
+    for cell in range(table.size):
+        if mask[cell] and table[cell] != BLANK:
+            offer(mind, cell, -table[cell])

@@ -1,0 +1,1 @@
+"""Learnt agents. The modules that import torch need the train extra; `card` does not."""

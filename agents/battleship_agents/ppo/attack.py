@@ -1,0 +1,89 @@
+"""The part of the network that reads enemy waters and scores shots and pings."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from battleship_agents.ppo.planes import Planes, any_marked, count
+from battleship_env import Rules
+
+
+class AttackNetwork(nn.Module):
+    """Ships lie along lines, so each cell reads its row and its column, with the same weights.
+
+    Blocks then mix each cell with its 5×5 neighbourhood and the board's mean. No weight belongs to one cell,
+    which is why it learns in minutes where a flat network stays near random.
+    """
+
+    def __init__(self, rules: Rules, channels: int, blocks: int) -> None:
+        super().__init__()
+        self.rules = rules
+        self.context_size = len(rules.ships) + 3
+        self._inputs = ["unknown", "open_hit", "doubtful_hit"]
+        self._inputs += [] if rules.touching else ["hit"]
+        self._inputs += ["contact"] if rules.sonar else []
+        self._inputs += ["stale_empty", "stale_contact"] if "stale_ship" in rules.planes else []
+        self._reach = max(max(rules.ships) - 1, 1)
+        self.window = nn.Linear((2 * self._reach + 1) * len(self._inputs), channels, bias=False)
+        self.context = nn.Linear(self.context_size, channels)
+        self.line = nn.Linear(channels, channels)
+        self.blocks = nn.ModuleList(_Block(channels, self.context_size) for _ in range(blocks))
+        self.head = nn.Linear(channels, 2 if rules.sonar else 1)
+        with torch.no_grad():
+            self.head.weight *= 0.1  # start near uniform
+
+    def forward(self, planes: Planes) -> tuple[Tensor, Tensor]:
+        """Logits `(batch, attack actions)`, and a summary `(batch, channels + context_size)` for the critic."""
+        board, context = self._read(planes)
+        bias = self.context(context)[:, None, None]
+        cells = self._along_rows(board, bias) + self._along_rows(board.transpose(1, 2), bias).transpose(1, 2)
+        for block in self.blocks:
+            cells = block(cells, context)
+        return self.head(cells).permute(0, 3, 1, 2).flatten(1), torch.cat([cells.mean((1, 2)), context], 1)
+
+    def _read(self, planes: Planes) -> tuple[Tensor, Tensor]:
+        """The board as `(batch, height, width, inputs)`, and what holds for all of it."""
+        hit, sunk = planes["hit"], planes.by_ship("sunk")
+        marked = count(sunk)
+        # A wreck is pinned down when its plane marks exactly as many cells as the ship has.
+        pinned = (marked == marked.new_tensor(self.rules.ships)).float()
+        surely_sunk, maybe_sunk = (sunk * pinned[..., None, None]).amax(1), sunk.amax(1)
+        unfired = 1 - hit - planes["miss"]
+        unknown = unfired * (1 - planes["sonar_empty"] - planes["sonar_ship"])
+        inputs = {
+            "unknown": unknown,
+            "hit": hit,
+            "open_hit": hit - maybe_sunk,
+            "doubtful_hit": maybe_sunk - surely_sunk,
+            "contact": unfired * planes["sonar_ship"],
+            "stale_empty": unknown * planes["stale_empty"],
+            "stale_contact": unknown * planes["stale_ship"],
+        }
+        mover_found = any_marked(planes["stale_empty"] * (hit + planes["sonar_ship"]))
+        news = [planes["enemy_moved"][:, 0, 0], mover_found, count(planes["pings_left"]).clamp(max=8) / 8]
+        context = torch.cat([(marked == 0).float(), torch.stack(news, 1)], 1)
+        return torch.stack([inputs[name] for name in self._inputs], -1), context
+
+    def _along_rows(self, board: Tensor, bias: Tensor) -> Tensor:
+        """A sliding window, written as one product with a banded matrix, which is faster on a CPU than a convolution."""
+        batch, rows, size, inputs = board.shape
+        taps = self.window.weight.T.reshape(2 * self._reach + 1, inputs, -1)
+        positions = torch.arange(size, device=board.device)
+        offsets = positions[:, None] - positions[None, :] + self._reach
+        picks = (offsets[..., None] == torch.arange(len(taps), device=board.device)).float()
+        band = torch.einsum("abt,tic->aibc", picks, taps).reshape(size * inputs, -1)
+        windows = (board.reshape(batch * rows, -1) @ band).view(batch, rows, size, -1)
+        return functional.relu(self.line(functional.relu(windows + bias, inplace=True)))
+
+
+class _Block(nn.Module):
+    def __init__(self, channels: int, context_size: int) -> None:
+        super().__init__()
+        self.nearby = nn.Conv2d(channels, channels, 5, padding=2, groups=channels, bias=False)
+        self.mix = nn.Linear(channels, channels, bias=False)
+        self.overall = nn.Linear(channels + context_size, channels)
+
+    def forward(self, cells: Tensor, context: Tensor) -> Tensor:
+        nearby = self.nearby(cells.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        overall = self.overall(torch.cat([cells.mean((1, 2)), context], 1))
+        return cells + functional.relu(self.mix(nearby) + overall[:, None, None], inplace=True)

@@ -1,0 +1,80 @@
+"""`agent.json`: what a saved agent is, and how it was made."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from battleship_env import Rules
+from battleship_env.checks import whole_number
+
+FORMAT = "battleship-agent"
+FORMAT_VERSION = 1
+CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
+# These change neither what an observation means nor what a move does.
+_FREE_RULES = ("placement", "illegal")
+
+
+@dataclass(frozen=True)
+class NetworkShape:
+    channels: int = 32
+    blocks: int = 1
+
+    def __post_init__(self) -> None:
+        whole_number("channels", self.channels, 1, 512)
+        whole_number("blocks", self.blocks, 0, 32)
+
+
+@dataclass(frozen=True)
+class Card:
+    rules: Rules
+    network: NetworkShape
+    recipe: dict[str, Any]
+    seed: int
+    steps: int  # PPO steps done, which is fewer than the recipe's if the run was interrupted
+
+    def to_json(self) -> str:
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        return json.dumps(header | asdict(self), indent=2) + "\n"
+
+    def mismatch(self, rules: Rules) -> str:
+        """How these rules differ from those that the agent can play, or an empty string."""
+        names = [name for name in self.rules.differences(rules) if name not in _FREE_RULES]
+        if "game" in names:
+            names = ["game"]
+        return ", ".join(f"{name}={getattr(self.rules, name)!r} (not {getattr(rules, name)!r})" for name in names)
+
+
+def agent_folder(path: Path) -> Path:
+    """The folder of a saved agent, named by itself or by either of its files."""
+    if path.is_dir():
+        return path
+    if path.name in (CARD_FILE, WEIGHTS_FILE):
+        return path.parent
+    raise ValueError(f"{path} is not a saved agent: name a folder that holds {CARD_FILE} and {WEIGHTS_FILE}")
+
+
+def read_card(folder: Path) -> Card:
+    path = folder / CARD_FILE
+    try:
+        fields = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        raise ValueError(f"{folder} is not a saved agent: it has no {CARD_FILE}") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: it is not valid JSON ({error})") from None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ValueError(f'{path} is damaged or not an agent\'s card: it lacks "format": "{FORMAT}"')
+    if (version := fields.get("format_version")) != FORMAT_VERSION:
+        raise ValueError(f"{path} has format version {version!r}, and this release reads {FORMAT_VERSION}: try a newer one")
+    try:
+        return Card(
+            rules=Rules.from_dict(fields["rules"]),
+            network=NetworkShape(**fields["network"]),
+            recipe=dict(fields["recipe"]),
+            seed=whole_number("seed", fields["seed"], 0),
+            steps=whole_number("steps", fields["steps"], 0),
+        )
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: it lacks {error}") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,91 @@
+"""Agents by name or path."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from battleship_agents import tables
+from battleship_agents.line_routine import LineRoutineAgent
+from battleship_agents.ppo.card import agent_folder, read_card
+from battleship_agents.random_agent import RandomAgent
+from battleship_env import Agent, Rules, SalvoAI
+from battleship_env.checks import unknown
+from battleship_env.extras import require_extra
+from battleship_env.salvo_ai.mind import LEVELS
+
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+
+_PLANS: dict[str, Callable[[Rules], tables.FiringPlan]] = {
+    "hunt-target": tables.anywhere,
+    "parity": tables.checkerboard,
+    "j2fk2": tables.j2fk2,
+    "spiral": tables.spiral,
+}
+AGENT_NAMES = ("random", *_PLANS, *LEVELS, "ppo")
+
+
+class UnsuitedRulesError(ValueError):
+    """The agent exists, but cannot play these rules."""
+
+
+def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = None) -> Agent:
+    """A built-in agent by name, or a saved one by its folder. A name wins over a folder of the same name."""
+    if not isinstance(rules, Rules):
+        raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
+    if folder := saved_agent_folder(name):
+        return _load(folder, rules)
+    if name == "random":
+        return RandomAgent(rules, seed)
+    if name == "ppo":
+        return _load(_shipped_folder(rules), rules)
+    if name in LEVELS:
+        return SalvoAI(rules, str(name), seed)
+    try:
+        plan = _PLANS[str(name)](rules)
+    except ValueError as error:
+        raise UnsuitedRulesError(str(error)) from None
+    return LineRoutineAgent(rules, plan, seed)
+
+
+def saved_agent_folder(name: str | os.PathLike[str]) -> Path | None:
+    """The folder that this names, or None for a built-in agent."""
+    if name in AGENT_NAMES:
+        return None
+    if not isinstance(name, str | os.PathLike):
+        raise ValueError(f"an agent is a name, a path or an object with act(observations, masks), not {name!r}")
+    path = Path(name).expanduser()
+    if name and path.exists():
+        return agent_folder(path)
+    if len(path.parts) > 1 or path.suffix or not isinstance(name, str):
+        raise ValueError(f"there is no saved agent at {path}")
+    raise ValueError(f"{unknown('agent', name, AGENT_NAMES)}, or name a saved agent's folder")
+
+
+def _shipped_folder(rules: Rules) -> Path:
+    folders = sorted(path for path in SHIPPED_WEIGHTS.iterdir() if path.is_dir())
+    for folder in folders:
+        if not read_card(folder).mismatch(rules):
+            return folder
+    raise UnsuitedRulesError(
+        "ppo has no shipped weights for these rules, only for Hunt, Hunt with sonar and Duel by their default rules: "
+        "make some with `battleship train`"
+    )
+
+
+def _load(folder: Path, rules: Rules) -> Agent:
+    card = read_card(folder)
+    if mismatch := card.mismatch(rules):
+        raise UnsuitedRulesError(f"{folder} was trained for other rules: {mismatch}")
+    require_extra("train", "a PPO agent")
+    from battleship_agents.ppo.agent import NetworkAgent
+    from battleship_agents.ppo.storage import load_network
+
+    return NetworkAgent(load_network(folder, card))
+
+
+def make_opponent(opponent: str | os.PathLike[str] | Agent | None, rules: Rules, seed: int | None = None) -> str | Agent | None:
+    """Any name, path or agent in the form that the envs' `opponent=` takes."""
+    if not isinstance(opponent, str | os.PathLike):
+        return opponent
+    # A SalvoAI level plays fastest by name, inside the engine; and Hunt refuses any opponent by itself.
+    return str(opponent) if opponent in LEVELS or not rules.is_duel else make_agent(opponent, rules, seed)

@@ -1,0 +1,31 @@
+"""Training with sb3-contrib's MaskablePPO, and the `battleship` command."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from battleship_train.policy import BattleshipPolicy
+    from battleship_train.recipe import Recipe, load_recipe
+    from battleship_train.sb3_env import make_sb3_env
+    from battleship_train.training import train
+
+__all__ = ["BattleshipPolicy", "Recipe", "load_recipe", "make_sb3_env", "train"]
+
+# Imported on first use: the command line starts without torch, and runs without the train extra.
+_HOMES = {
+    "BattleshipPolicy": "policy",
+    "Recipe": "recipe",
+    "load_recipe": "recipe",
+    "make_sb3_env": "sb3_env",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if _HOMES[name] != "recipe":
+        from battleship_env.extras import require_extra
+
+        require_extra("train", name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,64 @@
+"""Our network as an sb3-contrib policy."""
+
+from typing import Any
+
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from battleship_agents.ppo.card import NetworkShape
+from battleship_agents.ppo.network import BattleshipNetwork
+from battleship_env import Rules
+
+
+class BattleshipPolicy(MaskableActorCriticPolicy):
+    """Use as `MaskablePPO(BattleshipPolicy, env, policy_kwargs={"rules": env.rules})`."""
+
+    def __init__(self, *args: Any, rules: Rules, channels: int = 32, blocks: int = 1, **kwargs: Any) -> None:
+        self.rules, self.shape = rules, NetworkShape(channels, blocks)
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        if self.observation_space.shape != self.rules.observation_shape:
+            raise ValueError(f"these rules give observations {self.rules.observation_shape}, not {self.observation_space.shape}")
+        self.network = BattleshipNetwork(self.rules, self.shape)
+        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1)} | self.optimizer_kwargs)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        ours = {"rules": self.rules, "channels": self.shape.channels, "blocks": self.shape.blocks}
+        return super()._get_constructor_parameters() | ours
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        masks = self._masks(obs, action_masks)
+        log_chances, values = self.network(obs, masks)
+        actions = self.network.greedy(obs, masks) if deterministic else _sample(log_chances)
+        return actions, values, log_chances.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        log_chances, values = self.network(obs, self._masks(obs, action_masks))
+        entropy = -(log_chances.exp() * log_chances).sum(1)
+        return values, log_chances.gather(1, actions.long().view(-1, 1))[:, 0], entropy
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self.action_dist.proba_distribution(self.network(obs, self._masks(obs, action_masks))[0])
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.network(obs, self._masks(obs, None))[1]
+
+    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
+        return self(observation, deterministic, action_masks)[0]
+
+    def _masks(self, observations: Tensor, masks: Any) -> Tensor:
+        shape = len(observations), self.rules.action_count
+        if masks is None:
+            return torch.ones(shape, dtype=torch.bool, device=self.device)
+        return torch.as_tensor(masks, dtype=torch.bool, device=self.device).reshape(shape)
+
+
+def _sample(log_chances: Tensor) -> Tensor:
+    """One draw a row. `torch.multinomial` makes one for every action, which is slow with 1,200 of them."""
+    totals = log_chances.exp().cumsum(1)
+    draws = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
+    return torch.searchsorted(totals, draws)[:, 0]

@@ -1,0 +1,104 @@
+"""The native vector env as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from battleship_env import ENV_IDS, BattleshipVectorEnv
+from battleship_env.engine.jit import Array
+
+
+def make_sb3_env(env_id: str = ENV_IDS["hunt"], n_envs: int = 1, seed: int | None = None, **options: Any) -> "Sb3VecEnv":
+    """Many games for SB3 and sb3-contrib. `options` are those of `gym.make`; row `i` is seeded with `seed + i`."""
+    games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
+    if not isinstance(games, BattleshipVectorEnv):
+        raise ValueError(f"make_sb3_env takes a Battleship env id, not {env_id!r}")
+    env = Sb3VecEnv(games)
+    if seed is not None:
+        env.seed(seed)
+    return env
+
+
+class Sb3VecEnv(VecEnv):
+    """A game that ends is reset in the same step. Its info also has the `episode` record that `Monitor` would add."""
+
+    def __init__(self, games: BattleshipVectorEnv) -> None:
+        self.games = games
+        self.rules = games.rules
+        super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
+        self.metadata = dict(games.metadata)
+        self._actions = np.zeros(self.num_envs, np.int64)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._started = time.time()
+
+    def reset(self) -> Array:
+        options = [each or None for each in self._options]
+        alike = all(each == options[0] for each in options)
+        observations, _ = self.games.reset(seed=self._seeds, options=options[0] if alike else None)
+        if not alike:
+            for row in np.flatnonzero([each is not None for each in options]):
+                only_this = {"reset_mask": np.arange(self.num_envs) == row}
+                observations, _ = self.games.reset(seed=self._seeds, options=self._options[row] | only_this)
+        self.reset_infos = [{"action_mask": mask} for mask in self.action_masks().view(np.int8)]
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, info = self.games.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        ended = terminated | truncated
+        illegal = info["illegal"].tolist() if "illegal" in info else [False] * self.num_envs
+        infos = [
+            {"action_mask": mask, "illegal": flag, "TimeLimit.truncated": cut_short}
+            for mask, flag, cut_short in zip(info["action_mask"], illegal, truncated.tolist(), strict=True)
+        ]
+        for row in np.flatnonzero(ended):
+            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
+            infos[row] |= self._final_info(info, row)
+        self._returns[ended] = self._lengths[ended] = 0
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def action_masks(self) -> Array:
+        return self.games.action_masks()
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
+        by_row = {"action_masks": self.action_masks, "get_state": self.games.get_states, "render": self.games.render}
+        if method_name not in by_row:
+            raise AttributeError(f"these games have no method {method_name!r}, only {', '.join(by_row)}")
+        results = by_row[method_name](*args, **kwargs)
+        return results if indices is None else [results[row] for row in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        shared = f"single_{attr_name}" if attr_name in ("observation_space", "action_space") else attr_name
+        return [getattr(self.games, shared) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"cannot set {attr_name!r}: these games are fixed when they are made")
+
+    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        # SB3 asks about Monitor to learn whether infos carry episode records, and these do.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Array | None]:
+        return self.games.render()
+
+    def close(self) -> None:
+        self.games.close()
+
+    def _final_info(self, info: dict[str, Any], row: int) -> dict[str, Any]:
+        final = {name: values[row] for name, values in info["final_info"].items() if not name.startswith("_")}
+        final = {name: value.item() if value.ndim == 0 else value for name, value in final.items()}
+        episode = {"r": float(self._returns[row]), "l": int(self._lengths[row]), "t": time.time() - self._started}
+        return final | {"terminal_observation": info["final_obs"][row], "episode": episode}
