@@ -10,15 +10,15 @@ from battleship_env.salvo_ai.mind import CERTAIN, EASY, HARD, NO_ACTION, forget_
 from battleship_env.salvo_ai.targeting import follow_leads
 
 # Hard pings unless some cell is at least this likely to hold a ship.
-LIKELY_ENOUGH = 0.6
+LIKELY_ENOUGH = 0.75
 # What a ping gains by settling where a ship already found lies, beside finding a new one.
-SETTLING_WORTH = 1.0
+SETTLING_WORTH = 1.5
 # Blocks flush with the border leave no slivers of water to be pinged later.
-FLUSH_BONUS = 0.1
+FLUSH_BONUS = 0.15
 # While hunting by shot, how much hard prefers the colour of the checkerboard that it has worked on most.
 COLOUR_BONUS = 0.2
-HUNT_WORTH = 1.0
-RIM = 0.0
+# Without pings, what a hit on a new ship is worth beside one on a ship that is found already and will keep.
+HUNT_WORTH = 2.0
 
 
 @kernel
@@ -107,8 +107,6 @@ def _offer_shots(spec: Record, mind: Record, mask: Array, hunting_by_shot: bool)
                 worth = HUNT_WORTH if hunting_by_shot else 1.0
                 if (row + column) & 1 == colour:
                     worth *= 1 + COLOUR_BONUS
-                if hunting_by_shot and (row == 0 or column == 0 or row == spec.height - 1 or column == spec.width - 1):
-                    worth *= 1 + RIM
                 offer(mind, cell, mind.target[cell] + int(worth * hunting_odds(mind, cell)))
 
 

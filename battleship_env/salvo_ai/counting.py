@@ -6,7 +6,8 @@ from battleship_env.salvo_ai.mind import CERTAIN, HARD
 
 # Most games end in a hunt for the smallest ship, so hard counts each cell of extra length against a ship by this.
 LENGTH_DISCOUNT = 0.7
-HIDE = 0.0
+# The chance that a ship that moved sought out water already read as empty, rather than any water.
+HIDES_IN_READ_WATER = 0.5
 
 
 @kernel
@@ -91,14 +92,14 @@ def count_places(spec: Record, mind: Record, view: Array, doubting: bool) -> Non
     """Set `cover` and `start`. With `doubting`, only the ship that moved may lie in water once read as empty."""
     clear_counts(spec, mind)
     use_free_water(spec, mind)
-    add_places(spec, mind, mind.moved_chance * (1 - HIDE) if doubting else 1.0)
+    add_places(spec, mind, mind.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0)
     if doubting:
         for cell in range(spec.cells):
             mind.water[cell] = mind.free[cell] and not view[spec.stale_empty, cell]
         add_places(spec, mind, 1.0 - mind.moved_chance)
         for cell in range(spec.cells):
             mind.water[cell] = mind.free[cell] and view[spec.stale_empty, cell] != 0
-        add_places(spec, mind, mind.moved_chance * HIDE)
+        add_places(spec, mind, mind.moved_chance * HIDES_IN_READ_WATER)
 
 
 @kernel

@@ -1,18 +1,17 @@
 """When and where SalvoAI repositions."""
 
-from battleship_env.engine.geometry import block, neighbour, stride
+from battleship_env.engine.geometry import neighbour, stride
 from battleship_env.engine.jit import Array, Record, kernel
 from battleship_env.engine.reposition import move_action
 from battleship_env.engine.rng import draw_below
-from battleship_env.salvo_ai.counting import add_places, clear_counts, hunting_odds, measure_reach
+from battleship_env.salvo_ai.counting import add_places, clear_counts, hunting_odds
 from battleship_env.salvo_ai.mind import CERTAIN, HARD, NO_ACTION, any_allowed, forget_offers, offer
 
 # Hard blurs each place's danger by up to this, so that an enemy who knows its habits cannot go straight there.
-BLUR = 0.02
-CONTACT_DANGER = 0.5
-OWN_DANGER = 0.1
-SUM = 0.0
-PING_DANGER = 0.3
+BLUR = 0.03
+# The enemy will look again where it saw a ship, and round every ship that it finds.
+CONTACT_DANGER = 0.1
+NEIGHBOUR_DANGER = 0.03
 
 
 @kernel
@@ -57,11 +56,8 @@ def _quietest_move(spec: Record, mind: Record, view: Array, mask: Array, ship: i
             action = move_action(spec, ship, vertical, first)
             if mask[action]:
                 danger = 0.0
-                total = 0.0
                 for cell in range(first, min(first + spec.lengths[ship] * step, spec.cells), step):
-                    danger = max(danger, mind.tally[cell])
-                    total += mind.tally[cell]
-                danger += SUM * total
+                    danger += mind.tally[cell]
                 offer(mind, action, -int(danger) - draw_below(mind, int(BLUR * CERTAIN) + 1))
     return mind.choice
 
@@ -79,19 +75,8 @@ def _map_danger(spec: Record, mind: Record, view: Array, moving: int) -> None:
         mind.unfound[ship] = unhit
     clear_counts(spec, mind)
     add_places(spec, mind, 1.0)
-    if spec.max_pings:
-        measure_reach(spec, mind)
     for cell in range(spec.cells):
         mind.tally[cell] = hunting_odds(mind, cell)
-        if spec.max_pings:
-            # A cell is read by any ping whose block holds it.
-            total = 0
-            rows, columns = block(spec, cell)
-            for row in rows:
-                for column in columns:
-                    total += mind.reach[row * spec.width + column]
-            mind.tally[cell] += PING_DANGER * total / 9
-    # The enemy will look again where it saw a ship, and round every ship that it finds.
     for ship in range(spec.ship_count):
         for cell in range(spec.cells):
             if not (mind.afloat[ship] and view[spec.own_0 + ship, cell]):
@@ -103,4 +88,4 @@ def _map_danger(spec: Record, mind: Record, view: Array, moving: int) -> None:
                 for way in range(4):
                     beside = neighbour(spec, cell, way)
                     if beside >= 0:
-                        mind.tally[beside] += OWN_DANGER * CERTAIN
+                        mind.tally[beside] += NEIGHBOUR_DANGER * CERTAIN

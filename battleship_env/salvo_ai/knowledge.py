@@ -6,9 +6,8 @@ from battleship_env.engine.spec import ABSENT
 
 NO_WRECK = -1
 # The chance that a stale contact still holds a ship. Dodgers move a ship that was shown, so a lone one has likely gone.
-LONE_CONTACT_STAYED = 0.1
-ONE_OF_SEVERAL_STAYED = 0.5
-MOVED_WEIGHT = 1.0
+LONE_CONTACT_STAYED = 0.02
+ONE_OF_SEVERAL_STAYED = 0.2
 
 
 @kernel
@@ -143,7 +142,7 @@ def _doubt_stale_readings(spec: Record, mind: Record, view: Array) -> None:
         suspects = 0
         for ship in range(spec.ship_count):
             suspects += mind.afloat[ship] or not _overlap(view[spec.sunk_0 + ship], view[spec.fired_before_move])
-        mind.moved_chance = min(MOVED_WEIGHT / max(suspects, 1), 1.0)
+        mind.moved_chance = 1 / max(suspects, 1)
 
 
 @kernel

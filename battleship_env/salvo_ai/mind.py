@@ -41,7 +41,6 @@ MIND = np.dtype(
         ("by_room", np.int64, MAX_SIDE + 2),
         ("tally", np.float64, MAX_CELLS),
         ("share", np.float64, MAX_SHIPS),
-        ("knob", np.float64, 32),
     ],
     align=True,
 )

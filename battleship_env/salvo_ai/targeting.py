@@ -12,7 +12,8 @@ EXPLAINS_LEAD = 12.0
 ORDINARY_ODDS = 0.15
 # Keeps a ship with few places left in open water from taking every lead for itself.
 SPARE_PLACES = 4.0
-STALE_EMPTY = 1.0
+# How much less likely a place is for reaching into water that was read as empty before the enemy moved.
+STALE_EMPTY = 0.1
 
 
 @kernel
@@ -93,5 +94,5 @@ def _weigh_place(spec: Record, mind: Record, view: Array, cells: range, lead: in
     if wholly_hit and spec.sunk_0 != ABSENT:  # its sinking would have been announced
         return 0.0
     if read_empty and not view[spec.stale_empty, lead]:
-        return 0.0 if hit_before_move else weight * max(mind.moved_chance * STALE_EMPTY, 0.02)
+        return 0.0 if hit_before_move else weight * STALE_EMPTY
     return weight
