@@ -7,7 +7,7 @@ from battleship_env.salvo_ai.mind import CERTAIN, HARD
 # Most games end in a hunt for the smallest ship, so hard counts each cell of extra length against a ship by this.
 LENGTH_DISCOUNT = 0.7
 # The chance that a ship that moved sought out water already read as empty, rather than any water.
-HIDES_IN_READ_WATER = 0.5
+HIDES_IN_READ_WATER = 0.4
 
 
 @kernel

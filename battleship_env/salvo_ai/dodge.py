@@ -11,7 +11,7 @@ from battleship_env.salvo_ai.mind import CERTAIN, HARD, NO_ACTION, any_allowed, 
 BLUR = 0.03
 # The enemy will look again where it saw a ship, and round every ship that it finds.
 CONTACT_DANGER = 0.1
-NEIGHBOUR_DANGER = 0.03
+NEIGHBOUR_DANGER = 0.06
 
 
 @kernel
