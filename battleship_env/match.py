@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from battleship_env.agent import Agent
 from battleship_env.engine.dealing import deal_all, make_setup
 from battleship_env.engine.jit import Array, Record
-from battleship_env.engine.rewards import make_payoff, outcome, write_outcomes
+from battleship_env.engine.rewards import Outcomes, make_payoff, outcome, write_outcomes
 from battleship_env.engine.spec import make_spec
 from battleship_env.engine.state import AGENT, NOBODY, Games, make_games
 from battleship_env.moves import play_or_raise
@@ -35,8 +35,11 @@ class Match:
         self.games.status["series_seed"][rows] = seeds
         self.games.status["games_dealt"][rows] = 0
 
-    def deal(self, rows: Array, setup: Record | None = None) -> None:
-        deal_all(self._spec, self.games, rows, self._all_drawn if setup is None else setup)
+    def deal(self, rows: Array, *setups: Record) -> None:
+        """Start each row's next game. The rows take the setups in turn; with none, everything is drawn."""
+        setups = setups or (self._all_drawn,)
+        for turn, setup in enumerate(setups):
+            deal_all(self._spec, self.games, rows[turn :: len(setups)].copy(), setup)
         if self._opponent is not None:
             self._opponent.begin(self.games, rows)
             self._opponent.reply(self.rules, self._spec, self.games)
@@ -76,10 +79,10 @@ class Match:
         """The last step's reward, terminated, truncated and illegal."""
         return outcome(self._spec, self._payoff, self.games, game)
 
-    def outcomes(self) -> tuple[Array, Array, Array, Array]:
+    def outcomes(self) -> Outcomes:
         """`outcome` for every game."""
         count = self.count
-        into = np.empty(count), np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.bool_)
+        into = Outcomes(np.empty(count), np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.bool_))
         write_outcomes(self._spec, self._payoff, self.games, into)
         return into
 
@@ -92,7 +95,3 @@ class Match:
         if self.rules.is_duel:
             scores["won"] = self.games.status["winner"] == AGENT
         return scores
-
-    def agent_seeds(self) -> Array:
-        """The seeds to pass to the agent's `begin`: a stream apart from the fleets'."""
-        return self.games.players["seed"][:, AGENT].copy()

@@ -66,6 +66,13 @@ class Rules:
         only_known("rule", options, RULE_NAMES)
         return cls(**options)
 
+    def changed(self, **changes: Any) -> "Rules":
+        """These rules with some changed. A change of game also brings that game's sonar and reposition."""
+        kept = self.to_dict()
+        if changes.get("game", self.game) != self.game:
+            del kept["sonar"], kept["reposition"]
+        return Rules.from_dict(kept | changes)
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"ships": list(self.ships)}
 

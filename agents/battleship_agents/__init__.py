@@ -1,1 +1,18 @@
+"""Battleship strategies, trained agents, and fair comparisons between them."""
+
+from battleship_agents.comparison import compare, compare_all_games
+from battleship_agents.evaluation import evaluate, evaluation_seed
 from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
+from battleship_agents.results import Comparison, Evaluation
+
+__all__ = [
+    "AGENT_NAMES",
+    "Comparison",
+    "Evaluation",
+    "UnsuitedRulesError",
+    "compare",
+    "compare_all_games",
+    "evaluate",
+    "evaluation_seed",
+    "make_agent",
+]

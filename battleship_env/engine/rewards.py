@@ -1,6 +1,6 @@
 """What the agent is paid for a step."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 PAYOFF = np.dtype([(name, np.float64) for name in ("hit", "no_hit", "win")], align=True)
 # What a turn pays: with a hit, and without one.
 _TURN_PAY = {"turns": (-1, -1), "hits": (1, 0), "misses": (0, -1), "win": (0, 0)}
+
+
+class Outcomes(NamedTuple):
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    illegal: Array
 
 
 def make_payoff(rules: "Rules", reward: str | None) -> Record:
@@ -48,7 +55,7 @@ def outcome(spec: Record, payoff: Record, games: Games, game: int) -> tuple[floa
 
 
 @kernel
-def write_outcomes(spec: Record, payoff: Record, games: Games, into: tuple[Array, Array, Array, Array]) -> None:
+def write_outcomes(spec: Record, payoff: Record, games: Games, into: Outcomes) -> None:
     rewards, terminated, truncated, illegal = into
     for game in range(rewards.size):
         rewards[game], terminated[game], truncated[game], illegal[game] = outcome(spec, payoff, games, game)

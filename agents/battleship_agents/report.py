@@ -1,0 +1,106 @@
+"""Results as tables for people."""
+
+import io
+import math
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from battleship_agents.intervals import Estimate, mean_of
+from battleship_agents.results import Comparison, Evaluation, Trial
+from battleship_env import Rules
+
+_NO_FIGURE = "-"
+_OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
+
+
+def comparison_table(comparison: Comparison) -> RenderableType:
+    results, duel = comparison.results, comparison.trial.rules.is_duel
+    headings = ["Win rate", "95% interval", "Mean turns"] if duel else ["Mean turns", "Median", "Worst"]
+    headings += ["Behind best"] if len(results) > 1 else []
+    rows = [(result.mean_turns, _result_row(result, results)) for result in results]
+    notes = ["± is a 95% interval." + (" Behind best is paired, game by game." if len(results) > 1 else "")]
+
+    if comparison.published:
+        entries = {entry.agent: entry for entry in comparison.published}
+        for result, (_, row) in zip(results, rows, strict=True):
+            row.append(entries[result.agent].mean_shots if result.agent in entries else "")
+        played = {result.agent for result in results}
+        for entry in comparison.published:
+            if entry.agent not in played:
+                rows.append((float(entry.mean_shots), [entry.team, *[_NO_FIGURE] * len(headings), entry.mean_shots]))
+        rows.sort(key=lambda row: row[0])
+        headings.append("Published")
+        teams = ", ".join(f"{entry.agent} as {entry.team}" for entry in comparison.published if entry.agent in played)
+        notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
+        notes += [f"It entered {teams}."] if teams else []
+
+    notes += [f"{each.agent} played {each.illegal_actions:,} illegal actions." for each in results if each.illegal_actions]
+    notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
+    return _page(_title(comparison.trial), headings, [row for _, row in rows], notes)
+
+
+def overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
+    """One row for each agent and one column for each game."""
+    scores = [{result.agent: _score(result) for result in each.results} for each in comparisons.values()]
+    agents = dict.fromkeys(agent for column in scores for agent in column)
+    rows = [[agent, *(column.get(agent, _NO_FIGURE) for column in scores)] for agent in agents]
+    first = next(iter(comparisons.values()))
+    notes = ["± is a 95% interval. Fewer shots and turns are better."]
+    notes += [f"{_NO_FIGURE} marks a game that the agent cannot play."] if any(_NO_FIGURE in row for row in rows) else []
+    notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
+    title = f"Default rules, {_games(first.trial)} each, seed {first.trial.seed}"
+    return _page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)
+
+
+def as_text(page: RenderableType) -> str:
+    text = io.StringIO()
+    Console(file=text, width=120, color_system=None, force_jupyter=False).print(page)
+    return text.getvalue().rstrip()
+
+
+def _page(title: str, headings: list[str], rows: list[list[str]], notes: list[str]) -> RenderableType:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False, padding=(0, 0, 0, 1))
+    table.add_column("Agent", overflow="fold")
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(Text, row))  # as Text, so that brackets in a name are not read as markup
+    return Group(Text(title, "bold"), table, *(Text(note, "dim") for note in notes))
+
+
+def _result_row(result: Evaluation, results: list[Evaluation]) -> list[str]:
+    duel, turns = result.trial.rules.is_duel, _turns(mean_of(result.turns))
+    if duel:
+        row = [result.agent, f"{result.score.value:.1%}", f"{result.score.low:.1%} to {result.score.high:.1%}", turns]
+    else:
+        row = [result.agent, turns, f"{result.median_turns:g}", str(result.worst_turns)]
+    if len(results) > 1:
+        behind = result.behind(results[0])
+        row.append("best" if result is results[0] else _percent(behind) if duel else _turns(behind))
+    return row
+
+
+def _score(result: Evaluation) -> str:
+    return _percent(result.score) if result.trial.rules.is_duel else _turns(result.score)
+
+
+def _turns(estimate: Estimate) -> str:
+    return f"{estimate.value:.2f}" + (f" ± {estimate.margin:.2f}" if math.isfinite(estimate.margin) else "")
+
+
+def _percent(estimate: Estimate) -> str:
+    return f"{estimate.value:.1%}" + (f" ± {100 * estimate.margin:.1f}" if math.isfinite(estimate.margin) else "")
+
+
+def _games(trial: Trial) -> str:
+    return f"{trial.games:,} game{'' if trial.games == 1 else 's'}"
+
+
+def _title(trial: Trial) -> str:
+    rules = trial.rules
+    game = f"Duel against {trial.opponent}, seats alternating" if rules.is_duel else "Hunt"
+    changes = [f"{name}={getattr(rules, name)}" for name in rules.differences(Rules(game=rules.game))]
+    return ", ".join([game, *changes, _games(trial), f"seed {trial.seed}"])

@@ -1,0 +1,110 @@
+"""What `evaluate` and `compare` return."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from battleship_agents.competition import Entry
+from battleship_agents.intervals import Estimate, mean_of, rate_of
+from battleship_env import Rules, __version__
+from battleship_env.engine.jit import Array
+
+RESULTS_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Which games are played. Two results of one trial are paired game by game."""
+
+    rules: Rules
+    games: int
+    seed: int
+    opponent: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}
+        return header | {"rules": self.rules.to_dict(), "games": self.games, "seed": self.seed, "opponent": self.opponent}
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One agent's games."""
+
+    agent: str
+    trial: Trial
+    turns: Array = field(repr=False)  # the agent's own, by game
+    won: Array = field(repr=False)  # by game; in Hunt, whether the fleet was sunk before the turn limit
+    illegal_actions: int
+
+    @property
+    def mean_turns(self) -> float:
+        return float(self.turns.mean())
+
+    @property
+    def median_turns(self) -> float:
+        return float(np.median(self.turns))
+
+    @property
+    def worst_turns(self) -> int:
+        return int(self.turns.max())
+
+    @property
+    def win_rate(self) -> float | None:
+        return float(self.won.mean()) if self.trial.rules.is_duel else None
+
+    @property
+    def score(self) -> Estimate:
+        """The figure that ranks agents: mean turns in Hunt, win rate in a duel."""
+        return rate_of(self.won) if self.trial.rules.is_duel else mean_of(self.turns)
+
+    def behind(self, other: "Evaluation") -> Estimate:
+        """How much worse this agent's score is than the other's, from the differences game by game."""
+        if self.trial != other.trial:
+            raise ValueError("a paired difference needs the same rules, games, seed and opponent")
+        return mean_of(other.won.astype(int) - self.won if self.trial.rules.is_duel else self.turns - other.turns)
+
+    def figures(self) -> dict[str, Any]:
+        figures = {
+            "agent": self.agent,
+            "mean_turns": self.mean_turns,
+            "mean_turns_interval": mean_of(self.turns).interval(),
+            "median_turns": self.median_turns,
+            "worst_turns": self.worst_turns,
+            "illegal_actions": self.illegal_actions,
+        }
+        if self.trial.rules.is_duel:
+            figures |= {"win_rate": self.win_rate, "win_rate_interval": self.score.interval()}
+        return figures
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.trial.to_dict() | self.figures()
+
+    def __str__(self) -> str:
+        return str(Comparison(self.trial, [self]))
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Several agents on the same games, best first. `comparison["spiral"]` is that agent's `Evaluation`."""
+
+    trial: Trial
+    results: list[Evaluation]
+    skipped: dict[str, str] = field(default_factory=dict)  # why each built-in agent that was left out cannot play
+    published: list[Entry] = field(default_factory=list)
+
+    def __getitem__(self, agent: str) -> Evaluation:
+        return {result.agent: result for result in self.results}[agent]
+
+    def to_dict(self) -> dict[str, Any]:
+        results = []
+        for result in self.results:
+            behind = result.behind(self.results[0])
+            results.append(result.figures() | {"behind_best": behind.value, "behind_best_interval": behind.interval()})
+        published = [entry._asdict() | {"mean_shots": float(entry.mean_shots)} for entry in self.published]
+        return self.trial.to_dict() | {"results": results, "skipped": self.skipped, "published": published}
+
+    def __str__(self) -> str:
+        from battleship_agents import report
+
+        return report.as_text(report.comparison_table(self))

@@ -1,0 +1,51 @@
+"""The `battleship` command. Commands import the rest of the project only when run, so `--help` is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from battleship_train.cli.judging import compare, evaluate
+from battleship_train.cli.training import train
+
+USER_ERROR, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    help="Train Battleship agents and find out how good they are.", add_completion=False, pretty_exceptions_enable=False
+)
+for _command in (compare, evaluate, train):
+    app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """A user's mistake gets one line and exit status 2."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        status = app(arguments, prog_name="battleship", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        status = INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except Exception as error:
+        if (message := _explanation(error)) is None:
+            raise
+        print(f"battleship: {' '.join(message.split())}", file=sys.stderr)
+        status = USER_ERROR
+    sys.exit(status or 0)
+
+
+def _explanation(error: Exception) -> str | None:
+    """What to tell the user, or None for a fault of ours."""
+    if hasattr(error, "format_message"):  # a usage error; typer exports no base class for them
+        return str(error.format_message())
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    if isinstance(error, MemoryError):
+        return f"not enough memory: {error}"
+    from battleship_env import MissingExtraError
+
+    return str(error) if isinstance(error, ValueError | MissingExtraError) else None
