@@ -41,7 +41,10 @@ def _choose_all(
 
 @kernel
 def _offer_finishing_shots(spec: Record, mind: Record, mask: Array) -> None:
-    """Extend two adjacent open hits; failing that, try a neighbour of one. Hits that may be a wreck's come last."""
+    """Extend two adjacent open hits; failing that, try the neighbours of one, clockwise from above.
+
+    Hits that may be a wreck's come last.
+    """
     for cell in range(spec.cells):
         if mind.lead[cell] == 0:
             continue
@@ -49,7 +52,7 @@ def _offer_finishing_shots(spec: Record, mind: Record, mask: Array) -> None:
             ahead, behind = neighbour(spec, cell, way), neighbour(spec, cell, (way + 2) % 4)
             if ahead >= 0 and mask[ahead]:
                 in_line = behind >= 0 and mind.lead[behind] > 0
-                offer(mind, ahead, 2 * (mind.lead[cell] == 1) + in_line)
+                offer(mind, ahead, 8 * (mind.lead[cell] == 1) + 4 * in_line - way)
 
 
 @kernel
