@@ -24,12 +24,14 @@ class Agent(Protocol):
 
 
 def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
-    """The batch as contiguous uint8 observations and bool masks. Kernels do not check bounds, so shapes must be right."""
-    observations, masks = np.require(observations, np.uint8, "CW"), np.require(masks, np.bool_, "CW")
+    """Contiguous uint8 observations and bool masks. Kernels do not check bounds, so shapes must be right."""
+    observations, masks = _for_kernels(observations, np.uint8), _for_kernels(masks, np.bool_)
     if observations.shape[1:] != rules.observation_shape:
         wanted = ", ".join(map(str, rules.observation_shape))
         single = "; for one game, pass observation[None]" if observations.shape == rules.observation_shape else ""
-        raise ValueError(f"this agent's rules need observations of shape (n, {wanted}), not {observations.shape}{single}")
+        raise ValueError(
+            f"this agent's rules need observations of shape (n, {wanted}), not {observations.shape}{single}"
+        )
     if masks.shape != (len(observations), rules.action_count):
         raise ValueError(f"masks must have shape {(len(observations), rules.action_count)}, not {masks.shape}")
     playable = masks.any(axis=1)
@@ -42,14 +44,21 @@ def checked_actions(actions: ArrayLike, count: int, whose: str) -> Array:
     """A batch of actions as int64, refusing floats and other shapes rather than guessing."""
     actions = np.asarray(actions)
     if actions.shape != (count,) or actions.dtype.kind not in "iu":
-        raise ValueError(f"{whose} must be whole numbers of shape {(count,)}, not {actions.dtype} of shape {actions.shape}")
-    return np.require(actions, np.int64, "CW")
+        raise ValueError(
+            f"{whose} must be whole numbers of shape {(count,)}, not {actions.dtype} of shape {actions.shape}"
+        )
+    return _for_kernels(actions, np.int64)
+
+
+def _for_kernels(values: ArrayLike, dtype: type) -> Array:
+    """Any other layout, read-only included, would be compiled for afresh."""
+    return np.require(values, dtype, ("C", "W"))
 
 
 class KernelAgent(ABC):
     """An agent whose choice follows from the observation, the mask and one seed for each row.
 
-    After `begin`, a row keeps its game's seed, so the game plays alike in any batch. Other rows get a new seed each move.
+    After `begin`, a row keeps its game's seed, and so plays alike in any batch. Other rows get a new seed each move.
     """
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:

@@ -26,7 +26,12 @@ class BattleshipEnv(gym.Env[Array, Any]):
     metadata: dict[str, Any] = rendering.METADATA
 
     def __init__(
-        self, *, opponent: str | Agent | None = None, reward: str | None = None, render_mode: str | None = None, **rules: Any
+        self,
+        *,
+        opponent: str | Agent | None = None,
+        reward: str | None = None,
+        render_mode: str | None = None,
+        **rules: Any,
     ) -> None:
         self.rules = spaces.rules_from_keywords(rules)
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes

@@ -29,7 +29,9 @@ def parse_fleet(rules: Rules, name: str, fleet: object) -> Array:
     if not _is_list(fleet, count):
         raise ValueError(f'{name} must list one (row, column, "h" or "v") for each of the {count} ships, not {fleet!r}')
     assert isinstance(fleet, Sequence)
-    places = np.array([_parse_place(rules, f"{name}: ship {ship}", rules.ships[ship], fleet[ship]) for ship in range(count)])
+    places = np.array(
+        [_parse_place(rules, f"{name}: ship {ship}", rules.ships[ship], fleet[ship]) for ship in range(count)]
+    )
 
     record = np.zeros(1, FLEET)[0]
     record["row"][:count], record["column"][:count], record["vertical"][:count] = places.T

@@ -20,7 +20,9 @@ from battleship_env.rules import Rules
 class Match:
     """Between calls, every game is either over or waiting for the agent."""
 
-    def __init__(self, rules: Rules, count: int, opponent: str | Agent | None = None, reward: str | None = None) -> None:
+    def __init__(
+        self, rules: Rules, count: int, opponent: str | Agent | None = None, reward: str | None = None
+    ) -> None:
         self.rules = rules
         self.count = count
         self._spec = make_spec(rules)
@@ -30,7 +32,7 @@ class Match:
         self._batch_shape = (count, *rules.observation_shape)
         self.games = make_games(rules, count)
 
-    def seed(self, rows: ArrayLike, seeds: ArrayLike) -> None:
+    def seed(self, rows: int | list[int] | Array, seeds: ArrayLike) -> None:
         """Make each row's next game the first of its seed's series."""
         self.games.status["series_seed"][rows] = seeds
         self.games.status["games_dealt"][rows] = 0
@@ -82,7 +84,9 @@ class Match:
     def outcomes(self) -> Outcomes:
         """`outcome` for every game."""
         count = self.count
-        into = Outcomes(np.empty(count), np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.bool_))
+        into = Outcomes(
+            np.empty(count), np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.bool_)
+        )
         write_outcomes(self._spec, self._payoff, self.games, into)
         return into
 

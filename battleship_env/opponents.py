@@ -47,6 +47,8 @@ def make_opponent(rules: Rules, opponent: str | Agent | None) -> SalvoOpponent |
         opponent = DEFAULT_OPPONENT
     if isinstance(opponent, str):
         if opponent not in LEVELS:
-            raise ValueError(f"{unknown('opponent', opponent, LEVELS)}, or pass an agent from battleship_agents.make_agent")
+            raise ValueError(
+                f"{unknown('opponent', opponent, LEVELS)}, or pass an agent from battleship_agents.make_agent"
+            )
         return SalvoOpponent(opponent)
     return AgentOpponent(opponent, rules, OPPONENT)

@@ -56,7 +56,7 @@ class BattleshipVectorEnv(VectorEnv):
         setup = parse_options(self.rules, options)
         seeds = self._row_seeds(seed)
         rows = np.flatnonzero(chosen)
-        seeded = [row for row in rows if seeds[row] is not None]
+        seeded = [row for row in rows.tolist() if seeds[row] is not None]
         with self._match.undone_on_error():
             self._match.seed(seeded, np.array([seeds[row] for row in seeded], np.uint64))
             self._match.deal(rows, setup)

@@ -63,13 +63,21 @@ def compare(
 
 
 def compare_all_games(
-    agents: Agents = (), *, games: int = DEFAULT_GAMES, seed: int = 0, baselines: bool = False, progress: Progress | None = None
+    agents: Agents = (),
+    *,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    baselines: bool = False,
+    progress: Progress | None = None,
 ) -> dict[str, Comparison]:
-    """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out the games they cannot play."""
+    """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out what they cannot play."""
     named = _by_name(agents)
     standard = {"hunt": Rules(), "hunt-sonar": Rules(sonar=True), "duel": Rules(game="duel")}
     entrants = _with_baselines(named, baselines)
-    fields = {name: _make_field(make_trial(rules, games, seed, None), entrants, set(), None) for name, rules in standard.items()}
+    fields = {
+        name: _make_field(make_trial(rules, games, seed, None), entrants, set(), None)
+        for name, rules in standard.items()
+    }
     for name in named:
         if not any(name in field.agents for field in fields.values()):
             raise UnsuitedRulesError(fields["hunt"].skipped[name])

@@ -75,10 +75,14 @@ def as_agent(agent: AgentLike, rules: Rules) -> Agent:
 
 
 def agent_name(agent: AgentLike) -> str:
-    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else str(getattr(agent, "name", type(agent).__name__))
+    return (
+        os.fspath(agent) if isinstance(agent, str | os.PathLike) else str(getattr(agent, "name", type(agent).__name__))
+    )
 
 
-def play_trial(name: str, agent: Agent, trial: Trial, opponent: str | Agent | None, progress: Progress | None) -> Evaluation:
+def play_trial(
+    name: str, agent: Agent, trial: Trial, opponent: str | Agent | None, progress: Progress | None
+) -> Evaluation:
     if agent is opponent and hasattr(agent, "begin"):
         raise ValueError("one agent object cannot take both seats, as each would overwrite the other's rows: make two")
     seat = Seat(agent, trial.rules, AGENT)

@@ -83,7 +83,9 @@ def _load(folder: Path, rules: Rules) -> Agent:
     return NetworkAgent(load_network(folder, card))
 
 
-def make_opponent(opponent: str | os.PathLike[str] | Agent | None, rules: Rules, seed: int | None = None) -> str | Agent | None:
+def make_opponent(
+    opponent: str | os.PathLike[str] | Agent | None, rules: Rules, seed: int | None = None
+) -> str | Agent | None:
     """Any name, path or agent in the form that the envs' `opponent=` takes."""
     if not isinstance(opponent, str | os.PathLike):
         return opponent

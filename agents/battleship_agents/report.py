@@ -37,7 +37,9 @@ def comparison_table(comparison: Comparison) -> RenderableType:
         notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
         notes += [f"It entered {teams}."] if teams else []
 
-    notes += [f"{each.agent} played {each.illegal_actions:,} illegal actions." for each in results if each.illegal_actions]
+    notes += [
+        f"{each.agent} played {each.illegal_actions:,} illegal actions." for each in results if each.illegal_actions
+    ]
     notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
     return _page(_title(comparison.trial), headings, [row for _, row in rows], notes)
 
@@ -49,7 +51,9 @@ def overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
     rows = [[agent, *(column.get(agent, _NO_FIGURE) for column in scores)] for agent in agents]
     first = next(iter(comparisons.values()))
     notes = ["± is a 95% interval. Fewer shots and turns are better."]
-    notes += [f"{_NO_FIGURE} marks a game that the agent cannot play."] if any(_NO_FIGURE in row for row in rows) else []
+    notes += (
+        [f"{_NO_FIGURE} marks a game that the agent cannot play."] if any(_NO_FIGURE in row for row in rows) else []
+    )
     notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
     title = f"Default rules, {_games(first.trial)} each, seed {first.trial.seed}"
     return _page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)

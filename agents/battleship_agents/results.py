@@ -24,7 +24,12 @@ class Trial:
 
     def to_dict(self) -> dict[str, Any]:
         header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}
-        return header | {"rules": self.rules.to_dict(), "games": self.games, "seed": self.seed, "opponent": self.opponent}
+        return header | {
+            "rules": self.rules.to_dict(),
+            "games": self.games,
+            "seed": self.seed,
+            "opponent": self.opponent,
+        }
 
 
 @dataclass(frozen=True, eq=False)

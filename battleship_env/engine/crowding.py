@@ -20,7 +20,7 @@ _ATTEMPTS = {"uniform": 4_000_000, "edges": 4_000_000, "sequential": 10_000}
 
 @lru_cache(maxsize=256)
 def require_room(rules: "Rules") -> None:
-    """Raise `ValueError` unless fleets can be drawn quickly. The trial has a fixed seed, so its verdict never varies."""
+    """Raise `ValueError` unless fleets can be drawn quickly. The trial is seeded, so its verdict never varies."""
     board = f"a {rules.height}×{rules.width} board"
     fleet = f"ships {rules.ships}"
     if max(rules.ships) > max(rules.height, rules.width):

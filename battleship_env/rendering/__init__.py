@@ -19,7 +19,9 @@ def checked_mode(render_mode: str | None) -> str | None:
 
 def render(state: GameState, render_mode: str | None) -> Any:
     if render_mode is None:
-        gym.logger.warn('render() shows nothing without a render_mode: pass render_mode="ansi" or "rgb_array" to gym.make')
+        gym.logger.warn(
+            'render() shows nothing without a render_mode: pass render_mode="ansi" or "rgb_array" to gym.make'
+        )
         return None
     if render_mode == "ansi":
         return draw_text(make_scene(state))

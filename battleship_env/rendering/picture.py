@@ -49,7 +49,9 @@ def _draw_board(image: Image.Image, board: Board, left: int) -> None:
     rows, columns = board.marks.shape
     pen.text((left, _BOARD_TOP - 2 * _LINE), board.title, _INK, _font(16))
     for column in range(columns):
-        pen.text((left + column * CELL + CELL // 2, _BOARD_TOP - 10), column_name(column), _FAINT, _font(14), anchor="mm")
+        pen.text(
+            (left + column * CELL + CELL // 2, _BOARD_TOP - 10), column_name(column), _FAINT, _font(14), anchor="mm"
+        )
     for row in range(rows):
         pen.text((left - 6, _BOARD_TOP + row * CELL + CELL // 2), str(row + 1), _FAINT, _font(14), anchor="rm")
 
@@ -60,7 +62,8 @@ def _draw_board(image: Image.Image, board: Board, left: int) -> None:
         pen.rectangle((corner(row, column), corner(row + 1, column + 1)), _ground(mark), _GRID)
     for ship in np.unique(board.ships[board.ships != WATER]):
         cells = np.argwhere(board.ships == ship)
-        pen.rounded_rectangle((corner(*cells[0], inset=2), corner(*(cells[-1] + 1), inset=-2)), 10, _HULL, _INK)
+        (top, bow), (bottom, stern) = cells[0], cells[-1] + 1
+        pen.rounded_rectangle((corner(top, bow, inset=2), corner(bottom, stern, inset=-2)), 10, _HULL, _INK)
     for (row, column), mark in np.ndenumerate(board.marks):
         image.paste(_glyph(mark), corner(row, column), _glyph(mark))
     for index, note in enumerate(board.notes):

@@ -116,7 +116,7 @@ def _mark_wrecks(state: GameState, marks: Array, ships: Array, shots: Array) -> 
 
 
 def _afloat(lengths: list[int]) -> str:
-    return f"Afloat: {' '.join(map(str, lengths)) or 'none'}"
+    return f"Afloat: {', '.join(map(str, lengths)) or 'none'}"
 
 
 def _resources(view: dict[str, Array], moved: str, pings_left: str) -> list[str]:

@@ -15,7 +15,9 @@ from battleship_env.salvo_ai.mind import EASY, NO_ACTION, make_mind, random_shot
 class SalvoAI(KernelAgent):
     """`level` is `salvo-easy`, `salvo-medium` or `salvo-hard`. With `dodges=False` it never repositions."""
 
-    def __init__(self, rules: Rules, level: str = "salvo-hard", seed: int | None = None, *, dodges: bool = True) -> None:
+    def __init__(
+        self, rules: Rules, level: str = "salvo-hard", seed: int | None = None, *, dodges: bool = True
+    ) -> None:
         super().__init__(rules, seed)
         self._mind = make_mind(level, dodges)
 

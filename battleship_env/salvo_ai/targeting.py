@@ -63,7 +63,8 @@ def _tally_places_through(spec: Record, mind: Record, view: Array, lead: int, do
                 first = lead - back * step
                 stop = first + length * step
                 if spec.gap and (
-                    (back < before and mind.lead[first - step] == 1) or (length - back <= after and mind.lead[stop] == 1)
+                    (back < before and mind.lead[first - step] == 1)
+                    or (length - back <= after and mind.lead[stop] == 1)
                 ):
                     continue
                 weight = _weigh_place(spec, mind, view, range(first, stop, step), lead, doubting)

@@ -49,7 +49,9 @@ def _watch(
         following, rewards, ended, _ = env.step(actions)
         steps.append((observations, masks, actions, rewards, ended))
         observations = np.asarray(following)
-    seen, all_masks, all_actions, returns, all_ended = (torch.from_numpy(np.stack(part)) for part in zip(*steps, strict=True))
+    seen, all_masks, all_actions, returns, all_ended = (
+        torch.from_numpy(np.stack(part)) for part in zip(*steps, strict=True)
+    )
     with torch.no_grad():
         later = network(torch.from_numpy(observations), torch.from_numpy(env.action_masks()))[1][:, 0]
     for step in reversed(range(recipe.rollout_steps)):

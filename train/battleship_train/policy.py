@@ -22,9 +22,12 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         if self.observation_space.shape != self.rules.observation_shape:
-            raise ValueError(f"these rules give observations {self.rules.observation_shape}, not {self.observation_space.shape}")
+            raise ValueError(
+                f"these rules give observations {self.rules.observation_shape}, not {self.observation_space.shape}"
+            )
         self.network = BattleshipNetwork(self.rules, self.shape)
-        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1)} | self.optimizer_kwargs)
+        options: dict[str, Any] = {"lr": lr_schedule(1)} | self.optimizer_kwargs
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         ours = {"rules": self.rules, "channels": self.shape.channels, "blocks": self.shape.blocks}

@@ -48,7 +48,10 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, (low, high) in _WHOLE_NUMBERS.items():
-            whole_number(name, getattr(self, name), low, high)
+            value = getattr(self, name)
+            if isinstance(value, float) and value.is_integer():  # TOML reads 1e6 as a float
+                value = int(value)
+            object.__setattr__(self, name, whole_number(name, value, low, high))
         for name, most in _NUMBERS.items():
             value = getattr(self, name)
             if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
@@ -107,8 +110,10 @@ def load_recipe(source: str | os.PathLike[str] = "hunt", **overrides: Any) -> Re
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     only_known("recipe key", overrides, _KEYS)
-    rules = [source.get("rules", {}) for source in (options, overrides)]
+    rules = [each.get("rules", {}) for each in (options, overrides)]
     rules = [each.to_dict() if isinstance(each, Rules) else each for each in rules]
     if not all(isinstance(each, dict) for each in rules):
         raise ValueError('rules must be a table, such as [rules] with game = "duel" under it')
-    return Recipe(**options | overrides | {"rules": Rules.from_dict(rules[0] | rules[1])})
+    options |= overrides
+    options["rules"] = Rules.from_dict(rules[0] | rules[1])
+    return Recipe(**options)

@@ -13,7 +13,9 @@ from battleship_env import ENV_IDS, BattleshipVectorEnv
 from battleship_env.engine.jit import Array
 
 
-def make_sb3_env(env_id: str = ENV_IDS["hunt"], n_envs: int = 1, seed: int | None = None, **options: Any) -> "Sb3VecEnv":
+def make_sb3_env(
+    env_id: str = ENV_IDS["hunt"], n_envs: int = 1, seed: int | None = None, **options: Any
+) -> "Sb3VecEnv":
     """Many games for SB3 and sb3-contrib. `options` are those of `gym.make`; row `i` is seeded with `seed + i`."""
     games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
     if not isinstance(games, BattleshipVectorEnv):
@@ -64,7 +66,7 @@ class Sb3VecEnv(VecEnv):
             {"action_mask": mask, "illegal": flag, "TimeLimit.truncated": cut_short}
             for mask, flag, cut_short in zip(info["action_mask"], illegal, truncated.tolist(), strict=True)
         ]
-        for row in np.flatnonzero(ended):
+        for row in np.flatnonzero(ended).tolist():
             self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
             infos[row] |= self._final_info(info, row)
         self._returns[ended] = self._lengths[ended] = 0
@@ -77,7 +79,7 @@ class Sb3VecEnv(VecEnv):
         by_row = {"action_masks": self.action_masks, "get_state": self.games.get_states, "render": self.games.render}
         if method_name not in by_row:
             raise AttributeError(f"these games have no method {method_name!r}, only {', '.join(by_row)}")
-        results = by_row[method_name](*args, **kwargs)
+        results: Any = by_row[method_name](*args, **kwargs)
         return results if indices is None else [results[row] for row in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:

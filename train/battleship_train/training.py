@@ -125,4 +125,6 @@ class _Rollouts(BaseCallback):
         self._run.model.ent_coef = recipe.entropy * max(1 - self.num_timesteps / recipe.steps, 0)
         scores = ("turns", "won") if recipe.rules.is_duel else ("turns",)
         ended, self._ended = self._ended, []
-        self._run.rollout_done({f"game/{name}": float(np.mean([game[name] for game in ended])) for name in scores if ended})
+        self._run.rollout_done(
+            {f"game/{name}": float(np.mean([game[name] for game in ended])) for name in scores if ended}
+        )

@@ -65,7 +65,7 @@ class AttackNetwork(nn.Module):
         return torch.stack([inputs[name] for name in self._inputs], -1), context
 
     def _along_rows(self, board: Tensor, bias: Tensor) -> Tensor:
-        """A sliding window, written as one product with a banded matrix, which is faster on a CPU than a convolution."""
+        """A sliding window, written as one product with a banded matrix so that the windows are never copied out."""
         batch, rows, size, inputs = board.shape
         taps = self.window.weight.T.reshape(2 * self._reach + 1, inputs, -1)
         positions = torch.arange(size, device=board.device)

@@ -65,7 +65,9 @@ def read_card(folder: Path) -> Card:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise ValueError(f'{path} is damaged or not an agent\'s card: it lacks "format": "{FORMAT}"')
     if (version := fields.get("format_version")) != FORMAT_VERSION:
-        raise ValueError(f"{path} has format version {version!r}, and this release reads {FORMAT_VERSION}: try a newer one")
+        raise ValueError(
+            f"{path} has format version {version!r}, and this release reads {FORMAT_VERSION}: try a newer one"
+        )
     try:
         return Card(
             rules=Rules.from_dict(fields["rules"]),

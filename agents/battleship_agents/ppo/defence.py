@@ -23,7 +23,9 @@ def read_race(rules: Rules, planes: Planes) -> tuple[Tensor, Tensor]:
     damage, shown = count(own * shots[:, None]), count(own * (scan * (1 - shots))[:, None])
     intact = (damage == 0).float()
     threat = intact * (shown.clamp(max=1) if rules.sonar else any_marked(own * beside_shot[:, None]))
-    ships = torch.stack([damage / lengths, intact, threat, count(own * planes["enemy_scan_stale"][:, None]) / lengths], -1)
+    ships = torch.stack(
+        [damage / lengths, intact, threat, count(own * planes["enemy_scan_stale"][:, None]) / lengths], -1
+    )
 
     hit = planes["hit"]
     searched = (hit + planes["miss"] + planes["sonar_empty"] + planes["sonar_ship"]).clamp(max=1)
@@ -71,7 +73,13 @@ class DodgeNetwork(nn.Module):
     def place_logits(self, planes: Planes) -> Tensor:
         """`(batch, ships, 2 * cells)`: for each place, the sum of a learnt map over its cells."""
         hull, shots, scan = planes.by_ship("own").sum(1), planes["enemy_shots"], planes["enemy_scan"]
-        board = [(1 - shots) * (1 - scan), scan * (1 - shots), hull * (1 - shots), hull * scan * (1 - shots), hull * shots]
+        board = [
+            (1 - shots) * (1 - scan),
+            scan * (1 - shots),
+            hull * (1 - shots),
+            hull * scan * (1 - shots),
+            hull * shots,
+        ]
         maps = self.where(torch.stack(board, -1).permute(0, 3, 1, 2))
         places = []
         for ship, length in enumerate(self.rules.ships):

@@ -31,7 +31,9 @@ def load_network(folder: Path, card: Card) -> BattleshipNetwork:
     except SafetensorError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     if checksum != _checksum(tensors, card):
-        raise ValueError(f"{path} is damaged, or was made for other rules than those in {CARD_FILE}: its checksum is wrong")
+        raise ValueError(
+            f"{path} is damaged, or was made for other rules than those in {CARD_FILE}: its checksum is wrong"
+        )
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ValueError(f"{path} is damaged: some weights are not finite numbers")
     with torch.random.fork_rng(devices=[]):  # loading an agent must not disturb the caller's seeded run

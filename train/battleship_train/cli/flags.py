@@ -76,7 +76,9 @@ def with_flags(parameter: str, flags: tuple[Flag, ...], panel: str) -> Callable[
         for flag in flags:
             option = typer.Option(help=flag.help, rich_help_panel=panel, show_default=False)
             annotation = Annotated[flag.kind | None, option]  # type: ignore[name-defined]
-            parameters.append(inspect.Parameter(flag.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+            parameters.append(
+                inspect.Parameter(flag.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            )
         gather.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         gather.__annotations__ = {each.name: each.annotation for each in parameters}
         return gather

@@ -33,7 +33,9 @@ def evaluate(
         import battleship_agents
         from battleship_agents.report import comparison_table
 
-        result = battleship_agents.evaluate(agent, games=games, seed=seed, opponent=opponent, progress=progress, **rules)
+        result = battleship_agents.evaluate(
+            agent, games=games, seed=seed, opponent=opponent, progress=progress, **rules
+        )
     _show(result.to_dict() if as_json else comparison_table(battleship_agents.Comparison(result.trial, [result])))
 
 
@@ -48,7 +50,9 @@ def compare(
     competition: Annotated[
         bool, typer.Option("--competition", help="Play by the competition's rules, beside its published figures.")
     ] = False,
-    all_games: Annotated[bool, typer.Option("--all-games", help="One table for Hunt, Hunt with sonar and Duel.")] = False,
+    all_games: Annotated[
+        bool, typer.Option("--all-games", help="One table for Hunt, Hunt with sonar and Duel.")
+    ] = False,
     as_json: Json = False,
     rules: dict[str, Any],
 ) -> None:
@@ -64,7 +68,9 @@ def compare(
             by_game = battleship_agents.compare_all_games(agents or (), **shared)
             output = {game: each.to_dict() for game, each in by_game.items()} if as_json else overview_table(by_game)
         else:
-            comparison = battleship_agents.compare(agents or (), opponent=opponent, competition=competition, **shared, **rules)
+            comparison = battleship_agents.compare(
+                agents or (), opponent=opponent, competition=competition, **shared, **rules
+            )
             output = comparison.to_dict() if as_json else comparison_table(comparison)
     _show(output)
 

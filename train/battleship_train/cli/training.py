@@ -18,7 +18,9 @@ _RECIPE_HELP = "hunt, hunt-sonar, duel, demo, or a TOML file."
 @with_flags("rules", RULE_FLAGS, "Rules (override the recipe)")
 @with_flags("overrides", RECIPE_FLAGS, "Training (override the recipe)")
 def train(
-    recipe: Annotated[str | None, typer.Argument(help=_RECIPE_HELP, show_default="the one that suits the rules")] = None,
+    recipe: Annotated[
+        str | None, typer.Argument(help=_RECIPE_HELP, show_default="the one that suits the rules")
+    ] = None,
     *,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run.", show_default="runs/RECIPE-N")] = None,
     overrides: dict[str, Any],

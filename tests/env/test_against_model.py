@@ -1,0 +1,91 @@
+"""The engine against the slow model of the rules."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from battleship_env import Rules
+from tests import model
+from tests.helpers import Recorder, make_env, odd_rules, play_out, random_action, seeds
+
+
+def check_game(rules, seed, illegal_chance):
+    opponent = Recorder(rules, seed + 1, illegal_chance) if rules.is_duel else None
+    first = seed % 2 if rules.is_duel else 0
+    dealer = make_env(rules, opponent=Recorder(rules, 0) if rules.is_duel else None)
+    dealer.reset(seed=seed, options={"first": "agent"} if rules.is_duel else None)
+    oracle = model.Model(rules, dealer.get_state().fleet, dealer.get_state().own_fleet, first)
+    for side in oracle.sides:
+        assert not any(ship & model.keep_out(rules, side.ships[:index]) for index, ship in enumerate(side.ships))
+
+    env, rng = make_env(rules, opponent=opponent, reward=None if rules.is_duel else "hits"), np.random.default_rng(seed)
+    observation, info = env.reset(seed=seed, options={"first": ["agent", "opponent"][first]} if rules.is_duel else None)
+    step = None
+    while True:
+        while opponent and opponent.log:
+            seen, mask, reply = opponent.log.pop(0)
+            assert (oracle.to_move, oracle.over) == (1, False)
+            assert_array_equal(seen, oracle.observation(1))
+            assert_array_equal(mask, oracle.mask(1))
+            oracle.play(reply)
+        assert_array_equal(observation, oracle.observation(0))
+        assert_array_equal(env.action_masks(), oracle.mask(0))
+        assert_array_equal(info["action_mask"], env.action_masks())
+        if step:
+            result, reward, terminated, truncated = step
+            assert reward == ({0: 1, 1: -1, None: 0}[oracle.winner] if rules.is_duel else result == "hit")
+            assert (terminated, truncated) == (oracle.winner is not None, oracle.over and oracle.winner is None)
+            assert info["illegal"] == (result == "illegal")
+        if oracle.over:
+            assert info["turns"] == oracle.sides[0].turns
+            assert info.get("won") == (oracle.winner == 0 if rules.is_duel else None)
+            return
+        assert oracle.to_move == 0
+        assert set(info) <= {"action_mask", "illegal"}
+        action = random_action(rng, rules, env.action_masks(), illegal_chance)
+        observation, *outcome, info = env.step(action)
+        step = oracle.play(action), *outcome
+
+
+@settings(max_examples=200)
+@given(odd_rules(), seeds, st.sampled_from([0, 0.2]))
+def test_both_sides_see_and_may_do_what_the_model_says(rules, seed, illegal_chance):
+    check_game(rules, seed, illegal_chance)
+
+
+def test_the_standard_and_the_extreme_boards_follow_the_model():
+    check_game(Rules(game="duel"), 1, 0.05)
+    check_game(Rules(game="duel", height=2, width=26, ships=(26, 3, 1)), 2, 0.05)
+    check_game(Rules(height=26, width=3, ships=(1, 2) * 8, sonar=True), 3, 0.05)
+
+
+@settings(max_examples=40)
+@given(odd_rules(), seeds)
+def test_exactly_the_masked_actions_are_illegal(rules, seed):
+    env, rng = make_env(rules), np.random.default_rng(seed)
+    env.reset(seed=seed)
+    for _ in range(seed % 6):
+        state = env.get_state()
+        if env.step(random_action(rng, rules, env.action_masks()))[2]:
+            env.set_state(state)
+    state, mask = env.get_state(), env.action_masks()
+    for action, legal in enumerate(mask):
+        env.set_state(state)
+        assert env.step(action)[4]["illegal"] == (not legal)
+
+
+@settings(max_examples=60)
+@given(odd_rules(), seeds)
+def test_legal_play_ends_even_when_it_stalls_as_long_as_it_can(rules, seed):
+    env = make_env(rules, opponent=Recorder(rules, seed) if rules.is_duel else None)
+    env.reset(seed=seed)
+    terminated = truncated = False
+    while not (terminated or truncated):
+        _, _, terminated, truncated, info = env.step(
+            np.flatnonzero(env.action_masks())[-1]
+        )  # moves, then pings, then shots
+    assert not truncated
+    assert info["turns"] <= 3 * rules.cells
+    env.reset()
+    assert play_out(env, np.random.default_rng(seed))[-1][2]

@@ -1,0 +1,66 @@
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from battleship_env import Rules
+from battleship_env.wrappers import MaskedDict
+from tests.helpers import DUEL, HUNT
+
+ENV_IDS = [env_id for env_id in gym.registry if env_id.startswith("Battleship/")]
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_gymnasiums_checker_passes_without_a_warning(env_id):
+    check_env(gym.make(env_id).unwrapped)
+
+
+def test_the_ids_have_their_default_rules():
+    assert gym.make(HUNT).unwrapped.rules == Rules(sonar=False, reposition=False)
+    assert gym.make(DUEL).unwrapped.rules == Rules(game="duel", sonar=True, reposition=True)
+
+
+def test_planes_and_actions_follow_from_the_rules():
+    env = gym.make(DUEL, ships=[2, 1], max_pings=3).unwrapped
+    assert " ".join(env.planes) == (
+        "miss hit sunk_0 sunk_1 sonar_empty sonar_ship stale_empty stale_ship enemy_moved fired_before_move "
+        "own_0 own_1 enemy_shots enemy_scan enemy_scan_stale own_moved pings_left enemy_pings_left"
+    )
+    assert env.action_planes == ("fire", "sonar", "move_0_h", "move_0_v", "move_1_h", "move_1_v")
+    assert env.observation_space == gym.spaces.Box(0, 1, (18, 10, 10), np.uint8)
+    assert env.action_space == gym.spaces.Discrete(600)
+    assert gym.make(HUNT, reveal="nothing").unwrapped.planes == ("miss", "hit")
+    assert gym.make(DUEL, ships=[2], sonar=False, reposition=False).unwrapped.planes[3:] == ("own_0", "enemy_shots")
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_both_masks_have_the_type_their_readers_need_and_nothing_returned_is_shared(env_id):
+    env = gym.make(env_id)
+    observation, info = env.reset(seed=0)
+    mask, before = env.unwrapped.action_masks(), env.unwrapped.get_state()
+    assert (mask.dtype, info["action_mask"].dtype) == (np.bool_, np.int8)
+    assert mask[env.action_space.sample(info["action_mask"])]
+    observation[:], info["action_mask"][:], mask[:] = 1, 0, False
+    assert env.unwrapped.get_state() == before
+
+
+@pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_masked_dict_puts_the_mask_in_the_observation(env_id):
+    env = MaskedDict(gym.make(env_id))
+    check_env(env)
+    env.reset(seed=0)
+    observation, *_, info = env.step(3)
+    assert not observation["action_mask"][3]
+    assert (observation["action_mask"] == info["action_mask"]).all()
+
+
+def test_the_env_registers_itself_and_imports_no_extra():
+    script = (
+        "import sys, gymnasium; env = gymnasium.make('battleship_env:Battleship/Duel-v0', render_mode='rgb_array');"
+        "env.reset(); env.step(0); print({'torch', 'PIL', 'battleship_agents'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -1,0 +1,101 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_equal
+
+from battleship_env import ENV_IDS, BattleshipVectorEnv, IllegalActionError, Rules, SalvoAI
+from tests.helpers import DUEL, HUNT, ROWS_FLEET, odd_rules, random_action, seeds
+
+
+def comparable(result):
+    *arrays, info = result
+    if "final_obs" in info:
+        info = info | {"final_obs": list(info["final_obs"])}
+    return arrays, [array.dtype for array in arrays], info
+
+
+def assert_equal_rollouts(native, singles, seed, steps):
+    rng = np.random.default_rng(seed)
+    assert_equal(native.reset(seed=seed), singles.reset(seed=seed))
+    for _ in range(steps):
+        actions = np.array([random_action(rng, native.rules, mask, 0.1) for mask in native.action_masks()])
+        result = native.step(actions)
+        assert_equal(comparable(result), comparable(singles.step(actions)))
+        ended = result[2] | result[3]
+        if native.autoreset_mode == AutoresetMode.DISABLED and ended.any():
+            assert_equal(native.reset(options={"reset_mask": ended}), singles.reset(options={"reset_mask": ended}))
+
+
+@settings(max_examples=45)
+@given(odd_rules(), seeds, st.sampled_from(AutoresetMode))
+def test_the_vector_env_equals_single_envs_step_for_step(rules, seed, mode):
+    env_id, options = ENV_IDS[rules.game], rules.to_dict() | {"reward": "misses"}
+    native = gym.make_vec(env_id, 3, autoreset_mode=mode, **options)
+    singles = gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **options)
+    assert isinstance(native, BattleshipVectorEnv)
+    assert native.metadata["autoreset_mode"] == mode
+    assert (native.observation_space, native.action_space) == (singles.observation_space, singles.action_space)
+    assert_equal_rollouts(native, singles, seed, 70)
+
+
+@pytest.mark.parametrize("level", ["salvo-easy", "salvo-medium", "salvo-hard"])
+def test_salvo_ai_plays_alike_as_an_object_and_inside_the_engine(level):
+    native = gym.make_vec(DUEL, 4, opponent=SalvoAI(Rules(game="duel"), level))
+    assert_equal_rollouts(native, gym.make_vec(DUEL, 4, "sync", opponent=level), 0, 120)
+
+
+def test_an_opponent_with_begin_keeps_each_game_in_its_row():
+    rules = Rules(game="duel", reposition=False)
+
+    class Remembering:
+        def __init__(self):
+            self.fleets, self.games = {}, 0
+
+        def begin(self, rows, seeds):
+            self.games += len(seeds)
+            self.fleets |= dict.fromkeys(rows.tolist())
+
+        def act(self, observations, masks):
+            for row, observation in enumerate(observations):
+                carrier = observation[rules.planes.index("own_0")].tobytes()
+                assert self.fleets[row] in (None, carrier)
+                self.fleets[row] = carrier
+            return masks.argmax(1)
+
+    opponent = Remembering()
+    envs = gym.make_vec(DUEL, 5, opponent=opponent, reposition=False)
+    envs.reset(seed=0)
+    for _ in range(250):
+        envs.step(envs.action_masks().argmax(1))
+    assert opponent.games >= 15
+
+
+def test_seeds_come_as_a_list_and_options_reach_every_row():
+    envs = gym.make_vec(HUNT, 3)
+    envs.reset(seed=[5, 2**63, 5])
+    first, second, third = envs.get_states()
+    assert first == third != second
+    envs.reset(options={"fleet": ROWS_FLEET})
+    assert [state.fleet for state in envs.get_states()] == [ROWS_FLEET] * 3
+
+
+@pytest.mark.parametrize(
+    ("actions", "error", "message"),
+    [
+        ([1, 100], ValueError, "action 100 in row 1 is outside"),
+        ([1, 0], IllegalActionError, "in row 1 .fire A1"),
+        ([1], ValueError, "shape"),
+        ([1.0, 2.0], ValueError, "whole numbers"),
+    ],
+)
+def test_one_bad_action_changes_no_game(actions, error, message):
+    envs = gym.make_vec(HUNT, 2, illegal="raise")
+    envs.reset(seed=0)
+    envs.step([0, 0])
+    before = envs.get_states()
+    with pytest.raises(error, match=message):
+        envs.step(actions)
+    assert envs.get_states() == before

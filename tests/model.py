@@ -1,0 +1,167 @@
+"""A slow, obvious model of the rules, sharing no code with the engine. Cells are (row, column) and ships are sets."""
+
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+
+
+def ship_cells(length, row, column, way):
+    return frozenset((row + step, column) if way == "v" else (row, column + step) for step in range(length))
+
+
+def board(rules):
+    return list(product(range(rules.height), range(rules.width)))
+
+
+def around(cell):
+    return {(cell[0] + down, cell[1] + across) for down, across in product((-1, 0, 1), repeat=2)}
+
+
+def places(rules, length):
+    """Every (row, column, way) on the board for a ship, with its cells."""
+    on_board = set(board(rules))
+    everywhere = [(*cell, way) for way in ("hv" if length > 1 else "h") for cell in board(rules)]
+    return {place: cells for place in everywhere if (cells := ship_cells(length, *place)) <= on_board}
+
+
+def keep_out(rules, ships):
+    """The cells that these ships deny to another."""
+    return {near for ship in ships for cell in ship for near in ({cell} if rules.touching else around(cell))}
+
+
+def layouts(rules, placed=()):
+    """Every legal fleet, as a tuple of places."""
+    if len(placed) == len(rules.ships):
+        yield placed
+        return
+    denied = keep_out(rules, [ship_cells(length, *place) for length, place in zip(rules.ships, placed, strict=False)])
+    for place, cells in places(rules, rules.ships[len(placed)]).items():
+        if not cells & denied:
+            yield from layouts(rules, (*placed, place))
+
+
+@dataclass
+class Side:
+    ships: list
+    shots: set = field(default_factory=set)
+    hits: set = field(default_factory=set)
+    readings: dict = field(default_factory=dict)
+    stale: dict = field(default_factory=dict)
+    shots_before_move: set = field(default_factory=set)
+    sinkings: dict = field(default_factory=dict)
+    moved: bool = False
+    pings: int = 0
+    turns: int = 0
+
+    def hull(self):
+        return set().union(*self.ships)
+
+
+class Model:
+    """Side 0 is the agent."""
+
+    def __init__(self, rules, fleet, own_fleet=None, first=0):
+        self.rules, self.to_move, self.winner = rules, first, None
+        self.sides = [
+            Side([ship_cells(length, *place) for length, place in zip(rules.ships, each, strict=True)] if each else [])
+            for each in (own_fleet, fleet)
+        ]
+        self._places = {length: places(rules, length) for length in rules.ships}
+
+    @property
+    def over(self):
+        return self.winner is not None or self.sides[self.to_move].turns >= 4 * self.rules.cells
+
+    def decode(self, action):
+        plane, cell = divmod(int(action), self.rules.cells)
+        return self.rules.action_planes[plane], divmod(cell, self.rules.width)
+
+    def mask(self, side):
+        if self.over:
+            return np.ones(self.rules.action_count, bool)
+        return np.array([self._legal(side, *self.decode(action)) for action in range(self.rules.action_count)])
+
+    def _legal(self, side, kind, cell):
+        rules, me, enemy = self.rules, self.sides[side], self.sides[1 - side]
+        if kind == "fire":
+            return cell not in me.shots
+        if kind == "sonar":
+            unread = {near for near in self._block(cell) if near not in me.shots and near not in me.readings}
+            return bool(unread) and (rules.max_pings is None or me.pings < rules.max_pings)
+        _, ship, way = kind.split("_")
+        old = me.ships[int(ship)]
+        new = self._places[len(old)].get((*cell, way))
+        if me.moved or old & enemy.shots or new is None or new == old or new & enemy.shots:
+            return False
+        return not new & keep_out(rules, [other for other in me.ships if other is not old])
+
+    def _block(self, cell):
+        return {
+            (row, column)
+            for row, column in around(cell)
+            if 0 <= row < self.rules.height and 0 <= column < self.rules.width
+        }
+
+    def play(self, action):
+        """Returns "hit", "miss", "ping", "move" or "illegal"."""
+        side = self.to_move
+        me, enemy = self.sides[side], self.sides[1 - side]
+        kind, cell = self.decode(action)
+        if not self._legal(side, kind, cell):
+            result = "illegal"
+        elif kind == "fire":
+            result = self._fire(me, enemy, cell)
+        elif kind == "sonar":
+            me.pings += 1
+            me.readings |= {near: near in enemy.hull() for near in self._block(cell)}
+            result = "ping"
+        else:
+            _, ship, way = kind.split("_")
+            me.ships[int(ship)] = ship_cells(self.rules.ships[int(ship)], *cell, way)
+            me.moved = True
+            enemy.stale, enemy.readings, enemy.shots_before_move = enemy.readings, {}, set(enemy.shots)
+            return "move"
+        me.turns += 1
+        if enemy.hull() <= me.hits:
+            self.winner = side
+        self.to_move = 1 - side if self.rules.is_duel else side
+        return result
+
+    def _fire(self, me, enemy, cell):
+        me.shots.add(cell)
+        for index, ship in enumerate(enemy.ships):
+            if cell in ship:
+                me.hits.add(cell)
+                if ship <= me.hits:
+                    possible = [each for each in self._places[len(ship)].values() if cell in each and each <= me.hits]
+                    me.sinkings[index] = ship if self.rules.reveal == "cells" else set().union(*possible)
+                return "hit"
+        return "miss"
+
+    def observation(self, side):
+        rules, me, enemy = self.rules, self.sides[side], self.sides[1 - side]
+        everywhere = board(rules)
+        marks = {
+            "miss": me.shots - me.hits,
+            "hit": me.hits,
+            **{f"sunk_{ship}": me.sinkings.get(ship, ()) for ship in range(len(rules.ships))},
+            "sonar_empty": [cell for cell, ship in me.readings.items() if not ship],
+            "sonar_ship": [cell for cell, ship in me.readings.items() if ship],
+            "stale_empty": [cell for cell, ship in me.stale.items() if not ship],
+            "stale_ship": [cell for cell, ship in me.stale.items() if ship],
+            "enemy_moved": everywhere if enemy.moved else (),
+            "fired_before_move": me.shots_before_move,
+            **{f"own_{index}": ship for index, ship in enumerate(me.ships)},
+            "enemy_shots": enemy.shots,
+            "enemy_scan": enemy.readings,
+            "enemy_scan_stale": enemy.stale,
+            "own_moved": everywhere if me.moved else (),
+            "pings_left": everywhere[: (rules.max_pings or 0) - me.pings],
+            "enemy_pings_left": everywhere[: (rules.max_pings or 0) - enemy.pings],
+        }
+        observation = np.zeros(rules.observation_shape, np.uint8)
+        for plane, name in zip(observation, rules.planes, strict=True):
+            for cell in marks[name]:
+                plane[cell] = 1
+        return observation

@@ -1,0 +1,54 @@
+"""The examples in the README and the manual run."""
+
+import re
+import shlex
+
+import pytest
+
+from battleship_train.cli import main
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Appended to a command, where the last value of a flag wins, to keep it short.
+QUICKLY = {
+    "train": "--steps 256 --envs 16 --minibatch 128 --imitation-steps 0",
+    "evaluate": "--games 4",
+    "compare": "--games 4",
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+    )
+
+
+@pages_with("python")
+def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), {"__name__": "example"})
+        assert capsys.readouterr().out or "print(" not in block
+
+
+@pages_with("sh")
+def test_battleship_commands_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for recipe in blocks(page, "toml"):
+        (tmp_path / recipe.splitlines()[0].removeprefix("# ")).write_text(recipe)
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("battleship "):
+            arguments = shlex.split(line, comments=True)[1:]
+            with pytest.raises(SystemExit) as stop:
+                main(arguments + QUICKLY.get(arguments[0], "").split())
+            assert stop.value.code == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,47 @@
+"""Installed copies work outside the checkout. Dependencies come from this environment, so nothing is downloaded."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+from battleship_agents import AGENT_NAMES
+from tests.helpers import ROOT
+
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
+WHERE = """
+for name in ("battleship_env", "battleship_agents", "battleship_train"):
+    print(__import__(name).__file__)
+"""
+
+
+def commit_a_copy(folder):
+    """The working tree as a new repository, so that .gitignore applies and uncommitted work is tested too."""
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "runs"))
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "copy"]):
+        subprocess.run(["git", *identity, *command], cwd=folder, check=True)
+
+
+def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
+    commit_a_copy(tmp_path / "source")
+    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)
+    sources = {"from-wheel": next(tmp_path.glob("*.whl")), "from-git": f"git+{(tmp_path / 'source').as_uri()}"}
+    runs = []
+    for name, source in sources.items():
+        target = tmp_path / name
+        subprocess.run([*PIP, "install", *OFFLINE, "--target", target, source], check=True)
+        env = os.environ | {"PYTHONPATH": str(target), "NUMBA_CACHE_DIR": str(target / "cache"), "NUMBA_OPT": "0"}
+        homes = subprocess.check_output([sys.executable, "-c", WHERE], env=env, cwd=tmp_path, text=True).splitlines()
+        assert [home.startswith(str(target)) for home in homes] == [True] * 3
+        assert (target / "battleship_train/recipes/demo.toml").exists()
+        command = [sys.executable, target / "bin/battleship", "compare", "--competition", "--games", "4", "--json"]
+        runs.append(
+            subprocess.Popen(command, env=env, cwd=tmp_path, stdout=subprocess.PIPE)
+        )  # they compile side by side
+    outputs = [json.loads(run.communicate()[0]) for run in runs]
+    assert outputs[0] == outputs[1]
+    assert {result["agent"] for result in outputs[0]["results"]} | set(outputs[0]["skipped"]) == set(AGENT_NAMES)
+    assert "ppo" not in outputs[0]["skipped"]

@@ -1,0 +1,106 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from battleship_agents import AGENT_NAMES, evaluate
+from battleship_train.cli import main
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def run(command):
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(command))
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_evaluate_prints_one_json_object_and_nothing_else(run):
+    status, output, errors = run("evaluate salvo-hard --games 50 --seed 3 --json --ships '4, 2' --no-touching")
+    assert (status, errors) == (0, "")
+    assert json.loads(output) == evaluate("salvo-hard", games=50, seed=3, ships=(4, 2), touching=False).to_dict()
+    assert "win_rate" not in json.loads(output)
+    assert json.loads(run("evaluate salvo-hard --game duel --opponent random --games 9 --json")[1])["win_rate"] == 1
+
+
+@pytest.mark.parametrize("flags", ["", "--game duel", "--competition", "--all-games"])
+def test_compare_shows_every_built_in_agent_whole_in_80_columns(run, flags):
+    status, output, _ = run(f"compare --games 10 {flags}")
+    assert status == 0
+    assert {"random", "hunt-target", "j2fk2", "salvo-medium", "ppo"} <= set(output.split())
+    assert "…" not in output
+
+
+def test_train_then_compare_as_the_demo_does(run, tmp_path):
+    for folder in ("demo-1", "demo-2"):
+        status, output, errors = run("train demo --steps 256 --envs 16 --learning-rate 0.01")
+        assert (status, errors) == (0, "")
+        assert folder in output
+    assert json.loads((tmp_path / "runs/demo-1/agent.json").read_text())["recipe"]["learning_rate"] == 0.01
+    (tmp_path / "runs/demo-1").rename(tmp_path / "[bold]mine")
+    rows = {
+        line.split()[0]: line.split()[1:]
+        for line in run("compare [bold]mine --baselines --all-games --games 4")[1].splitlines()
+        if line.strip()
+    }
+    assert rows["[bold]mine"][-2:] == ["-", "-"]
+    assert "-" not in rows["ppo"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evaluate salvo-herd", "did you mean 'salvo-hard'"),
+        ("evaluate ''", "unknown agent"),
+        ("evaluate runs/none", "no saved agent at runs"),
+        ("evaluate .", "has no agent.json"),
+        ("evaluate", "Missing argument"),
+        ("evalute random", "No such command"),
+        ("evaluate random --gmes 3", "No such option"),
+        ("evaluate random --games many", "Invalid value for '--games'"),
+        ("evaluate random --games 0", "games must be"),
+        ("evaluate random --seed -1", "seed must be"),
+        ("evaluate random --height 27", "2 to 26"),
+        ("evaluate random --ships five", "--ships takes lengths"),
+        ("evaluate random --height 5 --width 5 --no-touching", "cannot fit"),
+        ("evaluate random --opponent parity", "needs a duel"),
+        ("evaluate ppo --width 8", "no shipped weights"),
+        ("compare random nobody", "unknown agent 'nobody'"),
+        ("compare --competition --sonar", "sonar cannot be changed"),
+        ("compare --all-games --height 8", "default rules"),
+        ("train huntt", "did you mean 'hunt'"),
+        ("train none.toml", "no recipe file"),
+        ("train --gamma 2", "gamma must be"),
+        ("train duel --opponent nobody", "unknown agent"),
+        (f"train --out {shlex.quote(__file__)}", "already exists"),
+        (f"train --out {shlex.quote(__file__)}/run", "directory"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(run, tmp_path, command, message):
+    status, output, errors = run(command)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert message in errors
+    assert not list(tmp_path.iterdir())
+
+
+def test_without_the_train_extra_ppo_says_what_to_install(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for command in ("evaluate ppo", "train demo"):
+        status, _, errors = run(command)
+        assert (status, errors.count("\n")) == (2, 1)
+        assert 'pip install ".[train]"' in errors
+    assert list(json.loads(run("compare --games 2 --json")[1])["skipped"]) == ["ppo"]
+
+
+def test_help_names_every_agent_and_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "battleship_train", "evaluate", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert all(name in done.stdout for name in AGENT_NAMES)
+    assert not any(module in done.stderr for module in ("numba", "torch", "gymnasium"))

@@ -1,0 +1,69 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_equal
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
+
+from battleship_train import BattleshipPolicy, make_sb3_env
+from tests.helpers import DUEL, HUNT, ROWS_FLEET, random_action
+
+TINY = {"height": 3, "width": 4, "ships": (2,)}
+
+
+@pytest.mark.filterwarnings("ignore:.*(image|resolution).*:UserWarning")  # it takes the planes for a picture
+@pytest.mark.parametrize("env_id", [env_id for env_id in gym.registry if env_id.startswith("Battleship/")])
+def test_sb3s_checker_passes_and_a_stock_maskable_ppo_trains(env_id):
+    check_env(gym.make(env_id))
+    model = MaskablePPO("MlpPolicy", gym.make(env_id, illegal="raise"), n_steps=128, n_epochs=1, seed=0)
+    before = model.policy.action_net.weight.clone()
+    model.learn(256)
+    assert model.ep_info_buffer
+    assert not torch.equal(before, model.policy.action_net.weight)
+
+
+@pytest.mark.parametrize(("env_id", "illegal_chance"), [(HUNT, 0.1), (DUEL, 0.1), (HUNT, None)])
+def test_the_adapter_equals_sb3s_own_vec_env(env_id, illegal_chance):
+    ours, theirs = make_sb3_env(env_id, 3, seed=4, **TINY), make_vec_env(env_id, 3, seed=4, env_kwargs=TINY)
+    rng, games = np.random.default_rng(0), 0
+    assert_equal(ours.reset(), theirs.reset())
+    for _ in range(100):
+        masks = ours.env_method("action_masks")
+        assert_equal(masks, np.stack(theirs.env_method("action_masks")))
+        actions = np.array(
+            [random_action(rng, ours.rules, mask, illegal_chance) if illegal_chance else 0 for mask in masks]
+        )
+        steps = ours.step(actions), theirs.step(actions)
+        for info in (*steps[0][3], *steps[1][3]):
+            games += info.get("episode", {}).pop("t", None) is not None
+        assert_equal(*steps)
+    assert games >= 12
+
+
+def test_the_adapter_takes_options_row_by_row():
+    env = make_sb3_env(HUNT, 2, seed=0)
+    env.set_options([{}, {"fleet": ROWS_FLEET}])
+    env.reset()
+    assert [state.fleet == ROWS_FLEET for state in env.env_method("get_state")] == [False, True]
+
+
+def test_our_policy_works_in_a_users_own_maskable_ppo(tmp_path):
+    env = make_sb3_env(DUEL, 4, illegal="raise", **TINY)
+    model = MaskablePPO(
+        BattleshipPolicy, env, n_steps=16, n_epochs=1, policy_kwargs={"rules": env.rules}, seed=0
+    ).learn(64)
+    assert -1 <= evaluate_policy(model, env, 8)[0] <= 1
+    model.save(tmp_path / "model")
+    observations, masks = env.reset(), env.action_masks()
+    loaded = MaskablePPO.load(tmp_path / "model")
+    assert_equal(*(each.predict(observations, action_masks=masks, deterministic=True)[0] for each in (model, loaded)))
+
+    chances = model.policy.get_distribution(torch.from_numpy(observations), masks).distribution.probs.detach().numpy()
+    assert chances[~masks].sum() == 0
+    assert chances[:, 24:].sum(1).max() < 0.1  # a new policy keeps its reposition
+    with torch.no_grad():
+        drawn = model.policy(torch.from_numpy(observations[[0] * 5000]), action_masks=masks[[0] * 5000])[0]
+    assert np.bincount(drawn, minlength=48) / 5000 == pytest.approx(chances[0], abs=0.012)
