@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST_GYMNASIUM := 1.2.0
 RUN := runs/demo-$(shell date +%m%d-%H%M%S)
 
 .PHONY: demo test install benchmark
@@ -9,11 +10,13 @@ demo: install
 	$(BIN)/battleship train demo --out $(RUN)
 	$(BIN)/battleship compare $(RUN) --baselines --all-games --games 2000
 
-test: install
+test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+	PYTHONPATH=$(abspath $(VENV))/gymnasium-$(OLDEST_GYMNASIUM) EXPECT_GYMNASIUM=$(OLDEST_GYMNASIUM) $(BIN)/pytest -q \
+		$(addprefix tests/env/test_,gymnasium.py vector.py last_result.py rendering.py)
 
 benchmark: install
 	$(BIN)/python benchmarks/speed.py
@@ -25,3 +28,6 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+$(VENV)/gymnasium-%: | install
+	$(BIN)/python -m pip install --no-deps --target $@ gymnasium==$*

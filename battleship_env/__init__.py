@@ -1,6 +1,7 @@
-"""Battleship for Gymnasium. Importing this package registers its envs."""
+"""Battleship for Gymnasium and PettingZoo. Importing this package registers its envs."""
 
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 
 import gymnasium as gym
 
@@ -9,10 +10,11 @@ from battleship_env.cells import cell_name
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.env import BattleshipEnv
 from battleship_env.extras import MissingExtraError
-from battleship_env.moves import IllegalActionError
-from battleship_env.rules import Rules
+from battleship_env.replay import Replay
+from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
 from battleship_env.snapshot import GameState
+from battleship_env.table import IllegalActionError
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "GameState",
     "IllegalActionError",
     "MissingExtraError",
+    "Replay",
     "Rules",
     "SalvoAI",
     "cell_name",
@@ -33,7 +36,7 @@ try:
 except PackageNotFoundError:  # run from a source tree
     __version__ = "unknown"
 
-ENV_IDS = {"hunt": "Battleship/Hunt-v0", "duel": "Battleship/Duel-v0"}
+ENV_IDS = {game: f"Battleship/{game.title()}-v0" for game in GAMES}
 
 for _game, _env_id in ENV_IDS.items():
     gym.register(
@@ -44,3 +47,10 @@ for _game, _env_id in ENV_IDS.items():
         # The env enforces the order itself, and that wrapper would refuse a step after `set_state` on a new env.
         order_enforce=False,
     )
+
+if find_spec("pettingzoo") is not None:
+    import pettingzoo
+
+    if hasattr(pettingzoo, "register"):  # older releases have no registry, and must not stop Gymnasium users
+        for _game in ("duel", "salvo"):
+            pettingzoo.register("aec", ENV_IDS[_game], "battleship_env.two_player:env", kwargs={"game": _game})

@@ -1,5 +1,6 @@
 """What an agent is, and the base of those whose choice is a kernel."""
 
+import operator
 from abc import ABC, abstractmethod
 from typing import Protocol
 
@@ -24,8 +25,8 @@ class Agent(Protocol):
 
 
 def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
-    """Contiguous uint8 observations and bool masks. Kernels do not check bounds, so shapes must be right."""
-    observations, masks = _for_kernels(observations, np.uint8), _for_kernels(masks, np.bool_)
+    """Contiguous observations and bool masks. Kernels do not check bounds, so shapes must be right."""
+    observations, masks = _for_kernels(observations, rules.observation_dtype), _for_kernels(masks, np.bool_)
     if observations.shape[1:] != rules.observation_shape:
         wanted = ", ".join(map(str, rules.observation_shape))
         single = "; for one game, pass observation[None]" if observations.shape == rules.observation_shape else ""
@@ -38,6 +39,19 @@ def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tu
     if not playable.all():
         raise ValueError(f"the mask in row {playable.argmin()} allows no action")
     return observations, masks
+
+
+def checked_action(rules: Rules, action: object) -> int:
+    """One action, refusing floats and other shapes rather than guessing."""
+    try:
+        number = operator.index(action)  # type: ignore[arg-type]
+    except TypeError:
+        number = -1
+    if not 0 <= number < rules.action_count:
+        raise ValueError(
+            f"action {action!r} is outside the action space, the whole numbers 0 to {rules.action_count - 1}"
+        )
+    return number
 
 
 def checked_actions(actions: ArrayLike, count: int, whose: str) -> Array:
@@ -80,7 +94,8 @@ class KernelAgent(ABC):
         self._make_room(count)
         seeds = np.where(self._begun[:count], self._seeds[:count], self._rng.bit_generator.random_raw(count))
         actions = np.empty(count, np.int64)
-        self._choose(observations.reshape(count, len(self.rules.planes), self.rules.cells), masks, seeds, actions)
+        views = observations.astype(np.uint8, copy=False).reshape(count, len(self.rules.planes), self.rules.cells)
+        self._choose(views, masks, seeds, actions)
         return actions
 
     @abstractmethod

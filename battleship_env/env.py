@@ -1,6 +1,5 @@
 """The Gymnasium env."""
 
-import operator
 from typing import Any
 
 import gymnasium as gym
@@ -8,19 +7,23 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from battleship_env import rendering, spaces
-from battleship_env.agent import Agent
+from battleship_env.agent import Agent, checked_action
 from battleship_env.engine.jit import Array
+from battleship_env.engine.state import OPPONENT
 from battleship_env.match import Match
+from battleship_env.observing import distances_told
 from battleship_env.options import draw_seed, parse_options, parse_seed
-from battleship_env.snapshot import GameState, snapshot
+from battleship_env.replay import Replay
+from battleship_env.snapshot import GameState
 
 
 class BattleshipEnv(gym.Env[Array, Any]):
-    """Hunt or Duel. Keywords other than those named are the fields of `Rules`.
+    """Any of the games. Keywords other than those named are the fields of `Rules`.
 
-    Observation: uint8 `(planes, height, width)` of 0 and 1, the planes named in `planes`.
+    Observation: `(planes, height, width)`, uint8 of 0 and 1 or in Rangefinder float32, the planes named in `planes`.
     Action: `plane * cells + row * width + column`, the planes named in `action_planes`.
-    Info: `action_mask` (int8 `(actions,)`); after a step `illegal`; at the end `turns`, and in a duel `won`.
+    Info: `action_mask` (int8 `(actions,)`); after a step `illegal`, and in Rangefinder `distance`;
+    at the end `turns`, and in a duel `won`.
     """
 
     metadata: dict[str, Any] = rendering.METADATA
@@ -37,7 +40,7 @@ class BattleshipEnv(gym.Env[Array, Any]):
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.observation_space = spaces.observation_space(self.rules)
         self.action_space = spaces.action_space(self.rules)
-        self.render_mode = rendering.checked_mode(render_mode)
+        self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self._match = Match(self.rules, 1, opponent, reward)
         self._action = np.zeros(1, np.int64)
         self._dealt = self._playing = False
@@ -52,20 +55,22 @@ class BattleshipEnv(gym.Env[Array, Any]):
                 self._match.seed(0, draw_seed(self.np_random))
             self._match.deal(np.arange(1), setup)
         self._dealt = self._playing = True
+        if self.render_mode == "human":
+            self.render()
         return self._match.observations()[0], {"action_mask": self.action_masks().view(np.int8)}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
-        try:
-            self._action[0] = operator.index(action)
-        except (TypeError, OverflowError):
-            last = self.rules.action_count - 1
-            raise ValueError(f"action {action!r} is outside the action space, the whole numbers 0 to {last}") from None
+        self._action[0] = checked_action(self.rules, action)
         match = self._match
         match.play(self._action)
         reward, terminated, truncated, illegal = match.outcome(0)
         info = {"action_mask": self.action_masks().view(np.int8), "illegal": illegal}
+        if self.rules.is_rangefinder:
+            info["distance"] = distances_told(self.rules, match.games, self._action).item()
+        if self.render_mode == "human":
+            self.render()
         if terminated or truncated:
             self._playing = False
             info |= {name: values[0].item() for name, values in match.scores().items()}
@@ -78,7 +83,7 @@ class BattleshipEnv(gym.Env[Array, Any]):
     def get_state(self) -> GameState:
         if not self._dealt:
             raise ResetNeeded("there is no game yet: call reset() first")
-        return snapshot(self.rules, self._match.games, 0)
+        return self._match.state()
 
     def set_state(self, state: GameState) -> tuple[Array, dict[str, Any]]:
         """Go back to a saved game. Returns its observation and info, as `reset` does."""
@@ -86,9 +91,19 @@ class BattleshipEnv(gym.Env[Array, Any]):
             raise ValueError(f"set_state takes what get_state returned, not {type(state).__name__}")
         if differences := self.rules.differences(state.rules):
             raise ValueError(f"this state was saved under other rules: they differ in {', '.join(differences)}")
+        if state.games.status["to_move"][0] == OPPONENT:
+            raise ValueError("in this state the opponent is to move, and the env steps only for the agent")
         self._match.restore(state.games)
         self._dealt, self._playing = True, not state.over
         return self._match.observations()[0], {"action_mask": self.action_masks().view(np.int8)}
+
+    def start_recording(self) -> None:
+        """Keep each game's moves for `get_replay`, from the next `reset` on. It changes no game."""
+        self._match.start_recording()
+
+    def get_replay(self) -> Replay:
+        """The current game so far."""
+        return Replay.of(self._match)
 
     def render(self) -> Any:
         return rendering.render(self.get_state(), self.render_mode)

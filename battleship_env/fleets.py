@@ -10,7 +10,7 @@ from battleship_env.cells import cell_name
 from battleship_env.checks import whole_number
 from battleship_env.engine.geometry import clashes, last_cell
 from battleship_env.engine.jit import Array, Record
-from battleship_env.engine.spec import make_spec
+from battleship_env.engine.spec import SPEC
 from battleship_env.engine.state import FLEET
 from battleship_env.rules import Rules
 
@@ -29,36 +29,44 @@ def parse_fleet(rules: Rules, name: str, fleet: object) -> Array:
     if not _is_list(fleet, count):
         raise ValueError(f'{name} must list one (row, column, "h" or "v") for each of the {count} ships, not {fleet!r}')
     assert isinstance(fleet, Sequence)
-    places = np.array(
-        [_parse_place(rules, f"{name}: ship {ship}", rules.ships[ship], fleet[ship]) for ship in range(count)]
-    )
+    places = [_parse_place(rules, f"{name}: ship {ship}", rules.ships[ship], fleet[ship]) for ship in range(count)]
+    for pair in combinations(range(count), 2):
+        if fault := clash(rules, *((rules.ships[ship], places[ship]) for ship in pair)):
+            where = " and ".join(f"ship {ship} (from {cell_name(*places[ship][:2])})" for ship in pair)
+            raise ValueError(f"{name}: {where} {fault}{', which these rules forbid' * (fault == 'touch')}")
+    return np.array([(row, column, _WAYS.index(way)) for row, column, way in places])
 
-    record = np.zeros(1, FLEET)[0]
-    record["row"][:count], record["column"][:count], record["vertical"][:count] = places.T
-    spec = make_spec(rules)
-    for gap in range(spec["gap"] + 1):
+
+def clash(rules: Rules, one: tuple[int, Place], other: tuple[int, Place]) -> str | None:
+    """Why two ships, each `(length, place)`, cannot lie so: "overlap" or "touch". None if they can."""
+    spec, record = np.zeros(1, SPEC)[0], np.zeros(1, FLEET)[0]
+    spec["lengths"][0], (record["row"][0], record["column"][0], way) = one
+    record["vertical"][0] = _WAYS.index(way)
+    length, (row, column, way) = other
+    for gap, fault in enumerate(["overlap"] if rules.touching else ["overlap", "touch"]):
         spec["gap"] = gap
-        for first, second in combinations(range(count), 2):
-            if clashes(spec, record, first, rules.ships[second], *places[second]):
-                fault = "touch, which these rules forbid" if gap else "overlap"
-                where = " and ".join(f"ship {ship} (from {cell_name(*places[ship, :2])})" for ship in (first, second))
-                raise ValueError(f"{name}: {where} {fault}")
-    return places
+        if clashes(spec, record, 0, length, row, column, _WAYS.index(way)):
+            return fault
+    return None
+
+
+def runs_off(rules: Rules, length: int, place: Place) -> bool:
+    bottom, right = last_cell(length, place[0], place[1], _WAYS.index(place[2]))
+    return bottom >= rules.height or right >= rules.width
 
 
 def _is_list(value: object, length: int) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, str) and len(value) == length
 
 
-def _parse_place(rules: Rules, ship: str, length: int, place: Sequence[object]) -> tuple[int, int, int]:
+def _parse_place(rules: Rules, ship: str, length: int, place: Sequence[object]) -> Place:
     if not _is_list(place, 3):
         raise ValueError(f'{ship} must be (row, column, "h" or "v"), not {place!r}')
     row = whole_number(f"{ship}'s row", place[0], 0, rules.height - 1)
     column = whole_number(f"{ship}'s column", place[1], 0, rules.width - 1)
     if place[2] not in _WAYS:
         raise ValueError(f'{ship} must lie "h" or "v", not {place[2]!r}')
-    vertical = int(place[2] == "v" and length > 1)
-    bottom, right = last_cell(length, row, column, vertical)
-    if bottom >= rules.height or right >= rules.width:
+    way = str(place[2]) if length > 1 else "h"
+    if runs_off(rules, length, (row, column, way)):
         raise ValueError(f"{ship}, of length {length}, runs off the board from {cell_name(row, column)}")
-    return row, column, vertical
+    return row, column, way

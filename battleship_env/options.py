@@ -11,6 +11,7 @@ from battleship_env.engine.jit import Record
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.fleets import parse_fleet
+from battleship_env.ocean import point_cell
 from battleship_env.rules import Rules
 
 _FLEETS = {"fleet": OPPONENT, "own_fleet": AGENT}
@@ -23,14 +24,17 @@ def parse_options(rules: Rules, options: Mapping[str, Any] | None) -> Record:
         return setup
     if not isinstance(options, Mapping):
         raise ValueError(f"options must be a dict, not {options!r}")
-    only_known("reset option", options, ("fleet", "own_fleet", "first"))
+    only_known("reset option", options, ("ship",) if rules.is_rangefinder else ("fleet", "own_fleet", "first"))
     for name, value in options.items():
         if value is None:
             continue
-        if name != "fleet" and not rules.is_duel:
+        if name in ("own_fleet", "first") and not rules.is_duel:
             raise ValueError(f"the reset option {name!r} needs a duel")
         if name == "first":
             setup["first"] = _SEATS[one_of("first", value, _SEATS)]
+        elif name == "ship":
+            setup["given"][OPPONENT] = True
+            setup["places"][OPPONENT, 0, :2] = divmod(point_cell(rules, value, "ship"), rules.width)
         else:
             setup["given"][_FLEETS[name]] = True
             setup["places"][_FLEETS[name], : len(rules.ships)] = parse_fleet(rules, name, value)

@@ -5,6 +5,7 @@ import numpy as np
 from battleship_env.agent import Agent, checked_actions
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, Games
+from battleship_env.observing import observe
 from battleship_env.rules import Rules
 
 
@@ -30,7 +31,7 @@ class Seat:
             return None
         # An agent with `begin` was promised that each game stays in its row, so it sees the other games too.
         rows = np.arange(len(to_move)) if self._keeps_rows else np.flatnonzero(to_move)
-        observations = games.views[rows, self._side].reshape(len(rows), *self._rules.observation_shape)
+        observations = observe(self._rules, games, self._side, rows)
         actions = np.zeros(len(to_move), np.int64)
         answers = self._agent.act(observations, games.masks[rows, self._side])
         actions[rows] = checked_actions(answers, len(rows), self._whose)

@@ -7,6 +7,7 @@ import numpy as np
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
 from battleship_env.fleets import Place, describe_fleet
+from battleship_env.ocean import Point
 from battleship_env.rules import Rules
 
 
@@ -35,6 +36,12 @@ class GameState:
     def own_fleet(self) -> list[Place] | None:
         """The agent's fleet in a duel."""
         return describe_fleet(self.rules, self.games.fleets[0, AGENT]) if self.rules.is_duel else None
+
+    @property
+    def ship(self) -> Point | None:
+        """The hidden point in Rangefinder."""
+        row, column, _ = self.fleet[0]
+        return (self.rules.low[0] + column, self.rules.low[1] + row) if self.rules.is_rangefinder else None
 
     @property
     def hidden_board(self) -> Array:

@@ -13,14 +13,18 @@ from battleship_env.agent import Agent, checked_actions
 from battleship_env.checks import whole_number
 from battleship_env.engine.jit import Array
 from battleship_env.match import Match
+from battleship_env.observing import distances_told
 from battleship_env.options import draw_seed, parse_options, parse_seed
-from battleship_env.snapshot import GameState, snapshot
+from battleship_env.snapshot import GameState
 
 
 class BattleshipVectorEnv(VectorEnv):
     """Many games in one kernel call. It equals Gymnasium's `SyncVectorEnv` of `BattleshipEnv`s step for step."""
 
-    metadata: dict[str, Any] = rendering.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    metadata: dict[str, Any] = rendering.METADATA | {
+        "render_modes": ["ansi", "rgb_array"],
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
 
     def __init__(
         self,
@@ -39,7 +43,7 @@ class BattleshipVectorEnv(VectorEnv):
         self.single_action_space = spaces.action_space(self.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.render_mode = rendering.checked_mode(render_mode)
+        self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._match = Match(self.rules, self.num_envs, opponent, reward)
@@ -78,7 +82,7 @@ class BattleshipVectorEnv(VectorEnv):
     def get_states(self) -> tuple[GameState, ...]:
         """Each row's game, in the form that the single env's `set_state` takes."""
         self._require_games()
-        return tuple(snapshot(self.rules, self._match.games, row) for row in range(self.num_envs))
+        return tuple(self._match.state(row) for row in range(self.num_envs))
 
     def render(self) -> tuple[Any, ...]:
         return tuple(rendering.render(state, self.render_mode) for state in self.get_states())
@@ -95,23 +99,27 @@ class BattleshipVectorEnv(VectorEnv):
 
         rewards, terminated, truncated, illegal = match.outcomes()
         ended = terminated | truncated
+        answers = {"illegal": illegal}
+        if self.rules.is_rangefinder:
+            answers["distance"] = distances_told(self.rules, match.games, actions)
         info: dict[str, Any] = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
-            final_info = self._step_info(illegal, ended, ended)
+            final_info = self._step_info(answers, ended, ended)
             _report(final_info, "action_mask", match.masks().view(np.int8) * ended[:, None], ended)
             _report(info, "final_info", final_info, ended)
             _report(info, "final_obs", self._final_observations(ended), ended)
             match.deal(np.flatnonzero(ended))
-            info |= self._step_info(illegal, ~ended, np.zeros_like(ended))
+            info |= self._step_info(answers, ~ended, np.zeros_like(ended))
         else:
-            info = self._step_info(illegal, ~was_over, ended)
+            info = self._step_info(answers, ~was_over, ended)
         _report(info, "action_mask", match.masks().view(np.int8), np.ones_like(ended))
         return match.observations(), rewards, terminated, truncated, info
 
-    def _step_info(self, illegal: Array, stepped: Array, ended: Array) -> dict[str, Any]:
+    def _step_info(self, answers: dict[str, Array], stepped: Array, ended: Array) -> dict[str, Any]:
         info: dict[str, Any] = {}
         if stepped.any():
-            _report(info, "illegal", illegal & stepped, stepped)
+            for name, values in answers.items():
+                _report(info, name, values * stepped, stepped)
         if ended.any():
             for name, values in self._match.scores().items():
                 _report(info, name, values * ended, ended)

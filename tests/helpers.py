@@ -8,13 +8,14 @@ from battleship_env import BattleshipEnv, Rules
 
 ROOT = Path(__file__).parent.parent
 HUNT, DUEL = "Battleship/Hunt-v0", "Battleship/Duel-v0"
+SALVO, RANGEFINDER = "Battleship/Salvo-v0", "Battleship/Rangefinder-v0"
 ROWS_FLEET = [(0, 0, "h"), (2, 0, "h"), (4, 0, "h"), (6, 0, "h"), (8, 0, "h")]
 
 seeds = st.integers(0, 2**32)
 
 
 @st.composite
-def odd_rules(draw, games=("hunt", "duel")):
+def odd_rules(draw, games=("hunt", "duel"), salvos=(1, 1, 1, 2, 5, "ships")):
     """Small, often lopsided boards with every rule varied."""
     game, height, width = draw(st.sampled_from(games)), draw(st.integers(2, 7)), draw(st.integers(2, 7))
     ships = draw(st.lists(st.integers(1, min(max(height, width), 4)), min_size=1, max_size=4))
@@ -32,9 +33,20 @@ def odd_rules(draw, games=("hunt", "duel")):
             sonar=draw(st.booleans()),
             max_pings=draw(st.sampled_from([None, None, 0, 2, 60])),
             reposition=game == "duel" and draw(st.booleans()),
+            salvo=draw(st.sampled_from(salvos)),
         )
     except ValueError:
         assume(False)
+
+
+@st.composite
+def oceans(draw):
+    low = draw(st.integers(-5, 5)), draw(st.integers(-5, 5))
+    high = tuple(start + draw(st.integers(1, 7)) for start in low)
+    return Rules(game="rangefinder", low=low, high=high, decimals=draw(st.sampled_from([0, 1, 4, 15])))
+
+
+any_rules = st.one_of(odd_rules(), odd_rules(), odd_rules(), oceans())
 
 
 def make_env(rules, **options):

@@ -50,6 +50,8 @@ class Side:
     stale: dict = field(default_factory=dict)
     shots_before_move: set = field(default_factory=set)
     sinkings: dict = field(default_factory=dict)
+    volleys: dict = field(default_factory=dict)
+    picks: list = field(default_factory=list)  # in the volley being chosen; None for a wasted one
     moved: bool = False
     pings: int = 0
     turns: int = 0
@@ -85,7 +87,9 @@ class Model:
     def _legal(self, side, kind, cell):
         rules, me, enemy = self.rules, self.sides[side], self.sides[1 - side]
         if kind == "fire":
-            return cell not in me.shots
+            return cell not in me.shots and cell not in me.picks
+        if me.picks:
+            return False
         if kind == "sonar":
             unread = {near for near in self._block(cell) if near not in me.shots and near not in me.readings}
             return bool(unread) and (rules.max_pings is None or me.pings < rules.max_pings)
@@ -104,40 +108,44 @@ class Model:
         }
 
     def play(self, action):
-        """Returns "hit", "miss", "ping", "move" or "illegal"."""
+        """Returns whether the action was legal, and how many hits it scored."""
         side = self.to_move
         me, enemy = self.sides[side], self.sides[1 - side]
         kind, cell = self.decode(action)
-        if not self._legal(side, kind, cell):
-            result = "illegal"
-        elif kind == "fire":
-            result = self._fire(me, enemy, cell)
+        legal, hits = self._legal(side, kind, cell), 0
+        if kind == "fire" or not legal:
+            me.picks.append(cell if legal else None)
+            if len(me.picks) < self._volley_size(me, enemy):
+                return legal, 0
+            hits, me.picks = self._land(me, enemy, set(me.picks) - {None}), []
         elif kind == "sonar":
             me.pings += 1
             me.readings |= {near: near in enemy.hull() for near in self._block(cell)}
-            result = "ping"
         else:
             _, ship, way = kind.split("_")
             me.ships[int(ship)] = ship_cells(self.rules.ships[int(ship)], *cell, way)
             me.moved = True
             enemy.stale, enemy.readings, enemy.shots_before_move = enemy.readings, {}, set(enemy.shots)
-            return "move"
+            return True, 0
         me.turns += 1
         if enemy.hull() <= me.hits:
             self.winner = side
         self.to_move = 1 - side if self.rules.is_duel else side
-        return result
+        return legal, hits
 
-    def _fire(self, me, enemy, cell):
-        me.shots.add(cell)
+    def _volley_size(self, me, enemy):
+        afloat = sum(not ship <= enemy.shots for ship in me.ships)
+        return min(afloat if self.rules.salvo == "ships" else self.rules.salvo, self.rules.cells - len(me.shots))
+
+    def _land(self, me, enemy, volley):
+        me.shots |= volley
+        me.hits |= volley & enemy.hull()
         for index, ship in enumerate(enemy.ships):
-            if cell in ship:
-                me.hits.add(cell)
-                if ship <= me.hits:
-                    possible = [each for each in self._places[len(ship)].values() if cell in each and each <= me.hits]
-                    me.sinkings[index] = ship if self.rules.reveal == "cells" else set().union(*possible)
-                return "hit"
-        return "miss"
+            if ship & volley and ship <= me.hits:
+                possible = [each for each in self._places[len(ship)].values() if each & volley and each <= me.hits]
+                me.sinkings[index] = ship if self.rules.reveal == "cells" else set().union(*possible)
+                me.volleys[index] = volley
+        return len(volley & enemy.hull())
 
     def observation(self, side):
         rules, me, enemy = self.rules, self.sides[side], self.sides[1 - side]
@@ -157,6 +165,8 @@ class Model:
             "enemy_scan": enemy.readings,
             "enemy_scan_stale": enemy.stale,
             "own_moved": everywhere if me.moved else (),
+            "pending": set(me.picks) - {None},
+            **{f"volley_{ship}": me.volleys.get(ship, ()) for ship in range(len(rules.ships))},
             "pings_left": everywhere[: (rules.max_pings or 0) - me.pings],
             "enemy_pings_left": everywhere[: (rules.max_pings or 0) - enemy.pings],
         }

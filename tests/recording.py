@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from battleship_agents import make_agent
-from tests.helpers import DUEL, HUNT, ROOT
+from tests.helpers import DUEL, HUNT, RANGEFINDER, ROOT, SALVO
 
 RECORD = ROOT / "seeds/games.json"
 ODD = {"height": 6, "width": 9, "ships": [1, 4, 2, 2]}
@@ -23,6 +23,11 @@ SETUPS = [
     (HUNT, ODD | {"reveal": "nothing", "reward": "misses"}, "salvo-medium"),
     *((DUEL, {"opponent": level}, "salvo-hard") for level in ("salvo-easy", "salvo-medium", "salvo-hard")),
     (DUEL, ODD | {"sonar": False, "reward": "turns"}, "salvo-medium"),
+    *((SALVO, {"opponent": level}, "j2fk2") for level in ("salvo-easy", "salvo-medium", "salvo-hard")),
+    (SALVO, ODD | {"sonar": True, "reposition": True, "reward": "hits"}, "salvo-hard"),
+    (HUNT, {"salvo": 3, "reveal": "cells"}, "salvo-hard"),
+    (RANGEFINDER, {}, "heron"),
+    (RANGEFINDER, {"low": [-10, -10], "decimals": 1}, "lattice"),
 ]
 GAMES_IN_A_SERIES = 3
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.placement import draw_fleet
-from battleship_env.engine.reposition import allow_opening_moves, paint_ship
+from battleship_env.engine.reposition import allow_moves, paint_ship
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
-from battleship_env.engine.state import AGENT, NOBODY, NOTHING_YET, WATER, Games
+from battleship_env.engine.state import AGENT, NOBODY, WATER, Games
+from battleship_env.engine.turns import forget_last_action
 
 # The branches of a game's seed. The first two are followed by the opponent's.
 _FLEET_STREAM, _PLAYER_STREAM, _COIN_STREAM, _LATER_GAMES = 0, 2, 4, 5
@@ -72,9 +73,9 @@ def _launch_fleet(spec: Record, games: Games, game: int, side: int, setup: Recor
 @kernel
 def _seat_player(spec: Record, games: Games, game: int, side: int) -> None:
     player, view, mask = games.players[game, side], games.views[game, side], games.masks[game, side]
-    player.turns = 0
+    player.turns = player.picks_left = 0
     player.pings_left = spec.max_pings
-    player.last_result = NOTHING_YET
+    forget_last_action(player)
     for plane in range(view.shape[0]):
         fill(view[plane], 0)
     for plane in (spec.pings_left, spec.enemy_pings_left):
@@ -86,4 +87,4 @@ def _seat_player(spec: Record, games: Games, game: int, side: int) -> None:
         for ship in range(spec.ship_count):
             paint_ship(spec, games.fleets[game, side], ship, view[spec.own_0 + ship], 1)
     if spec.reposition:
-        allow_opening_moves(spec, games.fleets[game, side], mask)
+        allow_moves(spec, games.fleets[game, side], mask)

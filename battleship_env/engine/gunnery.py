@@ -10,7 +10,7 @@ from battleship_env.engine.state import WATER, Games
 
 @kernel
 def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
-    """Returns whether the shot hit."""
+    """Land a shot, without announcing a sinking. Returns whether it hit."""
     enemy = 1 - side
     view, mask = games.views[game, side], games.masks[game, side]
     ship = games.boards[game, enemy, cell]
@@ -28,13 +28,29 @@ def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
 
     fleet = games.fleets[game, enemy]
     fleet.unhit[ship] -= 1
-    if fleet.unhit[ship] == 0:
-        fleet.afloat -= 1
-        if spec.reveal == REVEAL_CELLS:
-            paint_ship(spec, fleet, ship, view[spec.sunk_0 + ship], 1)
-        elif spec.reveal == REVEAL_NAME:
-            _mark_possible_wrecks(spec, view[spec.hit], view[spec.sunk_0 + ship], spec.lengths[ship], cell)
+    fleet.afloat -= fleet.unhit[ship] == 0
     return True
+
+
+@kernel
+def fire_single_shot(spec: Record, games: Games, game: int, side: int, cell: int) -> int:
+    """Returns the number of hits."""
+    if not fire(spec, games, game, side, cell):
+        return 0
+    ship = games.boards[game, 1 - side, cell]
+    if games.fleets[game, 1 - side].unhit[ship] == 0:
+        announce_sinking(spec, games, game, side, ship, cell)
+    return 1
+
+
+@kernel
+def announce_sinking(spec: Record, games: Games, game: int, side: int, ship: int, shot: int) -> None:
+    """Tell the side what the rules let it know of a ship that this shot may have sunk."""
+    view = games.views[game, side]
+    if spec.reveal == REVEAL_CELLS:
+        paint_ship(spec, games.fleets[game, 1 - side], ship, view[spec.sunk_0 + ship], 1)
+    elif spec.reveal == REVEAL_NAME:
+        _mark_possible_wrecks(spec, view[spec.hit], view[spec.sunk_0 + ship], spec.lengths[ship], shot)
 
 
 @kernel

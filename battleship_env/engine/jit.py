@@ -25,3 +25,11 @@ def kernel(function: Function) -> Function:
 def fill(cells: Array, value: int) -> None:
     for cell in range(cells.size):
         cells[cell] = value
+
+
+@kernel
+def count_marks(plane: Array) -> int:
+    marks = 0
+    for cell in range(plane.size):
+        marks += plane[cell]
+    return marks

@@ -42,8 +42,8 @@ def paint_ship(spec: Record, fleet: Record, ship: int, plane: Array, value: int)
 
 
 @kernel
-def allow_opening_moves(spec: Record, fleet: Record, mask: Array) -> None:
-    """Before any shot, a ship may go to any other place that is clear of the rest of its fleet."""
+def allow_moves(spec: Record, fleet: Record, mask: Array) -> None:
+    """Shots aside, a ship may go to any other place that is clear of the rest of its fleet."""
     fill(mask[spec.first_move :], False)
     for ship in range(spec.ship_count):
         length = spec.lengths[ship]

@@ -48,6 +48,13 @@ def make_stale(spec: Record, games: Games, game: int, side: int) -> None:
     _shift(view[spec.sonar_empty], view[spec.stale_empty])
     _shift(view[spec.sonar_ship], view[spec.stale_ship])
     _shift(enemy_view[spec.enemy_scan], enemy_view[spec.enemy_scan_stale])
+    allow_pings(spec, games, game, side)
+
+
+@kernel
+def allow_pings(spec: Record, games: Games, game: int, side: int) -> None:
+    """Work out the legal pings afresh."""
+    view = games.views[game, side]
     if games.players[game, side].pings_left > 0:
         for centre in range(spec.cells):
             games.masks[game, side, spec.first_ping + centre] = _reads_something(spec, view, centre)

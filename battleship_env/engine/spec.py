@@ -18,13 +18,18 @@ UNIFORM, SEQUENTIAL, EDGES = range(3)
 REVEALS = ("name", "cells", "nothing")
 REVEAL_NAME, REVEAL_CELLS, REVEAL_NOTHING = range(3)
 
+ONE_FOR_EACH_SHIP = 0  # as `salvo`
+
 ABSENT = -1
 _PLANES = (
     *("miss", "hit", "sunk_0", "sonar_empty", "sonar_ship", "stale_empty", "stale_ship", "enemy_moved"),
     *("fired_before_move", "own_0", "enemy_shots", "enemy_scan", "enemy_scan_stale", "own_moved"),
-    *("pings_left", "enemy_pings_left"),
+    *("pings_left", "enemy_pings_left", "pending", "volley_0"),
 )
-_NUMBERS = ("height", "width", "cells", "sides", "ship_count", "gap", "placement", "reveal", "max_pings", "turn_limit")
+_NUMBERS = (
+    *("height", "width", "cells", "sides", "ship_count", "gap", "placement", "reveal"),
+    *("max_pings", "salvo", "turn_limit"),
+)
 _ACTIONS = ("first_ping", "first_move")  # the first action of each kind; a kind that is off has none
 
 SPEC = np.dtype(
@@ -53,6 +58,7 @@ def make_spec(rules: "Rules") -> Record:
         "placement": PLACEMENTS.index(rules.placement),
         "reveal": REVEALS.index(rules.reveal),
         "max_pings": pings if rules.sonar else 0,
+        "salvo": ONE_FOR_EACH_SHIP if rules.salvo == "ships" else min(int(rules.salvo), rules.cells),
         "turn_limit": rules.turn_limit,
         "first_ping": rules.cells,
         "first_move": rules.cells * (2 if rules.sonar else 1),

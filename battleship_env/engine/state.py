@@ -14,9 +14,6 @@ AGENT, OPPONENT = 0, 1
 NOBODY = -1
 WATER = -1
 
-# What a side's last action came to.
-NOTHING_YET, MISSED, HIT, PINGED, MOVED, FORFEITED = range(6)
-
 STATUS = np.dtype(
     [
         ("series_seed", np.uint64),  # the seed given to `reset`; later games branch from it
@@ -32,7 +29,11 @@ PLAYER = np.dtype(
         ("seed", np.uint64),  # for the agent that plays this side
         ("turns", np.int64),
         ("pings_left", np.int64),
-        ("last_result", np.int64),
+        ("picks_left", np.int64),  # in the volley being chosen; 0 between volleys
+        # What the side's last action came to.
+        ("hits", np.int64),
+        ("ended_turn", np.bool_),
+        ("was_illegal", np.bool_),
     ],
     align=True,
 )

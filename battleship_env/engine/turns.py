@@ -1,10 +1,12 @@
 """Whose turn it is, what an action does, and when a game ends."""
 
-from battleship_env.engine.gunnery import fire
+from battleship_env.engine.gunnery import fire_single_shot
 from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.reposition import reposition
 from battleship_env.engine.sonar import ping
-from battleship_env.engine.state import FORFEITED, HIT, MISSED, MOVED, NOBODY, NOTHING_YET, PINGED, Games
+from battleship_env.engine.spec import ABSENT
+from battleship_env.engine.state import NOBODY, Games
+from battleship_env.engine.volley import WASTED, land_volley, pick
 
 ALL_PLAYED = -1
 
@@ -25,7 +27,7 @@ def play_all(spec: Record, games: Games, side: int, actions: Array) -> int:
         if games.status[game].to_move == side:
             play(spec, games, game, actions[game])
         else:
-            games.players[game, side].last_result = NOTHING_YET
+            forget_last_action(games.players[game, side])
     return ALL_PLAYED
 
 
@@ -35,24 +37,35 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
     status = games.status[game]
     side = status.to_move
     player = games.players[game, side]
-    if not games.masks[game, side, action]:
-        player.last_result = FORFEITED
-    elif action < spec.first_ping:
-        player.last_result = HIT if fire(spec, games, game, side, action) else MISSED
-    elif action < spec.first_move:
-        ping(spec, games, game, side, action - spec.first_ping)
-        player.last_result = PINGED
-    else:
+    legal = games.masks[game, side, action]
+    forget_last_action(player)
+    player.was_illegal = not legal
+    if legal and action >= spec.first_move:
         reposition(spec, games, game, side, action)
-        player.last_result = MOVED
         return
+    if legal and action >= spec.first_ping:
+        ping(spec, games, game, side, action - spec.first_ping)
+    elif spec.pending != ABSENT:
+        pick(spec, games, game, side, action if legal else WASTED)
+        if player.picks_left:
+            return
+        player.hits = land_volley(spec, games, game, side)
+    elif legal:
+        player.hits = fire_single_shot(spec, games, game, side, action)
 
+    player.ended_turn = True
     player.turns += 1
     status.to_move = spec.sides - 1 - side
-    if player.last_result == HIT and games.fleets[game, 1 - side].afloat == 0:
+    if player.hits and games.fleets[game, 1 - side].afloat == 0:
         status.winner = side
     if status.winner != NOBODY or games.players[game, status.to_move].turns >= spec.turn_limit:
         status.to_move = NOBODY
         # An all-true mask keeps samplers working on the last observation.
         for seat in range(spec.sides):
             fill(games.masks[game, seat], True)
+
+
+@kernel
+def forget_last_action(player: Record) -> None:
+    player.hits = 0
+    player.ended_turn = player.was_illegal = False

@@ -4,20 +4,18 @@ import math
 from functools import cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from battleship_env.cells import column_name
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import WATER
+from battleship_env.rendering.palette import CONTACT, FAINT, FIRE, GRID, HULL, INK, PAPER, READ_SEA, SEA, font
 from battleship_env.rendering.scene import Board, Mark, Scene
 
 CELL = 32
 _MARGIN, _LINE, _LEGEND_ENTRY = 16, 22, 160
 _BOARD_TOP = 96
 _OVERSAMPLE = 4  # marks are drawn large and shrunk, which smooths their edges
-_PAPER, _INK, _FAINT = "#ffffff", "#1b2733", "#64748b"
-_SEA, _READ_SEA, _GRID, _HULL = "#bcdcf2", "#f1f8fd", "#8fb8d6", "#9aa5b1"
-_FIRE, _CONTACT = "#c2410c", "#fbbf24"
 
 
 def draw_picture(scene: Scene) -> Array:
@@ -30,53 +28,46 @@ def draw_picture(scene: Scene) -> Array:
     per_line = (width - 2 * _MARGIN) // _LEGEND_ENTRY
     height = legend_top + math.ceil(len(scene.legend) / per_line) * (CELL + 4) + _MARGIN
 
-    image = Image.new("RGB", (width, height), _PAPER)
+    image = Image.new("RGB", (width, height), PAPER)
     pen = ImageDraw.Draw(image)
-    pen.text((_MARGIN, _MARGIN), scene.headline, _INK, _font(20))
+    pen.text((_MARGIN, _MARGIN), scene.headline, INK, font(20))
     for index, board in enumerate(scene.boards):
         _draw_board(image, board, _MARGIN + CELL + index * panel_width)
     for index, mark in enumerate(scene.legend):
         line, slot = divmod(index, per_line)
         x, y = _MARGIN + slot * _LEGEND_ENTRY, legend_top + line * (CELL + 4)
-        pen.rectangle((x, y, x + CELL, y + CELL), _HULL if mark is Mark.SHIP else _ground(mark), _GRID)
+        pen.rectangle((x, y, x + CELL, y + CELL), HULL if mark is Mark.SHIP else _ground(mark), GRID)
         image.paste(_glyph(mark), (x, y), _glyph(mark))
-        pen.text((x + CELL + 8, y + CELL // 2), mark.meaning, _INK, _font(14), anchor="lm")
+        pen.text((x + CELL + 8, y + CELL // 2), mark.meaning, INK, font(14), anchor="lm")
     return np.array(image)
 
 
 def _draw_board(image: Image.Image, board: Board, left: int) -> None:
     pen = ImageDraw.Draw(image)
     rows, columns = board.marks.shape
-    pen.text((left, _BOARD_TOP - 2 * _LINE), board.title, _INK, _font(16))
+    pen.text((left, _BOARD_TOP - 2 * _LINE), board.title, INK, font(16))
     for column in range(columns):
-        pen.text(
-            (left + column * CELL + CELL // 2, _BOARD_TOP - 10), column_name(column), _FAINT, _font(14), anchor="mm"
-        )
+        pen.text((left + column * CELL + CELL // 2, _BOARD_TOP - 10), column_name(column), FAINT, font(14), anchor="mm")
     for row in range(rows):
-        pen.text((left - 6, _BOARD_TOP + row * CELL + CELL // 2), str(row + 1), _FAINT, _font(14), anchor="rm")
+        pen.text((left - 6, _BOARD_TOP + row * CELL + CELL // 2), str(row + 1), FAINT, font(14), anchor="rm")
 
     def corner(row: int, column: int, inset: int = 0) -> tuple[int, int]:
         return left + column * CELL + inset, _BOARD_TOP + row * CELL + inset
 
     for (row, column), mark in np.ndenumerate(board.marks):
-        pen.rectangle((corner(row, column), corner(row + 1, column + 1)), _ground(mark), _GRID)
+        pen.rectangle((corner(row, column), corner(row + 1, column + 1)), _ground(mark), GRID)
     for ship in np.unique(board.ships[board.ships != WATER]):
         cells = np.argwhere(board.ships == ship)
         (top, bow), (bottom, stern) = cells[0], cells[-1] + 1
-        pen.rounded_rectangle((corner(top, bow, inset=2), corner(bottom, stern, inset=-2)), 10, _HULL, _INK)
+        pen.rounded_rectangle((corner(top, bow, inset=2), corner(bottom, stern, inset=-2)), 10, HULL, INK)
     for (row, column), mark in np.ndenumerate(board.marks):
         image.paste(_glyph(mark), corner(row, column), _glyph(mark))
     for index, note in enumerate(board.notes):
-        pen.text((left, _BOARD_TOP + rows * CELL + 6 + index * _LINE), note, _INK, _font(14))
+        pen.text((left, _BOARD_TOP + rows * CELL + 6 + index * _LINE), note, INK, font(14))
 
 
 def _ground(mark: Mark) -> str:
-    return _READ_SEA if mark in (Mark.READ_EMPTY, Mark.CONTACT) else _SEA
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+    return READ_SEA if mark in (Mark.READ_EMPTY, Mark.CONTACT) else SEA
 
 
 @cache
@@ -91,20 +82,24 @@ def _glyph(mark: Mark) -> Image.Image:
     diamond = points(0.5, 0.16, 0.84, 0.5, 0.5, 0.84, 0.16, 0.5)
     stroke = size // 10
     if mark is Mark.MISS:
-        pen.ellipse(points(0.33, 0.33, 0.67, 0.67), _PAPER, _INK, stroke // 2)
+        pen.ellipse(points(0.33, 0.33, 0.67, 0.67), PAPER, INK, stroke // 2)
     elif mark in (Mark.HIT, Mark.SUNK):
         if mark is Mark.HIT:
-            pen.ellipse(points(0.14, 0.14, 0.86, 0.86), _FIRE)
+            pen.ellipse(points(0.14, 0.14, 0.86, 0.86), FIRE)
         else:
-            pen.rounded_rectangle(points(0.14, 0.14, 0.86, 0.86), stroke, _INK)
-        pen.line(points(0.33, 0.33, 0.67, 0.67), _PAPER, stroke)
-        pen.line(points(0.33, 0.67, 0.67, 0.33), _PAPER, stroke)
+            pen.rounded_rectangle(points(0.14, 0.14, 0.86, 0.86), stroke, INK)
+        pen.line(points(0.33, 0.33, 0.67, 0.67), PAPER, stroke)
+        pen.line(points(0.33, 0.67, 0.67, 0.33), PAPER, stroke)
+    elif mark is Mark.PENDING:
+        pen.ellipse(points(0.26, 0.26, 0.74, 0.74), None, FIRE, stroke * 2 // 3)
+        pen.line(points(0.5, 0.12, 0.5, 0.88), FIRE, stroke // 2)
+        pen.line(points(0.12, 0.5, 0.88, 0.5), FIRE, stroke // 2)
     elif mark is Mark.READ_EMPTY:
         wave = [(size * (0.25 + step / 40), size * (0.5 - 0.06 * math.sin(step * math.pi / 10))) for step in range(21)]
-        pen.line(wave, _FAINT, stroke // 2, joint="curve")
+        pen.line(wave, FAINT, stroke // 2, joint="curve")
     elif mark is Mark.STALE_EMPTY:
-        pen.line(points(0.32, 0.5, 0.68, 0.5), _FAINT, stroke // 2)
+        pen.line(points(0.32, 0.5, 0.68, 0.5), FAINT, stroke // 2)
     elif mark in (Mark.CONTACT, Mark.STALE_CONTACT):
-        pen.polygon(diamond, _CONTACT if mark is Mark.CONTACT else None, _INK, stroke // 3)
-        pen.text((size / 2, size / 2), mark.symbol, _INK, _font(size * 2 // 5), anchor="mm", stroke_width=1)
+        pen.polygon(diamond, CONTACT if mark is Mark.CONTACT else None, INK, stroke // 3)
+        pen.text((size / 2, size / 2), mark.symbol, INK, font(size * 2 // 5), anchor="mm", stroke_width=1)
     return glyph.resize((CELL, CELL), Image.Resampling.LANCZOS)

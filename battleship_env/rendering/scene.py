@@ -21,6 +21,7 @@ class Mark(Enum):
     CONTACT = "!", "sonar contact"
     STALE_EMPTY = "-", "stale empty"
     STALE_CONTACT = "?", "stale contact"
+    PENDING = "+", "picked"
     SHIP = "S", "ship"
 
     def __init__(self, symbol: str, meaning: str) -> None:
@@ -42,7 +43,7 @@ class Scene:
     legend: list[Mark]
 
 
-def make_scene(state: GameState) -> Scene:
+def make_scene(state: GameState, reveal: bool) -> Scene:
     rules = state.rules
     view = dict(zip(rules.planes, state.games.views[0, AGENT].reshape(rules.observation_shape) != 0, strict=True))
     legend = [Mark.MISS, Mark.HIT, Mark.SUNK, Mark.SHIP]
@@ -50,25 +51,32 @@ def make_scene(state: GameState) -> Scene:
         legend += [Mark.READ_EMPTY, Mark.CONTACT]
     if rules.sonar and rules.reposition:
         legend += [Mark.STALE_EMPTY, Mark.STALE_CONTACT]
-    boards = [_enemy_waters(state, view), *([_own_waters(state, view)] if rules.is_duel else [])]
-    return Scene(_headline(state), boards, legend)
+    if rules.has_volleys:
+        legend.append(Mark.PENDING)
+    boards = [_enemy_waters(state, view, reveal or state.over), *([_own_waters(state, view)] if rules.is_duel else [])]
+    return Scene(headline(state), boards, legend)
 
 
-def _headline(state: GameState) -> str:
+def headline(state: GameState) -> str:
     turns = int(state.games.players["turns"][0, AGENT])
     if not state.over:
-        return f"Turn {turns + 1}"
+        picks = int(state.games.players["picks_left"][0, AGENT])
+        return f"Turn {turns + 1}" + (f": {picks} more to pick" if picks else "")
     winner = state.games.status["winner"][0]
-    ending = {AGENT: "Won" if state.rules.is_duel else "Fleet sunk", OPPONENT: "Lost"}.get(winner, "Cut short")
+    ending = {
+        AGENT: {"duel": "Won", "hunt": "Fleet sunk", "rangefinder": "Found"}[state.rules.game],
+        OPPONENT: "Lost",
+    }.get(winner, "Cut short")
     return f"{ending} after {turns} turn{'' if turns == 1 else 's'}"
 
 
-def _enemy_waters(state: GameState, view: dict[str, Array]) -> Board:
+def _enemy_waters(state: GameState, view: dict[str, Array], reveal: bool) -> Board:
     rules = state.rules
     marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
     for plane, mark in (
         *(("stale_empty", Mark.STALE_EMPTY), ("stale_ship", Mark.STALE_CONTACT)),
         *(("sonar_empty", Mark.READ_EMPTY), ("sonar_ship", Mark.CONTACT), ("miss", Mark.MISS), ("hit", Mark.HIT)),
+        ("pending", Mark.PENDING),
     ):
         if plane in view:
             marks[view[plane]] = mark
@@ -82,8 +90,8 @@ def _enemy_waters(state: GameState, view: dict[str, Array]) -> Board:
         notes.append(_afloat([length for length, wreck in zip(rules.ships, wrecks, strict=True) if not wreck.any()]))
     notes += _resources(view, "enemy_moved", "enemy_pings_left" if rules.is_duel else "pings_left")
 
-    ships = state.hidden_board if state.over else np.full(marks.shape, WATER)
-    if state.over:
+    ships = state.hidden_board if reveal else np.full(marks.shape, WATER)
+    if reveal:
         marks[(ships != WATER) & ~view["hit"]] = Mark.SHIP
         _mark_wrecks(state, marks, ships, view["hit"])
     return Board("Enemy waters", marks, ships, notes)

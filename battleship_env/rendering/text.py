@@ -1,26 +1,44 @@
-"""A scene as plain text."""
-
-from itertools import zip_longest
+"""A scene as text. Every mark has a character of its own, so colour is never the only cue."""
 
 from battleship_env.cells import column_name
-from battleship_env.rendering.scene import Board, Scene
+from battleship_env.rendering.scene import Board, Mark, Scene
 
 _GUTTER = 4
+_ANSI_STYLES = {
+    Mark.UNKNOWN: "2",
+    Mark.HIT: "1;31",
+    Mark.SUNK: "31",
+    Mark.READ_EMPTY: "36",
+    Mark.CONTACT: "1;33",
+    Mark.STALE_EMPTY: "2;36",
+    Mark.STALE_CONTACT: "33",
+    Mark.PENDING: "1;35",
+    Mark.SHIP: "1",
+}
 
 
-def draw_text(scene: Scene) -> str:
-    panels = [_panel(board) for board in scene.boards]
-    widths = [max(map(len, panel)) + _GUTTER for panel in panels]
-    rows = [
-        "".join(part.ljust(width) for part, width in zip(parts, widths, strict=True)).rstrip()
-        for parts in zip_longest(*panels, fillvalue="")
-    ]
-    entries = [f"{mark.symbol} {mark.meaning}" for mark in scene.legend]
+def draw_text(scene: Scene, colour: bool) -> str:
+    panels, notes = [], max(len(board.notes) for board in scene.boards)
+    for board in scene.boards:
+        plain = _panel(board, notes, colour=False)
+        width = max(map(len, plain)) + _GUTTER
+        panels.append(
+            [line + " " * (width - len(bare)) for line, bare in zip(_panel(board, notes, colour), plain, strict=True)]
+        )
+    rows = ["".join(parts).rstrip() for parts in zip(*panels, strict=True)]
+    entries = [f"{_symbol(mark, colour)} {mark.meaning}" for mark in scene.legend]
     legend = ["  ".join(entries[first : first + 4]) for first in range(0, len(entries), 4)]
     return "\n".join([scene.headline, "", *rows, "", *legend, ""])
 
 
-def _panel(board: Board) -> list[str]:
+def _panel(board: Board, note_lines: int, colour: bool) -> list[str]:
     letters = " ".join(column_name(column) for column in range(board.marks.shape[1]))
-    rows = [f"{number:>2} {' '.join(mark.symbol for mark in row)}" for number, row in enumerate(board.marks, 1)]
-    return [f"   {board.title}", f"   {letters}", *rows, *(f"   {note}" for note in board.notes)]
+    rows = [
+        f"{number:>2} {' '.join(_symbol(mark, colour) for mark in row)}" for number, row in enumerate(board.marks, 1)
+    ]
+    notes = board.notes + [""] * (note_lines - len(board.notes))
+    return [f"   {board.title}", f"   {letters}", *rows, *(f"   {note}" for note in notes)]
+
+
+def _symbol(mark: Mark, colour: bool) -> str:
+    return f"\x1b[{_ANSI_STYLES[mark]}m{mark.symbol}\x1b[0m" if colour and mark in _ANSI_STYLES else mark.symbol

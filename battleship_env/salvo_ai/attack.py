@@ -3,14 +3,16 @@
 from battleship_env.engine.geometry import block, neighbour
 from battleship_env.engine.jit import Array, Record, kernel
 from battleship_env.engine.rng import draw_below
-from battleship_env.engine.spec import ABSENT
+from battleship_env.engine.spec import ABSENT, ONE_FOR_EACH_SHIP
 from battleship_env.salvo_ai.counting import count_places, hunting_odds, measure_reach, smallest_afloat
-from battleship_env.salvo_ai.knowledge import read_all
+from battleship_env.salvo_ai.knowledge import own_ship_floats, read_all
 from battleship_env.salvo_ai.mind import CERTAIN, EASY, HARD, NO_ACTION, forget_offers, offer
 from battleship_env.salvo_ai.targeting import follow_leads
 
 # Hard pings unless some cell is at least this likely to hold a ship.
 LIKELY_ENOUGH = 0.75
+# A ping costs the whole volley, so it pays only when that is this small.
+MOST_SHOTS_FOR_A_PING = 3
 # What a ping gains by settling where a ship already found lies, beside finding a new one.
 SETTLING_WORTH = 1.5
 # Blocks flush with the border leave no slivers of water to be pinged later.
@@ -83,6 +85,7 @@ def _best_attack(spec: Record, mind: Record, view: Array, mask: Array) -> int:
     can_ping = False
     for action in range(spec.first_ping, spec.first_move):
         can_ping |= mask[action]
+    can_ping &= _shots_this_turn(spec, view) <= MOST_SHOTS_FOR_A_PING
     _offer_shots(spec, mind, mask, not can_ping)
     shot = mind.choice
     if not can_ping or (shot != NO_ACTION and _odds(mind, shot) >= LIKELY_ENOUGH * CERTAIN):
@@ -90,6 +93,16 @@ def _best_attack(spec: Record, mind: Record, view: Array, mask: Array) -> int:
     forget_offers(mind)
     _offer_pings(spec, mind, mask)
     return mind.choice if mind.best_score > 0 or shot == NO_ACTION else shot
+
+
+@kernel
+def _shots_this_turn(spec: Record, view: Array) -> int:
+    if spec.salvo != ONE_FOR_EACH_SHIP:
+        return spec.salvo
+    afloat = 0
+    for ship in range(spec.ship_count):
+        afloat += own_ship_floats(spec, view, ship)
+    return afloat
 
 
 @kernel

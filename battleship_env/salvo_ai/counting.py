@@ -1,7 +1,7 @@
 """Hunting: how the places left for the ships not yet found spread over the board."""
 
 from battleship_env.engine.jit import Array, Record, fill, kernel
-from battleship_env.engine.spec import MAX_SIDE
+from battleship_env.engine.spec import ABSENT, MAX_SIDE
 from battleship_env.salvo_ai.mind import CERTAIN, HARD
 
 # Most games end in a hunt for the smallest ship, so hard counts each cell of extra length against a ship by this.
@@ -82,24 +82,27 @@ def smallest_afloat(spec: Record, mind: Record) -> int:
 
 
 @kernel
-def use_free_water(spec: Record, mind: Record) -> None:
+def use_free_water(spec: Record, mind: Record, view: Array) -> None:
+    """Places under a shot already picked are left out, which spreads a volley: that shot will find such a ship."""
     for cell in range(spec.cells):
         mind.water[cell] = mind.free[cell]
+    if spec.pending != ABSENT:
+        for cell in range(spec.cells):
+            mind.water[cell] &= 1 - view[spec.pending, cell]
 
 
 @kernel
 def count_places(spec: Record, mind: Record, view: Array, doubting: bool) -> None:
     """Set `cover` and `start`. With `doubting`, only the ship that moved may lie in water once read as empty."""
     clear_counts(spec, mind)
-    use_free_water(spec, mind)
+    use_free_water(spec, mind, view)
     add_places(spec, mind, mind.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0)
     if doubting:
-        for cell in range(spec.cells):
-            mind.water[cell] = mind.free[cell] and not view[spec.stale_empty, cell]
-        add_places(spec, mind, 1.0 - mind.moved_chance)
-        for cell in range(spec.cells):
-            mind.water[cell] = mind.free[cell] and view[spec.stale_empty, cell] != 0
-        add_places(spec, mind, mind.moved_chance * HIDES_IN_READ_WATER)
+        for read_empty in range(2):
+            use_free_water(spec, mind, view)
+            for cell in range(spec.cells):
+                mind.water[cell] &= view[spec.stale_empty, cell] == read_empty
+            add_places(spec, mind, mind.moved_chance * HIDES_IN_READ_WATER if read_empty else 1.0 - mind.moved_chance)
 
 
 @kernel

@@ -5,6 +5,7 @@ from battleship_env.engine.jit import Array, Record, kernel
 from battleship_env.engine.reposition import move_action
 from battleship_env.engine.rng import draw_below
 from battleship_env.salvo_ai.counting import add_places, clear_counts, hunting_odds
+from battleship_env.salvo_ai.knowledge import own_ship_floats
 from battleship_env.salvo_ai.mind import CERTAIN, HARD, NO_ACTION, any_allowed, forget_offers, offer
 
 # Hard blurs each place's danger by up to this, so that an enemy who knows its habits cannot go straight there.
@@ -68,11 +69,7 @@ def _map_danger(spec: Record, mind: Record, view: Array, moving: int) -> None:
     for cell in range(spec.cells):
         mind.water[cell] = not (view[spec.enemy_shots, cell] or (spec.sonar and view[spec.enemy_scan, cell]))
     for ship in range(spec.ship_count):
-        unhit = False
-        for cell in range(spec.cells):
-            unhit |= view[spec.own_0 + ship, cell] > view[spec.enemy_shots, cell]
-        mind.afloat[ship] = unhit
-        mind.unfound[ship] = unhit
+        mind.unfound[ship] = mind.afloat[ship] = own_ship_floats(spec, view, ship)
     clear_counts(spec, mind)
     add_places(spec, mind, 1.0)
     for cell in range(spec.cells):

@@ -1,21 +1,13 @@
 """Reading an observation: which ships float, where they cannot be, and which hits and contacts lead to one."""
 
 from battleship_env.engine.geometry import block, starts, stride
-from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.jit import Array, Record, count_marks, fill, kernel
 from battleship_env.engine.spec import ABSENT
 
 NO_WRECK = -1
 # The chance that a stale contact still holds a ship. Dodgers move a ship that was shown, so a lone one has likely gone.
 LONE_CONTACT_STAYED = 0.02
 ONE_OF_SEVERAL_STAYED = 0.2
-
-
-@kernel
-def count_marks(plane: Array) -> int:
-    marks = 0
-    for cell in range(plane.size):
-        marks += plane[cell]
-    return marks
 
 
 @kernel
@@ -59,6 +51,14 @@ def read_all(spec: Record, mind: Record, view: Array) -> None:
 
 
 @kernel
+def own_ship_floats(spec: Record, view: Array, ship: int) -> bool:
+    floats = False
+    for cell in range(spec.cells):
+        floats |= view[spec.own_0 + ship, cell] > view[spec.enemy_shots, cell]
+    return floats
+
+
+@kernel
 def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
     """Lower each hit's lead by the chance that it is a sunk ship's. One wreck pinned down may pin down another."""
     pinning = True
@@ -69,7 +69,7 @@ def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
         for ship in range(spec.ship_count):
             if mind.afloat[ship]:
                 continue
-            places = _tally_wreck_places(spec, mind, view[spec.sunk_0 + ship], ship)
+            places = _tally_wreck_places(spec, mind, view, ship)
             for cell in range(spec.cells):
                 if mind.tally[cell] > 0:
                     mind.lead[cell] *= 1 - mind.tally[cell] / places
@@ -79,9 +79,9 @@ def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
 
 
 @kernel
-def _tally_wreck_places(spec: Record, mind: Record, sunk: Array, ship: int) -> int:
+def _tally_wreck_places(spec: Record, mind: Record, view: Array, ship: int) -> int:
     """Count the places that a sunk ship could lie in, and in `tally` how many cover each cell."""
-    length = spec.lengths[ship]
+    length, sunk = spec.lengths[ship], view[spec.sunk_0 + ship]
     fill(mind.tally[: spec.cells], 0)
     places = 0
     for first in range(spec.cells):
@@ -94,10 +94,11 @@ def _tally_wreck_places(spec: Record, mind: Record, sunk: Array, ship: int) -> i
                 continue
             step = stride(spec, vertical)
             cells = range(first, first + length * step, step)
-            fits = True
+            fits, in_last_volley = True, spec.volley_0 == ABSENT
             for cell in cells:
                 fits &= sunk[cell] != 0 and (mind.wreck[cell] == NO_WRECK or mind.wreck[cell] == ship)
-            if fits:
+                in_last_volley = in_last_volley or view[spec.volley_0 + ship, cell] != 0
+            if fits and in_last_volley:
                 places += 1
                 for cell in cells:
                     mind.tally[cell] += 1

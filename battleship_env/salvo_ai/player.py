@@ -18,6 +18,8 @@ class SalvoAI(KernelAgent):
     def __init__(
         self, rules: Rules, level: str = "salvo-hard", seed: int | None = None, *, dodges: bool = True
     ) -> None:
+        if rules.is_rangefinder:
+            raise ValueError(f"{level} cannot play Rangefinder")
         super().__init__(rules, seed)
         self._mind = make_mind(level, dodges)
 

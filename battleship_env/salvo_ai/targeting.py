@@ -24,7 +24,7 @@ def follow_leads(spec: Record, mind: Record, view: Array, doubting: bool) -> Non
         mind.unfound[ship] = mind.afloat[ship]
     if mind.lead_count == 0:
         return
-    use_free_water(spec, mind)
+    use_free_water(spec, mind, view)
     measure_room(spec, mind)
     fill(mind.tally[: spec.cells], 0)
     for lead in mind.lead_cells[: mind.lead_count]:

@@ -33,10 +33,10 @@ def check_game(rules, seed, illegal_chance):
         assert_array_equal(env.action_masks(), oracle.mask(0))
         assert_array_equal(info["action_mask"], env.action_masks())
         if step:
-            result, reward, terminated, truncated = step
-            assert reward == ({0: 1, 1: -1, None: 0}[oracle.winner] if rules.is_duel else result == "hit")
+            (legal, hits), reward, terminated, truncated = step
+            assert reward == ({0: 1, 1: -1, None: 0}[oracle.winner] if rules.is_duel else hits)
             assert (terminated, truncated) == (oracle.winner is not None, oracle.over and oracle.winner is None)
-            assert info["illegal"] == (result == "illegal")
+            assert info["illegal"] == (not legal)
         if oracle.over:
             assert info["turns"] == oracle.sides[0].turns
             assert info.get("won") == (oracle.winner == 0 if rules.is_duel else None)
@@ -57,6 +57,8 @@ def test_both_sides_see_and_may_do_what_the_model_says(rules, seed, illegal_chan
 def test_the_standard_and_the_extreme_boards_follow_the_model():
     check_game(Rules(game="duel"), 1, 0.05)
     check_game(Rules(game="duel", height=2, width=26, ships=(26, 3, 1)), 2, 0.05)
+    check_game(Rules(game="salvo"), 4, 0.05)
+    check_game(Rules(height=3, width=3, ships=(2,), salvo=1000), 5, 0.2)
     check_game(Rules(height=26, width=3, ships=(1, 2) * 8, sonar=True), 3, 0.05)
 
 

@@ -4,7 +4,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from battleship_env import IllegalActionError, Rules
-from tests.helpers import DUEL, HUNT, ROWS_FLEET, Scripted, make_env, play_out
+from tests.helpers import DUEL, HUNT, RANGEFINDER, ROWS_FLEET, SALVO, Scripted, make_env, play_out
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ from tests.helpers import DUEL, HUNT, ROWS_FLEET, Scripted, make_env, play_out
         (HUNT, {"height": 2, "width": 26, "ships": (14,) * 3, "placement": "sequential"}, "cannot fit"),
         (HUNT, {"touching": "no"}, "touching must be True or False"),
         (HUNT, {"placement": "edge"}, "did you mean 'edges'"),
-        (HUNT, {"reveal": None}, "unknown reveal"),
+        (HUNT, {"reveal": "all"}, "unknown reveal"),
         (HUNT, {"max_pings": -1}, "max_pings must be a whole number of 0 or more"),
         (HUNT, {"sonnar": True}, "unknown option 'sonnar' .did you mean 'sonar'"),
         (HUNT, {"reposition": True}, "reposition needs a duel"),
@@ -37,7 +37,20 @@ from tests.helpers import DUEL, HUNT, ROWS_FLEET, Scripted, make_env, play_out
         (HUNT, {"reward": "win"}, "needs a duel"),
         (HUNT, {"reward": "hit"}, "did you mean 'hits'"),
         (HUNT, {"illegal": "ignore"}, "unknown illegal"),
-        (HUNT, {"salvo": "ships"}, "salvo"),
+        (HUNT, {"salvo": "ships"}, "needs a duel"),
+        (HUNT, {"salvo": 0}, "salvo must be a whole number of 1 or more"),
+        (HUNT, {"salvo": "many"}, "salvo must be a number of shots"),
+        (HUNT, {"low": (0, 0)}, "low is a rule of Rangefinder only"),
+        (SALVO, {"reveal": "nothing"}, "a smaller volley would tell of a sinking"),
+        (SALVO, {"salvo": 17}, "opening turn"),
+        (SALVO, {"ships": (1, 1)}, "opening turn"),
+        (RANGEFINDER, {"high": (0, 5)}, "must lie 1 to 100 above low"),
+        (RANGEFINDER, {"high": (5, 1000)}, "must lie 1 to 100 above low"),
+        (RANGEFINDER, {"low": 0}, "low must be a point"),
+        (RANGEFINDER, {"low": (0.5, 0)}, "low's x must be a whole number"),
+        (RANGEFINDER, {"decimals": -1}, "decimals must be a whole number"),
+        (RANGEFINDER, {"sonar": True}, "sonar is not a rule of Rangefinder"),
+        (RANGEFINDER, {"opponent": "salvo-hard"}, "Rangefinder is played alone"),
         (DUEL, {"ships": (1,)}, "opening turn"),
         (DUEL, {"opponent": "salvo-harder"}, "did you mean 'salvo-hard'"),
         (DUEL, {"opponent": 3}, "act.observations, masks"),

@@ -1,5 +1,8 @@
+import os
+import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import gymnasium as gym
 import numpy as np
@@ -7,8 +10,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from battleship_env import Rules
-from battleship_env.wrappers import MaskedDict
-from tests.helpers import DUEL, HUNT
+from battleship_env.wrappers import LastResult, MaskedDict
+from tests.helpers import DUEL, HUNT, RANGEFINDER, ROOT, SALVO
 
 ENV_IDS = [env_id for env_id in gym.registry if env_id.startswith("Battleship/")]
 
@@ -21,6 +24,8 @@ def test_gymnasiums_checker_passes_without_a_warning(env_id):
 def test_the_ids_have_their_default_rules():
     assert gym.make(HUNT).unwrapped.rules == Rules(sonar=False, reposition=False)
     assert gym.make(DUEL).unwrapped.rules == Rules(game="duel", sonar=True, reposition=True)
+    assert gym.make(SALVO).unwrapped.rules == Rules(game="duel", salvo="ships", sonar=False, reposition=False)
+    assert gym.make(RANGEFINDER).unwrapped.rules == Rules(game="rangefinder", low=(0, 0), high=(10, 10), decimals=4)
 
 
 def test_planes_and_actions_follow_from_the_rules():
@@ -56,6 +61,19 @@ def test_masked_dict_puts_the_mask_in_the_observation(env_id):
     observation, *_, info = env.step(3)
     assert not observation["action_mask"][3]
     assert (observation["action_mask"] == info["action_mask"]).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_last_result_passes_the_checker_also_under_masked_dict(env_id):
+    check_env(MaskedDict(LastResult(gym.make(env_id))), skip_render_check=True)
+
+
+def test_gymnasium_is_the_version_that_this_run_asks_for():
+    """`make test` runs the env tests again on the oldest gymnasium that pyproject.toml allows."""
+    oldest = re.search(r'"gymnasium>=([\d.]+)"', (ROOT / "pyproject.toml").read_text())[1]
+    assert f"OLDEST_GYMNASIUM := {oldest}.0" in (ROOT / "Makefile").read_text()
+    assert gym.__version__ == os.environ.get("EXPECT_GYMNASIUM", version("gymnasium"))
 
 
 def test_the_env_registers_itself_and_imports_no_extra():

@@ -1,10 +1,15 @@
+import re
+
 import gymnasium as gym
 import numpy as np
+import pytest
+from gymnasium.wrappers import RecordVideo
+from imageio_ffmpeg import count_frames_and_secs
 
 from battleship_env import Rules
 from battleship_env.rendering import picture
 from battleship_env.rendering.scene import Mark
-from tests.helpers import HUNT, Scripted, action, make_env, play_out
+from tests.helpers import DUEL, HUNT, RANGEFINDER, Scripted, action, make_env, play_out
 
 EXPECTED = """\
 Turn 5
@@ -58,3 +63,38 @@ def test_marks_differ_without_colour():
     marks = [mark for mark in Mark if mark is not Mark.SHIP]  # a ship is drawn as a hull
     greys = [np.array(picture._glyph(mark).convert("LA"), int) for mark in marks]
     assert all((abs(one - other) > 64).sum() > 20 for index, one in enumerate(greys) for other in greys[:index])
+
+
+def test_text_shows_the_picks_of_a_volley():
+    env = make_env(Rules(height=2, width=4, ships=(2,), salvo=3), render_mode="ansi")
+    env.reset(seed=0)
+    env.step(1)
+    assert env.render().startswith("Turn 1: 2 more to pick\n")
+    assert " 1 . + . .\n" in env.render()
+
+
+def test_the_chart_has_y_upwards_and_shows_circles_then_the_ship():
+    env = gym.make(RANGEFINDER, high=(3, 2), render_mode="ansi")
+    env.reset(options={"ship": (2, 1)})
+    env.step(0)
+    assert "2 * * . .\n1 . . * .\n0 o . * .\n  0 1 2 3\n\nFrom (0, 0): 2.2361\n" in env.render()
+    env.step(6)
+    assert "1 . . S .\n" in env.render()
+
+
+def test_human_mode_prints_each_step_by_itself(capsys):
+    env = gym.make(HUNT, render_mode="human")
+    env.reset(seed=0)
+    env.step(0)
+    assert re.findall(r"Turn \d", capsys.readouterr().out) == ["Turn 1", "Turn 2"]
+    assert env.render() is None
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")  # moviepy's
+@pytest.mark.parametrize(("env_id", "rules"), [(DUEL, {"height": 3, "ships": (2,)}), (RANGEFINDER, {"high": (3, 2)})])
+def test_record_video_writes_a_frame_for_each_step(env_id, rules, tmp_path):
+    env = RecordVideo(gym.make(env_id, render_mode="rgb_array", **rules), str(tmp_path / "videos"))
+    env.reset(seed=0)
+    steps = play_out(env, np.random.default_rng(0))
+    env.close()
+    assert count_frames_and_secs(tmp_path / "videos/rl-video-episode-0.mp4")[0] == len(steps) + 1

@@ -1,12 +1,15 @@
 """Two games that differ only in what is hidden look the same to the player."""
 
+from itertools import permutations
+
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from numpy.testing import assert_equal
 
 from battleship_env import Rules
 from tests import model
-from tests.helpers import ROWS_FLEET, Scripted, action, make_env, odd_rules, random_action, seeds
+from tests.helpers import ROWS_FLEET, Scripted, action, make_env, marked, odd_rules, random_action, seeds
 
 
 def told(oracle):
@@ -44,16 +47,16 @@ def twin_steps(rules, seed):
             oracle.play(chosen)
         if told(oracles[0]) != told(oracles[1]) or oracles[0].over:
             return
-        if oracles[0].to_move == 1:
+        while oracles[0].to_move == 1:
             masks = [oracle.mask(1) for oracle in oracles]
             moves = [attacks + np.flatnonzero(mask[attacks:]) for mask in masks]
             dodging = all(map(len, moves)) and rng.random() < 0.3
             attack = rng.choice(np.flatnonzero(masks[0][:attacks]))
             for oracle, opponent, own_moves in zip(oracles, opponents, moves, strict=True):
-                opponent.actions = [rng.choice(own_moves), attack] if dodging else [attack]
-                for reply in opponent.actions:
+                for reply in [rng.choice(own_moves), attack] if dodging else [attack]:
+                    opponent.actions.append(reply)
                     oracle.play(reply)
-            if oracles[0].over:
+            if oracles[0].over or oracles[1].over:
                 return
         yield [(env.step(chosen), env.action_masks(), env.render()) for env in envs]
 
@@ -63,6 +66,28 @@ def twin_steps(rules, seed):
 def test_twins_look_the_same_until_they_are_told_apart(rules, seed):
     for first, second in twin_steps(rules, seed):
         assert_equal(first, second)
+
+
+@pytest.mark.parametrize("reward", ["win", "hits", "misses", "turns"])
+def test_a_volley_tells_nothing_until_it_lands(reward):
+    rules, games = Rules(game="salvo"), []
+    elsewhere = [(row + 1, 5, "h") for row, _, _ in ROWS_FLEET]
+    for fleet in (ROWS_FLEET, elsewhere):
+        env = make_env(rules, reward=reward, opponent=Scripted(rules), render_mode="ansi")
+        env.reset(seed=0, options={"fleet": fleet, "own_fleet": ROWS_FLEET, "first": "agent"})
+        games.append([(env.step(cell), env.action_masks(), env.render()) for cell in (80, 81, 0, 2, 4)])
+    assert_equal(games[0][:4], games[1][:4])
+    assert [step[1] for step, _, _ in games[0][:4]] == [0] * 4
+    assert marked(rules, games[0][4][0][0], "sunk_4") == {(8, 0), (8, 1)}
+
+
+def test_the_order_of_a_volleys_picks_shows_nowhere():
+    rules, landed = Rules(salvo=3, reveal="name"), []
+    for picks in permutations((80, 81, 60)):
+        env = make_env(rules)
+        env.reset(seed=0, options={"fleet": ROWS_FLEET})
+        landed.append([env.step(cell) for cell in picks][-1])
+    assert_equal(landed, [landed[0]] * 6)
 
 
 def test_which_ship_moved_and_where_stays_hidden_through_later_pings():

@@ -9,7 +9,7 @@ from numpy.testing import assert_equal
 
 from battleship_env import FIRST_RESERVED_SEED, Rules, SalvoAI
 from battleship_env.engine.rng import branch
-from tests.helpers import DUEL, HUNT, make_env, odd_rules, play_out, random_action, seeds
+from tests.helpers import DUEL, HUNT, any_rules, make_env, play_out, random_action, seeds
 
 
 def rest_and_next_game(env, seed):
@@ -18,12 +18,12 @@ def rest_and_next_game(env, seed):
 
 
 @settings(max_examples=50)
-@given(odd_rules(), seeds)
+@given(any_rules, seeds)
 def test_a_restored_pickled_or_copied_game_plays_on_identically(rules, seed):
     env = make_env(rules)
-    seen = env.reset(seed=seed)[0]
-    if sum(rules.ships) > 1:
-        seen = env.step(random_action(np.random.default_rng(seed), rules, env.action_masks()))[0]
+    env.reset(seed=seed)
+    stepped, _, over, _, _ = env.step(random_action(np.random.default_rng(seed), rules, env.action_masks()))
+    seen = env.reset(seed=seed)[0] if over else stepped
     state, clones = env.get_state(), [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
     expected = rest_and_next_game(env, seed)
     assert env.get_state() != state
@@ -36,7 +36,7 @@ def test_a_restored_pickled_or_copied_game_plays_on_identically(rules, seed):
 
 
 @settings(max_examples=50)
-@given(odd_rules(), seeds)
+@given(any_rules, seeds)
 def test_a_reused_env_equals_a_fresh_one(rules, seed):
     used, fresh = make_env(rules), make_env(rules)
     used.reset(seed=seed + 1)

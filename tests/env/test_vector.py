@@ -2,12 +2,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector as wrappers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 from battleship_env import ENV_IDS, BattleshipVectorEnv, IllegalActionError, Rules, SalvoAI
-from tests.helpers import DUEL, HUNT, ROWS_FLEET, odd_rules, random_action, seeds
+from tests.helpers import DUEL, HUNT, ROWS_FLEET, any_rules, random_action, seeds
 
 
 def comparable(result):
@@ -30,7 +31,7 @@ def assert_equal_rollouts(native, singles, seed, steps):
 
 
 @settings(max_examples=45)
-@given(odd_rules(), seeds, st.sampled_from(AutoresetMode))
+@given(any_rules, seeds, st.sampled_from(AutoresetMode))
 def test_the_vector_env_equals_single_envs_step_for_step(rules, seed, mode):
     env_id, options = ENV_IDS[rules.game], rules.to_dict() | {"reward": "misses"}
     native = gym.make_vec(env_id, 3, autoreset_mode=mode, **options)
@@ -71,6 +72,26 @@ def test_an_opponent_with_begin_keeps_each_game_in_its_row():
     for _ in range(250):
         envs.step(envs.action_masks().argmax(1))
     assert opponent.games >= 15
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS.values())
+def test_gymnasiums_vector_wrappers_treat_it_as_they_treat_single_envs(env_id):
+    def rollout(mode):
+        envs = wrappers.RecordEpisodeStatistics(gym.make_vec(env_id, 3, mode))
+        envs = wrappers.DtypeObservation(wrappers.FlattenObservation(envs), np.float32)
+        envs = wrappers.NormalizeReward(wrappers.ClipReward(wrappers.NormalizeObservation(envs), -0.5, 0.5))
+        envs = wrappers.DictInfoToList(envs)
+        _, infos = envs.reset(seed=0)
+        steps, lengths = [], []
+        for _ in range(130):
+            *arrays, infos = envs.step(np.array([info["action_mask"].argmax() for info in infos]))
+            lengths += [info["episode"]["l"] for info in infos if "episode" in info]
+            steps.append(arrays)
+        return steps, lengths
+
+    native = rollout("vector_entry_point")
+    assert len(native[1]) >= 3
+    assert_equal(native, rollout("sync"))
 
 
 def test_seeds_come_as_a_list_and_options_reach_every_row():

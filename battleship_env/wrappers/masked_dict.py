@@ -1,11 +1,10 @@
-"""Other forms of the observation, for the single env."""
+"""The mask inside the observation."""
 
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
-import numpy as np
-from gymnasium.spaces import Box, Dict
 
+from battleship_env import spaces
 from battleship_env.engine.jit import Array
 
 
@@ -17,8 +16,7 @@ class MaskedDict(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise ValueError(f"MaskedDict needs a Discrete action space, not {env.action_space}")
-        masks = Box(0, 1, (int(env.action_space.n),), np.int8)
-        self.observation_space = Dict({"observation": env.observation_space, "action_mask": masks})
+        self.observation_space = spaces.with_mask(env.observation_space, int(env.action_space.n))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)

@@ -1,0 +1,47 @@
+"""Reading and writing the project's stored files."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A crash or a full disk leaves any old file whole."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, str(path)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def read_versioned(path: Path, kind: str, what: str, version: int) -> dict[str, Any]:
+    """A JSON object whose `format` is `kind`, in the version that this release reads. `what` names it for people."""
+    try:
+        fields = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: it is not valid JSON ({error})") from None
+    if not isinstance(fields, dict) or fields.get("format") != kind:
+        raise ValueError(f'{path} is damaged or not {what}: it lacks "format": "{kind}"')
+    if (found := fields.get("format_version")) != version:
+        raise ValueError(f"{path} has format version {found!r}, and this release reads {version}: try a newer one")
+    return fields
+
+
+def require_new_file(path: Path) -> Path:
+    """Refuse, before any work is done, a path that is taken or cannot be written."""
+    path = path.expanduser()
+    if path.exists():
+        raise ValueError(f"{path} already exists: choose a new name")
+    if not path.parent.is_dir():
+        raise ValueError(f"{path} cannot be written: there is no folder {path.parent}")
+    if not os.access(path.parent, os.W_OK):
+        raise ValueError(f"{path} cannot be written: its folder is read-only")
+    return path

@@ -1,0 +1,27 @@
+"""From the engine's views to the observations that agents get."""
+
+import numpy as np
+
+from battleship_env.engine.jit import Array
+from battleship_env.engine.state import OPPONENT, Games
+from battleship_env.ocean import distances
+from battleship_env.rules import Rules
+
+_EVERY_ROW = slice(None)
+
+
+def observe(rules: Rules, games: Games, side: int, rows: Array | slice = _EVERY_ROW) -> Array:
+    """A fresh `(rows, planes, height, width)` array."""
+    views = games.views[rows, side]
+    observations = views.astype(rules.observation_dtype).reshape(len(views), *rules.observation_shape)
+    if rules.is_rangefinder:
+        miss, _, distance = observations.swapaxes(0, 1)
+        fleets = games.fleets[rows, OPPONENT]
+        distance[...] = miss * distances(rules)[fleets["row"][:, 0], fleets["column"][:, 0]]
+    return observations
+
+
+def distances_told(rules: Rules, games: Games, guesses: Array) -> Array:
+    """The distance from each game's guess to its ship."""
+    fleets = games.fleets[:, OPPONENT]
+    return distances(rules)[(fleets["row"][:, 0], fleets["column"][:, 0], *np.divmod(guesses, rules.width))]

@@ -1,0 +1,43 @@
+"""OpenSpiel's Battleship, written by others, referees ours."""
+
+import os
+
+import numpy as np
+import pytest
+
+from battleship_env import two_player
+
+# In CI a skip would hide a broken install.
+pyspiel = __import__("pyspiel") if os.environ.get("CI") else pytest.importorskip("pyspiel")
+
+
+@pytest.mark.parametrize(("height", "width", "ships"), [(10, 10, (5, 4, 3, 3, 2)), (6, 9, (4, 2, 2, 1))])
+def test_open_spiel_agrees_on_every_hit_miss_sinking_and_winner(height, width, ships):
+    cells, rng, verdicts = height * width, np.random.default_rng(0), set()
+    game = pyspiel.load_game(
+        f"battleship(board_width={width},board_height={height},ship_sizes=[{';'.join(map(str, ships))}],"
+        f"ship_values=[{';'.join('1' * len(ships))}],num_shots={cells},allow_repeated_shots=False,loss_multiplier=1.0)"
+    )
+    env = two_player.env(height=height, width=width, ships=ships, sonar=False, reposition=False)
+    for seed in range(20):
+        env.reset(seed=seed, options={"first": "player_0"})
+        referee, dealt = game.new_initial_state(), env.unwrapped.get_state()
+        for places in zip(dealt.own_fleet, dealt.fleet, strict=True):
+            for row, column, way in places:
+                referee.apply_action_with_legality_check(cells * (1 if way == "h" else 2) + row * width + column)
+        while not referee.is_terminal():
+            side, player = referee.current_player(), env.agent_selection
+            before = env.observe(player)
+            assert (player, env.terminations[player]) == (f"player_{side}", False)
+            assert np.flatnonzero(before["action_mask"]).tolist() == referee.legal_actions()
+            shot = int(rng.choice(referee.legal_actions()))
+            referee.apply_action(shot)
+            env.step(shot)
+            news = env.observe(player)["observation"] > before["observation"]
+            changed = {name.split("_")[0] for name, plane in zip(env.planes, news, strict=True) if plane.any()}
+            verdict = referee.information_state_string(side)[-1]
+            assert changed == {"W": {"miss"}, "H": {"hit"}, "S": {"hit", "sunk"}}[verdict]
+            verdicts.add(verdict)
+        assert all(env.terminations.values())
+        assert list(env.rewards.values()) == np.sign(referee.returns()).tolist()
+    assert verdicts == {"W", "H", "S"}
