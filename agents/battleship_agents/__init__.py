@@ -2,6 +2,7 @@
 
 from battleship_agents.comparison import compare, compare_all_games
 from battleship_agents.evaluation import evaluate, evaluation_seed
+from battleship_agents.rangefinder.locating import locate
 from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
 from battleship_agents.results import Comparison, Evaluation
 
@@ -14,5 +15,6 @@ __all__ = [
     "compare_all_games",
     "evaluate",
     "evaluation_seed",
+    "locate",
     "make_agent",
 ]

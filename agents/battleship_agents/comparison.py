@@ -15,7 +15,7 @@ from battleship_agents.evaluation import (
     make_trial,
     play_trial,
 )
-from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_opponent
+from battleship_agents.registry import UnsuitedRulesError, make_opponent, names_for
 from battleship_agents.results import Comparison, Trial
 from battleship_env import Agent, MissingExtraError, Rules
 
@@ -55,7 +55,7 @@ def compare(
             raise ValueError(f"the competition has its own rules, so {', '.join(differences)} cannot be changed")
         rules = asked
     trial = make_trial(choose_rules(named.values(), rules, rule_changes), games, seed, opponent)
-    field = _make_field(trial, _with_baselines(named, baselines), set(named), opponent)
+    field = _make_field(trial, _with_baselines(named, baselines, trial.rules), set(named), opponent)
     comparison = _play(field, progress)
     if competition:
         comparison.published.extend(published_results())
@@ -73,7 +73,7 @@ def compare_all_games(
     """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out what they cannot play."""
     named = _by_name(agents)
     standard = {"hunt": Rules(), "hunt-sonar": Rules(sonar=True), "duel": Rules(game="duel")}
-    entrants = _with_baselines(named, baselines)
+    entrants = _with_baselines(named, baselines, standard["hunt"])
     fields = {
         name: _make_field(make_trial(rules, games, seed, None), entrants, set(), None)
         for name, rules in standard.items()
@@ -99,8 +99,8 @@ def _by_name(agents: Agents) -> dict[str, AgentLike]:
     return named
 
 
-def _with_baselines(named: dict[str, AgentLike], baselines: bool) -> dict[str, AgentLike]:
-    return {name: name for name in AGENT_NAMES} | named if baselines or not named else named
+def _with_baselines(named: dict[str, AgentLike], baselines: bool, rules: Rules) -> dict[str, AgentLike]:
+    return {name: name for name in names_for(rules)} | named if baselines or not named else named
 
 
 def _make_field(trial: Trial, entrants: dict[str, AgentLike], required: set[str], opponent: AgentLike | None) -> _Field:

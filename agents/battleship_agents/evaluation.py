@@ -7,15 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from battleship_agents.ppo.card import read_card
-from battleship_agents.registry import make_agent, make_opponent, saved_agent_folder
+from battleship_agents.registry import RANGEFINDERS, make_agent, make_opponent, saved_agent_folder
 from battleship_agents.results import Evaluation, Trial
 from battleship_env import FIRST_RESERVED_SEED, Agent, Rules
 from battleship_env.checks import whole_number
 from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, OPPONENT
-from battleship_env.match import Match
-from battleship_env.opponents import DEFAULT_OPPONENT
+from battleship_env.match import DEFAULT_OPPONENT, Match, refuse_opponent
 from battleship_env.seat import Seat
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent
@@ -57,15 +56,14 @@ def evaluate(
 
 def choose_rules(agents: Iterable[AgentLike], rules: Rules | None, changes: dict[str, Any]) -> Rules:
     if rules is None:
-        rules = next(filter(None, map(_own_rules, agents)), None) or Rules()
+        rules = next(filter(None, map(own_rules, agents)), None) or Rules()
     if not isinstance(rules, Rules):
         raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
     return rules.changed(**changes)
 
 
 def make_trial(rules: Rules, games: int, seed: int, opponent: AgentLike | None) -> Trial:
-    if opponent is not None and not rules.is_duel:
-        raise ValueError("an opponent needs a duel: Hunt is played alone")
+    refuse_opponent(rules, opponent)
     name = agent_name(DEFAULT_OPPONENT if opponent is None else opponent) if rules.is_duel else None
     return Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
 
@@ -113,8 +111,11 @@ def _play_out(match: Match, seat: Seat, seeds: Array) -> int:
     return illegal_actions
 
 
-def _own_rules(agent: AgentLike) -> Rules | None:
+def own_rules(agent: AgentLike) -> Rules | None:
+    """The rules that an agent was made for, if it says."""
     if isinstance(agent, str | os.PathLike):
+        if agent in RANGEFINDERS:
+            return Rules(game="rangefinder")
         folder = saved_agent_folder(agent)
         return read_card(folder).rules if folder else None
     rules = getattr(agent, "rules", None)

@@ -7,6 +7,7 @@ from battleship_env import Rules
 from battleship_env.agent import KernelAgent
 from battleship_env.engine.geometry import neighbour
 from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.spec import ABSENT
 from battleship_env.salvo_ai.knowledge import read_shots
 from battleship_env.salvo_ai.mind import NO_ACTION, make_mind, offer, random_shot, wake
 
@@ -33,26 +34,46 @@ def _choose_all(
         view, mask = views[row], masks[row]
         wake(mind, seeds[row], view)
         read_shots(spec, mind, view)
-        _offer_finishing_shots(spec, mind, mask)
+        _offer_finishing_shots(spec, mind, view, mask)
         if mind.choice == NO_ACTION:
             _offer_table(mind, tables[_current_stage(mind, needs_sunk)], mask)
         actions[row] = mind.choice if mind.choice != NO_ACTION else random_shot(spec, mind, mask)
 
 
 @kernel
-def _offer_finishing_shots(spec: Record, mind: Record, mask: Array) -> None:
+def _offer_finishing_shots(spec: Record, mind: Record, view: Array, mask: Array) -> None:
     """Extend two adjacent open hits; failing that, try the neighbours of one, clockwise from above.
 
-    Hits that may be a wreck's come last.
+    Hits that may be a wreck's come last. Once a volley extends a line, no more of it is spent beside lines.
     """
+    extending = spec.pending != ABSENT and _volley_extends_a_line(spec, mind, view[spec.pending])
     for cell in range(spec.cells):
         if mind.lead[cell] == 0:
             continue
+        alone = True
         for way in range(4):
-            ahead, behind = neighbour(spec, cell, way), neighbour(spec, cell, (way + 2) % 4)
-            if ahead >= 0 and mask[ahead]:
-                in_line = behind >= 0 and mind.lead[behind] > 0
+            alone &= not _open_hit_behind(spec, mind, cell, way)
+        for way in range(4):
+            ahead, in_line = neighbour(spec, cell, way), _open_hit_behind(spec, mind, cell, way)
+            if ahead >= 0 and mask[ahead] and (in_line or alone or not extending):
                 offer(mind, ahead, 8 * (mind.lead[cell] == 1) + 4 * in_line - way)
+
+
+@kernel
+def _open_hit_behind(spec: Record, mind: Record, cell: int, way: int) -> bool:
+    behind = neighbour(spec, cell, (way + 2) % 4)
+    return behind >= 0 and mind.lead[behind] > 0
+
+
+@kernel
+def _volley_extends_a_line(spec: Record, mind: Record, pending: Array) -> bool:
+    for cell in range(spec.cells):
+        if mind.lead[cell] > 0:
+            for way in range(4):
+                ahead = neighbour(spec, cell, way)
+                if ahead >= 0 and pending[ahead] and _open_hit_behind(spec, mind, cell, way):
+                    return True
+    return False
 
 
 @kernel

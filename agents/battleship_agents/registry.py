@@ -8,6 +8,8 @@ from battleship_agents import tables
 from battleship_agents.line_routine import LineRoutineAgent
 from battleship_agents.ppo.card import agent_folder, read_card
 from battleship_agents.random_agent import RandomAgent
+from battleship_agents.rangefinder.heron import HeronAgent
+from battleship_agents.rangefinder.lattice import LatticeAgent
 from battleship_env import Agent, Rules, SalvoAI
 from battleship_env.checks import unknown
 from battleship_env.extras import require_extra
@@ -21,7 +23,8 @@ _PLANS: dict[str, Callable[[Rules], tables.FiringPlan]] = {
     "j2fk2": tables.j2fk2,
     "spiral": tables.spiral,
 }
-AGENT_NAMES = ("random", *_PLANS, *LEVELS, "ppo")
+RANGEFINDERS: dict[str, Callable[[Rules], Agent]] = {"heron": HeronAgent, "lattice": LatticeAgent}
+AGENT_NAMES = ("random", *_PLANS, *LEVELS, *RANGEFINDERS, "ppo")
 
 
 class UnsuitedRulesError(ValueError):
@@ -34,6 +37,10 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
         raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
     if folder := saved_agent_folder(name):
         return _load(folder, rules)
+    if name not in names_for(rules):
+        raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}; choose from {', '.join(names_for(rules))}")
+    if name in RANGEFINDERS:
+        return RANGEFINDERS[str(name)](rules)
     if name == "random":
         return RandomAgent(rules, seed)
     if name == "ppo":
@@ -45,6 +52,11 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
     except ValueError as error:
         raise UnsuitedRulesError(str(error)) from None
     return LineRoutineAgent(rules, plan, seed)
+
+
+def names_for(rules: Rules) -> tuple[str, ...]:
+    """The built-in agents of this kind of game. Some of them may still refuse these particular rules."""
+    return ("random", *(RANGEFINDERS if rules.is_rangefinder else (*_PLANS, *LEVELS)), "ppo")
 
 
 def saved_agent_folder(name: str | os.PathLike[str]) -> Path | None:
@@ -66,10 +78,7 @@ def _shipped_folder(rules: Rules) -> Path:
     for folder in folders:
         if not read_card(folder).mismatch(rules):
             return folder
-    raise UnsuitedRulesError(
-        "ppo has no shipped weights for these rules, only for Hunt, Hunt with sonar and Duel by their default rules: "
-        "make some with `battleship train`"
-    )
+    raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
 
 
 def _load(folder: Path, rules: Rules) -> Agent:
@@ -89,5 +98,5 @@ def make_opponent(
     """Any name, path or agent in the form that the envs' `opponent=` takes."""
     if not isinstance(opponent, str | os.PathLike):
         return opponent
-    # A SalvoAI level plays fastest by name, inside the engine; and Hunt refuses any opponent by itself.
+    # A SalvoAI level plays fastest by name, inside the engine; and a game for one refuses any opponent by itself.
     return str(opponent) if opponent in LEVELS or not rules.is_duel else make_agent(opponent, rules, seed)

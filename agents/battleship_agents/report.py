@@ -105,6 +105,6 @@ def _games(trial: Trial) -> str:
 
 def _title(trial: Trial) -> str:
     rules = trial.rules
-    game = f"Duel against {trial.opponent}, seats alternating" if rules.is_duel else "Hunt"
-    changes = [f"{name}={getattr(rules, name)}" for name in rules.differences(Rules(game=rules.game))]
+    game = rules.preset.title() + (f" against {trial.opponent}, seats alternating" if rules.is_duel else "")
+    changes = [f"{name}={getattr(rules, name)}" for name in rules.differences(Rules(game=rules.preset))]
     return ", ".join([game, *changes, _games(trial), f"seed {trial.seed}"])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from battleship_agents import AGENT_NAMES, UnsuitedRulesError, evaluate, make_agent
+from battleship_agents import UnsuitedRulesError, evaluate, make_agent
+from battleship_agents.registry import names_for
 from battleship_env import Rules
 from tests.helpers import ROWS_FLEET, make_env, odd_rules, random_action, seeds
 
@@ -23,7 +24,7 @@ def shots(name, fleet, opening=(), count=100, **rules):
     return played
 
 
-@pytest.mark.parametrize("name", AGENT_NAMES)
+@pytest.mark.parametrize("name", names_for(Rules()))
 def test_every_agent_plays_both_games_and_either_side_of_a_duel(name):
     assert evaluate(name, games=6, illegal="raise").won.all()
     duel = evaluate(name, game="duel", games=6, opponent=name, illegal="raise")
@@ -40,7 +41,7 @@ def test_agents_finish_any_rules_legally(rules, seed):
         assert result.turns.max() < 3 * rules.cells
 
 
-@pytest.mark.parametrize("name", AGENT_NAMES)
+@pytest.mark.parametrize("name", names_for(Rules()))
 def test_agents_keep_to_a_narrower_mask(name):
     rules, rng = Rules(game="duel"), np.random.default_rng(0)
     env, agent = make_env(rules), make_agent(name, rules, seed=0)
@@ -54,7 +55,7 @@ def test_agents_keep_to_a_narrower_mask(name):
         observation, *_ = env.step(random_action(rng, rules, legal))
 
 
-@pytest.mark.parametrize("name", AGENT_NAMES)
+@pytest.mark.parametrize("name", names_for(Rules()))
 def test_agents_stay_within_the_mask_on_observations_that_no_game_gives(name):
     rules, rng = Rules(game="duel"), np.random.default_rng(0)
     observations = (rng.random((60, *rules.observation_shape)) < rng.random((60, 22, 1, 1)) ** 3).astype(np.uint8)
@@ -129,6 +130,8 @@ def test_parity_hunts_on_one_colour_and_still_finds_a_ship_of_length_one():
         ("j2fk2", {"height": 8}, "j2fk2 cannot play a 8×10 board"),
         ("j2fk2", {"ships": (4, 3)}, "j2fk2 cannot play ships"),
         ("spiral", {"width": 12}, "firing table is 10×10"),
+        ("heron", {}, "heron cannot play Hunt"),
+        ("salvo-hard", {"game": "rangefinder"}, "choose from random, heron, lattice, ppo"),
         ("ppo", {"height": 8}, "no shipped weights for these rules"),
     ],
 )

@@ -23,6 +23,7 @@ class AttackNetwork(nn.Module):
         self._inputs += [] if rules.touching else ["hit"]
         self._inputs += ["contact"] if rules.sonar else []
         self._inputs += ["stale_empty", "stale_contact"] if "stale_ship" in rules.planes else []
+        self._inputs += ["pending"] if rules.has_volleys else []
         self._reach = max(max(rules.ships) - 1, 1)
         self.window = nn.Linear((2 * self._reach + 1) * len(self._inputs), channels, bias=False)
         self.context = nn.Linear(self.context_size, channels)
@@ -53,6 +54,7 @@ class AttackNetwork(nn.Module):
         inputs = {
             "unknown": unknown,
             "hit": hit,
+            "pending": planes["pending"],
             "open_hit": hit - maybe_sunk,
             "doubtful_hit": maybe_sunk - surely_sunk,
             "contact": unfired * planes["sonar_ship"],

@@ -7,6 +7,7 @@ from typing import Any
 
 from battleship_env import Rules
 from battleship_env.checks import whole_number
+from battleship_env.files import read_versioned
 
 FORMAT = "battleship-agent"
 FORMAT_VERSION = 1
@@ -35,7 +36,7 @@ class Card:
 
     def to_json(self) -> str:
         header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        return json.dumps(header | asdict(self), indent=2) + "\n"
+        return json.dumps(header | asdict(self) | {"rules": self.rules.to_dict()}, indent=2) + "\n"
 
     def mismatch(self, rules: Rules) -> str:
         """How these rules differ from those that the agent can play, or an empty string."""
@@ -56,18 +57,9 @@ def agent_folder(path: Path) -> Path:
 
 def read_card(folder: Path) -> Card:
     path = folder / CARD_FILE
-    try:
-        fields = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        raise ValueError(f"{folder} is not a saved agent: it has no {CARD_FILE}") from None
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged: it is not valid JSON ({error})") from None
-    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise ValueError(f'{path} is damaged or not an agent\'s card: it lacks "format": "{FORMAT}"')
-    if (version := fields.get("format_version")) != FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {version!r}, and this release reads {FORMAT_VERSION}: try a newer one"
-        )
+    if not path.is_file():
+        raise ValueError(f"{folder} is not a saved agent: it has no {CARD_FILE}")
+    fields = read_versioned(path, FORMAT, "an agent's card", FORMAT_VERSION)
     try:
         return Card(
             rules=Rules.from_dict(fields["rules"]),

@@ -7,6 +7,7 @@ from battleship_agents.ppo.attack import AttackNetwork
 from battleship_agents.ppo.card import NetworkShape
 from battleship_agents.ppo.defence import RACE_SIZE, SHIP_SIZE, DodgeNetwork, read_race
 from battleship_agents.ppo.planes import Planes
+from battleship_agents.ppo.ranging import RangingNetwork
 from battleship_env import Rules
 
 # Finite, so that a group with no legal action still has a softmax and a gradient.
@@ -25,7 +26,8 @@ class BattleshipNetwork(nn.Module):
         super().__init__()
         self.rules, self.shape = rules, shape
         self._attacks = rules.cells * (2 if rules.sonar else 1)
-        self.attack = AttackNetwork(rules, shape.channels, shape.blocks)
+        reader = RangingNetwork if rules.is_rangefinder else AttackNetwork
+        self.attack: AttackNetwork | RangingNetwork = reader(rules, shape.channels, shape.blocks)
         self.dodge = DodgeNetwork(rules) if rules.reposition else None
         summary = shape.channels + self.attack.context_size
         summary += RACE_SIZE + SHIP_SIZE * len(rules.ships) if rules.is_duel else 0

@@ -1,7 +1,6 @@
 """Saving and loading networks as safetensors plus JSON. Nothing here unpickles."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import safetensors.torch
@@ -11,13 +10,14 @@ from torch import Tensor
 
 from battleship_agents.ppo.card import CARD_FILE, WEIGHTS_FILE, Card
 from battleship_agents.ppo.network import BattleshipNetwork
+from battleship_env.files import write_whole
 
 
 def save_network(folder: Path, network: BattleshipNetwork, card: Card) -> None:
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
     folder.mkdir(parents=True, exist_ok=True)
-    _replace(folder / WEIGHTS_FILE, safetensors.torch.save(tensors, {"sha256": _checksum(tensors, card)}))
-    _replace(folder / CARD_FILE, card.to_json().encode())
+    write_whole(folder / WEIGHTS_FILE, safetensors.torch.save(tensors, {"sha256": _checksum(tensors, card)}))
+    write_whole(folder / CARD_FILE, card.to_json().encode())
 
 
 def load_network(folder: Path, card: Card) -> BattleshipNetwork:
@@ -52,16 +52,3 @@ def _checksum(tensors: dict[str, Tensor], card: Card) -> str:
     for name in sorted(tensors):
         digest.update(name.encode() + tensors[name].numpy().astype("<f4").tobytes())
     return digest.hexdigest()
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """A crash or a full disk leaves the old file whole."""
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
