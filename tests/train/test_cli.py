@@ -6,20 +6,6 @@ import sys
 import pytest
 
 from battleship_agents import AGENT_NAMES, evaluate
-from battleship_train.cli import main
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "80")
-
-    def run(command):
-        with pytest.raises(SystemExit) as stop:
-            main(shlex.split(command))
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_evaluate_prints_one_json_object_and_nothing_else(run):

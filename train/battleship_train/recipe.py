@@ -11,6 +11,7 @@ from battleship_agents.ppo.card import NetworkShape
 from battleship_env import Rules
 from battleship_env.checks import only_known, unknown, whole_number
 from battleship_env.engine.rewards import make_payoff
+from battleship_env.match import refuse_opponent
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
@@ -58,8 +59,7 @@ class Recipe:
                 raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}")
         NetworkShape(self.channels, self.blocks)
         make_payoff(self.rules, self.reward)
-        if self.opponent is not None and not self.rules.is_duel:
-            raise ValueError("an opponent needs a duel: Hunt is played alone")
+        refuse_opponent(self.rules, self.opponent)
         if not isinstance(self.teacher, str) or not isinstance(self.opponent, str | None):
             raise ValueError("teacher and opponent must each be an agent's name or folder")
         if self.rollout % self.minibatch:

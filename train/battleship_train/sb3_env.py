@@ -66,6 +66,9 @@ class Sb3VecEnv(VecEnv):
             {"action_mask": mask, "illegal": flag, "TimeLimit.truncated": cut_short}
             for mask, flag, cut_short in zip(info["action_mask"], illegal, truncated.tolist(), strict=True)
         ]
+        if "distance" in info:
+            for each, distance in zip(infos, info["distance"].tolist(), strict=True):
+                each["distance"] = distance
         for row in np.flatnonzero(ended).tolist():
             self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
             infos[row] |= self._final_info(info, row)

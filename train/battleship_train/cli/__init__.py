@@ -8,15 +8,21 @@ from typing import NoReturn
 import typer
 
 from battleship_train.cli.judging import compare, evaluate
+from battleship_train.cli.locating import locate
+from battleship_train.cli.playing import play
+from battleship_train.cli.replaying import replay
 from battleship_train.cli.training import train
 
 USER_ERROR, INTERRUPTED = 2, 130
 
 app = typer.Typer(
-    help="Train Battleship agents and find out how good they are.", add_completion=False, pretty_exceptions_enable=False
+    help="Train Battleship agents, find out how good they are, and play against them.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
 )
-for _command in (compare, evaluate, train):
+for _command in (compare, evaluate, train, play, replay):
     app.command()(_command)
+app.command(context_settings={"ignore_unknown_options": True})(locate)  # so that -10,-10 is an argument
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

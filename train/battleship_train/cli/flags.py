@@ -23,8 +23,25 @@ def _ship_lengths(text: str) -> tuple[int, ...]:
         raise ValueError(f"--ships takes lengths such as 5,4,3,3,2, not {text!r}") from None
 
 
+def _shots_a_turn(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def plain_minus(text: str) -> str:
+    """Numbers pasted from a page often have a typeset minus."""
+    return text.replace("−", "-").replace("–", "-")
+
+
+def parse_point(text: str) -> tuple[int, int]:
+    """`3,-4`, `3 -4` or `(3, -4)`."""
+    whole = r"([-+]?\d{1,9})(?:\.0*)?"
+    if not (found := re.fullmatch(rf"{whole}[,\s]+{whole}", plain_minus(text).strip("()[] "))):
+        raise ValueError(f"{text!r} is not a point of whole numbers such as 3,4")
+    return int(found[1]), int(found[2])
+
+
 RULE_FLAGS = (
-    Flag("game", str, "hunt or duel."),
+    Flag("game", str, "hunt, duel, salvo or rangefinder."),
     Flag("height", int, "Rows, 2 to 26."),
     Flag("width", int, "Columns, 2 to 26."),
     Flag("ships", str, "Lengths, such as 5,4,3,3,2.", _ship_lengths),
@@ -34,6 +51,10 @@ RULE_FLAGS = (
     Flag("sonar", bool, "Whether a turn may ping a 3×3 block."),
     Flag("max_pings", int, "Pings a game."),
     Flag("reposition", bool, "Whether a duel allows one move of a ship."),
+    Flag("salvo", str, "Shots a turn: a number, or ships for one for each ship afloat.", _shots_a_turn),
+    Flag("low", str, "Rangefinder's lower left corner, such as -10,-10.", parse_point),
+    Flag("high", str, "Rangefinder's upper right corner.", parse_point),
+    Flag("decimals", int, "To which Rangefinder rounds distances."),
 )
 
 RECIPE_FLAGS = (

@@ -15,7 +15,10 @@ Opponent = Annotated[str | None, typer.Option(help="In a duel: a name or folder.
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 
 _RULES_PANEL = "Rules (by default a saved agent's own, or else Hunt's)"
-_AGENTS = "random, hunt-target, parity, j2fk2, spiral, salvo-easy, salvo-medium, salvo-hard, ppo, or a run's folder."
+_AGENTS = (
+    "random, hunt-target, parity, j2fk2, spiral, salvo-easy, salvo-medium, salvo-hard, ppo, "
+    "heron and lattice for Rangefinder, or a run's folder."
+)
 
 
 @with_flags("rules", RULE_FLAGS, _RULES_PANEL)

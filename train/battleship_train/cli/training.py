@@ -12,7 +12,7 @@ import typer
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, with_flags
 from battleship_train.cli.progress import progress_bar
 
-_RECIPE_HELP = "hunt, hunt-sonar, duel, demo, or a TOML file."
+_RECIPE_HELP = "hunt, hunt-sonar, duel, rangefinder, rangefinder-large, demo, or a TOML file."
 
 
 @with_flags("rules", RULE_FLAGS, "Rules (override the recipe)")
@@ -27,7 +27,7 @@ def train(
     rules: dict[str, Any],
 ) -> None:
     """Train a PPO agent from a recipe."""
-    recipe = recipe or ("duel" if rules.get("game") == "duel" else "hunt-sonar" if rules.get("sonar") else "hunt")
+    recipe = recipe or _suitable_recipe(rules)
     folder = out or _unused_folder(Path(recipe).stem)
     started = time.monotonic()
     try:
@@ -42,6 +42,14 @@ def train(
         raise
     print(f"Trained for {plan.total_steps:,} steps in {time.monotonic() - started:.0f} s, and saved in {folder}.")
     print(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines")
+
+
+def _suitable_recipe(rules: dict[str, Any]) -> str:
+    if rules.get("game") == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
+        return "rangefinder"
+    if rules.get("game") in ("duel", "salvo"):
+        return "duel"
+    return "hunt-sonar" if rules.get("sonar") else "hunt"
 
 
 def _unused_folder(name: str) -> Path:

@@ -1,0 +1,167 @@
+"""`battleship play` and `battleship replay`."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from battleship_env import Replay
+from tests.helpers import ROOT, ROWS_FLEET
+
+SAMPLE = ROOT / "tests/samples/replays-v1/hunt.json"
+PLACING = "a1 h\na3 h\na5 h\na7 h\na9 h\n"
+
+
+@pytest.fixture
+def play(run, tmp_path):
+    """The output, and the person's moves as they were saved."""
+
+    def play(typed, flags=""):
+        (tmp_path / "game.json").unlink(missing_ok=True)
+        status, output, errors = run(f"play --seed 1 --save game.json {flags}", typed)
+        assert (status, errors) == (0, "")
+        replay = Replay.load(tmp_path / "game.json")
+        return output, [replay.rules.action_name(move.action) for move in replay.moves() if move.side == 0]
+
+    return play
+
+
+@pytest.mark.parametrize("typed", ["b7", "B 7", "7b", " 7 B ", "b-7", "B,7", "fire b7", "f b7", "b07", "\uff22\uff17"])
+def test_a_cell_is_read_however_it_is_written(play, typed):
+    assert play(f"{typed}\n")[1] == ["fire B7"]
+
+
+def test_a_letter_is_a_column_before_a_number_and_an_order_before_a_cell(play):
+    assert play("p 7\np b7\ns7\nm3\nping p 2\n", "--width 20")[1] == [
+        *("fire P7", "sonar B7", "fire S7", "fire M3", "sonar P2")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typo", "reason"),
+    [
+        ("bb", "not an order"),
+        ("7", "not an order"),
+        ("b²³⁴⁵⁶⁷⁸", "not an order"),
+        ("ping", "not an order"),
+        ("k1", "K1 is off the board"),
+        ("a0", "A0 is off the board"),
+        ("j10", "already tried J10"),
+        ("a1 a2", "2 cells, and you have 1 shot"),
+        ("ping a1 a2", "A ping takes one cell"),
+        ("move a9", "A move names a cell of the ship"),
+        ("move j1 a2 h", "no ship at J1"),
+        ("move a1 h2 h", "run off the board"),
+        ("move a1 a2 v", "overlap your ship of length 4"),
+        ("move b1 a1 h", "lies there already"),
+        ("move a1 f5 h", "the enemy has fired at"),
+        ("save game/nowhere.json", "there is no folder"),
+    ],
+)
+def test_a_typo_is_explained_and_costs_no_turn(play, typo, reason):
+    output, moves = play(f"{PLACING}j10\n{typo}\n\nb7\n", "--place --first me --opponent spiral")
+    assert moves == ["fire J10", "fire B7"]
+    assert re.search(f"{reason}.* It is still your turn", output)
+
+
+def test_a_reposition_keeps_the_turn_and_is_allowed_once(play):
+    output, moves = play(
+        f"{PLACING}move b9 to j1 v\nmove a1 a2 h\nping e5\nping e5\n", "--place --first me --opponent spiral"
+    )
+    assert moves == ["move_4_v J1", "sonar E5"]
+    assert "You have used your one reposition" in output
+    assert "Every cell round E5 is known already" in output
+    assert output.count("spiral fired") == 1
+
+
+def test_placing_refuses_bad_places_and_can_be_undone(play, tmp_path):
+    output, _ = play(f"a1\nh1 h\nj1 v\nundo\na1 h\nb1 v\na2 h\n{PLACING[5:]}", "--place --no-touching")
+    assert all(reason in output for reason in ("top-left cell", "run off", "would overlap", "would touch"))
+    assert Replay.load(tmp_path / "game.json").opening().own_fleet == ROWS_FLEET
+
+
+def test_following_the_hints_plays_a_whole_legal_game(run, monkeypatch, capsys, tmp_path):
+    transcript = []
+
+    def follow_hints(_):
+        transcript.append(capsys.readouterr().out)
+        advice = re.search(r"would play: (.*)", transcript[-1])
+        return advice[1] if advice else "hint"
+
+    monkeypatch.setattr("builtins.input", follow_hints)
+    status, output, _ = run("play --seed 2 --opponent salvo-medium --hint salvo-hard --save game.json")
+    assert (status, "You win!" in output) == (0, True)
+    assert "still your turn" not in "".join(transcript)
+    assert all(f"would play: {order}" in "".join(transcript) for order in ("ping", "move"))
+    assert json.loads((tmp_path / "game.json").read_text())["finished"]
+
+
+def test_the_opponents_new_place_and_fleet_stay_hidden(play):
+    output, _ = play("ping e5\n", "--seed 3")
+    assert "salvo-hard moved a ship, so the sonar readings are stale." in output
+    assert not any("S" in row[:24] for row in re.findall(r"^[ \d]\d .*", output, re.MULTILINE))
+
+
+def test_a_volley_is_picked_on_one_line_or_several(play):
+    output, moves = play("a1 b2\nc3 c3\nping a1\nc3 d4 e5 f6\nc3 d4 e5\n", "--game salvo --sonar --first me")
+    assert moves == ["fire A1", "fire B2", "fire C3", "fire D4", "fire E5"]
+    assert "You fired at A1 B2 C3 D4 E5: " in output
+    assert "before the first pick" in output
+
+
+def test_rangefinder_can_be_played_too(play):
+    output, moves = play("-10,-10\n11 0\nhint\n(3, 4)\n", "--game rangefinder --low -10,-10")
+    assert moves == ["fire (-10, -10)", "fire (3, 4)"]
+    assert "lattice would play: (" in output
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("play --opponent salvo-harder", "did you mean 'salvo-hard'"),
+        ("play --hint heron", "heron cannot play Duel"),
+        ("play --game hunt --place", "need a duel"),
+        ("play --first both", "unknown --first"),
+        (f"play --save {SAMPLE}", "already exists"),
+        ("replay missing.json", "missing.json: No such file"),
+        (f"replay {ROOT}/README.md", "not valid JSON"),
+        (f"replay {SAMPLE} --gif {SAMPLE}", "already exists"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_game(run, command, message):
+    status, output, errors = run(command)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert message in errors
+
+
+def test_replay_prints_every_move_or_writes_a_gif(run, tmp_path):
+    output = run(f"replay {SAMPLE}")[1]
+    assert re.findall(r"Move (\d) of 5", output) == list("012345")
+    assert "Move 5 of 5. The agent fired at B1: hit, sinking a ship of length 2." in output
+    assert run(f"replay {SAMPLE} --gif game.gif")[0] == 0
+    assert (tmp_path / "game.gif").read_bytes().startswith(b"GIF89a")
+
+
+def test_on_a_terminal_replay_steps_both_ways_and_jumps(run, monkeypatch):
+    monkeypatch.setattr("battleship_train.cli.replaying._on_a_terminal", lambda: True)
+    assert re.findall(r"Move (\d) of", run(f"replay {SAMPLE}", "\n\nb\n9\n4\nq\n")[1]) == list("01214")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+def test_ctrl_c_leaves_cleanly_and_saves_the_game(tmp_path):
+    command = [sys.executable, "-u", "-m", "battleship_train", "play", "--game", "hunt", "--save", "game.json"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, cwd=tmp_path, text=True, preexec_fn=_heed_ctrl_c, **pipes) as game:
+        print("b7", file=game.stdin, flush=True)
+        next(line for line in game.stdout if line.startswith("You fired at B7"))
+        game.send_signal(signal.SIGINT)
+        assert (game.wait(), game.stderr.read().strip()) == (130, "")
+    assert Replay.load(tmp_path / "game.json").actions == (61,)
+
+
+def _heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a job started in the background inherits it as ignored

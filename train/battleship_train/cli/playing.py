@@ -1,0 +1,38 @@
+"""`battleship play`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from battleship_train.cli.flags import RULE_FLAGS, with_flags
+
+_FIRST = {"me": "agent", "you": "agent", "agent": "agent", "opponent": "opponent"}
+
+
+@with_flags("rules", RULE_FLAGS, "Rules (by default a saved opponent's own, or else Duel's)")
+def play(
+    *,
+    opponent: Annotated[str | None, typer.Option(help="An agent's name or folder.", show_default="salvo-hard")] = None,
+    hint: Annotated[
+        str | None, typer.Option(help="The agent that gives hints.", show_default="salvo-hard, or lattice")
+    ] = None,
+    place: Annotated[bool, typer.Option("--place", help="Place your own ships, rather than at random.")] = False,
+    first: Annotated[str | None, typer.Option(help="me or opponent.", show_default="a coin toss")] = None,
+    seed: Annotated[int | None, typer.Option(help="Deals the same game again.", show_default="random")] = None,
+    save: Annotated[Path | None, typer.Option(help="Save the game to this new file, finished or not.")] = None,
+    rules: dict[str, Any],
+) -> None:
+    """Play against any agent in the terminal."""
+    from battleship_agents.evaluation import own_rules
+    from battleship_env import Rules
+    from battleship_env.checks import one_of
+    from battleship_env.files import require_new_file
+    from battleship_train.terminal.game import TerminalGame
+
+    base = (own_rules(opponent) if opponent else None) or Rules(game="duel")
+    game = TerminalGame(base.changed(**rules), opponent, hint, seed)
+    if (place or first) and not game.rules.is_duel:
+        raise ValueError("--place and --first need a duel")
+    opener = None if first is None else _FIRST[one_of("--first", first, _FIRST)]
+    game.run(place, opener, None if save is None else require_new_file(save))
