@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 
-from battleship_agents import AGENT_NAMES
+from battleship_agents.registry import names_for
+from battleship_env import Rules
 from tests.helpers import ROOT
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -43,5 +44,5 @@ def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
         )  # they compile side by side
     outputs = [json.loads(run.communicate()[0]) for run in runs]
     assert outputs[0] == outputs[1]
-    assert {result["agent"] for result in outputs[0]["results"]} | set(outputs[0]["skipped"]) == set(AGENT_NAMES)
+    assert {result["agent"] for result in outputs[0]["results"]} | set(outputs[0]["skipped"]) == set(names_for(Rules()))
     assert "ppo" not in outputs[0]["skipped"]
