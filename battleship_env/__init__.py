@@ -18,7 +18,9 @@ from battleship_env.table import IllegalActionError
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [
+    "ENV_IDS",
     "FIRST_RESERVED_SEED",
+    "GAMES",
     "Agent",
     "BattleshipEnv",
     "BattleshipVectorEnv",

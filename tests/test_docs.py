@@ -1,10 +1,12 @@
 """The examples in the README and the manual run."""
 
+import io
 import re
 import shlex
 
 import pytest
 
+from battleship_env import GAMES
 from battleship_train.cli import main
 from tests.helpers import ROOT
 
@@ -19,6 +21,10 @@ QUICKLY = {
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def headings(page):
+    return re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
 
 
 def pages_with(language):
@@ -38,6 +44,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
 @pages_with("sh")
 def test_battleship_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("random\nb7\nquit\n" * 3))
     for recipe in blocks(page, "toml"):
         (tmp_path / recipe.splitlines()[0].removeprefix("# ")).write_text(recipe)
     for line in "".join(blocks(page, "sh")).splitlines():
@@ -50,5 +57,12 @@ def test_battleship_commands_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings(target)], anchor
+
+
+@pytest.mark.parametrize("name", [*GAMES, "two-player"])
+def test_each_env_has_a_page_with_the_same_headings(name):
+    assert headings(ROOT / f"docs/envs/{name}.md") == ["Rules", "Actions", "Observation", "Reward", "Options"]
