@@ -14,7 +14,7 @@ test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 	PYTHONPATH=$(abspath $(VENV))/gymnasium-$(OLDEST_GYMNASIUM) EXPECT_GYMNASIUM=$(OLDEST_GYMNASIUM) $(BIN)/pytest -q \
 		$(addprefix tests/env/test_,gymnasium.py vector.py last_result.py rendering.py)
 

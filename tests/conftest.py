@@ -17,7 +17,10 @@ def _kernel_fingerprint():
     ).hexdigest()[:16]
 
 
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / _kernel_fingerprint())
+# Workers keep apart, as two that compile at once can garble one cache. Each has one core, so torch gets one thread.
+WORKER = os.environ.get("PYTEST_XDIST_WORKER", "gw0")
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / f"{_kernel_fingerprint()}-{WORKER}")
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -122,7 +122,8 @@ def test_rangefinder_can_be_played_too(play):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("play --opponent salvo-harder", "did you mean 'salvo-hard'"),
+        ("play salvo-harder", "did you mean 'salvo-hard'"),
+        ("play random --opponent spiral", "name one opponent"),
         ("play --hint heron", "heron cannot play Duel"),
         ("play --game hunt --place", "need a duel"),
         ("play --first both", "unknown --first"),

@@ -56,6 +56,18 @@ def test_odd_rules_train_against_any_agent(tmp_path, rules):
     assert evaluate(run, games=10).illegal_actions == 0
 
 
+def test_volleys_train(tmp_path):
+    run = train(small("duel", {"game": "salvo"}, imitation_steps=512), tmp_path / "run")
+    result = evaluate(run, games=10)
+    assert (result.trial.rules.salvo, result.illegal_actions) == ("ships", 0)
+
+
+@pytest.mark.parametrize("method", [{"steps": 8000}, {"steps": 0, "imitation_steps": 8000, "teacher": "heron"}])
+def test_rangefinder_is_learnt(tmp_path, method):
+    recipe = load_recipe("rangefinder", envs=32, rollout_steps=8, minibatch=64, rules={"high": (5, 4)}, **method)
+    assert evaluate(train(recipe, tmp_path / "run"), games=300).mean_turns < 4  # guessing at random takes 15.5
+
+
 def test_ctrl_c_keeps_the_agent_so_far_and_a_run_is_never_overwritten(tmp_path):
     def interrupt(done, figures):
         if done == 1024:

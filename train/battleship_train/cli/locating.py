@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from battleship_train.cli.flags import parse_point, plain_minus
+from battleship_train.points import parse_point, plain_minus
 
 if TYPE_CHECKING:
     from battleship_agents.rangefinder.triangle import Triangle

@@ -6,12 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from battleship_train.cli.flags import RULE_FLAGS, with_flags
+from battleship_train.cli.progress import progress_bar
 
 _FIRST = {"me": "agent", "you": "agent", "agent": "agent", "opponent": "opponent"}
 
 
 @with_flags("rules", RULE_FLAGS, "Rules (by default a saved opponent's own, or else Duel's)")
 def play(
+    agent: Annotated[str | None, typer.Argument(help="Short for --opponent AGENT.", show_default=False)] = None,
     *,
     opponent: Annotated[str | None, typer.Option(help="An agent's name or folder.", show_default="salvo-hard")] = None,
     hint: Annotated[
@@ -30,9 +32,15 @@ def play(
     from battleship_env.files import require_new_file
     from battleship_train.terminal.game import TerminalGame
 
-    base = (own_rules(opponent) if opponent else None) or Rules(game="duel")
-    game = TerminalGame(base.changed(**rules), opponent, hint, seed)
-    if (place or first) and not game.rules.is_duel:
-        raise ValueError("--place and --first need a duel")
+    if agent and opponent:
+        raise ValueError("name one opponent, either by itself or with --opponent")
+    opponent = agent or opponent
     opener = None if first is None else _FIRST[one_of("--first", first, _FIRST)]
-    game.run(place, opener, None if save is None else require_new_file(save))
+    save = None if save is None else require_new_file(save)
+    with progress_bar():
+        own = own_rules(opponent) if opponent else None
+        chosen = (own if own and own.is_duel else Rules(game="duel")).changed(**rules)
+        if (place or first) and not chosen.is_duel:
+            raise ValueError("--place and --first need a duel")
+        game = TerminalGame(chosen, opponent, hint, seed)
+    game.run(place, opener, save)

@@ -8,6 +8,7 @@ import numpy as np
 from battleship_agents import make_agent
 from battleship_env import Replay, Rules
 from battleship_env.checks import whole_number
+from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 from battleship_env.files import require_new_file
 from battleship_env.match import DEFAULT_OPPONENT, refuse_opponent
@@ -39,6 +40,15 @@ class TerminalGame:
         self._seats = {side: Seat(make_agent(name, rules), rules, side) for side, name in names.items()}
         self._table = Table(rules)
         self._table.start_recording()
+        self._compile()
+
+    def _compile(self) -> None:
+        """A turn for each seat at a scratch table, so that a first run waits now rather than in mid-game."""
+        scratch = Table(self.rules)
+        for side, seat in self._seats.items():
+            scratch.deal(np.arange(1), make_setup(first=side))
+            if (actions := seat.choose(scratch.games)) is not None:
+                make_move(scratch, int(actions[0]))
 
     def run(self, place: bool, first: str | None, save: Path | None) -> None:
         """Play until the game is over or the person leaves. Either way it is saved, if they asked for that."""

@@ -10,7 +10,7 @@ from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, WATER
 from battleship_env.fleets import Place, clash, runs_off
 from battleship_env.ocean import point_cell
-from battleship_train.cli.flags import parse_point
+from battleship_train.points import parse_point
 
 _VERBS = {
     **dict.fromkeys(("fire", "shoot", "f"), "fire"),
