@@ -1,13 +1,13 @@
 """A batch of games seen from the agent's seat, in which the opponent replies by itself."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 
 from battleship_env.agent import Agent
 from battleship_env.checks import unknown
-from battleship_env.engine.jit import Array, Record
+from battleship_env.engine.jit import Array, Record, boxed
 from battleship_env.engine.state import AGENT, OPPONENT, Games
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.mind import LEVELS, make_mind
@@ -16,6 +16,7 @@ from battleship_env.seat import Seat
 from battleship_env.table import GameLog, Table
 
 DEFAULT_OPPONENT = "salvo-hard"
+_CANNOT_FAIL_HALFWAY = nullcontext()
 
 
 class Match(Table):
@@ -28,19 +29,19 @@ class Match(Table):
         self, rules: Rules, count: int, opponent: str | Agent | None = None, reward: str | None = None
     ) -> None:
         super().__init__(rules, count, reward)
-        self._mind: Record | None = None
+        self._mind: Array | None = None
         self._seat: Seat | None = None
         if not rules.is_duel:
             refuse_opponent(rules, opponent)
         elif opponent is None or isinstance(opponent, str):
-            self._mind = make_mind(_checked_level(DEFAULT_OPPONENT if opponent is None else opponent))
+            self._mind = boxed(make_mind(_checked_level(DEFAULT_OPPONENT if opponent is None else opponent)))
         else:
             self._seat = Seat(opponent, rules, OPPONENT)
 
     def start_recording(self) -> None:
         super().start_recording()
         if self._mind is not None:  # replies made inside the engine would miss the log
-            self._seat, self._mind = Seat(SalvoAI(self.rules, LEVELS[self._mind["level"]]), self.rules, OPPONENT), None
+            self._seat, self._mind = Seat(SalvoAI(self.rules, LEVELS[self._mind["level"][0]]), self.rules, OPPONENT), None
             self._seat.begin(self.games, np.arange(self.count))
 
     def deal(self, rows: Array, *setups: Record) -> None:
@@ -51,20 +52,16 @@ class Match(Table):
 
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
-        if self._seat is None:
+        with self.undone_on_error():
             self.move(AGENT, actions)
             self._reply()
-        else:
-            with self.undone_on_error():
-                self.move(AGENT, actions)
-                self._reply()
+
+    def undone_on_error(self) -> AbstractContextManager[None]:
+        """An agent object can fail halfway through a round; the games must not be left waiting for it."""
+        return _CANNOT_FAIL_HALFWAY if self._seat is None else self._undoing()
 
     @contextmanager
-    def undone_on_error(self) -> Iterator[None]:
-        """An agent object can fail halfway through a round; the games must not be left waiting for it."""
-        if self._seat is None:
-            yield
-            return
+    def _undoing(self) -> Iterator[None]:
         games, log = self.games.copy(), self.log and GameLog(self.log.dealt, self.log.actions.copy())
         try:
             yield
@@ -80,7 +77,7 @@ class Match(Table):
 
     def _reply(self) -> None:
         if self._mind is not None:
-            reply_all(self._spec, self._mind, self.games)
+            reply_all(self._spec, self._mind, self._arrays)
         while self._seat is not None and (actions := self._seat.choose(self.games)) is not None:
             self.move(OPPONENT, actions)
 

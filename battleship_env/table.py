@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from battleship_env.engine.dealing import deal_all, make_setup
-from battleship_env.engine.jit import Array, Record
+from battleship_env.engine.jit import Array, Record, boxed
 from battleship_env.engine.rewards import Outcomes, make_payoff, outcome, write_outcomes
 from battleship_env.engine.spec import make_spec
 from battleship_env.engine.state import AGENT, NOBODY, Games, make_games
@@ -29,10 +29,11 @@ class Table:
     def __init__(self, rules: Rules, count: int = 1, reward: str | None = None) -> None:
         self.rules = rules
         self.count = count
-        self._spec = make_spec(rules)
-        self._payoff = make_payoff(rules, reward)
-        self._all_drawn = make_setup()
+        self._spec = boxed(make_spec(rules))
+        self._payoff = boxed(make_payoff(rules, reward))
+        self._all_drawn = boxed(make_setup())
         self.games = make_games(rules, count)
+        self._arrays = tuple(self.games)  # a call passes a plain tuple twice as fast as a named one
         self._recording = False
         self.log: GameLog | None = None  # None unless this game has been recorded from its deal
 
@@ -47,15 +48,16 @@ class Table:
 
     def deal(self, rows: Array, *setups: Record) -> None:
         """Start each row's next game. The rows take the setups in turn; with none, everything is drawn."""
-        setups = setups or (self._all_drawn,)
+        if not setups:
+            deal_all(self._spec, self._arrays, rows, self._all_drawn)
         for turn, setup in enumerate(setups):
-            deal_all(self._spec, self.games, rows[turn :: len(setups)].copy(), setup)
+            deal_all(self._spec, self._arrays, rows[turn :: len(setups)].copy(), boxed(setup))
         if self._recording:
             self.log = GameLog(self.state(), [])
 
     def move(self, side: int, actions: Array) -> None:
         """Play the side's int64 actions wherever it is to move. One bad action changes no game."""
-        game = play_all(self._spec, self.games, side, actions)
+        game = play_all(self._spec, self._arrays, side, actions)
         if game != ALL_PLAYED:
             raise self._refusal(side, game, int(actions[game]))
         if self.log is not None:
@@ -76,13 +78,13 @@ class Table:
 
     def outcome(self, game: int, side: int = AGENT) -> tuple[float, bool, bool, bool]:
         """The reward, terminated, truncated and illegal of the side's last action."""
-        return outcome(self._spec, self._payoff, self.games, game, side)
+        return outcome(self._spec, self._payoff, self.games.status, self.games.players, game, side)
 
     def outcomes(self) -> Outcomes:
         """The agent's `outcome` in every game."""
-        into = Outcomes(np.empty(self.count), *(np.empty(self.count, np.bool_) for _ in range(3)))
-        write_outcomes(self._spec, self._payoff, self.games, AGENT, into)
-        return into
+        rewards, flags, turns = np.empty(self.count), np.empty((4, self.count), np.bool_), np.empty(self.count, np.int64)
+        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, rewards, flags, turns)
+        return Outcomes(rewards, flags[0], flags[1], flags[2], flags[3], turns)
 
     def to_move(self, game: int = 0) -> int:
         """The side, or NOBODY once the game is over."""

@@ -48,6 +48,8 @@ class BattleshipVectorEnv(VectorEnv):
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._match = Match(self.rules, self.num_envs, opponent, reward)
         self._dealt = False
+        self._every_row = np.ones(self.num_envs, np.bool_)
+        self._finished = np.zeros(0, np.int64)  # the rows that wait for a reset
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -64,7 +66,7 @@ class BattleshipVectorEnv(VectorEnv):
         with self._match.undone_on_error():
             self._match.seed(seeded, np.array([seeds[row] for row in seeded], np.uint64))
             self._match.deal(rows, setup)
-        self._dealt = True
+        self._dealt, self._finished = True, np.flatnonzero(self._match.over())
         masks = self._match.masks()
         masks[~chosen] = False
         return self._match.observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
@@ -88,42 +90,38 @@ class BattleshipVectorEnv(VectorEnv):
         return tuple(rendering.render(state, self.render_mode) for state in self.get_states())
 
     def _step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        match = self._match
-        was_over = match.over()
-        restarting = np.flatnonzero(was_over)
+        """Each NumPy call here costs as much as stepping a hundred boards, so there are few."""
+        match, restarting = self._match, self._finished
         if restarting.size and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeeded(f"the game in row {restarting[0]} is over: reset it with options={{'reset_mask': ...}}")
         match.play(actions)
+        stepped = self._every_row.copy()
         if restarting.size:
             match.deal(restarting)
+            stepped[restarting] = False
 
-        rewards, terminated, truncated, illegal = match.outcomes()
-        ended = terminated | truncated
-        answers = {"illegal": illegal}
+        rewards, terminated, truncated, illegal, ended, turns = match.outcomes()
+        finished = ended.nonzero()[0]
+        answers, scores = {"illegal": illegal}, {}
         if self.rules.is_rangefinder:
-            answers["distance"] = distances_told(self.rules, match.games, actions)
-        info: dict[str, Any] = {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
-            final_info = self._step_info(answers, ended, ended)
-            _report(final_info, "action_mask", match.masks().view(np.int8) * ended[:, None], ended)
-            _report(info, "final_info", final_info, ended)
-            _report(info, "final_obs", self._final_observations(ended), ended)
-            match.deal(np.flatnonzero(ended))
-            info |= self._step_info(answers, ~ended, np.zeros_like(ended))
-        else:
-            info = self._step_info(answers, ~was_over, ended)
-        _report(info, "action_mask", match.masks().view(np.int8), np.ones_like(ended))
-        return match.observations(), rewards, terminated, truncated, info
+            answers["distance"] = distances_told(self.rules, match.games, actions) * stepped
+        if finished.size:
+            scores = {"turns": turns, "won": match.scores()["won"]} if self.rules.is_duel else {"turns": turns}
 
-    def _step_info(self, answers: dict[str, Array], stepped: Array, ended: Array) -> dict[str, Any]:
-        info: dict[str, Any] = {}
-        if stepped.any():
-            for name, values in answers.items():
-                _report(info, name, values * stepped, stepped)
-        if ended.any():
-            for name, values in self._match.scores().items():
-                _report(info, name, values * ended, ended)
-        return info
+        if finished.size and self.autoreset_mode == AutoresetMode.SAME_STEP:
+            last_step = answers | scores | {"action_mask": match.masks().view(np.int8)}
+            final = {"final_info": _info(_only(last_step, ended), ended), "final_obs": self._final_observations(ended)}
+            match.deal(finished)
+            info = _info(final, ended)
+            if finished.size < self.num_envs:
+                info |= _info(_only(answers, ~ended), ~ended)
+        else:
+            self._finished = finished
+            info = _info(scores, ended)
+            if restarting.size < self.num_envs:
+                info |= _info(answers, stepped)
+        info |= _info({"action_mask": match.masks().view(np.int8)}, self._every_row)
+        return match.observations(), rewards, terminated, truncated, info
 
     def _final_observations(self, ended: Array) -> Array:
         observations = self._match.observations()
@@ -162,6 +160,14 @@ class BattleshipVectorEnv(VectorEnv):
             raise ResetNeeded("there are no games yet: call reset() first")
 
 
-def _report(info: dict[str, Any], name: str, values: Any, present: Array) -> None:
+def _info(entries: dict[str, Any], present: Array) -> dict[str, Any]:
     """Gymnasium pairs each vector info with `_name`, which says in which rows it is set."""
-    info[name], info[f"_{name}"] = values, present.copy()
+    info = entries.copy()
+    for name in entries:
+        info["_" + name] = present.copy()
+    return info
+
+
+def _only(entries: dict[str, Array], rows: Array) -> dict[str, Array]:
+    """With zeros in the other rows."""
+    return {name: (values.T * rows).T for name, values in entries.items()}

@@ -13,7 +13,7 @@ def _kernel_fingerprint():
         path.read_bytes() for package in ("battleship_env", "agents") for path in sorted((ROOT / package).rglob("*.py"))
     ]
     return hashlib.sha256(
-        b"".join(source for source in sources if b"@kernel" in source or b"np.dtype(" in source)
+        b"".join(source for source in sources if b"kernel\n" in source or b"np.dtype(" in source)
     ).hexdigest()[:16]
 
 

@@ -31,8 +31,9 @@ def make_setup(first: int = NOBODY) -> Record:
 
 
 @kernel
-def deal_all(spec: Record, games: Games, rows: Array, setup: Record) -> None:
+def deal_all(boxed_spec: Array, arrays: tuple[Array, ...], rows: Array, boxed_setup: Array) -> None:
     """Start the next game of each row's series. The first game of a series has the series' own seed."""
+    spec, games, setup = boxed_spec[0], Games(*arrays), boxed_setup[0]
     for game in rows:
         status = games.status[game]
         seed = status.series_seed

@@ -1,14 +1,14 @@
 """Firing, and what a sinking tells."""
 
 from battleship_env.engine.geometry import stride
-from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
 from battleship_env.engine.reposition import mask_moves_under_fire, paint_ship
 from battleship_env.engine.sonar import mask_spent_pings
 from battleship_env.engine.spec import REVEAL_CELLS, REVEAL_NAME
 from battleship_env.engine.state import WATER, Games
 
 
-@kernel
+@inlined_kernel
 def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
     """Land a shot, without announcing a sinking. Returns whether it hit."""
     enemy = 1 - side
@@ -32,7 +32,7 @@ def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
     return True
 
 
-@kernel
+@inlined_kernel
 def fire_single_shot(spec: Record, games: Games, game: int, side: int, cell: int) -> int:
     """Returns the number of hits."""
     if not fire(spec, games, game, side, cell):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -12,9 +13,23 @@ Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
 
 
+def boxed(record: Record) -> Array:
+    """A copy of a record as an array of one, which a call from Python passes ten times as fast."""
+    return np.array([record])
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use. Kernels cannot allocate, which spares every array view its reference counting."""
-    compile_with = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    return _compile(function, inline=False)
+
+
+def inlined_kernel(function: Function) -> Function:
+    """For the few that run at every step, where passing all the arrays of `Games` costs more than the work."""
+    return _compile(function, inline=True)
+
+
+def _compile(function: Function, inline: bool) -> Function:
+    compile_with = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "forceinline": inline}
     try:
         return cast(Function, numba.njit(cache=True, **compile_with)(function))
     except RuntimeError:  # no writable cache folder

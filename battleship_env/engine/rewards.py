@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from battleship_env.checks import one_of
-from battleship_env.engine.jit import Array, Record, kernel
-from battleship_env.engine.state import NOBODY, Games
+from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
+from battleship_env.engine.state import AGENT, NOBODY
 
 if TYPE_CHECKING:
     from battleship_env.rules import Rules
@@ -21,6 +21,8 @@ class Outcomes(NamedTuple):
     terminated: Array
     truncated: Array
     illegal: Array
+    ended: Array
+    turns: Array  # 0 until the game has ended
 
 
 def make_payoff(rules: "Rules", reward: str | None) -> Record:
@@ -36,10 +38,11 @@ def make_payoff(rules: "Rules", reward: str | None) -> Record:
     return np.array([(*shaping / scale, 1)], PAYOFF)[0]
 
 
-@kernel
-def outcome(spec: Record, payoff: Record, games: Games, game: int, side: int) -> tuple[float, bool, bool, bool]:
+@inlined_kernel
+def outcome(boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, game: int, side: int) -> tuple[float, bool, bool, bool]:
     """The reward, terminated, truncated and illegal of the side's last action and any reply to it."""
-    status, player = games.status[game], games.players[game, side]
+    spec, payoff = boxed_spec[0], boxed_payoff[0]
+    status, player = statuses[game], players[game, side]
     reward = 0.0
     if player.ended_turn:
         reward += player.hits * payoff.hit + payoff.turn + (0.0 if player.hits else payoff.no_hit)
@@ -53,7 +56,13 @@ def outcome(spec: Record, payoff: Record, games: Games, game: int, side: int) ->
 
 
 @kernel
-def write_outcomes(spec: Record, payoff: Record, games: Games, side: int, into: Outcomes) -> None:
-    rewards, terminated, truncated, illegal = into
+def write_outcomes(
+    boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, rewards: Array, flags: Array, turns: Array
+) -> None:
+    """The agent's in every game. `flags` has a row for each of the four bool fields of `Outcomes`."""
     for game in range(rewards.size):
-        rewards[game], terminated[game], truncated[game], illegal[game] = outcome(spec, payoff, games, game, side)
+        rewards[game], terminated, truncated, flags[2, game] = outcome(
+            boxed_spec, boxed_payoff, statuses, players, game, AGENT
+        )
+        flags[0, game], flags[1, game], flags[3, game] = terminated, truncated, terminated | truncated
+        turns[game] = players[game, AGENT].turns * (terminated | truncated)

@@ -1,7 +1,7 @@
 """Whose turn it is, what an action does, and when a game ends."""
 
 from battleship_env.engine.gunnery import fire_single_shot
-from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.engine.reposition import reposition
 from battleship_env.engine.sonar import ping
 from battleship_env.engine.spec import ABSENT
@@ -12,11 +12,12 @@ ALL_PLAYED = -1
 
 
 @kernel
-def play_all(spec: Record, games: Games, side: int, actions: Array) -> int:
+def play_all(boxed_spec: Array, arrays: tuple[Array, ...], side: int, actions: Array) -> int:
     """Play `actions[game]` wherever it is the side's move.
 
     Returns ALL_PLAYED or, with no game changed, the first game whose action is out of range or refused as illegal.
     """
+    spec, games = boxed_spec[0], Games(*arrays)
     for game in range(actions.size):
         action = actions[game]
         if not 0 <= action < games.masks.shape[2]:
@@ -31,7 +32,7 @@ def play_all(spec: Record, games: Games, side: int, actions: Array) -> int:
     return ALL_PLAYED
 
 
-@kernel
+@inlined_kernel
 def play(spec: Record, games: Games, game: int, action: int) -> None:
     """Play one action, within the action space, for the side to move."""
     status = games.status[game]

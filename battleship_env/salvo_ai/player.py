@@ -45,8 +45,9 @@ def _choose_all(spec: Record, mind: Record, views: Array, masks: Array, seeds: A
 
 
 @kernel
-def reply_all(spec: Record, mind: Record, games: Games) -> None:
+def reply_all(boxed_spec: Array, boxed_mind: Array, arrays: tuple[Array, ...]) -> None:
     """Play the opponent's turn wherever it is to move."""
+    spec, mind, games = boxed_spec[0], boxed_mind[0], Games(*arrays)
     for game in range(games.status.size):
         while games.status[game].to_move == OPPONENT:
             view, mask = games.views[game, OPPONENT], games.masks[game, OPPONENT]
