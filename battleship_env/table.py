@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from battleship_env.engine.dealing import deal_all, make_setup
 from battleship_env.engine.jit import Array, Record, boxed
-from battleship_env.engine.rewards import Outcomes, make_payoff, outcome, write_outcomes
+from battleship_env.engine.rewards import Outcomes, make_payoff, outcome, outcome_arrays, write_outcomes
 from battleship_env.engine.spec import make_spec
 from battleship_env.engine.state import AGENT, NOBODY, Games, make_games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
@@ -82,9 +81,9 @@ class Table:
 
     def outcomes(self) -> Outcomes:
         """The agent's `outcome` in every game."""
-        rewards, flags, turns = np.empty(self.count), np.empty((4, self.count), np.bool_), np.empty(self.count, np.int64)
-        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, rewards, flags, turns)
-        return Outcomes(rewards, flags[0], flags[1], flags[2], flags[3], turns)
+        into = outcome_arrays(self.count)
+        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, into)
+        return Outcomes.of(into)
 
     def to_move(self, game: int = 0) -> int:
         """The side, or NOBODY once the game is over."""

@@ -49,7 +49,6 @@ class BattleshipVectorEnv(VectorEnv):
         self._match = Match(self.rules, self.num_envs, opponent, reward)
         self._dealt = False
         self._every_row = np.ones(self.num_envs, np.bool_)
-        self._finished = np.zeros(0, np.int64)  # the rows that wait for a reset
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -66,7 +65,7 @@ class BattleshipVectorEnv(VectorEnv):
         with self._match.undone_on_error():
             self._match.seed(seeded, np.array([seeds[row] for row in seeded], np.uint64))
             self._match.deal(rows, setup)
-        self._dealt, self._finished = True, np.flatnonzero(self._match.over())
+        self._dealt = True
         masks = self._match.masks()
         masks[~chosen] = False
         return self._match.observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
@@ -91,36 +90,28 @@ class BattleshipVectorEnv(VectorEnv):
 
     def _step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Each NumPy call here costs as much as stepping a hundred boards, so there are few."""
-        match, restarting = self._match, self._finished
-        if restarting.size and self.autoreset_mode == AutoresetMode.DISABLED:
-            raise ResetNeeded(f"the game in row {restarting[0]} is over: reset it with options={{'reset_mask': ...}}")
-        match.play(actions)
-        stepped = self._every_row.copy()
-        if restarting.size:
-            match.deal(restarting)
-            stepped[restarting] = False
-
-        rewards, terminated, truncated, illegal, ended, turns = match.outcomes()
-        finished = ended.nonzero()[0]
+        match = self._match
+        if self.autoreset_mode is AutoresetMode.DISABLED and (over := match.over()).any():
+            raise ResetNeeded(f"the game in row {over.argmax()} is over: reset it with options={{'reset_mask': ...}}")
+        rewards, terminated, truncated, illegal, ended, stepped, turns = match.step(actions)
         answers, scores = {"illegal": illegal}, {}
         if self.rules.is_rangefinder:
             answers["distance"] = distances_told(self.rules, match.games, actions) * stepped
-        if finished.size:
+        if np.count_nonzero(ended):
             scores = {"turns": turns, "won": match.scores()["won"]} if self.rules.is_duel else {"turns": turns}
 
-        if finished.size and self.autoreset_mode == AutoresetMode.SAME_STEP:
+        info: dict[str, Any] = {}
+        if scores and self.autoreset_mode is AutoresetMode.SAME_STEP:
             last_step = answers | scores | {"action_mask": match.masks().view(np.int8)}
-            final = {"final_info": _info(_only(last_step, ended), ended), "final_obs": self._final_observations(ended)}
-            match.deal(finished)
-            info = _info(final, ended)
-            if finished.size < self.num_envs:
-                info |= _info(_only(answers, ~ended), ~ended)
+            final_info = _report({}, _only(last_step, ended), ended)
+            _report(info, {"final_info": final_info, "final_obs": self._final_observations(ended)}, ended)
+            match.deal(np.flatnonzero(ended))
+            answers, stepped = _only(answers, ~ended), ~ended
         else:
-            self._finished = finished
-            info = _info(scores, ended)
-            if restarting.size < self.num_envs:
-                info |= _info(answers, stepped)
-        info |= _info({"action_mask": match.masks().view(np.int8)}, self._every_row)
+            _report(info, scores, ended)
+        if np.count_nonzero(stepped):
+            _report(info, answers, stepped)
+        _report(info, {"action_mask": match.masks().view(np.int8)}, self._every_row)
         return match.observations(), rewards, terminated, truncated, info
 
     def _final_observations(self, ended: Array) -> Array:
@@ -160,11 +151,10 @@ class BattleshipVectorEnv(VectorEnv):
             raise ResetNeeded("there are no games yet: call reset() first")
 
 
-def _info(entries: dict[str, Any], present: Array) -> dict[str, Any]:
+def _report(info: dict[str, Any], entries: dict[str, Any], present: Array) -> dict[str, Any]:
     """Gymnasium pairs each vector info with `_name`, which says in which rows it is set."""
-    info = entries.copy()
-    for name in entries:
-        info["_" + name] = present.copy()
+    for name, values in entries.items():
+        info[name], info["_" + name] = values, present.copy()
     return info
 
 

@@ -21,7 +21,7 @@ from battleship_env.engine.jit import Array
 
 BOARDS = 1024
 FLOOR = 5_000_000
-ROUNDS, SECONDS_A_ROUND = 7, 0.4
+ROUNDS, SECONDS_A_ROUND = 15, 0.4
 
 # Does a burst of work, and returns how many steps that was.
 Workload = Callable[[], int]
@@ -117,7 +117,7 @@ def main() -> None:
     for name, median in medians.items():
         rates = [each[name] for each in rounds]
         table.add_row(
-            name, f"{median:,.0f}", f"{min(rates):,.0f} to {max(rates):,.0f}", f"{median / medians[copying]:.1%}"
+            name, f"{median:,.0f}", f"{min(rates):,.0f} to {max(rates):,.0f}", f"{median / medians[copying]:.2%}"
         )
     console = Console(width=120)
     console.print(f"One core of {processor()}, Python {platform.python_version()}, Numba {numba.__version__}", table)

@@ -32,27 +32,32 @@ def make_setup(first: int = NOBODY) -> Record:
 
 @kernel
 def deal_all(boxed_spec: Array, arrays: tuple[Array, ...], rows: Array, boxed_setup: Array) -> None:
-    """Start the next game of each row's series. The first game of a series has the series' own seed."""
-    spec, games, setup = boxed_spec[0], Games(*arrays), boxed_setup[0]
+    games = Games(*arrays)
     for game in rows:
-        status = games.status[game]
-        seed = status.series_seed
-        if status.games_dealt > 0:
-            seed = branch(seed, _LATER_GAMES + status.games_dealt)
-        status.games_dealt += 1
-        status.winner = NOBODY
-        if spec.sides == 1:
-            status.to_move = AGENT
-        elif setup.first == NOBODY:
-            status.to_move = branch(seed, _COIN_STREAM) & np.uint64(1)
-        else:
-            status.to_move = setup.first
-        for side in range(2 - spec.sides, 2):
-            games.fleets[game, side].rng = branch(seed, _FLEET_STREAM + side)
-            _launch_fleet(spec, games, game, side, setup)
-        for side in range(spec.sides):
-            games.players[game, side].seed = branch(seed, _PLAYER_STREAM + side)
-            _seat_player(spec, games, game, side)
+        deal(boxed_spec[0], games, game, boxed_setup[0])
+
+
+@kernel
+def deal(spec: Record, games: Games, game: int, setup: Record) -> None:
+    """Start the next game of the row's series. The first game of a series has the series' own seed."""
+    status = games.status[game]
+    seed = status.series_seed
+    if status.games_dealt > 0:
+        seed = branch(seed, _LATER_GAMES + status.games_dealt)
+    status.games_dealt += 1
+    status.winner = NOBODY
+    if spec.sides == 1:
+        status.to_move = AGENT
+    elif setup.first == NOBODY:
+        status.to_move = branch(seed, _COIN_STREAM) & np.uint64(1)
+    else:
+        status.to_move = setup.first
+    for side in range(2 - spec.sides, 2):
+        games.fleets[game, side].rng = branch(seed, _FLEET_STREAM + side)
+        _launch_fleet(spec, games, game, side, setup)
+    for side in range(spec.sides):
+        games.players[game, side].seed = branch(seed, _PLAYER_STREAM + side)
+        _seat_player(spec, games, game, side)
 
 
 @kernel

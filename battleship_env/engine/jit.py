@@ -29,7 +29,13 @@ def inlined_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, inline: bool) -> Function:
-    compile_with = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, "forceinline": inline}
+    compile_with = {
+        "nogil": True,
+        "error_model": "numpy",
+        "_nrt": False,
+        "no_cfunc_wrapper": True,
+        "forceinline": inline,
+    }
     try:
         return cast(Function, numba.njit(cache=True, **compile_with)(function))
     except RuntimeError:  # no writable cache folder

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 PAYOFF = np.dtype([(name, np.float64) for name in ("hit", "turn", "no_hit", "win")], align=True)
 # What each reward pays for a hit, for a turn, and for a turn without a hit.
 _SHAPING = {"turns": (0, -1, 0), "hits": (1, 0, 0), "misses": (0, 0, -1), "win": (0, 0, 0)}
+_FLAGS = range(5)
+_TERMINATED, _TRUNCATED, _ILLEGAL, _ENDED, STEPPED = _FLAGS
 
 
 class Outcomes(NamedTuple):
@@ -22,7 +24,20 @@ class Outcomes(NamedTuple):
     truncated: Array
     illegal: Array
     ended: Array
+    stepped: Array  # false where a new game was dealt instead
     turns: Array  # 0 until the game has ended
+
+    @classmethod
+    def of(cls, arrays: tuple[Array, Array, Array]) -> "Outcomes":
+        rewards, flags, turns = arrays
+        return cls(
+            rewards, flags[_TERMINATED], flags[_TRUNCATED], flags[_ILLEGAL], flags[_ENDED], flags[STEPPED], turns
+        )
+
+
+def outcome_arrays(count: int) -> tuple[Array, Array, Array]:
+    """Rewards, flags and turns. The flags share one array, as each array costs time to make and to pass."""
+    return np.empty(count), np.empty((len(_FLAGS), count), np.bool_), np.empty(count, np.int64)
 
 
 def make_payoff(rules: "Rules", reward: str | None) -> Record:
@@ -39,7 +54,9 @@ def make_payoff(rules: "Rules", reward: str | None) -> Record:
 
 
 @inlined_kernel
-def outcome(boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, game: int, side: int) -> tuple[float, bool, bool, bool]:
+def outcome(
+    boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, game: int, side: int
+) -> tuple[float, bool, bool, bool]:
     """The reward, terminated, truncated and illegal of the side's last action and any reply to it."""
     spec, payoff = boxed_spec[0], boxed_payoff[0]
     status, player = statuses[game], players[game, side]
@@ -55,14 +72,22 @@ def outcome(boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Ar
     return reward, terminated, status.to_move == NOBODY and not terminated, player.was_illegal
 
 
+@inlined_kernel
+def write_outcome(
+    boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, game: int, into: tuple[Array, Array, Array]
+) -> None:
+    """The agent's, into arrays from `outcome_arrays`."""
+    rewards, flags, turns = into
+    rewards[game], terminated, truncated, illegal = outcome(boxed_spec, boxed_payoff, statuses, players, game, AGENT)
+    ended = terminated | truncated
+    flags[_TERMINATED, game], flags[_TRUNCATED, game] = terminated, truncated
+    flags[_ILLEGAL, game], flags[_ENDED, game], flags[STEPPED, game] = illegal, ended, True
+    turns[game] = players[game, AGENT].turns * ended
+
+
 @kernel
 def write_outcomes(
-    boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, rewards: Array, flags: Array, turns: Array
+    boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, into: tuple[Array, Array, Array]
 ) -> None:
-    """The agent's in every game. `flags` has a row for each of the four bool fields of `Outcomes`."""
-    for game in range(rewards.size):
-        rewards[game], terminated, truncated, flags[2, game] = outcome(
-            boxed_spec, boxed_payoff, statuses, players, game, AGENT
-        )
-        flags[0, game], flags[1, game], flags[3, game] = terminated, truncated, terminated | truncated
-        turns[game] = players[game, AGENT].turns * (terminated | truncated)
+    for game in range(statuses.size):
+        write_outcome(boxed_spec, boxed_payoff, statuses, players, game, into)

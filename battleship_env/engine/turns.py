@@ -18,17 +18,25 @@ def play_all(boxed_spec: Array, arrays: tuple[Array, ...], side: int, actions: A
     Returns ALL_PLAYED or, with no game changed, the first game whose action is out of range or refused as illegal.
     """
     spec, games = boxed_spec[0], Games(*arrays)
+    refused = first_refused(spec, games, side, actions)
+    if refused != ALL_PLAYED:
+        return refused
+    for game in range(actions.size):
+        if games.status[game].to_move == side:
+            play(spec, games, game, actions[game])
+        else:
+            forget_last_action(games.players[game, side])
+    return ALL_PLAYED
+
+
+@kernel
+def first_refused(spec: Record, games: Games, side: int, actions: Array) -> int:
     for game in range(actions.size):
         action = actions[game]
         if not 0 <= action < games.masks.shape[2]:
             return game
         if spec.refuse_illegal and games.status[game].to_move == side and not games.masks[game, side, action]:
             return game
-    for game in range(actions.size):
-        if games.status[game].to_move == side:
-            play(spec, games, game, actions[game])
-        else:
-            forget_last_action(games.players[game, side])
     return ALL_PLAYED
 
 
