@@ -66,7 +66,7 @@ def checked_actions(actions: ArrayLike, count: int, whose: str) -> Array:
 
 def _for_kernels(values: ArrayLike, dtype: type) -> Array:
     """Any other layout, read-only included, would be compiled for afresh."""
-    array = np.asarray(values, dtype, order="C")
+    array: Array = np.asarray(values, dtype, order="C")
     return array if array.flags.writeable else array.copy()
 
 

@@ -75,7 +75,7 @@ class Match(Table):
         if finished.size:
             self.deal(finished)
         outcomes = self.outcomes()
-        outcomes.stepped[finished] = False
+        outcomes.redealt[finished] = True
         return outcomes
 
     def undone_on_error(self) -> AbstractContextManager[None]:

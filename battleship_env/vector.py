@@ -93,8 +93,8 @@ class BattleshipVectorEnv(VectorEnv):
         match = self._match
         if self.autoreset_mode is AutoresetMode.DISABLED and (over := match.over()).any():
             raise ResetNeeded(f"the game in row {over.argmax()} is over: reset it with options={{'reset_mask': ...}}")
-        rewards, terminated, truncated, illegal, ended, stepped, turns = match.step(actions)
-        answers, scores = {"illegal": illegal}, {}
+        rewards, terminated, truncated, illegal, ended, redealt, turns = match.step(actions)
+        answers, scores, stepped = {"illegal": illegal}, {}, ~redealt
         if self.rules.is_rangefinder:
             answers["distance"] = distances_told(self.rules, match.games, actions) * stepped
         if np.count_nonzero(ended):

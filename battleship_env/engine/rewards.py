@@ -15,7 +15,7 @@ PAYOFF = np.dtype([(name, np.float64) for name in ("hit", "turn", "no_hit", "win
 # What each reward pays for a hit, for a turn, and for a turn without a hit.
 _SHAPING = {"turns": (0, -1, 0), "hits": (1, 0, 0), "misses": (0, 0, -1), "win": (0, 0, 0)}
 _FLAGS = range(5)
-_TERMINATED, _TRUNCATED, _ILLEGAL, _ENDED, STEPPED = _FLAGS
+_TERMINATED, _TRUNCATED, _ILLEGAL, _ENDED, REDEALT = _FLAGS
 
 
 class Outcomes(NamedTuple):
@@ -24,20 +24,20 @@ class Outcomes(NamedTuple):
     truncated: Array
     illegal: Array
     ended: Array
-    stepped: Array  # false where a new game was dealt instead
+    redealt: Array  # where a new game was dealt instead of a step
     turns: Array  # 0 until the game has ended
 
     @classmethod
     def of(cls, arrays: tuple[Array, Array, Array]) -> "Outcomes":
         rewards, flags, turns = arrays
         return cls(
-            rewards, flags[_TERMINATED], flags[_TRUNCATED], flags[_ILLEGAL], flags[_ENDED], flags[STEPPED], turns
+            rewards, flags[_TERMINATED], flags[_TRUNCATED], flags[_ILLEGAL], flags[_ENDED], flags[REDEALT], turns
         )
 
 
 def outcome_arrays(count: int) -> tuple[Array, Array, Array]:
     """Rewards, flags and turns. The flags share one array, as each array costs time to make and to pass."""
-    return np.empty(count), np.empty((len(_FLAGS), count), np.bool_), np.empty(count, np.int64)
+    return np.empty(count), np.zeros((len(_FLAGS), count), np.bool_), np.zeros(count, np.int64)
 
 
 def make_payoff(rules: "Rules", reward: str | None) -> Record:
@@ -76,13 +76,14 @@ def outcome(
 def write_outcome(
     boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, game: int, into: tuple[Array, Array, Array]
 ) -> None:
-    """The agent's, into arrays from `outcome_arrays`."""
+    """The agent's, into fresh arrays from `outcome_arrays`."""
     rewards, flags, turns = into
     rewards[game], terminated, truncated, illegal = outcome(boxed_spec, boxed_payoff, statuses, players, game, AGENT)
-    ended = terminated | truncated
-    flags[_TERMINATED, game], flags[_TRUNCATED, game] = terminated, truncated
-    flags[_ILLEGAL, game], flags[_ENDED, game], flags[STEPPED, game] = illegal, ended, True
-    turns[game] = players[game, AGENT].turns * ended
+    if illegal:
+        flags[_ILLEGAL, game] = True
+    if terminated or truncated:
+        flags[_TERMINATED, game], flags[_TRUNCATED, game], flags[_ENDED, game] = terminated, truncated, True
+        turns[game] = players[game, AGENT].turns
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from battleship_env.engine.dealing import deal
 from battleship_env.engine.jit import Array, kernel
-from battleship_env.engine.rewards import STEPPED, write_outcome
+from battleship_env.engine.rewards import REDEALT, write_outcome
 from battleship_env.engine.state import AGENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused, play
 
@@ -22,11 +22,10 @@ def step_all(
     if refused != ALL_PLAYED:
         return refused
     for game in range(actions.size):
-        stepped = games.status[game].to_move == AGENT
-        if stepped:
+        if games.status[game].to_move == AGENT:
             play(spec, games, game, max(actions[game], 0))  # known not to be negative, it indexes without a check
         else:
             deal(spec, games, game, boxed_setup[0])
+            outcomes[1][REDEALT, game] = True
         write_outcome(boxed_spec, boxed_payoff, games.status, games.players, game, outcomes)
-        outcomes[1][STEPPED, game] = stepped
     return ALL_PLAYED
