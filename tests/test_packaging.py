@@ -26,10 +26,17 @@ def commit_a_copy(folder):
         subprocess.run(["git", *identity, *command], cwd=folder, check=True)
 
 
+def packaged_files(target):
+    files = [path for path in target.glob("battleship_*/**/*") if path.is_file() and path.suffix != ".pyc"]
+    return {path.relative_to(target): path.read_bytes() for path in files if "dist-info" not in str(path)}
+
+
 def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
     commit_a_copy(tmp_path / "source")
     subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)
     sources = {"from-wheel": next(tmp_path.glob("*.whl")), "from-git": f"git+{(tmp_path / 'source').as_uri()}"}
+    # SalvoAI takes longest to compile, so only one copy plays it. The two are shown to hold the same files.
+    entrants = {"from-wheel": [], "from-git": ["j2fk2", "ppo"]}
     runs = []
     for name, source in sources.items():
         target = tmp_path / name
@@ -39,10 +46,13 @@ def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
         assert [home.startswith(str(target)) for home in homes] == [True] * 3
         assert (target / "battleship_train/recipes/demo.toml").exists()
         command = [sys.executable, target / "bin/battleship", "compare", "--competition", "--games", "4", "--json"]
+        command += entrants[name]
         runs.append(
             subprocess.Popen(command, env=env, cwd=tmp_path, stdout=subprocess.PIPE)
         )  # they compile side by side
     outputs = [json.loads(run.communicate()[0]) for run in runs]
-    assert outputs[0] == outputs[1]
+    assert packaged_files(tmp_path / "from-wheel") == packaged_files(tmp_path / "from-git")
+    turns = [{result["agent"]: result["mean_turns"] for result in output["results"]} for output in outputs]
+    assert turns[1] == {name: turns[0][name] for name in entrants["from-git"]}
     assert {result["agent"] for result in outputs[0]["results"]} | set(outputs[0]["skipped"]) == set(names_for(Rules()))
     assert "ppo" not in outputs[0]["skipped"]
