@@ -80,18 +80,26 @@ def test_gymnasiums_vector_wrappers_treat_it_as_they_treat_single_envs(env_id):
         envs = wrappers.RecordEpisodeStatistics(gym.make_vec(env_id, 3, mode))
         envs = wrappers.DtypeObservation(wrappers.FlattenObservation(envs), np.float32)
         envs = wrappers.NormalizeReward(wrappers.ClipReward(wrappers.NormalizeObservation(envs), -0.5, 0.5))
-        envs = wrappers.DictInfoToList(envs)
-        _, infos = envs.reset(seed=0)
+        _, info = envs.reset(seed=0)
         steps, lengths = [], []
         for _ in range(130):
-            *arrays, infos = envs.step(np.array([info["action_mask"].argmax() for info in infos]))
-            lengths += [info["episode"]["l"] for info in infos if "episode" in info]
+            *arrays, info = envs.step(info["action_mask"].argmax(1))
+            lengths += list(info["episode"]["l"][info["_episode"]]) if "episode" in info else []
             steps.append(arrays)
         return steps, lengths
 
     native = rollout("vector_entry_point")
     assert len(native[1]) >= 3
     assert_equal(native, rollout("sync"))
+
+
+def test_infos_convert_to_a_list():
+    envs = wrappers.DictInfoToList(gym.make_vec(HUNT, 2, height=2, width=2, ships=(1,)))
+    envs.reset(options={"fleet": [(0, 0, "h")]})
+    assert [set(info) for info in envs.step([0, 1])[4]] == [
+        {"action_mask", "illegal", "turns"},
+        {"action_mask", "illegal"},
+    ]
 
 
 def test_seeds_come_as_a_list_and_options_reach_every_row():
