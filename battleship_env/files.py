@@ -30,7 +30,9 @@ def read_versioned(path: Path, kind: str, what: str, version: int) -> dict[str, 
         raise ValueError(f"{path} is damaged: it is not valid JSON ({error})") from None
     if not isinstance(fields, dict) or fields.get("format") != kind:
         raise ValueError(f'{path} is damaged or not {what}: it lacks "format": "{kind}"')
-    if (found := fields.get("format_version")) != version:
+    if type(found := fields.get("format_version")) is not int or found < 1:
+        raise ValueError(f"{path} is damaged: its format version is {found!r}")
+    if found != version:
         raise ValueError(f"{path} has format version {found!r}, and this release reads {version}: try a newer one")
     return fields
 

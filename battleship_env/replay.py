@@ -105,6 +105,9 @@ class Replay:
                 if not isinstance(fields.get(name), kind):
                     raise ValueError(f"{name!r} is missing or is not a {kind.__name__}")
             rules = Rules.from_dict(fields["rules"])
+            for name, value in fields["rules"].items():
+                if value is None and getattr(rules, name) is not None:  # `Rules` would fill in a default
+                    raise ValueError(f"the rule {name!r} has no value")
             table = _deal(rules, fields["start"])
             actions = tuple(_follow(table, fields["moves"]))
             if fields["finished"] and table.to_move() != NOBODY:

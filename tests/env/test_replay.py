@@ -61,6 +61,8 @@ def set_move(number, text):
         (lambda fields: fields["start"].update(fleet=[[2, 0, "h"]]), "move 1 .* its answer is"),
         (lambda fields: fields["start"].clear(), "does not say where every ship lay"),
         (lambda fields: fields["rules"].update(height=99), "height must be"),
+        (lambda fields: fields["rules"].update(height=None), "'height' has no value"),
+        (lambda fields: fields.update(format_version="1"), "damaged: its format version is '1'"),
         (lambda fields: fields.pop("moves"), "'moves' is missing"),
         (lambda fields: fields.update(format_version=2), "format version 2, .* try a newer one"),
         (lambda fields: fields.update(format="other"), "not a replay"),
