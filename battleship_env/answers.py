@@ -41,9 +41,9 @@ class Answer:
 def answer_to(rules: Rules, action: int, illegal: bool, before: Array, after: Array) -> Answer:
     planes = dict(zip(rules.planes, after.reshape(len(rules.planes), -1), strict=True))
     new = dict(zip(rules.planes, (after > before).reshape(len(rules.planes), -1), strict=True))
-    plane, cell = divmod(action, rules.cells)
+    kind, cell, *_ = rules.action_parts(action)
     contacts = None
-    if rules.action_planes[plane] == "sonar" and not illegal:
+    if kind == "sonar" and not illegal:
         # If the enemy's reply was a reposition, the reading is already stale.
         overtaken = "enemy_moved" in new and new["enemy_moved"].any()
         contacts = [

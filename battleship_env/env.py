@@ -73,7 +73,7 @@ class BattleshipEnv(gym.Env[Array, Any]):
             self.render()
         if terminated or truncated:
             self._playing = False
-            info |= {name: values[0].item() for name, values in match.scores().items()}
+            info |= match.score(0)
         return match.observations()[0], reward, terminated, truncated, info
 
     def action_masks(self) -> Array:

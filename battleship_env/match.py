@@ -11,7 +11,6 @@ from battleship_env.engine.jit import Array, Record, boxed
 from battleship_env.engine.rewards import Outcomes, outcome_arrays
 from battleship_env.engine.solo import step_all
 from battleship_env.engine.state import AGENT, OPPONENT, Games
-from battleship_env.engine.turns import ALL_PLAYED
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.mind import LEVELS, make_mind
 from battleship_env.salvo_ai.player import SalvoAI, reply_all
@@ -44,10 +43,8 @@ class Match(Table):
     def start_recording(self) -> None:
         super().start_recording()
         if self._mind is not None:  # replies made inside the engine would miss the log
-            self._seat, self._mind = (
-                Seat(SalvoAI(self.rules, LEVELS[self._mind["level"][0]]), self.rules, OPPONENT),
-                None,
-            )
+            self._seat = Seat(SalvoAI(self.rules, LEVELS[self._mind["level"][0]]), self.rules, OPPONENT)
+            self._mind = None
             self._seat.begin(self.games, np.arange(self.count))
 
     def deal(self, rows: Array, *setups: Record) -> None:
@@ -63,15 +60,15 @@ class Match(Table):
             self._reply()
 
     def step(self, actions: Array) -> Outcomes:
-        """`play`, but a game that was over is dealt anew."""
+        """`play`, but a game that was over is dealt anew. The caller wraps it in `undone_on_error`."""
         if not self.rules.is_duel:
             into = outcome_arrays(self.count)
             refused = step_all(self._spec, self._payoff, self._all_drawn, self._arrays, actions, into)
-            if refused != ALL_PLAYED:
-                raise self._refusal(AGENT, refused, int(actions[refused]))
+            self._raise_if_refused(AGENT, refused, actions)
             return Outcomes.of(into)
         finished = np.flatnonzero(self.over())
-        self.play(actions)
+        self.move(AGENT, actions)
+        self._reply()
         if finished.size:
             self.deal(finished)
         outcomes = self.outcomes()

@@ -15,7 +15,7 @@ from battleship_env.ocean import point_cell
 from battleship_env.rules import Rules
 
 _FLEETS = {"fleet": OPPONENT, "own_fleet": AGENT}
-_SEATS = {"agent": AGENT, "opponent": OPPONENT}
+SIDES = ("agent", "opponent")  # by side
 
 
 def parse_options(rules: Rules, options: Mapping[str, Any] | None) -> Record:
@@ -31,7 +31,7 @@ def parse_options(rules: Rules, options: Mapping[str, Any] | None) -> Record:
         if name in ("own_fleet", "first") and not rules.is_duel:
             raise ValueError(f"the reset option {name!r} needs a duel")
         if name == "first":
-            setup["first"] = _SEATS[one_of("first", value, _SEATS)]
+            setup["first"] = SIDES.index(one_of("first", value, SIDES))
         elif name == "ship":
             setup["given"][OPPONENT] = True
             setup["places"][OPPONENT, 0, :2] = divmod(point_cell(rules, value, "ship"), rules.width)

@@ -13,14 +13,13 @@ from battleship_env.answers import Answer, answer_to
 from battleship_env.engine.state import NOBODY
 from battleship_env.extras import require_extra
 from battleship_env.files import read_versioned, write_whole
-from battleship_env.options import parse_options
+from battleship_env.options import SIDES, parse_options
 from battleship_env.rules import Rules
 from battleship_env.snapshot import GameState
 from battleship_env.table import Table
 
 FORMAT = "battleship-replay"
 FORMAT_VERSION = 1
-SIDES = ("agent", "opponent")
 _ANSWERED = " -> "
 
 

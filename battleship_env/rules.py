@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,13 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 GAMES = tuple(_DEFAULTS)
 _OCEAN_RULES = ("low", "high", "decimals")
 _BY_GAME: Any = None
+
+
+class ActionParts(NamedTuple):
+    kind: str  # "fire", "sonar" or "move"
+    cell: int
+    ship: int = -1  # this and `way`, "h" or "v", are a move's
+    way: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,6 +212,11 @@ class Rules:
         """An action in words, such as `fire B7`."""
         plane, cell = divmod(whole_number("action", action, 0, self.action_count - 1), self.cells)
         return f"{self.action_planes[plane]} {self.cell_name(cell)}"
+
+    def action_parts(self, action: int) -> ActionParts:
+        plane, cell = divmod(action, self.cells)
+        kind, *move = self.action_planes[plane].split("_")
+        return ActionParts(kind, cell, int(move[0]), move[1]) if move else ActionParts(kind, cell)
 
     def cell_name(self, cell: int) -> str:
         """`B7` or, in Rangefinder, `(8, 3)`, for cell number `row * width + column`."""

@@ -56,9 +56,7 @@ class Table:
 
     def move(self, side: int, actions: Array) -> None:
         """Play the side's int64 actions wherever it is to move. One bad action changes no game."""
-        game = play_all(self._spec, self._arrays, side, actions)
-        if game != ALL_PLAYED:
-            raise self._refusal(side, game, int(actions[game]))
+        self._raise_if_refused(side, play_all(self._spec, self._arrays, side, actions), actions)
         if self.log is not None:
             self.log.actions.append(int(actions[0]))
 
@@ -98,6 +96,15 @@ class Table:
         if self.rules.is_duel:
             scores["won"] = self.games.status["winner"] == side
         return scores
+
+    def score(self, game: int, side: int = AGENT) -> dict[str, int | bool]:
+        """One game's `scores`, as plain values."""
+        return {name: values[game].item() for name, values in self.scores(side).items()}
+
+    def _raise_if_refused(self, side: int, game: int, actions: Array) -> None:
+        """`game` is what a playing kernel returned."""
+        if game != ALL_PLAYED:
+            raise self._refusal(side, game, int(actions[game]))
 
     def _refusal(self, side: int, game: int, action: int) -> ValueError:
         culprit = f"{'' if side == AGENT else 'opponent '}action {action}{f' in row {game}' if self.count > 1 else ''}"

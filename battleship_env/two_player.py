@@ -11,7 +11,7 @@ from battleship_env.checks import only_known
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import NOBODY
 from battleship_env.extras import require_extra
-from battleship_env.options import draw_seed, parse_options, parse_seed
+from battleship_env.options import SIDES, draw_seed, parse_options, parse_seed
 from battleship_env.replay import Replay
 from battleship_env.rules import RULE_NAMES, Rules
 from battleship_env.snapshot import GameState
@@ -23,7 +23,6 @@ from pettingzoo import AECEnv  # noqa: E402
 from pettingzoo.utils import OrderEnforcingWrapper  # noqa: E402
 
 PLAYERS = ("player_0", "player_1")
-_SEATS = {"player_0": "agent", "player_1": "opponent"}
 
 
 def env(**options: Any) -> AECEnv:
@@ -68,7 +67,7 @@ class TwoPlayerEnv(AECEnv):
         """`own_fleet` is player_0's and `fleet` player_1's. Unknown options are ignored, as PettingZoo requires."""
         known = {name: value for name, value in (options or {}).items() if name in ("fleet", "own_fleet", "first")}
         if known.get("first") in PLAYERS:
-            known["first"] = _SEATS[known["first"]]
+            known["first"] = SIDES[PLAYERS.index(known["first"])]
         setup = parse_options(self.rules, known)
         if seed is not None:
             self._table.seed(0, parse_seed(seed))
@@ -101,7 +100,7 @@ class TwoPlayerEnv(AECEnv):
             self.rewards[player], self.terminations[player], self.truncations[player], illegal = table.outcome(0, seat)
             self.infos[player] = {"illegal": illegal}
             if table.to_move() == NOBODY:
-                self.infos[player] |= {name: values[0].item() for name, values in table.scores(seat).items()}
+                self.infos[player] |= table.score(0, seat)
         self._accumulate_rewards()
         self.agent_selection = PLAYERS[1 - side if table.to_move() == NOBODY else table.to_move()]
         if self.render_mode == "human":

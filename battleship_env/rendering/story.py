@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from battleship_env.engine.state import AGENT
-from battleship_env.replay import SIDES, Move, Replay
+from battleship_env.options import SIDES
+from battleship_env.replay import Move, Replay
 from battleship_env.snapshot import GameState
 
 
@@ -23,14 +24,13 @@ def frames(replay: Replay, reveal: bool = False) -> Iterator[Frame]:
 def narrate(move: Move, who: str, reveal: bool = False) -> str:
     """One sentence. Where the opponent moved a ship is told only with `reveal`."""
     rules, answer = move.state.rules, move.answer
-    plane, cell = divmod(move.action, rules.cells)
-    kind, *ship_and_way = rules.action_planes[plane].split("_")
+    kind, cell, ship, way = rules.action_parts(move.action)
     where = rules.cell_name(cell)
     if answer.illegal:
         deed = f"wasted a {'shot' if rules.has_volleys else 'turn'} on an illegal action"
     elif kind == "move" and (move.side == AGENT or reveal):
-        way = "across" if ship_and_way[1] == "h" else "down"
-        deed = f"moved a ship of length {rules.ships[int(ship_and_way[0])]} to {where}, lying {way}"
+        lying = "across" if way == "h" else "down"
+        deed = f"moved a ship of length {rules.ships[ship]} to {where}, lying {lying}"
     elif kind == "move":
         deed = "moved a ship" + (", so the sonar readings are stale" if rules.sonar else "")
     elif kind == "sonar":

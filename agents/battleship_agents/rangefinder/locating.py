@@ -49,5 +49,4 @@ def _why_none(triangle: Triangle, slack: float) -> str:
         return f"the circles do not meet, as the corners are {triangle.base:g} apart"
     if max(distances) - min(distances) - 2 * slack > triangle.base:
         return f"one circle lies inside the other, as the corners are only {triangle.base:g} apart"
-    crossings = dict.fromkeys(f"({x:z.4f}, {y:z.4f})" for x, y in map(triangle.apex, (1, -1)))
-    return f"the circles meet at {' and '.join(crossings)}"
+    return f"the circles meet at {triangle.crossings(4)}"

@@ -43,3 +43,8 @@ class Triangle(NamedTuple):
         east, north = ((end - start) / self.base for start, end in zip(self.first, self.second, strict=True))
         along, height = self.along, side * self.height
         return self.first[0] + along * east - height * north, self.first[1] + along * north + height * east
+
+    def crossings(self, decimals: int) -> str:
+        """Both apexes in words, or the one where they coincide."""
+        apexes = dict.fromkeys(f"({x:z.{decimals}f}, {y:z.{decimals}f})" for x, y in map(self.apex, (1, -1)))
+        return " and ".join(apexes)

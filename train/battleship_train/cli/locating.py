@@ -109,5 +109,4 @@ def _working(triangle: "Triangle") -> str:
     ]
     width = max(len(what) for what, _, _ in steps)
     lines = [f"{what:<{width}}  {formula} = {value:z.4f}" for what, formula, value in steps]
-    crossings = dict.fromkeys(f"({x:z.2f}, {y:z.2f})" for x, y in map(triangle.apex, (1, -1)))
-    return "\n".join([*lines, "", f"Going d along the base and h to either side gives {' and '.join(crossings)}."])
+    return "\n".join([*lines, "", f"Going d along the base and h to either side gives {triangle.crossings(2)}."])

@@ -82,7 +82,7 @@ class TerminalGame:
                 news = []
             for action in self._ask_for_actions() if side == AGENT else [self._choice_of(OPPONENT)]:
                 move = make_move(self._table, action)
-                if move.ended_turn or not self.rules.action_name(action).startswith("fire"):
+                if move.ended_turn or self.rules.action_parts(action).kind != "fire":
                     news.append(narrate(move, "You" if side == AGENT else self._opponent))
         won = self._table.games.status["winner"][0] == AGENT
         self._show([*news, "You win!" if won else f"{self._opponent} wins."])

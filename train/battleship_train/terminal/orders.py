@@ -131,12 +131,11 @@ def _move(state: GameState, mask: Array, words: list[str], line: str) -> int:
 def as_order(state: GameState, action: int) -> str:
     """What to type for an action."""
     rules = state.rules
-    plane, cell = divmod(action, rules.cells)
-    kind, *ship_and_way = rules.action_planes[plane].split("_")
+    kind, cell, ship, way = rules.action_parts(action)
     if kind != "move":
         return f"{'ping ' * (kind == 'sonar')}{rules.cell_name(cell)}"
-    row, column, _ = (state.own_fleet or [])[int(ship_and_way[0])]
-    return f"move {cell_name(row, column)} {rules.cell_name(cell)} {ship_and_way[1]}"
+    row, column, _ = (state.own_fleet or [])[ship]
+    return f"move {cell_name(row, column)} {rules.cell_name(cell)} {way}"
 
 
 def describe_orders(rules: Rules) -> str:
