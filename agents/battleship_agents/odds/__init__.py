@@ -1,0 +1,1 @@
+"""Counting the layouts that fit what a player knows."""

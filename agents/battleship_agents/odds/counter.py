@@ -1,0 +1,108 @@
+"""`posterior`: the layouts that fit an observation, and the odds of a ship on each cell."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from battleship_agents.odds.census import MAX_SAMPLES, TRIO, make_census
+from battleship_agents.odds.exact import count_exactly
+from battleship_agents.odds.overlaps import lay_grid
+from battleship_agents.odds.places import list_places, sum_odds
+from battleship_agents.odds.sampling import estimate_count
+from battleship_env import Rules
+from battleship_env.checks import true_or_false
+from battleship_env.engine.jit import Array, boxed, kernel
+from battleship_env.engine.spec import make_spec
+
+# In the exact count's units of work, of which a second holds about 10**8.
+_SLOWEST_OPENING = 7 * 10**7
+_MOST_WORK = 10**9
+_BRIEF_TRY = 2 * 10**5
+
+
+class Posterior(NamedTuple):
+    layouts: int | float  # an int when exact, and a float when estimated
+    odds: Array  # (height, width)
+
+
+class TooManyLayoutsError(ValueError):
+    """Counting exactly would take too long."""
+
+
+def posterior(rules: Rules, observation: ArrayLike, *, estimate: bool = False) -> Posterior:
+    """How many layouts fit one observation, with ships of equal length told apart, and the odds of a ship on each cell.
+
+    Every legal fleet counts as equally likely, whatever `rules.placement` is. Where counting would be too slow, it
+    raises `TooManyLayoutsError` or, with `estimate`, samples. If no layout fits, the count and all odds are 0.
+    """
+    view = _checked_view(rules, observation)
+    result = Counter(rules).count(view, MAX_SAMPLES if true_or_false("estimate", estimate) else 0)
+    if result is None:
+        raise TooManyLayoutsError(f"{too_many_layouts(rules)}: pass estimate=True to sample them")
+    return result
+
+
+def too_many_layouts(rules: Rules) -> str:
+    return f"{len(rules.ships)} ships on a {rules.height}×{rules.width} board have too many layouts to count exactly"
+
+
+@lru_cache(maxsize=256)
+def is_countable(rules: Rules) -> bool:
+    """Whether the empty board can be counted in under a second or so. It is among the slowest positions."""
+    lengths, gap = sorted(rules.ships), int(not rules.touching)
+    sides = (rules.height, rules.width), (rules.width, rules.height)
+    places = [sum(lines * max(size - length + 1, 0) for lines, size in sides[: 1 + (length > 1)]) for length in lengths]
+    points = sum(count * (2 * gap + 1) * (2 * (length + gap) - 1) for count, length in zip(places[:TRIO], lengths))
+    return math.prod(places[TRIO:]) * points / 16 <= _SLOWEST_OPENING
+
+
+class Counter:
+    """Counts one position after another. `census` then holds each place's share of the layouts."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.spec, self.census = rules, boxed(make_spec(rules)), make_census()
+        self._most_work = _MOST_WORK if is_countable(rules) else _BRIEF_TRY
+
+    def count(self, view: Array, samples: int) -> Posterior | None:
+        """For a view of shape `(planes, cells)`. None if it needs sampling and `samples` is 0."""
+        odds = np.empty((self.rules.height, self.rules.width))
+        if (layouts := _count(self.spec, self.census, view, self._most_work, odds.ravel())) >= 0:
+            return Posterior(layouts, odds)
+        return Posterior(_estimate(self.spec, self.census, samples, odds.ravel()), odds) if samples else None
+
+
+@kernel
+def _count(boxed_spec: Array, boxed_census: Array, view: Array, most_work: int, odds: Array) -> int:
+    spec, census = boxed_spec[0], boxed_census[0]
+    list_places(spec, census, view)
+    lay_grid(spec, census)
+    if not count_exactly(spec, census, most_work):
+        return -1
+    sum_odds(spec, census, odds)
+    return int(census.count)
+
+
+@kernel
+def _estimate(boxed_spec: Array, boxed_census: Array, samples: int, odds: Array) -> float:
+    spec, census = boxed_spec[0], boxed_census[0]
+    estimate_count(spec, census, samples)
+    sum_odds(spec, census, odds)
+    return float(census.count)
+
+
+def _checked_view(rules: Rules, observation: ArrayLike) -> Array:
+    if not isinstance(rules, Rules):
+        raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
+    if rules.is_rangefinder:
+        raise ValueError("posterior counts fleets, and Rangefinder has none: see battleship_agents.locate")
+    planes = np.asarray(observation)
+    if planes.shape != rules.observation_shape:
+        raise ValueError(f"these rules need one observation of shape {rules.observation_shape}, not {planes.shape}")
+    if not ((planes == 0) | (planes == 1)).all():
+        raise ValueError("an observation holds only 0 and 1")
+    if rules.reposition and planes[rules.planes.index("enemy_moved")].any():
+        raise ValueError("the enemy has repositioned, so the odds depend on how it chose its move and are not defined")
+    return planes.astype(np.uint8, order="C").reshape(len(planes), rules.cells)

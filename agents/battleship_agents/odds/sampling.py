@@ -1,0 +1,132 @@
+"""An estimate of the count, by sequential Monte Carlo.
+
+Each sample answers the exact count's questions at random, one ship at a time. After each ship, samples are
+redrawn by weight, which drops the dead ends. The count's estimate is unbiased.
+"""
+
+from battleship_agents.odds.lanes import LANES, is_zero, lane_sum, load, store, zeros
+from battleship_agents.odds.overlaps import block, gather, wipe
+from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, slots_of
+from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.rng import draw_below
+from battleship_env.engine.spec import MAX_SHIPS
+
+_FRACTIONS = 2**52
+_WHOLE_SAMPLE = 2**26  # as a lane's weight; sixteen of them still fit in a lane
+
+
+@kernel
+def estimate_count(spec: Record, census: Record, size: int) -> None:
+    """Set `count` and `share` from `size` samples. Their seed is fixed, so a position always gets one answer."""
+    census.rng = 0
+    count = _weigh_promise(spec, census)
+    samples, drawn = census.samples[0, :size], census.samples[1, :size]
+    for depth in range(spec.ship_count):
+        total = 0.0
+        for sample in range(size):
+            census.weights[sample] = _place_a_ship(spec, census, samples[sample], depth)
+            total += census.weights[sample]
+        count *= total / size
+        if total == 0:
+            break
+        _redraw(census, samples, drawn, total)
+        samples, drawn = drawn, samples
+
+    census.count = count
+    fill(census.share[: census.first_place[spec.ship_count]], 0)
+    if count:
+        for first in range(0, size, LANES):
+            _share_out(spec, census, samples[first : first + LANES], count / size)
+
+
+@kernel
+def _weigh_promise(spec: Record, census: Record) -> float:
+    """Guess how many layouts there are, and set `promise`: the factor by which taking a place changes that guess.
+
+    The guess only steers the sampling, towards places that explain many hits. It cancels out of the count.
+    """
+    ship_odds = 0.0
+    for ship in range(spec.ship_count):
+        ship_odds += spec.lengths[ship] / spec.cells
+    guess = ship_odds**census.known_count
+    for ship in range(spec.ship_count):
+        guess *= max(census.option_count[ship], 1)
+    for place in range(census.first_place[spec.ship_count]):
+        census.promise[place] = 1 / (ship_odds ** census.holds[place] * max(census.option_count[census.ship[place]], 1))
+    return float(guess)
+
+
+@kernel
+def _place_a_ship(spec: Record, census: Record, sample: Array, depth: int) -> float:
+    """Returns the sample's weight, which is 0 at a dead end."""
+    question = next_question(spec, census, sample[:depth], 0)
+    options, weight = census.options[census.first_option[question] : census.first_option[question + 1]], 0.0
+    if question >= MAX_SHIPS:
+        for place in options:
+            if may_add(spec, census, sample[:depth], place):
+                weight += census.promise[place]
+                if _fraction(census) * weight <= census.promise[place]:
+                    sample[depth] = place
+    elif options.size:  # a ship's options are many, and all equally promising
+        sample[depth] = options[draw_below(census, options.size)]
+        weight = may_add(spec, census, sample[:depth], sample[depth]) * options.size * census.promise[sample[depth]]
+    if weight and depth + 1 == spec.ship_count and next_question(spec, census, sample[: depth + 1], 0) != NO_QUESTION:
+        return 0.0
+    return weight
+
+
+@kernel
+def _fraction(census: Record) -> float:
+    return draw_below(census, _FRACTIONS) / _FRACTIONS
+
+
+@kernel
+def _redraw(census: Record, samples: Array, drawn: Array, total: float) -> None:
+    """Systematic resampling: evenly spaced marks along the summed weights."""
+    mark, spacing = _fraction(census), total / len(drawn)
+    source, kept, passed = 0, 0, 0.0
+    for sample in range(len(drawn)):
+        while source < len(samples) and passed <= (sample + mark) * spacing:
+            passed += census.weights[source]
+            kept = source if census.weights[source] else kept
+            source += 1
+        for depth in range(MAX_SHIPS):
+            drawn[sample, depth] = samples[kept, depth]
+
+
+@kernel
+def _share_out(spec: Record, census: Record, samples: Array, layouts_each: float) -> None:
+    """A ship in open water is shared evenly among all the places that the others leave it, which removes most noise."""
+    wipe(census, census.blocked)
+    for lane in range(len(samples)):
+        for place in samples[lane, : spec.ship_count]:
+            block(census, place, lane, 1)
+            if census.holds[place]:
+                census.share[place] += layouts_each
+    for ship in range(spec.ship_count):
+        if census.sunk[ship]:
+            continue
+        _move_ship(spec, census, samples, ship, -1)
+        room = zeros()
+        for slot in slots_of(census, ship):
+            clear = is_zero(gather(census, census.options[slot], census.blocked))
+            store(census.clear, slot, clear)
+            room = room + clear
+        store(census.sizes, 0, room)
+        for lane in range(LANES):
+            census.by_lane[0, lane] *= _WHOLE_SAMPLE // max(census.sizes[0, lane], 1)
+        for slot in slots_of(census, ship):
+            weight = lane_sum(load(census.clear, slot) * load(census.by_lane, 0))
+            census.share[census.options[slot]] += layouts_each * weight / _WHOLE_SAMPLE
+        _move_ship(spec, census, samples, ship, 1)
+
+
+@kernel
+def _move_ship(spec: Record, census: Record, samples: Array, ship: int, change: int) -> None:
+    """Take a ship off the grid or put it back, in the lanes where it is in open water. Those are 1 in `by_lane`."""
+    fill(census.by_lane[0], 0)
+    for lane in range(len(samples)):
+        for place in samples[lane, : spec.ship_count]:
+            if census.ship[place] == ship and not census.holds[place]:
+                block(census, place, lane, change)
+                census.by_lane[0, lane] = 1

@@ -1,0 +1,107 @@
+"""The last three ships of a layout, counted by inclusion and exclusion without placing them.
+
+Given a place x for one ship, the pairs of places (y, z) left for the other two are
+
+    (y clear of x) × (z clear of x) − (pairs that clash) + (pairs that clash, and of which y or z clashes with x).
+
+Each term is a spread and a gather, so the work grows with the number of places rather than with its cube.
+A batch of part-built layouts is finished at once, one in each lane.
+"""
+
+from battleship_agents.odds.census import TRIO
+from battleship_agents.odds.lanes import is_zero, lane_sum, load, store, zeros
+from battleship_agents.odds.overlaps import block, gather, spread, wipe
+from battleship_agents.odds.places import slots_of
+from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel
+
+_NO_SHIP = -1  # stands in where fewer than three are left: it has one place, which clashes with nothing
+
+
+@kernel
+def finish_batch(spec: Record, census: Record) -> None:
+    """Add every layout that completes one of the batch to `count` and `share`, and empty the batch."""
+    fill(census.trio, _NO_SHIP)
+    left = 0
+    for ship in range(spec.ship_count):
+        if not census.batch_placed >> ship & 1:
+            census.trio[left] = ship
+            census.work_left -= census.option_count[ship] * census.outline_size[ship]
+            left += 1
+    census.work_left -= census.point_count
+    batch = census.batch[: census.batch_size, : spec.ship_count - left]
+
+    wipe(census, census.blocked)
+    for lane in range(len(batch)):
+        for place in batch[lane]:
+            block(census, place, lane, 1)
+    for member in range(TRIO):
+        _find_clear_places(census, member)
+    for member in range(TRIO):
+        _count_clashes(census, member)
+    for member in range(left):
+        _count_completions(census, member)
+
+    for lane in range(len(batch)):
+        census.count += census.by_lane[0, lane]
+        for place in batch[lane]:
+            census.share[place] += census.by_lane[0, lane]
+    census.batch_size = 0
+
+
+@inlined_kernel
+def _slots(census: Record, member: int) -> range:
+    ship = census.trio[member]
+    return slots_of(census, ship) if ship != _NO_SHIP else range(0)
+
+
+@kernel
+def _find_clear_places(census: Record, member: int) -> None:
+    """Set `clear`, its spread `cover`, and its sum `sizes`. Nothing is clear in a lane that the batch leaves empty."""
+    fill(census.by_lane[0], 0)
+    fill(census.by_lane[0, : census.batch_size], 1)
+    in_use = load(census.by_lane, 0)
+    size = zeros() if census.trio[member] != _NO_SHIP else in_use
+    wipe(census, census.cover[member])
+    wipe(census, census.relief[member])
+    for slot in _slots(census, member):
+        place = census.options[slot]
+        clear = is_zero(gather(census, place, census.blocked)) * in_use
+        store(census.clear, slot, clear)
+        spread(census, place, census.cover[member], clear)
+        size = size + clear
+    store(census.sizes, member, size)
+
+
+@kernel
+def _count_clashes(census: Record, member: int) -> None:
+    """Set the first term, `apart`; the second, `clashes`; and part of what the third gathers, `relief`."""
+    second, third = (member + 1) % TRIO, (member + 2) % TRIO
+    seconds, thirds, clashes = load(census.sizes, second), load(census.sizes, third), zeros()
+    for slot in _slots(census, member):
+        place = census.options[slot]
+        clear = load(census.clear, slot)
+        with_second = gather(census, place, census.cover[second]) * clear
+        with_third = gather(census, place, census.cover[third]) * clear
+        store(census.apart, slot, (seconds - with_second) * (thirds - with_third))
+        spread(census, place, census.relief[third], with_second)
+        spread(census, place, census.relief[second], with_third)
+        clashes = clashes + with_second
+    store(census.clashes, third, clashes)
+
+
+@kernel
+def _count_completions(census: Record, member: int) -> None:
+    """Add to this ship's `share`, and leave each lane's layouts in `by_lane`."""
+    relief = census.relief[member]
+    second, third = census.cover[(member + 1) % TRIO], census.cover[(member + 2) % TRIO]
+    # Three rectangles that meet in pairs share a point. Such pairs (y, z) were spread twice, once from each side.
+    for point in range(census.point_count):
+        store(relief, point, load(relief, point) - load(second, point) * load(third, point))
+    clashes, total = load(census.clashes, member), zeros()
+    for slot in _slots(census, member):
+        place = census.options[slot]
+        pairs = load(census.apart, slot) - clashes + gather(census, place, relief)
+        layouts = pairs * load(census.clear, slot)
+        census.share[place] += lane_sum(layouts)
+        total = total + layouts
+    store(census.by_lane, 0, total)
