@@ -2,6 +2,7 @@
 
 from battleship_agents.comparison import compare, compare_all_games
 from battleship_agents.evaluation import evaluate, evaluation_seed
+from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.rangefinder.locating import locate
 from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
 from battleship_agents.results import Comparison, Evaluation
@@ -10,6 +11,7 @@ __all__ = [
     "AGENT_NAMES",
     "Comparison",
     "Evaluation",
+    "TooManyLayoutsError",
     "UnsuitedRulesError",
     "compare",
     "compare_all_games",
@@ -17,4 +19,5 @@ __all__ = [
     "evaluation_seed",
     "locate",
     "make_agent",
+    "posterior",
 ]

@@ -62,9 +62,9 @@ def is_countable(rules: Rules) -> bool:
 class Counter:
     """Counts one position after another. `census` then holds each place's share of the layouts."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, most_work: int | None = None) -> None:
         self.rules, self.spec, self.census = rules, boxed(make_spec(rules)), make_census()
-        self._most_work = _MOST_WORK if is_countable(rules) else _BRIEF_TRY
+        self._most_work = (_MOST_WORK if is_countable(rules) else _BRIEF_TRY) if most_work is None else most_work
 
     def count(self, view: Array, samples: int) -> Posterior | None:
         """For a view of shape `(planes, cells)`. None if it needs sampling and `samples` is 0."""

@@ -11,8 +11,9 @@ from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import MAX_SHIPS
 
+_TRIES = 8
 _FRACTIONS = 2**52
-_WHOLE_SAMPLE = 2**26  # as a lane's weight; sixteen of them still fit in a lane
+_WHOLE_SAMPLE = 2**26  # as a lane's weight; the sum over all lanes still fits in one
 
 
 @kernel
@@ -61,15 +62,15 @@ def _place_a_ship(spec: Record, census: Record, sample: Array, depth: int) -> fl
     """Returns the sample's weight, which is 0 at a dead end."""
     question = next_question(spec, census, sample[:depth], 0)
     options, weight = census.options[census.first_option[question] : census.first_option[question + 1]], 0.0
-    if question >= MAX_SHIPS:
-        for place in options:
-            if may_add(spec, census, sample[:depth], place):
-                weight += census.promise[place]
-                if _fraction(census) * weight <= census.promise[place]:
-                    sample[depth] = place
-    elif options.size:  # a ship's options are many, and all equally promising
-        sample[depth] = options[draw_below(census, options.size)]
-        weight = may_add(spec, census, sample[:depth], sample[depth]) * options.size * census.promise[sample[depth]]
+    # A ship's own options are many and equally promising, so a few of them stand for all.
+    tries = options.size if question >= MAX_SHIPS else min(options.size, _TRIES)
+    for attempt in range(tries):
+        place = options[attempt if tries == options.size else draw_below(census, options.size)]
+        if may_add(spec, census, sample[:depth], place):
+            promise = census.promise[place] * options.size / tries
+            weight += promise
+            if _fraction(census) * weight <= promise:
+                sample[depth] = place
     if weight and depth + 1 == spec.ship_count and next_question(spec, census, sample[: depth + 1], 0) != NO_QUESTION:
         return 0.0
     return weight
