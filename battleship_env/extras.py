@@ -6,6 +6,7 @@ _MODULES = {
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
     "train": ("torch", "safetensors", "stable_baselines3", "sb3_contrib", "tensorboard"),
+    "xlsx": ("openpyxl",),
 }
 
 

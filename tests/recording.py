@@ -28,6 +28,7 @@ SETUPS = [
     (HUNT, {"salvo": 3, "reveal": "cells"}, "salvo-hard"),
     (RANGEFINDER, {}, "heron"),
     (RANGEFINDER, {"low": [-10, -10], "decimals": 1}, "lattice"),
+    (HUNT, {"placement": "sequential"}, "spiral-switch"),
 ]
 GAMES_IN_A_SERIES = 3
 

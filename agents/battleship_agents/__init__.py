@@ -5,11 +5,13 @@ from battleship_agents.evaluation import evaluate, evaluation_seed
 from battleship_agents.rangefinder.locating import locate
 from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
 from battleship_agents.results import Comparison, Evaluation
+from battleship_agents.tables import FiringTableWarning
 
 __all__ = [
     "AGENT_NAMES",
     "Comparison",
     "Evaluation",
+    "FiringTableWarning",
     "UnsuitedRulesError",
     "compare",
     "compare_all_games",

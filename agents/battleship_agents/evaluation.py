@@ -44,7 +44,7 @@ def evaluate(
     progress: Progress | None = None,
     **rule_changes: Any,
 ) -> Evaluation:
-    """Play an agent, given as a name, a saved agent's folder or an object, on the fleets of `seed`.
+    """Play an agent, given as a name, a saved agent's or a table's path, or an object, on the fleets of `seed`.
 
     The rules default to a saved agent's own, or else to Hunt's; other keywords change single rules.
     In a duel the agent opens the even games, and the opponent defaults to `salvo-hard`.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from battleship_agents.tables import BLANK, FiringPlan
+from battleship_agents.tables.plan import BLANK, FiringPlan
 from battleship_env import Rules
 from battleship_env.agent import KernelAgent
 from battleship_env.engine.geometry import neighbour
@@ -18,11 +18,16 @@ class LineRoutineAgent(KernelAgent):
     def __init__(self, rules: Rules, plan: FiringPlan, seed: int | None = None) -> None:
         super().__init__(rules, seed)
         self._tables = np.stack([stage.table.ravel() for stage in plan]).astype(np.int64)
-        self._needs_sunk = np.array([[length in stage.once_sunk for length in rules.ships] for stage in plan])
+        self._needs_sunk = sinkings_needed(rules, plan)
         self._mind = make_mind()
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
         _choose_all(self._spec, self._mind, (self._tables, self._needs_sunk), views, masks, seeds, actions)
+
+
+def sinkings_needed(rules: Rules, plan: FiringPlan) -> Array:
+    """By stage and ship: how many ships of that ship's length must be sunk."""
+    return np.array([[stage.must_sink(length, rules.ships) for length in rules.ships] for stage in plan], np.int64)
 
 
 @kernel
@@ -34,14 +39,14 @@ def _choose_all(
         view, mask = views[row], masks[row]
         wake(mind, seeds[row], view)
         read_shots(spec, mind, view)
-        _offer_finishing_shots(spec, mind, view, mask)
+        offer_finishing_shots(spec, mind, view, mask)
         if mind.choice == NO_ACTION:
-            _offer_table(mind, tables[_current_stage(mind, needs_sunk)], mask)
+            _offer_table(mind, tables[current_stage(spec, mind, needs_sunk)], mask)
         actions[row] = mind.choice if mind.choice != NO_ACTION else random_shot(spec, mind, mask)
 
 
 @kernel
-def _offer_finishing_shots(spec: Record, mind: Record, view: Array, mask: Array) -> None:
+def offer_finishing_shots(spec: Record, mind: Record, view: Array, mask: Array) -> None:
     """Extend two adjacent open hits; failing that, try the neighbours of one, clockwise from above.
 
     Hits that may be a wreck's come last. Once a volley extends a line, no more of it is spent beside lines.
@@ -77,13 +82,16 @@ def _volley_extends_a_line(spec: Record, mind: Record, pending: Array) -> bool:
 
 
 @kernel
-def _current_stage(mind: Record, needs_sunk: Array) -> int:
+def current_stage(spec: Record, mind: Record, needs_sunk: Array) -> int:
     """The last stage whose ships are all sunk."""
     current = 0
-    for stage in range(needs_sunk.shape[0]):
+    for stage in range(1, needs_sunk.shape[0]):
         reached = True
-        for ship in range(needs_sunk.shape[1]):
-            reached &= not (needs_sunk[stage, ship] and mind.afloat[ship])
+        for ship in range(spec.ship_count):
+            sunk = 0
+            for other in range(spec.ship_count):
+                sunk += spec.lengths[other] == spec.lengths[ship] and not mind.afloat[other]
+            reached &= sunk >= needs_sunk[stage, ship]
         if reached:
             current = stage
     return current

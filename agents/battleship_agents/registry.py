@@ -10,18 +10,24 @@ from battleship_agents.ppo.card import agent_folder, read_card
 from battleship_agents.random_agent import RandomAgent
 from battleship_agents.rangefinder.heron import HeronAgent
 from battleship_agents.rangefinder.lattice import LatticeAgent
+from battleship_agents.tables.gaps import warn_of_gaps
+from battleship_agents.tables.plan import MisfitError
 from battleship_env import Agent, Rules, SalvoAI
 from battleship_env.checks import unknown
 from battleship_env.extras import require_extra
 from battleship_env.salvo_ai.mind import LEVELS
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
+# A file with any other suffix, or none, is tried as a firing table.
+_NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth")
 
 _PLANS: dict[str, Callable[[Rules], tables.FiringPlan]] = {
     "hunt-target": tables.anywhere,
     "parity": tables.checkerboard,
     "j2fk2": tables.j2fk2,
     "spiral": tables.spiral,
+    "spiral-switch": tables.spiral_switch,
 }
 RANGEFINDERS: dict[str, Callable[[Rules], Agent]] = {"heron": HeronAgent, "lattice": LatticeAgent}
 AGENT_NAMES = ("random", *_PLANS, *LEVELS, *RANGEFINDERS, "ppo")
@@ -32,9 +38,14 @@ class UnsuitedRulesError(ValueError):
 
 
 def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = None) -> Agent:
-    """A built-in agent by name, or a saved one by its folder. A name wins over a folder of the same name."""
+    """A built-in agent by name, a saved one by its folder, or a firing table or a chain by its file.
+
+    A name wins over a file or a folder of the same name.
+    """
     if not isinstance(rules, Rules):
         raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
+    if file := table_file(name):
+        return _follow(file, rules, seed)
     if folder := saved_agent_folder(name):
         return _load(folder, rules)
     if name not in names_for(rules):
@@ -59,9 +70,21 @@ def names_for(rules: Rules) -> tuple[str, ...]:
     return ("random", *(RANGEFINDERS if rules.is_rangefinder else (*_PLANS, *LEVELS)), "ppo")
 
 
+def table_file(name: str | os.PathLike[str]) -> Path | None:
+    """The firing table or the chain that this names, or None for any other kind of agent."""
+    if name in AGENT_NAMES or not isinstance(name, str | os.PathLike):
+        return None
+    path = Path(name).expanduser()
+    if not path.exists():
+        if path.suffix.lower() in _TABLE_SUFFIXES:
+            raise ValueError(f"there is no firing table at {path}")
+        return None
+    return None if path.is_dir() or path.suffix.lower() in _NOT_TABLE_SUFFIXES else path
+
+
 def saved_agent_folder(name: str | os.PathLike[str]) -> Path | None:
-    """The folder that this names, or None for a built-in agent."""
-    if name in AGENT_NAMES:
+    """The folder that this names, or None for a built-in agent or a firing table."""
+    if name in AGENT_NAMES or table_file(name):
         return None
     if not isinstance(name, str | os.PathLike):
         raise ValueError(f"an agent is a name, a path or an object with act(observations, masks), not {name!r}")
@@ -70,7 +93,18 @@ def saved_agent_folder(name: str | os.PathLike[str]) -> Path | None:
         return agent_folder(path)
     if len(path.parts) > 1 or path.suffix or not isinstance(name, str):
         raise ValueError(f"there is no saved agent at {path}")
-    raise ValueError(f"{unknown('agent', name, AGENT_NAMES)}, or name a saved agent's folder")
+    raise ValueError(f"{unknown('agent', name, AGENT_NAMES)}, or name a saved agent's folder or a firing table's file")
+
+
+def _follow(file: Path, rules: Rules, seed: int | None) -> Agent:
+    if rules.is_rangefinder:
+        raise UnsuitedRulesError(f"{file} cannot play Rangefinder, which has no use for a firing table")
+    try:
+        plan = tables.read_plan(file, rules)
+    except MisfitError as error:
+        raise UnsuitedRulesError(str(error)) from None
+    warn_of_gaps(str(file), plan, rules)
+    return LineRoutineAgent(rules, plan, seed)
 
 
 def _shipped_folder(rules: Rules) -> Path:

@@ -95,7 +95,9 @@ class Comparison:
 
     trial: Trial
     results: list[Evaluation]
-    skipped: dict[str, str] = field(default_factory=dict)  # why each built-in agent that was left out cannot play
+    skipped: dict[str, str] = field(
+        default_factory=dict
+    )  # why each built-in agent or entry that was left out cannot play
     published: list[Entry] = field(default_factory=list)
 
     def __getitem__(self, agent: str) -> Evaluation:

@@ -7,7 +7,7 @@ from battleship_agents import evaluate, make_agent
 from battleship_env import Rules
 from tests.helpers import ROWS_FLEET, make_env
 
-HEURISTICS = ("hunt-target", "parity", "j2fk2", "spiral", "salvo-easy", "salvo-medium", "salvo-hard")
+HEURISTICS = ("hunt-target", "parity", "j2fk2", "spiral", "spiral-switch", "salvo-easy", "salvo-medium", "salvo-hard")
 
 
 def next_volley(name, rules, opening=(), seed=0):
@@ -28,7 +28,7 @@ def test_each_beats_random_fire_at_salvo_from_either_seat(name):
     assert evaluate("random", game="salvo", opponent=name, games=60, illegal="raise").win_rate < 0.15
 
 
-@pytest.mark.parametrize("name", ["parity", "j2fk2", "spiral", "salvo-hard"])
+@pytest.mark.parametrize("name", ["parity", "j2fk2", "spiral", "spiral-switch", "salvo-hard"])
 def test_a_hunting_volley_has_no_two_shots_side_by_side(name):
     for seed in range(10):
         picks = np.array(next_volley(name, Rules(salvo=5), seed=seed))

@@ -23,7 +23,7 @@ class Recipe:
     """A TOML recipe has these keys, and the rules in a `[rules]` table."""
 
     rules: Rules = field(default_factory=Rules)
-    opponent: str | None = None  # in a duel: an agent's name or folder; salvo-hard if unset
+    opponent: str | None = None  # in a duel: an agent's name, folder or file; salvo-hard if unset
     reward: str = "hits"
     seed: int = 0
     threads: int = 1  # torch's; weights repeat exactly only with the same number
@@ -61,7 +61,7 @@ class Recipe:
         make_payoff(self.rules, self.reward)
         refuse_opponent(self.rules, self.opponent)
         if not isinstance(self.teacher, str) or not isinstance(self.opponent, str | None):
-            raise ValueError("teacher and opponent must each be an agent's name or folder")
+            raise ValueError("teacher and opponent must each be an agent's name, folder or file")
         if self.rollout % self.minibatch:
             raise ValueError(f"minibatch ({self.minibatch}) must divide envs × rollout_steps ({self.rollout})")
 

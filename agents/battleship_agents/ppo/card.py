@@ -52,13 +52,18 @@ def agent_folder(path: Path) -> Path:
         return path
     if path.name in (CARD_FILE, WEIGHTS_FILE):
         return path.parent
-    raise ValueError(f"{path} is not a saved agent: name a folder that holds {CARD_FILE} and {WEIGHTS_FILE}")
+    raise ValueError(
+        f"{path} is not a saved agent, which is a folder that holds {CARD_FILE} and {WEIGHTS_FILE}, "
+        "or a firing table, which is CSV, Markdown, xlsx or text"
+    )
 
 
 def read_card(folder: Path) -> Card:
     path = folder / CARD_FILE
     if not path.is_file():
-        raise ValueError(f"{folder} is not a saved agent: it has no {CARD_FILE}")
+        raise ValueError(
+            f"{folder} is not a saved agent: it has no {CARD_FILE}. To rank a folder of entries, use compare"
+        )
     fields = read_versioned(path, FORMAT, "an agent's card", FORMAT_VERSION)
     try:
         return Card(

@@ -9,6 +9,7 @@ import typer
 
 from battleship_train.cli.judging import compare, evaluate
 from battleship_train.cli.locating import locate
+from battleship_train.cli.notices import warnings_as_lines
 from battleship_train.cli.playing import play
 from battleship_train.cli.replaying import replay
 from battleship_train.cli.training import train
@@ -29,7 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """A user's mistake gets one line and exit status 2."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        status = app(arguments, prog_name="battleship", standalone_mode=False)
+        with warnings_as_lines():
+            status = app(arguments, prog_name="battleship", standalone_mode=False)
         sys.stdout.flush()
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED

@@ -11,14 +11,15 @@ from battleship_train.cli.progress import progress_bar
 
 Games = Annotated[int, typer.Option(help="Games for each agent.")]
 Seed = Annotated[int, typer.Option(help="Which set of evaluation fleets.")]
-Opponent = Annotated[str | None, typer.Option(help="In a duel: a name or folder.", show_default="salvo-hard")]
+Opponent = Annotated[str | None, typer.Option(help="In a duel: a name, folder or file.", show_default="salvo-hard")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 
 _RULES_PANEL = "Rules (by default a saved agent's own, or else Hunt's)"
 _AGENTS = (
-    "random, hunt-target, parity, j2fk2, spiral, salvo-easy, salvo-medium, salvo-hard, ppo, "
-    "heron and lattice for Rangefinder, or a run's folder."
+    "random, hunt-target, parity, j2fk2, spiral, spiral-switch, salvo-easy, salvo-medium, salvo-hard, ppo, "
+    "heron and lattice for Rangefinder, a run's folder, or a firing table's or a chain's file."
 )
+_ENTRANTS = f"{_AGENTS} Any other folder stands for the entries in it."
 
 
 @with_flags("rules", RULE_FLAGS, _RULES_PANEL)
@@ -44,7 +45,7 @@ def evaluate(
 
 @with_flags("rules", RULE_FLAGS, _RULES_PANEL)
 def compare(
-    agents: Annotated[list[str] | None, typer.Argument(help=_AGENTS, show_default="all built-in agents")] = None,
+    agents: Annotated[list[str] | None, typer.Argument(help=_ENTRANTS, show_default="all built-in agents")] = None,
     *,
     games: Games = 10_000,
     seed: Seed = 0,

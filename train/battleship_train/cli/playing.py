@@ -15,7 +15,9 @@ _FIRST = {"me": "agent", "you": "agent", "agent": "agent", "opponent": "opponent
 def play(
     agent: Annotated[str | None, typer.Argument(help="Short for --opponent AGENT.", show_default=False)] = None,
     *,
-    opponent: Annotated[str | None, typer.Option(help="An agent's name or folder.", show_default="salvo-hard")] = None,
+    opponent: Annotated[
+        str | None, typer.Option(help="An agent's name, folder or file.", show_default="salvo-hard")
+    ] = None,
     hint: Annotated[
         str | None, typer.Option(help="The agent that gives hints.", show_default="salvo-hard, or lattice")
     ] = None,

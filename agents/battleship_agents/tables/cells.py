@@ -1,0 +1,69 @@
+"""What one cell of a firing table can hold."""
+
+import html
+import re
+from typing import NamedTuple
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
+_DASH = r"[-\u2010-\u2015\u2212]"
+# How people draw a blank, and how NumPy, pandas and R print one.
+_BLANK = re.compile(rf"(?:{_DASH}|[._·•])*|nan|na|<na>", re.IGNORECASE)
+_WHOLE = r"\+?(\d{1,9})(?:[.,]0*)?"
+_SPAN = re.compile(rf"{_WHOLE}(?: ?(?:{_DASH}{{1,2}}|\.\.\.?|…|~|to) ?{_WHOLE})?", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d\.\d+e\+0\d", re.IGNORECASE)
+_OTHER_NUMBER = re.compile(rf"{_DASH}?\d*[.,]?\d+")
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DATE = re.compile(
+    rf"\d+[-/.]\d+[-/.]\d+(?:[ T][\d:.]+)?|\d+/\d+|\d+[-. ]+{_MONTH}(?:[- ]\d+)?|{_MONTH}[- ]\d+", re.IGNORECASE
+)
+
+
+class Span(NamedTuple):
+    """A range such as 44-50. A single number is the range from itself to itself."""
+
+    low: int
+    high: int
+
+
+def tidy(cell: str) -> str:
+    """The cell without its spacing, emphasis and quotes. Whatever stands for a blank becomes an empty string."""
+    text = " ".join(html.unescape(cell).translate(_INVISIBLE).split())
+    text = text[1:] if text.startswith('="') else text  # how exports keep a spreadsheet from reading a date
+    text = text.strip("*_`'\" ")
+    return "" if _BLANK.fullmatch(text) else text
+
+
+def span_in(cell: str) -> Span | None:
+    if match := _SPAN.fullmatch(cell):
+        return Span(int(match[1]), int(match[2] or match[1]))
+    if _SCIENTIFIC.fullmatch(cell) and float(cell).is_integer():
+        return Span(int(float(cell)), int(float(cell)))
+    return None
+
+
+def is_figure(cell: str) -> bool:
+    """Whether the cell was meant as a number, even if it cannot be read as one."""
+    return bool(span_in(cell) or _OTHER_NUMBER.fullmatch(cell) or _DATE.fullmatch(cell) or _is_formula(cell))
+
+
+def is_word(cell: str) -> bool:
+    return bool(cell) and not is_figure(cell)
+
+
+def objection(cell: str) -> str | None:
+    """Why a cell that is not blank cannot be played, or None if it can."""
+    if span := span_in(cell):
+        return f"a range that runs backwards: write {span.high}-{span.low}" if span.low > span.high else None
+    if _DATE.fullmatch(cell):
+        return "a date: if a spreadsheet made that of a range, format the cell as text and type the range again"
+    if _is_formula(cell):
+        return "a formula with no saved value: open the file in a spreadsheet, and save it from there"
+    return "which is not a whole number, a range such as 44-50 or a blank"
+
+
+def quoted(cell: str) -> str:
+    return repr(cell if len(cell) <= 24 else f"{cell[:24]}…")
+
+
+def _is_formula(cell: str) -> bool:
+    return re.match(r"=[^= ]", cell) is not None
