@@ -6,7 +6,8 @@ import shlex
 
 import pytest
 
-from battleship_env import GAMES
+from battleship_agents import tables
+from battleship_env import GAMES, Rules
 from battleship_train.cli import main
 from tests.helpers import ROOT
 
@@ -23,6 +24,14 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def save_files(page, folder):
+    """A TOML or CSV block names its file in its first line."""
+    for block in blocks(page, "toml") + blocks(page, "csv"):
+        path = folder / block.splitlines()[0].removeprefix("# ")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(block)
+
+
 def headings(page):
     return re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
 
@@ -36,6 +45,7 @@ def pages_with(language):
 @pages_with("python")
 def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    save_files(page, tmp_path)
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), {"__name__": "example"})
         assert capsys.readouterr().out or "print(" not in block
@@ -45,8 +55,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
 def test_battleship_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("random\nb7\nquit\n" * 3))
-    for recipe in blocks(page, "toml"):
-        (tmp_path / recipe.splitlines()[0].removeprefix("# ")).write_text(recipe)
+    save_files(page, tmp_path)
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("battleship "):
             arguments = shlex.split(line, comments=True)[1:]
@@ -66,3 +75,11 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", [*GAMES, "two-player"])
 def test_each_env_has_a_page_with_the_same_headings(name):
     assert headings(ROOT / f"docs/envs/{name}.md") == ["Rules", "Actions", "Observation", "Reward", "Options"]
+
+
+def test_the_manual_shows_the_tables_that_spiral_switch_plays(tmp_path):
+    section = (ROOT / "docs/tables.md").read_text(encoding="utf-8").partition("## spiral-switch")[2]
+    shown = re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE)
+    for text, stage in zip(shown, tables.spiral_switch(Rules()), strict=True):
+        (tmp_path / "shown.md").write_text(text)
+        assert (tables.read_table(tmp_path / "shown.md") == stage.table).all()

@@ -5,6 +5,7 @@ import pytest
 
 from battleship_agents import evaluate, evaluation_seed, tables
 from battleship_env import FIRST_RESERVED_SEED
+from battleship_env.engine.jit import boxed
 from battleship_env.table import Table
 from scripts.spiral_switch import games, search
 from scripts.spiral_switch.__main__ import main
@@ -16,7 +17,7 @@ def uncompiled_loop(monkeypatch):
 
     def play(spec, mind, plan, arrays, stop_stage):
         arrays = tuple(array.view(np.recarray) if array.dtype.names else array for array in arrays)
-        loop(np.rec.array([spec])[0], np.rec.array([mind])[0], plan, arrays, stop_stage)
+        loop(boxed(spec).view(np.recarray)[0], boxed(mind).view(np.recarray)[0], plan, arrays, stop_stage)
 
     loop = games._play.py_func
     monkeypatch.setattr(games, "_play", play)

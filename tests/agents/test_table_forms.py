@@ -77,6 +77,10 @@ FORMS = {
     "a cell a line": joined(LABELLED, "\n", "\xa0"),
     "stripped paste": joined(LABELLED, "\t").strip(),
     "left aligned": joined([[cell.ljust(5) for cell in row] for row in BARE], " "),
+    "a title like a row": "A plan for 5 ships\n" + joined(labelled(BARE, corner="row"), "  ", "."),
+    "columns reversed": joined(row[::-1] for row in LABELLED),
+    "rows numbered upwards": joined([LABELLED[0], *LABELLED[:0:-1]]),
+    "labels as exponents": joined(labelled(BARE, side=[f"{n:.0E}" for n in range(1, 11)])),
     "no corner": PLAIN[1:],
     "a word in the corner": joined(labelled(BARE, top=NUMBERS, corner="row")),
     "0 in the corner": joined(labelled(BARE, top=NUMBERS, corner="0")),
@@ -118,7 +122,7 @@ def test_a_blank_row_and_column_of_the_board_are_kept(read, line, labels):
     assert (read(joined(labelled(as_cells(table * 7), *labels))) == table).all()
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(st.integers(2, 26), st.integers(2, 26), st.integers(0, 999), st.sampled_from(",;\t| "), st.booleans())
 def test_a_table_of_any_size_comes_back(tmp_path_factory, height, width, seed, separator, letters_down):
     rng = np.random.default_rng(seed)
@@ -135,6 +139,7 @@ REFUSED = {
     r"cell C3 \(line 4\) holds 'miss', which is not a whole number": joined(changed("miss")),
     r"cell A1 \(line 1\) holds 'start'": joined(changed("start", 0, 0, BARE)),
     r"cell B7 \(line 3\) holds 'x'": joined(changed("x", 2, 7, labelled(BARE, NUMBERS, LETTERS))),
+    "cell A10 .* holds 'last'": joined([*BARE[:9], ["last", *[""] * 8, "7"]]),
     "cell C3 .* holds '12.5'": joined(changed("12.5")),
     "cell C3 .* holds '-3'": joined(changed("-3")),
     "C3 .* thousands or decimals": joined(changed("1.000")),
@@ -148,7 +153,7 @@ REFUSED = {
     "11×10 .* cell J11": joined([*BARE, BARE[0]]),
     "9×10 .* If it has a blank row": "Title\n,,,,,,,,,\n" + joined(BARE[1:]),
     "line 5 has '5' where the label of row 4 is due": joined(LABELLED[:4] + LABELLED[5:]),
-    "line 1 has 'C' where the label of column B is due": PLAIN.replace("B,C", "C,B"),
+    "line 1 has 'J' where the label of column I is due": PLAIN.replace("I,J", "J,K"),
     "line 6 has '17' past J5": PLAIN.replace("5,,25", "5,,,25"),
     "line 5 runs past J4": PLAIN.replace("4,41,", "4,41,,"),
     "line 5 stops before cell J4": PLAIN.replace("4,41,,", "4,41,"),

@@ -4,13 +4,14 @@ import html
 import re
 from typing import NamedTuple
 
+_LONGEST_CELL = 60
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad"))
 _DASH = r"[-\u2010-\u2015\u2212]"
 # How people draw a blank, and how NumPy, pandas and R print one.
 _BLANK = re.compile(rf"(?:{_DASH}|[._·•])*|nan|na|<na>", re.IGNORECASE)
 _WHOLE = r"\+?(\d{1,9})(?:[.,]0*)?"
 _SPAN = re.compile(rf"{_WHOLE}(?: ?(?:{_DASH}{{1,2}}|\.\.\.?|…|~|to) ?{_WHOLE})?", re.IGNORECASE)
-_SCIENTIFIC = re.compile(r"\d\.\d+e\+0\d", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d(?:\.\d+)?e\+?0?\d", re.IGNORECASE)
 _OTHER_NUMBER = re.compile(rf"{_DASH}?\d*[.,]?\d+")
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DATE = re.compile(
@@ -30,6 +31,8 @@ def tidy(cell: str) -> str:
     text = " ".join(html.unescape(cell).translate(_INVISIBLE).split())
     text = text[1:] if text.startswith('="') else text  # how exports keep a spreadsheet from reading a date
     text = text.strip("*_`'\" ")
+    if len(text) > _LONGEST_CELL:  # the patterns here are slow on long text
+        return f"{text[:_LONGEST_CELL]}…"
     return "" if _BLANK.fullmatch(text) else text
 
 

@@ -95,7 +95,7 @@ def _condition(stage: dict[str, Any], earlier: list[Counter[int]], rules: Rules)
 
 def _table(stage: dict[str, Any], chain: Path, rules: Rules) -> Array:
     name, sheet = stage.get("table"), stage.get("sheet")
-    if not isinstance(name, str) or not isinstance(sheet, str | None):
+    if not isinstance(name, str) or not name or not isinstance(sheet, str | None):
         raise ValueError('it needs a table, and names go in quotes: table = "opening.csv"')
     path = _beside(chain, name)
     if not path.is_file():

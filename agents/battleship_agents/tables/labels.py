@@ -17,6 +17,31 @@ class Header(NamedTuple):
         return [label_of(self.row.at(column)) for column in self.columns]
 
 
+def with_columns_in_order(rows: list[Row]) -> list[Row]:
+    """Put lettered columns that were moved about back in order, after any column without a letter."""
+    for index, row in enumerate(rows):
+        labels = [label_of(cell) for cell in row.cells]
+        letters = [label for label in labels if label.isalpha()]
+        if len(letters) > 2 and sorted(letters) == _sequence("A", len(letters)):
+            below = [each for each in rows[index + 1 :] if not each.is_blank and not each.is_prose]
+            if letters == sorted(letters) or any(len(each.cells) != len(labels) for each in below):
+                break
+            order = sorted(range(len(labels)), key=labels.__getitem__)
+            moved = {each.number: [each.cells[column] for column in order] for each in (row, *below)}
+            return [Row(each.number, moved.get(each.number, each.cells)) for each in rows]
+    return rows
+
+
+def in_label_order(rows: list[Row], label_column: int) -> list[Row]:
+    """Each row must have a label of its own, and none may be skipped."""
+    labels = [label_of(row.at(label_column)) for row in rows]
+    due = _sequence("0" if "0" in labels else labels[0], len(labels))
+    if sorted(labels) == sorted(due):
+        return [rows[labels.index(label)] for label in due]
+    _require_in_order("row", labels, [row.number for row in rows], [row.at(label_column) for row in rows])
+    return rows
+
+
 def find_header(rows: list[Row], width: int) -> Header | None:
     """A row of letters anywhere, or else a first row that counts the columns."""
     for row in rows:
@@ -46,18 +71,11 @@ def find_label_column(rows: list[Row], header: Header | None) -> int | None:
         return None
     if header is not None and used[0] < header.columns[0]:
         left = [column for column in used if column < header.columns[0]]
-        column = max(reversed(left), key=lambda column: sum(bool(label_of(row.at(column))) for row in filled))
-    else:
-        column = used[0]
-        cells = [row.at(column) for row in filled]
-        labels = [label_of(cell) for cell in cells]
-        if 2 * len({label for label in labels if label.isalpha()}) <= len(labels):
-            rest = [cell for row in filled for cell in row.cells[column + 1 :]]
-            if not _counts(cells) or not all(cells) or _carries_on(cells, rest):
-                return None
-    cells = [row.at(column) for row in filled]
-    _require_in_order("row", list(map(label_of, cells)), [row.number for row in filled], cells)
-    return column
+        return max(reversed(left), key=lambda column: sum(bool(label_of(row.at(column))) for row in filled))
+    cells = [row.at(used[0]) for row in filled]
+    mostly_letters = 2 * len({label for label in map(label_of, cells) if label.isalpha()}) > len(cells)
+    rest = [cell for row in filled for cell in row.cells[used[0] + 1 :]]
+    return used[0] if mostly_letters or (all(cells) and _counts(cells) and not _carries_on(cells, rest)) else None
 
 
 def _number_header(row: Row, below: list[Row], width: int) -> Header | None:

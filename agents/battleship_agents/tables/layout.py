@@ -4,7 +4,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from battleship_agents.tables.cells import is_figure, quoted
-from battleship_agents.tables.labels import Header, find_header, find_label_column, letter_header
+from battleship_agents.tables.labels import (
+    Header,
+    find_header,
+    find_label_column,
+    in_label_order,
+    letter_header,
+    with_columns_in_order,
+)
 from battleship_agents.tables.plan import MisfitError
 from battleship_agents.tables.sheet import Row, Sheet, label_of
 from battleship_env.cells import column_name
@@ -22,15 +29,16 @@ class Board(NamedTuple):
 
 
 def find_board(sheet: Sheet, height: int, width: int) -> Board:
+    sheet = sheet._replace(rows=with_columns_in_order(sheet.rows))
     header = find_header(sheet.rows, width)
-    body = _body(sheet.rows, header, width)
+    body = _body(sheet.rows, header, height, width)
     label_column = find_label_column(body, header)
     if header is not None and label_column == header.columns[0]:
         header, label_column = _settle_corner(header, body)
     if label_column is None:
         rows = _unlabelled_rows(body, height, after_title=header is None and body[0] != sheet.rows[0])
     else:
-        rows = [row for row in body if not row.is_blank and not row.is_prose]
+        rows = in_label_order([row for row in body if not row.is_blank and not row.is_prose], label_column)
     first = 0 if label_column is None else label_column + 1
     columns = header.columns if header else _unlabelled_columns(rows, first, width)
     letters_down = label_column is not None and label_of(rows[0].at(label_column)).isalpha()
@@ -44,7 +52,7 @@ def find_board(sheet: Sheet, height: int, width: int) -> Board:
     return board
 
 
-def _body(rows: list[Row], header: Header | None, width: int) -> list[Row]:
+def _body(rows: list[Row], header: Header | None, height: int, width: int) -> list[Row]:
     """The rows between the title or the header and any notes, with the blank ones at either end."""
     if header is not None:
         above = [row for row in rows if row.number < header.row.number and not row.is_prose]
@@ -60,6 +68,9 @@ def _body(rows: list[Row], header: Header | None, width: int) -> list[Row]:
     grid = [index for index, row in enumerate(rows) if not row.is_blank and not row.is_prose]
     if not grid:
         raise ValueError("it holds no firing table: that is a grid with a number in each cell to fire at")
+    if grid[-1] - grid[0] + 1 < height:  # the missing row may be one that starts with a word
+        beside = (index for index in (grid[0] - 1, grid[-1] + 1) if 0 <= index < len(rows))
+        grid = sorted(grid + [index for index in beside if any(map(is_figure, rows[index].cells))])
     prose = [index for index, row in enumerate(rows) if row.is_prose]
     start = max((index + 1 for index in prose if index < grid[0]), default=0)
     return rows[start : min((index for index in prose if index > grid[-1]), default=len(rows))]

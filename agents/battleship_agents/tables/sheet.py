@@ -3,9 +3,7 @@
 import re
 from typing import NamedTuple
 
-from battleship_agents.tables.cells import is_figure, is_word
-
-_LABEL = re.compile(r"(?:row ?)?(?:([a-z])|0*(\d{1,3})(?:[.,]0+)?)[.:)]?", re.IGNORECASE | re.ASCII)
+from battleship_agents.tables.cells import is_figure, is_word, span_in
 
 
 class Row(NamedTuple):
@@ -36,5 +34,8 @@ class Sheet(NamedTuple):
 
 def label_of(cell: str) -> str:
     """The letter or the number by which a cell could label a row or a column, or an empty string."""
-    match = _LABEL.fullmatch(cell)
-    return (match[1] or match[2]).upper() if match else ""
+    text = re.sub(r"(?i)^row ?|[.:)]$", "", cell)
+    if re.fullmatch("[A-Za-z]", text):
+        return text.upper()
+    span = span_in(text)
+    return str(span.low) if span and span.low == span.high else ""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import TypeAlias
 
-from battleship_agents.tables.cells import tidy
+from battleship_agents.tables.cells import is_figure, is_word, tidy
 from battleship_agents.tables.sheet import Row, label_of
 
 Lines: TypeAlias = dict[int, str]  # by line number
@@ -17,8 +17,8 @@ def split_on_spaces(lines: Lines, height: int, width: int) -> list[Row]:
     if rows := _one_cell_a_line(lines, height, width):
         return rows
     words = _rows(lines, str.split)
-    grid = {row.number: lines[row.number] for row in words if not row.is_prose}
-    prose = [Row(row.number, [tidy(lines[row.number])]) for row in words if row.is_prose]
+    grid = {row.number: lines[row.number] for row in words if not _is_sentence(row)}
+    prose = [Row(row.number, [tidy(lines[row.number])]) for row in words if row.number not in grid]
     for split in (_at_each_space, _at_runs_of_spaces):
         rows = [row for row in _rows(grid, split) if len(row.cells) > 1 or not row.is_blank]
         if _is_whole(rows, width):
@@ -28,6 +28,15 @@ def split_on_spaces(lines: Lines, height: int, width: int) -> list[Row]:
 
 def _rows(lines: Lines, split: Callable[[str], list[str]]) -> list[Row]:
     return [Row(number, [tidy(cell) for cell in split(line)]) for number, line in lines.items()]
+
+
+def _is_sentence(row: Row) -> bool:
+    """Split at spaces, a title such as `A plan for 5 ships` starts like a labelled row."""
+    letters = sum(label_of(cell).isalpha() for cell in row.cells)
+    words = sum(map(is_word, row.cells)) - letters
+    if letters > max(words, 1):
+        return False
+    return row.is_prose or words >= max(sum(map(is_figure, row.cells)), 1)
 
 
 def _at_each_space(line: str) -> list[str]:
