@@ -162,6 +162,7 @@ REFUSED = {
     "holds no firing table: that is a grid": "",
     "holds no firing table": "Fire at the middle first.\n",
     "too large": "1,2,3\n" * 10**5,
+    "too many lines": "1\n" * 10**4,
     "neither text nor": bytes(range(256)),
     r"old \.xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "OpenDocument": b"PK\x03\x04" + bytes(26) + b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet",

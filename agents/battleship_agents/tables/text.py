@@ -7,6 +7,7 @@ from battleship_agents.tables.cells import is_figure, is_word, tidy
 from battleship_agents.tables.sheet import Row, Sheet
 from battleship_agents.tables.spacing import Lines, split_on_spaces
 
+_MAX_LINES, _MAX_LINE_LENGTH = 1200, 4000
 _SEPARATORS = "\t|;,"
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 _UPRIGHTS = str.maketrans("│┃║", "|||")
@@ -17,6 +18,8 @@ _STROKE = re.compile(r"---|===|-\+|:-|-:|[\u2500-\u257f]")
 def read_text(text: str, height: int, width: int) -> Sheet:
     """The board's size only tells apart the ways in which spaces can separate cells."""
     lines = {number: line for number, line in enumerate(text.translate(_UPRIGHTS).split("\n"), 1) if line.strip(" ")}
+    if len(lines) > _MAX_LINES or any(len(line) > _MAX_LINE_LENGTH for line in lines.values()):
+        raise ValueError("it has too many lines, or too long a line, to be a table: save the table by itself")
     if declared := _DECLARED_SEPARATOR.fullmatch(lines.get(1, "")):
         del lines[1]
     lines = _without_rules(lines)
