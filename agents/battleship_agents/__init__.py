@@ -2,15 +2,19 @@
 
 from battleship_agents.comparison import compare, compare_all_games
 from battleship_agents.evaluation import evaluate, evaluation_seed
+from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.rangefinder.locating import locate
 from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
 from battleship_agents.results import Comparison, Evaluation
+from battleship_agents.tables import FiringTableWarning
 
 __all__ = [
     "AGENT_NAMES",
     "Comparison",
     "Evaluation",
+    "FiringTableWarning",
+    "SamplingWarning",
     "TooManyLayoutsError",
     "UnsuitedRulesError",
     "compare",
