@@ -6,10 +6,12 @@ from pathlib import Path
 
 from battleship_agents import tables
 from battleship_agents.line_routine import LineRoutineAgent
+from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.ppo.card import agent_folder, read_card
 from battleship_agents.random_agent import RandomAgent
 from battleship_agents.rangefinder.heron import HeronAgent
 from battleship_agents.rangefinder.lattice import LatticeAgent
+from battleship_agents.search.agent import FastSearchAgent, SearchAgent
 from battleship_agents.tables.gaps import warn_of_gaps
 from battleship_agents.tables.plan import MisfitError
 from battleship_env import Agent, Rules, SalvoAI
@@ -29,8 +31,9 @@ _PLANS: dict[str, Callable[[Rules], tables.FiringPlan]] = {
     "spiral": tables.spiral,
     "spiral-switch": tables.spiral_switch,
 }
+_COUNTERS = {agent.name: agent for agent in (PosteriorAgent, SearchAgent, FastSearchAgent)}
 RANGEFINDERS: dict[str, Callable[[Rules], Agent]] = {"heron": HeronAgent, "lattice": LatticeAgent}
-AGENT_NAMES = ("random", *_PLANS, *LEVELS, *RANGEFINDERS, "ppo")
+AGENT_NAMES = ("random", *_PLANS, *LEVELS, *_COUNTERS, *RANGEFINDERS, "ppo")
 
 
 class UnsuitedRulesError(ValueError):
@@ -58,6 +61,8 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
         return _load(_shipped_folder(rules), rules)
     if name in LEVELS:
         return SalvoAI(rules, str(name), seed)
+    if name in _COUNTERS:
+        return _COUNTERS[str(name)](rules, seed)
     try:
         plan = _PLANS[str(name)](rules)
     except ValueError as error:
@@ -67,7 +72,7 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
 
 def names_for(rules: Rules) -> tuple[str, ...]:
     """The built-in agents of this kind of game. Some of them may still refuse these particular rules."""
-    return ("random", *(RANGEFINDERS if rules.is_rangefinder else (*_PLANS, *LEVELS)), "ppo")
+    return ("random", *(RANGEFINDERS if rules.is_rangefinder else (*_PLANS, *LEVELS, *_COUNTERS)), "ppo")
 
 
 def table_file(name: str | os.PathLike[str]) -> Path | None:

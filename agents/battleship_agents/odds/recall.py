@@ -30,7 +30,9 @@ class Recall:
         self._turnings_back = np.argsort(self._turnings)
         powers = np.array([pow(_ODD_MULTIPLIER, cell + 1, 2**64) for cell in range(rules.cells)], np.uint64)
         self._hashers = powers[self._turnings_back].T
-        self._forget()
+        entry_bytes = rules.cells * (8 + self._bits.itemsize) + 300
+        self._openings = lru_cache(_OPENING_BYTES // entry_bytes)(self._work_out_form)
+        self._later = lru_cache(_LATER_POSITIONS)(self._work_out_form)
 
     def __call__(self, views: Array) -> Array:
         """`(n, planes, cells)` in, `(n, cells)` out."""
@@ -41,19 +43,6 @@ class Recall:
         for row, later in enumerate(views[:, self._sunk_planes].any(axis=(1, 2)).tolist()):
             answers[row] = (self._later if later else self._openings)(forms[row].tobytes())
         return np.take_along_axis(answers, self._turnings_back[turning], axis=1)
-
-    def __getstate__(self) -> dict[str, object]:
-        """A copy starts with nothing remembered."""
-        return {name: value for name, value in vars(self).items() if name not in ("_openings", "_later")}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
-        self._forget()
-
-    def _forget(self) -> None:
-        entry_bytes = self._rules.cells * (8 + self._bits.itemsize) + 300
-        self._openings = lru_cache(_OPENING_BYTES // entry_bytes)(self._work_out_form)
-        self._later = lru_cache(_LATER_POSITIONS)(self._work_out_form)
 
     def _work_out_form(self, form: bytes) -> Array:
         view = np.zeros((len(self._rules.planes), self._rules.cells), np.uint8)

@@ -16,8 +16,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instea
 
 _RULES_PANEL = "Rules (by default a saved agent's own, or else Hunt's)"
 _AGENTS = (
-    "random, hunt-target, parity, j2fk2, spiral, spiral-switch, salvo-easy, salvo-medium, salvo-hard, ppo, "
-    "heron and lattice for Rangefinder, a run's folder, or a firing table's or a chain's file."
+    "random, hunt-target, parity, j2fk2, spiral, spiral-switch, salvo-easy, salvo-medium, salvo-hard, posterior, "
+    "search, search-fast, ppo, heron and lattice for Rangefinder, a run's folder, "
+    "or a firing table's or a chain's file."
 )
 _ENTRANTS = f"{_AGENTS} Any other folder stands for the entries in it."
 
