@@ -1,11 +1,33 @@
 """The `search` agent."""
 
+import numpy as np
+
 from battleship_agents.odds.agent import PosteriorAgent
+from battleship_agents.search.choice import Effort, score_cells
+from battleship_agents.search.plan import PLAN
+from battleship_agents.search.solver import PUZZLE
+from battleship_env.engine.jit import Array
 
 
 class SearchAgent(PosteriorAgent):
+    """Plans the whole hunt on the exact odds, finishes ships where misses help it most, and solves endgames."""
+
     name = "search"
+    _telling_planes = (*PosteriorAgent._telling_planes, "pending")
+    _effort = Effort(lattices=3, width=4, endgame_layouts=24, endgame_cells=16, most_work=10**7)
+
+    def _make_memory(self) -> None:
+        super()._make_memory()
+        self._scratch = self._counter.spec, self._counter.census, np.zeros(1, PLAN), np.zeros(1, PUZZLE)
+
+    def _score(self, view: Array) -> Array:
+        odds, scores = super()._score(view), np.empty(self.rules.cells)
+        score_cells(self._scratch, tuple(self._effort), view, odds, scores)
+        return scores
 
 
 class FastSearchAgent(SearchAgent):
+    """The same with little looking ahead, for teaching a network."""
+
     name = "search-fast"
+    _effort = Effort(lattices=1, width=2, endgame_layouts=0, endgame_cells=0, most_work=10**5)

@@ -1,151 +1,164 @@
 """A plan for the hunt: the cells to fire at, in order, until every ship not yet hit has been.
 
-A plan is costed exactly over each ship's odds, as if the ships lay independently and a find changed nothing.
+A plan is costed over each ship's exact odds, as if the ships lay independently and a find changed nothing.
+The constants here and in `choice.py` were tuned on training seeds, where the score is flat around them.
 """
 
 import numpy as np
 
 from battleship_agents.odds.census import MAX_PLACES
 from battleship_agents.odds.places import cells_of, slots_of
-from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel
-from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
+from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, MAX_SIDE
 
 NO_CELL = -1
-PLAIN = 16  # as a cell's `favour`
+PLAIN, FAVOURED = 5, 7  # a cell's `favour`: off the lattice, and on it
+# Long ships get found on the way to short ones, so each cell of length counts against a ship by this.
+LENGTH_DISCOUNT = 0.55
+# A ship sets the lattice if it is at least this likely to be in open water, beside the likeliest to be.
+PROBABLY_UNFOUND = 0.7
 # A cell's gain, favour and number share one 32-bit word, so that finding the best is a single vector maximum.
-_CELL_BITS, _MOST_GAIN = 10, 2**15
-TUNE = ("disc", "bonus", "lam", "fin", "kappa", "mix", "omega", "omega2", "cands", "keep", "tc", "power", "gam", "eg", "width", "dp", "sa", "thr")
+_CELL_BITS, _MOST_GAIN = 10, 2**16
 
 PLAN = np.dtype(
     [
-        *((name, np.float64) for name in TUNE),
         # The places in open water.
         ("places", np.int64),
         ("chance", np.float64, MAX_PLACES),
         ("weight", np.int32, MAX_PLACES),
         *((name, np.uint16, MAX_PLACES) for name in ("ship", "first_cell", "stride")),
-        ("first_through", np.uint32, MAX_CELLS + 2),  # a cell's places are `through[first_through[cell]:...]`
+        ("first_through", np.uint32, MAX_CELLS + 2),  # where the places over a cell start in `through`
         ("through", np.uint16, MAX_PLACES * MAX_SIDE),
         ("unfound", np.float64, MAX_SHIPS),  # the chance that a ship is in open water
         ("shortest", np.int64),  # the length of the shortest ship that probably is
-        ("first_gain", np.int32, MAX_CELLS),
+        ("worth", np.float64, MAX_CELLS),  # the chance of such a ship on a cell, with long ones discounted
+        ("first_gain", np.int32, MAX_CELLS),  # the same, as the sum of the places' weights
         ("favour", np.int32, MAX_CELLS),
         # While a plan is followed.
-        ("gain", np.int32, MAX_CELLS),  # the weight of the places over a cell that no shot has touched
+        ("gain", np.int32, MAX_CELLS),  # from the places that no shot has touched
         ("touched", np.uint8, MAX_PLACES),
         ("missing", np.float64, MAX_SHIPS),
-        ("caught", np.float64, MAX_SHIPS),
-        ("ways", np.int64, MAX_SHIPS),
-        ("shots", np.int64, MAX_CELLS),
-        ("length", np.int64),
-        ("kept", np.int64, MAX_CELLS),
-        ("kept_length", np.int64),
-        ("target", np.float64, MAX_CELLS),
+        # For the choice of a shot.
+        ("lattice_cost", np.float64, 2 * MAX_SIDE + 1),
+        ("lattice_order", np.int64, 2 * MAX_SIDE + 1),
         ("saving", np.float64, MAX_CELLS),
-        ("costs", np.float64, 2 * MAX_SIDE + 1),
-        ("rank", np.float64, MAX_CELLS),
     ],
     align=True,
 )
 
 
 @kernel
-def survey(spec: Record, census: Record, plan: Record) -> None:
-    """Take the places in open water from a census, and weigh them."""
+def survey(spec: Record, census: Record, plan: Record, view: Array) -> None:
+    """Take the places in open water from a census. A shot already picked for the volley will find those under it."""
     plan.places = 0
-    fill(plan.first_through[: spec.cells + 2], 0)
     for ship in range(spec.ship_count):
         plan.unfound[ship] = 0
         for slot in slots_of(census, ship):
             place = census.options[slot]
-            if census.share[place] and not census.sunk[ship]:
-                cells, new = cells_of(spec, census, place), plan.places
+            cells, wanted = cells_of(spec, census, place), census.share[place] > 0 and not census.sunk[ship]
+            if spec.pending != ABSENT:
+                for cell in cells:
+                    wanted &= view[spec.pending, cell] == 0
+            if wanted:
+                new = plan.places
+                plan.places += 1
                 plan.ship[new], plan.first_cell[new], plan.stride[new] = ship, cells.start, cells.step
                 plan.chance[new] = census.share[place] / census.count
                 plan.unfound[ship] += plan.chance[new]
-                plan.places += 1
-                for cell in cells:
-                    plan.first_through[cell + 2] += 1
+    _find_shortest(spec, plan)
+    _index_by_cell(spec, plan)
+    _weigh_places(spec, plan)
+
+
+@inlined_kernel
+def _cells(spec: Record, plan: Record, place: int) -> range:
+    first, stride = int(np.int64(plan.first_cell[place])), int(np.int64(plan.stride[place]))
+    return range(first, first + spec.lengths[plan.ship[place]] * stride, stride)
+
+
+@kernel
+def _find_shortest(spec: Record, plan: Record) -> None:
+    likeliest = 0.0
+    for ship in range(spec.ship_count):
+        likeliest = max(likeliest, plan.unfound[ship])
+    plan.shortest = MAX_SIDE
+    for ship in range(spec.ship_count):
+        if plan.unfound[ship] >= PROBABLY_UNFOUND * likeliest:
+            plan.shortest = min(plan.shortest, spec.lengths[ship])
+
+
+@kernel
+def _index_by_cell(spec: Record, plan: Record) -> None:
+    """A counting sort. Each cell's count starts two entries on, and filling moves its start back by one."""
+    for cell in range(spec.cells + 2):
+        plan.first_through[cell] = 0
+    for place in range(plan.places):
+        for cell in _cells(spec, plan, place):
+            plan.first_through[cell + 2] += 1
     for cell in range(spec.cells):
         plan.first_through[cell + 2] += plan.first_through[cell + 1]
     for place in range(plan.places):
         for cell in _cells(spec, plan, place):
             plan.through[plan.first_through[cell + 1]] = place
             plan.first_through[cell + 1] += 1
-    _weigh_places(spec, plan)
-
-
-@inlined_kernel
-def _cells(spec: Record, plan: Record, place: int) -> range:
-    first, stride = np.int64(plan.first_cell[place]), np.int64(plan.stride[place])
-    return range(first, first + spec.lengths[plan.ship[place]] * stride, stride)
 
 
 @kernel
 def _weigh_places(spec: Record, plan: Record) -> None:
-    likeliest = 0.0
-    for ship in range(spec.ship_count):
-        likeliest = max(likeliest, plan.unfound[ship])
-    plan.shortest = MAX_SIDE
-    for ship in range(spec.ship_count):
-        if plan.unfound[ship] >= plan.thr * likeliest:
-            plan.shortest = min(plan.shortest, spec.lengths[ship])
-        plan.caught[ship] = plan.disc ** spec.lengths[ship]
-    most = 0.0
     for cell in range(spec.cells):
-        gain = 0.0
-        for place in plan.through[plan.first_through[cell] : plan.first_through[cell + 1]]:
-            gain += plan.chance[place] * plan.caught[plan.ship[place]]
-        most = max(most, gain)
-    fill(plan.first_gain[: spec.cells], 0)
+        plan.worth[cell] = plan.first_gain[cell] = 0
+    most = 0.0
     for place in range(plan.places):
-        plan.weight[place] = 1 + int(_MOST_GAIN * plan.chance[place] * plan.caught[plan.ship[place]] / most)
+        worth = _worth(spec, plan, place)
+        for cell in _cells(spec, plan, place):
+            plan.worth[cell] += worth
+            most = max(most, plan.worth[cell])
+    for place in range(plan.places):
+        plan.weight[place] = 1 + int(_MOST_GAIN * _worth(spec, plan, place) / most)
         for cell in _cells(spec, plan, place):
             plan.first_gain[cell] += plan.weight[place]
 
 
+@inlined_kernel
+def _worth(spec: Record, plan: Record, place: int) -> float:
+    return float(plan.chance[place] * LENGTH_DISCOUNT ** max(spec.lengths[plan.ship[place]] - plan.shortest, 0))
+
+
 @kernel
 def lattice_count(plan: Record) -> int:
-    """Every n-th diagonal, either way, touches each place of a ship of length n. For 2 the two ways are the same."""
-    return int(0 if plan.shortest == 1 else 2 if plan.shortest == 2 else 2 * plan.shortest)
+    """Every n-th diagonal, rising or falling, touches each place of a ship of length n. The last lattice is none."""
+    return int(plan.shortest * min(plan.shortest - 1, 2) + 1)
 
 
 @kernel
 def favour_lattice(spec: Record, plan: Record, lattice: int) -> None:
-    """Number `lattice_count` favours no cell."""
     falling, offset = divmod(lattice, plan.shortest)
-    bonus = int(PLAIN * plan.bonus) * (lattice < lattice_count(plan))
-    for row in range(spec.height):
-        start = (offset + row if falling else offset - row) % plan.shortest
-        fill(plan.favour[row * spec.width : (row + 1) * spec.width], PLAIN)
-        for column in range(start, spec.width, plan.shortest):
-            plan.favour[row * spec.width + column] += bonus
+    fill(plan.favour[: spec.cells], PLAIN)
+    if lattice + 1 < lattice_count(plan):
+        for row in range(spec.height):
+            for column in range((offset + row if falling else offset - row) % plan.shortest, spec.width, plan.shortest):
+                plan.favour[row * spec.width + column] = FAVOURED
 
 
 @kernel
-def follow(spec: Record, plan: Record, first_shot: int, as_kept: bool) -> float:
-    """The expected shots still wasted after this first one, or NO_CELL, if each next is at the most favoured gain."""
+def follow(spec: Record, plan: Record, first_shot: int) -> float:
+    """The expected length of a hunt that always takes the best gain with favour, not counting any `first_shot`."""
     for cell in range(spec.cells):
         plan.gain[cell] = plan.first_gain[cell]
     fill(plan.touched[: plan.places], 0)
     for ship in range(spec.ship_count):
         plan.missing[ship] = plan.unfound[ship]
-    cost, plan.length = 0.0, 0
-    cell = first_shot if first_shot != NO_CELL else _best_cell(spec, plan)
-    at = 0
-    fade = 1.0
-    while cell != NO_CELL:
-        plan.shots[plan.length] = cell
-        plan.length += 1
-        cost += fade * _fire(spec, plan, cell)
-        fade *= plan.gam
-        if as_kept:
-            while at < plan.kept_length and plan.gain[plan.kept[at]] == 0:
-                at += 1
-            cell = plan.kept[at] if at < plan.kept_length else NO_CELL
-        else:
-            cell = _best_cell(spec, plan)
-    return cost
+    shots, cell = 0.0, first_shot
+    while True:
+        if cell != NO_CELL:
+            _fire(spec, plan, cell)
+        cell = _best_cell(spec, plan)
+        if cell == NO_CELL:
+            return shots
+        all_found = 1.0
+        for ship in range(spec.ship_count):
+            all_found *= 1 - plan.missing[ship]
+        shots += 1 - all_found
 
 
 @kernel
@@ -157,26 +170,13 @@ def _best_cell(spec: Record, plan: Record) -> int:
 
 
 @inlined_kernel
-def _fire(spec: Record, plan: Record, cell: int) -> float:
-    """Returns the chance that the hunt goes on, plus the misses expected in finishing a ship found here."""
-    for ship in range(spec.ship_count):
-        plan.caught[ship] = plan.ways[ship] = 0
+def _fire(spec: Record, plan: Record, cell: int) -> None:
     for slot in range(plan.first_through[cell], plan.first_through[cell + 1]):
         place = plan.through[slot]
         if not plan.touched[place]:
             plan.touched[place] = 1
             ship, covered, weight = plan.ship[place], plan.first_cell[place], plan.weight[place]
-            plan.caught[ship] += plan.chance[place]
-            plan.ways[ship] += 1
+            plan.missing[ship] -= plan.chance[place]
             for _ in range(spec.lengths[ship]):
                 plan.gain[covered] -= weight
                 covered += plan.stride[place]
-    all_found, finishing = 1.0, 0.0
-    for ship in range(spec.ship_count):
-        plan.missing[ship] -= plan.caught[ship]
-        all_found *= 1 - plan.missing[ship]
-    for ship in range(spec.ship_count):
-        if plan.ways[ship] > 1:
-            last = all_found / max(1 - plan.missing[ship], 1e-12)
-            finishing += (plan.kappa + (1 - plan.kappa) * last) * plan.caught[ship] * (plan.ways[ship] - 1) / spec.lengths[ship]
-    return float(1 - all_found + plan.fin * finishing)
