@@ -32,6 +32,8 @@ _PLANS: dict[str, Callable[[Rules], tables.FiringPlan]] = {
     "spiral-switch": tables.spiral_switch,
 }
 _COUNTERS = {agent.name: agent for agent in (PosteriorAgent, SearchAgent, FastSearchAgent)}
+# Other settings of an agent: they play what it plays, but a comparison fields them only by name.
+_SETTINGS = {FastSearchAgent.name: SearchAgent.name}
 RANGEFINDERS: dict[str, Callable[[Rules], Agent]] = {"heron": HeronAgent, "lattice": LatticeAgent}
 AGENT_NAMES = ("random", *_PLANS, *LEVELS, *_COUNTERS, *RANGEFINDERS, "ppo")
 
@@ -51,7 +53,7 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
         return _follow(file, rules, seed)
     if folder := saved_agent_folder(name):
         return _load(folder, rules)
-    if name not in names_for(rules):
+    if _SETTINGS.get(str(name), name) not in names_for(rules):
         raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}; choose from {', '.join(names_for(rules))}")
     if name in RANGEFINDERS:
         return RANGEFINDERS[str(name)](rules)
@@ -72,7 +74,8 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
 
 def names_for(rules: Rules) -> tuple[str, ...]:
     """The built-in agents of this kind of game. Some of them may still refuse these particular rules."""
-    return ("random", *(RANGEFINDERS if rules.is_rangefinder else (*_PLANS, *LEVELS, *_COUNTERS)), "ppo")
+    names = RANGEFINDERS if rules.is_rangefinder else (*_PLANS, *LEVELS, *_COUNTERS)
+    return ("random", *(name for name in names if name not in _SETTINGS), "ppo")
 
 
 def table_file(name: str | os.PathLike[str]) -> Path | None:

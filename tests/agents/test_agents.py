@@ -7,7 +7,7 @@ from battleship_agents.registry import names_for
 from battleship_env import Rules
 from tests.helpers import ROWS_FLEET, make_env, odd_rules, random_action, seeds
 
-ANY_BOARD = ("random", "hunt-target", "parity", "salvo-easy", "salvo-medium", "salvo-hard")
+ANY_BOARD = ("random", "hunt-target", "parity", "salvo-easy", "salvo-medium", "salvo-hard", "posterior", "search")
 
 
 def shots(name, fleet, opening=(), count=100, **rules):

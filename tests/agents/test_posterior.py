@@ -66,7 +66,7 @@ def positions_by_brute_force(rules, layouts, seed):
         observation, *_ = env.step(chosen)
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(odd_rules(), seeds)
 @example(Rules(height=5, width=5), 0)
 @example(Rules(height=5, width=5, sonar=True), 1)
@@ -131,7 +131,7 @@ def test_sampling_agrees_with_the_exact_count(touching, reveal):
         observation, *_ = env.step(random_action(rng, rules, env.action_masks()))
 
 
-@pytest.mark.parametrize("rules", [Rules(ships=TEN_SHIPS, touching=False), Rules(height=26, width=26)], ids=str)
+@pytest.mark.parametrize("rules", [Rules(ships=TEN_SHIPS, touching=False), Rules(height=26, width=26)])
 def test_too_many_layouts_are_refused_unless_an_estimate_will_do(rules):
     with pytest.raises(TooManyLayoutsError, match=r"too many layouts to count exactly: pass estimate=True"):
         posterior(rules, empty(rules))

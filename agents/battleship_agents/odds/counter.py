@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from battleship_agents.odds.census import MAX_SAMPLES, TRIO, make_census
 from battleship_agents.odds.exact import count_exactly
+from battleship_agents.odds.lanes import LANES
 from battleship_agents.odds.overlaps import lay_grid
 from battleship_agents.odds.places import list_places, sum_odds
 from battleship_agents.odds.sampling import estimate_count
@@ -17,10 +18,11 @@ from battleship_env.checks import true_or_false
 from battleship_env.engine.jit import Array, boxed, kernel
 from battleship_env.engine.spec import make_spec
 
-# In the exact count's units of work, of which a second holds about 10**8.
-_SLOWEST_OPENING = 7 * 10**7
-_MOST_WORK = 10**9
-_BRIEF_TRY = 2 * 10**5
+# In the exact count's units of work, of which a second holds some 25 million.
+_SLOWEST_OPENING = 25_000_000
+_MOST_WORK = 400_000_000  # scattered hits can cost more than the opening, but five ships on 10×10 never cost this
+_BRIEF_TRY = 50_000  # where the rules are not countable, late positions still are
+_RETRY = 16
 
 
 class Posterior(NamedTuple):
@@ -55,8 +57,8 @@ def is_countable(rules: Rules) -> bool:
     lengths, gap = sorted(rules.ships), int(not rules.touching)
     sides = (rules.height, rules.width), (rules.width, rules.height)
     places = [sum(lines * max(size - length + 1, 0) for lines, size in sides[: 1 + (length > 1)]) for length in lengths]
-    points = sum(count * (2 * gap + 1) * (2 * (length + gap) - 1) for count, length in zip(places[:TRIO], lengths))
-    return math.prod(places[TRIO:]) * points / 16 <= _SLOWEST_OPENING
+    points = [count * (2 * gap + 1) * (2 * (length + gap) - 1) for count, length in zip(places, lengths, strict=True)]
+    return math.prod(places[TRIO:]) * sum(points[:TRIO]) / LANES <= _SLOWEST_OPENING
 
 
 class Counter:
@@ -71,7 +73,12 @@ class Counter:
         odds = np.empty((self.rules.height, self.rules.width))
         if (layouts := _count(self.spec, self.census, view, self._most_work, odds.ravel())) >= 0:
             return Posterior(layouts, odds)
-        return Posterior(_estimate(self.spec, self.census, samples, odds.ravel()), odds) if samples else None
+        if not samples:
+            return None
+        layouts_found = _estimate(self.spec, self.census, samples, odds.ravel())
+        if not layouts_found and samples < MAX_SAMPLES:  # every sample met a dead end
+            layouts_found = _estimate(self.spec, self.census, min(_RETRY * samples, MAX_SAMPLES), odds.ravel())
+        return Posterior(layouts_found, odds)
 
 
 @kernel

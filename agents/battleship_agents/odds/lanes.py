@@ -1,6 +1,6 @@
-"""Sixteen unsigned 32-bit numbers as one value in a kernel, so that one instruction works on sixteen layouts.
+"""A row of unsigned 32-bit numbers as one value in a kernel, so that each instruction works on many layouts.
 
-Numba leaves loops this short unvectorised, which is ten times slower. Arithmetic wraps round, so a sum may
+Numba leaves loops this short unvectorised, which is several times slower. Arithmetic wraps round, so a sum may
 pass through negative values on its way. Nothing here can be called from Python.
 """
 

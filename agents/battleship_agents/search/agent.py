@@ -14,7 +14,15 @@ class SearchAgent(PosteriorAgent):
 
     name = "search"
     _telling_planes = (*PosteriorAgent._telling_planes, "pending")
-    _effort = Effort(lattices=3, width=4, endgame_layouts=24, endgame_cells=16, most_work=10**7)
+    _effort = Effort(
+        lattices=2,
+        first_shots=24,
+        finishing_width=3,
+        endgame_width=4,
+        endgame_layouts=12,
+        endgame_cells=16,
+        most_work=10**7,
+    )
 
     def _make_memory(self) -> None:
         super()._make_memory()
@@ -30,4 +38,12 @@ class FastSearchAgent(SearchAgent):
     """The same with little looking ahead, for teaching a network."""
 
     name = "search-fast"
-    _effort = Effort(lattices=1, width=2, endgame_layouts=0, endgame_cells=0, most_work=10**5)
+    _effort = Effort(
+        lattices=1,
+        first_shots=0,
+        finishing_width=1,
+        endgame_width=0,
+        endgame_layouts=0,
+        endgame_cells=0,
+        most_work=10**5,
+    )

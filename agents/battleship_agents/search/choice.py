@@ -13,7 +13,7 @@ from battleship_env.engine.spec import ABSENT, MAX_SHIPS
 from battleship_env.salvo_ai.mind import NO_ACTION
 
 # The share of a miss that is refunded if the hunt would surely have fired there. Plans overrate that, as finds alter them.
-MOST_REFUND = 0.8
+MOST_REFUND = 0.7
 # A hit is followed up if it is this likely to be on a ship that has cells left.
 PROBABLY_OPEN = 0.3
 # Beside the chance of a ship that is found already and will keep.
@@ -23,8 +23,10 @@ _CHOSEN = 1000.0  # above any other score
 
 
 class Effort(NamedTuple):
-    lattices: int  # how many of the best are followed again after each shot that might finish a ship
-    width: int  # shots that the solver tries at each step
+    lattices: int  # how many of the best are followed again after each shot that is tried
+    first_shots: int  # tried in the hunt for the last ship
+    finishing_width: int  # shots that the solver tries at each step of finishing a ship,
+    endgame_width: int  # and of an endgame
     endgame_layouts: int  # it takes over the whole game at this many layouts,
     endgame_cells: int  # or this many cells that could hold a ship
     most_work: int  # a second holds about 5 × 10**7
@@ -53,11 +55,13 @@ def score_cells(
     shot = NO_ACTION
     small = census.count <= (MOST_LAYOUTS if cells_left <= effort.endgame_cells else effort.endgame_layouts)
     if small and pose_endgame(spec, census, puzzle, view, effort.most_work):
-        shot = solve(spec, puzzle, effort.width, effort.most_work)
+        shot = solve(spec, puzzle, effort.endgame_width, effort.most_work)
     lead = _best_lead(spec, census, view)
     if shot == NO_ACTION and lead != NO_CELL and pose_finishing(spec, census, puzzle, view, lead):
         _price_misses(spec, plan, puzzle, effort.lattices)
-        shot = solve(spec, puzzle, effort.width, effort.most_work)
+        shot = solve(spec, puzzle, effort.finishing_width, effort.most_work)
+    if shot == NO_ACTION and lead == NO_CELL and _is_last_hunt(spec, plan):
+        shot = _open_last_hunt(spec, plan, effort)
     if shot != NO_ACTION:
         scores[shot] = _CHOSEN
 
@@ -103,12 +107,44 @@ def _best_lead(spec: Record, census: Record, view: Array) -> int:
 @kernel
 def _price_misses(spec: Record, plan: Record, puzzle: Record, lattices: int) -> None:
     """A miss is cheap where it shortens the hunt for the other ships. Most of the gain on `posterior` is from this."""
-    hunt = plan.lattice_cost[plan.lattice_order[0]]
+    _try_first_shots(spec, plan, puzzle.cell[: puzzle.targets], lattices)
     for target in range(puzzle.targets):
-        plan.saving[target] = 0
-    for lattice in plan.lattice_order[: min(lattices, lattice_count(plan))]:
-        favour_lattice(spec, plan, lattice)
-        for target in range(puzzle.targets):
-            plan.saving[target] = max(plan.saving[target], hunt - follow(spec, plan, puzzle.cell[target]))
-    for target in range(puzzle.targets):
-        puzzle.price[target] = int(_FULL_PRICE * (1 - MOST_REFUND * min(plan.saving[target], 1.0) ** 2))
+        saving = min(max(plan.lattice_cost[plan.lattice_order[0]] - plan.cost_after[target], 0.0), 1.0)
+        puzzle.price[target] = int(_FULL_PRICE * (1 - MOST_REFUND * saving))
+
+
+@kernel
+def _is_last_hunt(spec: Record, plan: Record) -> bool:
+    unfound = 0
+    for ship in range(spec.ship_count):
+        unfound += plan.unfound[ship] > 0
+    return unfound == 1
+
+
+@kernel
+def _open_last_hunt(spec: Record, plan: Record, effort: Effort) -> int:
+    """With one ship left no find can alter the plan, so its cost is exact enough to choose by."""
+    count = most = 0
+    for cell in range(spec.cells):
+        most = max(most, plan.first_gain[cell])
+    for tenths in range(10, 0, -1):
+        for cell in range(spec.cells):
+            if count < effort.first_shots and (10 * plan.first_gain[cell] + most - 1) // most == tenths:
+                plan.candidates[count] = cell
+                count += 1
+    _try_first_shots(spec, plan, plan.candidates[:count], effort.lattices)
+    shot, least = NO_ACTION, plan.lattice_cost[plan.lattice_order[0]] - 1
+    for index in range(count):
+        if plan.cost_after[index] < least:
+            shot, least = plan.candidates[index], plan.cost_after[index]
+    return int(shot)
+
+
+@kernel
+def _try_first_shots(spec: Record, plan: Record, cells: Array, lattices: int) -> None:
+    """Set `cost_after` for each of these cells."""
+    for rank in range(min(lattices, lattice_count(plan))):
+        favour_lattice(spec, plan, plan.lattice_order[rank])
+        for index in range(cells.size):
+            cost = follow(spec, plan, cells[index])
+            plan.cost_after[index] = min(plan.cost_after[index], cost) if rank else cost

@@ -12,11 +12,13 @@ from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kerne
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, MAX_SIDE
 
 NO_CELL = -1
-PLAIN, FAVOURED = 5, 7  # a cell's `favour`: off the lattice, and on it
+PLAIN, FAVOURED = 16, 23  # a cell's `favour`: off the lattice, and on it
 # Long ships get found on the way to short ones, so each cell of length counts against a ship by this.
-LENGTH_DISCOUNT = 0.55
+LENGTH_DISCOUNT = 0.6
 # A ship sets the lattice if it is at least this likely to be in open water, beside the likeliest to be.
-PROBABLY_UNFOUND = 0.7
+PROBABLY_UNFOUND = 0.3
+# Misses spent on finishing a ship also hunt for the others, so only this share of them is lost.
+WASTED_BEFORE_THE_LAST = 0.3
 # A cell's gain, favour and number share one 32-bit word, so that finding the best is a single vector maximum.
 _CELL_BITS, _MOST_GAIN = 10, 2**16
 
@@ -37,11 +39,14 @@ PLAN = np.dtype(
         # While a plan is followed.
         ("gain", np.int32, MAX_CELLS),  # from the places that no shot has touched
         ("touched", np.uint8, MAX_PLACES),
-        ("missing", np.float64, MAX_SHIPS),
+        ("missing", np.float64, MAX_SHIPS),  # the chance that no shot has
+        ("caught", np.float64, MAX_SHIPS),  # the chance that the last shot was the first to,
+        ("ways", np.int64, MAX_SHIPS),  # and in how many places
         # For the choice of a shot.
         ("lattice_cost", np.float64, 2 * MAX_SIDE + 1),
         ("lattice_order", np.int64, 2 * MAX_SIDE + 1),
-        ("saving", np.float64, MAX_CELLS),
+        ("cost_after", np.float64, MAX_CELLS),  # a candidate first shot
+        ("candidates", np.int64, MAX_CELLS),
     ],
     align=True,
 )
@@ -142,23 +147,21 @@ def favour_lattice(spec: Record, plan: Record, lattice: int) -> None:
 
 @kernel
 def follow(spec: Record, plan: Record, first_shot: int) -> float:
-    """The expected length of a hunt that always takes the best gain with favour, not counting any `first_shot`."""
+    """The expected shots of a hunt that always takes the best gain with favour, not counting any `first_shot`."""
     for cell in range(spec.cells):
         plan.gain[cell] = plan.first_gain[cell]
     fill(plan.touched[: plan.places], 0)
     for ship in range(spec.ship_count):
         plan.missing[ship] = plan.unfound[ship]
-    shots, cell = 0.0, first_shot
-    while True:
-        if cell != NO_CELL:
-            _fire(spec, plan, cell)
+    shots, cell, all_found = 0.0, first_shot, _all_found(spec, plan)
+    if cell == NO_CELL:
+        cell, shots = _best_cell(spec, plan), 1 - all_found
+    while cell != NO_CELL:
+        _fire(spec, plan, cell)
+        all_found = _all_found(spec, plan)
+        shots += 1 - all_found + _finishing_misses(spec, plan, all_found)
         cell = _best_cell(spec, plan)
-        if cell == NO_CELL:
-            return shots
-        all_found = 1.0
-        for ship in range(spec.ship_count):
-            all_found *= 1 - plan.missing[ship]
-        shots += 1 - all_found
+    return shots
 
 
 @kernel
@@ -171,12 +174,37 @@ def _best_cell(spec: Record, plan: Record) -> int:
 
 @inlined_kernel
 def _fire(spec: Record, plan: Record, cell: int) -> None:
+    for ship in range(spec.ship_count):
+        plan.caught[ship] = plan.ways[ship] = 0
     for slot in range(plan.first_through[cell], plan.first_through[cell + 1]):
         place = plan.through[slot]
         if not plan.touched[place]:
             plan.touched[place] = 1
             ship, covered, weight = plan.ship[place], plan.first_cell[place], plan.weight[place]
-            plan.missing[ship] -= plan.chance[place]
+            plan.caught[ship] += plan.chance[place]
+            plan.ways[ship] += 1
             for _ in range(spec.lengths[ship]):
                 plan.gain[covered] -= weight
                 covered += plan.stride[place]
+    for ship in range(spec.ship_count):
+        plan.missing[ship] -= plan.caught[ship]
+
+
+@inlined_kernel
+def _all_found(spec: Record, plan: Record) -> float:
+    chance = 1.0
+    for ship in range(spec.ship_count):
+        chance *= 1 - plan.missing[ship]
+    return chance
+
+
+@inlined_kernel
+def _finishing_misses(spec: Record, plan: Record, all_found: float) -> float:
+    """Of n ways to lie under the last shot, a ship's own takes about (n − 1) / length misses: exactly so for 2."""
+    misses = 0.0
+    for ship in range(spec.ship_count):
+        if plan.ways[ship] > 1:
+            found_last = all_found / max(1 - plan.missing[ship], plan.caught[ship])
+            wasted = WASTED_BEFORE_THE_LAST + (1 - WASTED_BEFORE_THE_LAST) * found_last
+            misses += wasted * plan.caught[ship] * (plan.ways[ship] - 1) / spec.lengths[ship]
+    return misses
