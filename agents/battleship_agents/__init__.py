@@ -7,6 +7,7 @@ from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.rangefinder.locating import locate
 from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
 from battleship_agents.results import Comparison, Evaluation
+from battleship_agents.round_robin import RoundRobin, round_robin
 from battleship_agents.tables import FiringTableWarning
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "FiringTableWarning",
+    "RoundRobin",
     "SamplingWarning",
     "TooManyLayoutsError",
     "UnsuitedRulesError",
@@ -24,4 +26,5 @@ __all__ = [
     "locate",
     "make_agent",
     "posterior",
+    "round_robin",
 ]

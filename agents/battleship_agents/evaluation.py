@@ -9,7 +9,8 @@ import numpy as np
 from battleship_agents.ppo.card import read_card
 from battleship_agents.registry import RANGEFINDERS, make_agent, make_opponent, saved_agent_folder
 from battleship_agents.results import Evaluation, Trial
-from battleship_env import FIRST_RESERVED_SEED, Agent, Rules
+from battleship_agents.seeds import MAX_SEED, evaluation_seed
+from battleship_env import Agent, Rules
 from battleship_env.checks import whole_number
 from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.jit import Array
@@ -23,15 +24,7 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**8
-MAX_SEED = 2**32 - 1
-_SEEDS_IN_A_SET = 2**30
 _BATCH = 500  # even, so that a game's row says who opens it
-
-
-def evaluation_seed(game: int, seed: int = 0) -> int:
-    """The seed with which `env.reset` deals evaluation game number `game`, counted from 0."""
-    seed, game = whole_number("seed", seed, 0, MAX_SEED), whole_number("game", game, 0, _SEEDS_IN_A_SET - 1)
-    return FIRST_RESERVED_SEED + seed * _SEEDS_IN_A_SET + game
 
 
 def evaluate(

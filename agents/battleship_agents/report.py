@@ -2,6 +2,7 @@
 
 import io
 import math
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -9,10 +10,15 @@ from rich.table import Table
 from rich.text import Text
 
 from battleship_agents.intervals import Estimate, mean_of
+from battleship_agents.notes import conduct_notes, forfeit_notes, verdict_notes
 from battleship_agents.results import Comparison, Evaluation, Trial
 from battleship_env import Rules
 
+if TYPE_CHECKING:
+    from battleship_agents.round_robin import RoundRobin
+
 _NO_FIGURE = "-"
+_MATRIX_COLUMNS = 7
 _OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
 
 
@@ -37,9 +43,7 @@ def comparison_table(comparison: Comparison) -> RenderableType:
         notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
         notes += [f"It entered {teams}."] if teams else []
 
-    notes += [
-        f"{each.agent} played {each.illegal_actions:,} illegal actions." for each in results if each.illegal_actions
-    ]
+    notes += verdict_notes(comparison.verdicts()) + conduct_notes(results)
     notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
     return _page(_title(comparison.trial), headings, [row for _, row in rows], notes)
 
@@ -54,9 +58,38 @@ def overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
     notes += (
         [f"{_NO_FIGURE} marks a game that the agent cannot play."] if any(_NO_FIGURE in row for row in rows) else []
     )
+    for game, each in comparisons.items():
+        ties = [verdict for verdict in each.verdicts() if not verdict.told_apart]
+        notes += [f"{game}: {note}" for note in verdict_notes(ties, most=3) + conduct_notes(each.results)]
     notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
     title = f"Default rules, {_games(first.trial)} each, seed {first.trial.seed}"
     return _page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)
+
+
+def round_robin_table(robin: "RoundRobin") -> RenderableType:
+    """The ratings, and under them the win matrix, in as many parts as it takes to fit 80 columns."""
+    places = {agent: str(place) for place, agent in enumerate(robin.agents, 1)}
+    labels = {agent: f"{place} {agent}" for agent, place in places.items()}
+    ratings = [
+        [labels[agent], f"{rating.value:+.0f}", f"{rating.low:+.0f} to {rating.high:+.0f}"]
+        for agent, rating in robin.ratings.items()
+    ]
+    title = _title(Trial(robin.rules, robin.games, robin.seed, "each other"), " a pair")
+    parts = [_page(title, ["Rating", "95% interval"], ratings, [])]
+    for first in range(0, len(places), _MATRIX_COLUMNS):
+        rivals = robin.agents[first : first + _MATRIX_COLUMNS]
+        rows = [
+            [
+                label,
+                *(_NO_FIGURE if rival == agent else f"{robin.win_rate(agent, rival).value:.1%}" for rival in rivals),
+            ]
+            for agent, label in labels.items()
+        ]
+        parts.append(_page("Wins against", [places[rival] for rival in rivals], rows, []))
+    notes = ["Bradley–Terry ratings average 0, and 400 points are odds of ten to one."]
+    notes += verdict_notes(robin.verdicts()) + forfeit_notes(robin.duels)
+    notes += [f"Left out: {reason}" for reason in robin.skipped.values()]
+    return Group(*parts, *(Text(note, "dim") for note in notes))
 
 
 def as_text(page: RenderableType) -> str:
@@ -103,8 +136,8 @@ def _games(trial: Trial) -> str:
     return f"{trial.games:,} game{'' if trial.games == 1 else 's'}"
 
 
-def _title(trial: Trial) -> str:
+def _title(trial: Trial, per: str = "") -> str:
     rules = trial.rules
     game = rules.preset.title() + (f" against {trial.opponent}, seats alternating" if rules.is_duel else "")
     changes = [f"{name}={getattr(rules, name)}" for name in rules.differences(Rules(game=rules.preset))]
-    return ", ".join([game, *changes, _games(trial), f"seed {trial.seed}"])
+    return ", ".join([game, *changes, _games(trial) + per, f"seed {trial.seed}"])

@@ -1,12 +1,15 @@
 """What `evaluate` and `compare` return."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from battleship_agents.competition import Entry
-from battleship_agents.intervals import Estimate, mean_of, rate_of
+from battleship_agents.conduct import Conduct, Fault
+from battleship_agents.intervals import Estimate, gap_between_rates, mean_of, rate_of
+from battleship_agents.verdicts import Verdict
 from battleship_env import Rules, __version__
 from battleship_env.engine.jit import Array
 
@@ -41,6 +44,21 @@ class Evaluation:
     turns: Array = field(repr=False)  # the agent's own, by game
     won: Array = field(repr=False)  # by game; in Hunt, whether the fleet was sunk before the turn limit
     illegal_actions: int
+    conduct: Conduct = field(default_factory=Conduct, repr=False)
+    opponent_conduct: Conduct = field(default_factory=Conduct, repr=False)
+    drawn: Array = field(default_factory=lambda: np.zeros(0, np.int64), repr=False)  # numbers of duels that nobody won
+
+    @property
+    def faults(self) -> list[Fault]:
+        """The games that the agent could not finish. Each counts at the turn limit, and as lost."""
+        return self.conduct.faults
+
+    @property
+    def lost(self) -> Array:
+        """By game, in a duel: whether the opponent won."""
+        lost = ~self.won
+        lost[self.drawn] = False
+        return lost
 
     @property
     def mean_turns(self) -> float:
@@ -67,7 +85,16 @@ class Evaluation:
         """How much worse this agent's score is than the other's, from the differences game by game."""
         if self.trial != other.trial:
             raise ValueError("a paired difference needs the same rules, games, seed and opponent")
-        return mean_of(other.won.astype(int) - self.won if self.trial.rules.is_duel else self.turns - other.turns)
+        if other is self:
+            return Estimate(0.0, 0.0, 0.0)
+        if self.trial.rules.is_duel:
+            return gap_between_rates(other.won.astype(np.int8) - self.won)
+        return mean_of(self.turns - other.turns)
+
+    def versus(self, other: "Evaluation") -> Verdict:
+        """Which of the two is ahead, and whether these games tell them apart."""
+        ahead, behind = (other, self) if self.behind(other).value > 0 else (self, other)
+        return Verdict(ahead.agent, behind.agent, behind.behind(ahead), self.trial.games)
 
     def figures(self) -> dict[str, Any]:
         figures = {
@@ -76,10 +103,12 @@ class Evaluation:
             "mean_turns_interval": mean_of(self.turns).interval(),
             "median_turns": self.median_turns,
             "worst_turns": self.worst_turns,
+            **self.conduct.figures(self.trial.seed),
             "illegal_actions": self.illegal_actions,
         }
         if self.trial.rules.is_duel:
             figures |= {"win_rate": self.win_rate, "win_rate_interval": self.score.interval()}
+            figures["opponent_conduct"] = self.opponent_conduct.figures(self.trial.seed)
         return figures
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,13 +132,20 @@ class Comparison:
     def __getitem__(self, agent: str) -> Evaluation:
         return {result.agent: result for result in self.results}[agent]
 
+    def verdicts(self) -> list[Verdict]:
+        """On each agent against the next, and then on the best against the rest."""
+        pairs = [*itertools.pairwise(self.results), *((self.results[0], other) for other in self.results[2:])]
+        return [ahead.versus(behind) for ahead, behind in pairs]
+
     def to_dict(self) -> dict[str, Any]:
         results = []
         for result in self.results:
             behind = result.behind(self.results[0])
             results.append(result.figures() | {"behind_best": behind.value, "behind_best_interval": behind.interval()})
         published = [entry._asdict() | {"mean_shots": float(entry.mean_shots)} for entry in self.published]
-        return self.trial.to_dict() | {"results": results, "skipped": self.skipped, "published": published}
+        verdicts = [verdict.to_dict() for verdict in self.verdicts()]
+        figures = {"results": results, "verdicts": verdicts, "skipped": self.skipped, "published": published}
+        return self.trial.to_dict() | figures
 
     def __str__(self) -> str:
         from battleship_agents import report
