@@ -24,6 +24,15 @@ class Agent(Protocol):
         """Observations `(n, planes, height, width)` and masks `(n, actions)` in, actions `(n,)` out."""
 
 
+def takes_rows(agent: object) -> bool:
+    """Whether `act_in_rows(rows, observations, masks)` may stand in for `act`, which spares the agent its idle rows.
+
+    It may not once a subclass or a wrapper has an `act` of its own.
+    """
+    owner = next((vars(kind) for kind in type(agent).__mro__ if "act" in vars(kind)), ())
+    return "act_in_rows" in owner and "act" not in getattr(agent, "__dict__", ())
+
+
 def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
     """Contiguous observations and bool masks. Kernels do not check bounds, so shapes must be right."""
     observations, masks = _for_kernels(observations, rules.observation_dtype), _for_kernels(masks, np.bool_)
@@ -90,10 +99,15 @@ class KernelAgent(ABC):
         self._begun[rows] = True
 
     def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return self.act_in_rows(None, observations, masks)
+
+    def act_in_rows(self, rows: Array | None, observations: ArrayLike, masks: ArrayLike) -> Array:
+        """`act` for the games in these rows only. None stands for rows 0 to n."""
         observations, masks = checked_batch(self.rules, observations, masks)
         count = len(masks)
-        self._make_room(count)
-        seeds = np.where(self._begun[:count], self._seeds[:count], self._rng.bit_generator.random_raw(count))
+        rows = np.arange(count) if rows is None else rows
+        self._make_room(int(rows.max(initial=-1)) + 1)
+        seeds = np.where(self._begun[rows], self._seeds[rows], self._rng.bit_generator.random_raw(count))
         actions = np.empty(count, np.int64)
         views = observations.astype(np.uint8, copy=False).reshape(count, len(self.rules.planes), self.rules.cells)
         self._choose(views, masks, seeds, actions)

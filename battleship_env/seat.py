@@ -1,8 +1,10 @@
 """An agent object on one side of a batch of games."""
 
+from typing import Any
+
 import numpy as np
 
-from battleship_env.agent import Agent, checked_actions
+from battleship_env.agent import Agent, checked_actions, takes_rows
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, Games
 from battleship_env.observing import observe
@@ -18,21 +20,32 @@ class Seat:
             raise ValueError(f"an {role} must be a name or have an act(observations, masks) method, not {agent!r}")
         self._agent, self._rules, self._side = agent, rules, side
         self._whose = f"the {role}'s actions"
-        self._keeps_rows = hasattr(agent, "begin")
+        self.keeps_rows = hasattr(agent, "begin")
+        self._takes_rows = takes_rows(agent)
 
     def begin(self, games: Games, rows: Array) -> None:
-        if self._keeps_rows:
+        if self.keeps_rows:
             self._agent.begin(rows.copy(), games.players["seed"][rows, self._side])  # type: ignore[attr-defined]
 
     def choose(self, games: Games) -> Array | None:
         """An action for every game, 0 where it is not this side's move; or None if it is nowhere."""
-        to_move = games.status["to_move"] == self._side
-        if not to_move.any():
+        rows = self.rows_to_move(games)
+        if not rows.size:
             return None
+        actions = np.zeros(len(games.status), np.int64)
+        actions[rows] = self.ask(games, rows)
+        return actions
+
+    def rows_to_move(self, games: Games) -> Array:
+        return np.flatnonzero(games.status["to_move"] == self._side)
+
+    def ask(self, games: Games, rows: Array) -> Array:
+        """The agent's actions in these rows, which are whole numbers but may be out of range."""
         # An agent with `begin` was promised that each game stays in its row, so it sees the other games too.
-        rows = np.arange(len(to_move)) if self._keeps_rows else np.flatnonzero(to_move)
-        observations = observe(self._rules, games, self._side, rows)
-        actions = np.zeros(len(to_move), np.int64)
-        answers = self._agent.act(observations, games.masks[rows, self._side])
-        actions[rows] = checked_actions(answers, len(rows), self._whose)
-        return actions * to_move
+        sees_all = self.keeps_rows and not self._takes_rows
+        shown = np.arange(len(games.status)) if sees_all else rows
+        batch = observe(self._rules, games, self._side, shown), games.masks[shown, self._side]
+        agent: Any = self._agent
+        answers = agent.act_in_rows(rows.copy(), *batch) if self._takes_rows else agent.act(*batch)
+        actions = checked_actions(answers, len(shown), self._whose)
+        return actions[rows] if sees_all else actions

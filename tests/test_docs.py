@@ -15,6 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Appended to a command, where the last value of a flag wins, to keep it short.
 QUICKLY = {
     "train": "--steps 256 --envs 16 --minibatch 128 --imitation-steps 0",
+    "sweep": "--steps 32 --envs 2 --minibatch 32 --imitation-steps 0 --workers 1",
     "evaluate": "--games 4",
     "compare": "--games 4",
 }
@@ -25,8 +26,9 @@ def blocks(page, language):
 
 
 def save_files(page, folder):
-    """A TOML or CSV block names its file in its first line."""
-    for block in blocks(page, "toml") + blocks(page, "csv"):
+    """A TOML or CSV block names its file in its first line, and so may a Python one."""
+    modules = [block for block in blocks(page, "python") if re.match(r"# \S+\.py\n", block)]
+    for block in blocks(page, "toml") + blocks(page, "csv") + modules:
         path = folder / block.splitlines()[0].removeprefix("# ")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(block)

@@ -22,7 +22,7 @@ class Fault(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Conduct:
     illegal: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # masked actions played, by game
-    faults: list[Fault] = field(default_factory=list)  # in order of game
+    faults: list[Fault] = field(default_factory=list)
 
     def figures(self, seed: int) -> dict[str, Any]:
         """Seeds are text, as JavaScript would round them."""

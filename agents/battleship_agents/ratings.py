@@ -40,7 +40,7 @@ def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array)
 
     games = results.shape[1]
     sides = np.eye(agents)[[first for first, _ in pairs]] - np.eye(agents)[[second for _, second in pairs]]
-    # A fraction of a win each way keeps an unbeaten agent's rating finite. In all, it is as much as Firth's method adds.
+    # A fraction of a win each way keeps an unbeaten agent's rating finite. In all, as much as Firth's method adds.
     granted = 1 / agents
     played, mean_results = games + 2 * granted, results.mean(axis=1)
     shares = (games * (mean_results + 1) / 2 + granted) / played

@@ -1,16 +1,22 @@
 """Every agent in duels against every other."""
 
 import itertools
-from dataclasses import dataclass, field
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from battleship_agents.comparison import Agents, _by_name
-from battleship_agents.evaluation import DEFAULT_GAMES, Progress, as_agent, choose_rules, make_trial, play_trial
+from battleship_agents.evaluation import DEFAULT_GAMES, choose_rules, make_trial
+from battleship_agents.field import Agents, Entrants, some_reasons
 from battleship_agents.intervals import Estimate, rate_of
+from battleship_agents.parallel.crew import Staffing
+from battleship_agents.policies.loading import policy_rules
 from battleship_agents.ratings import Ratings, bradley_terry
+from battleship_agents.referee.players import make_pairing
+from battleship_agents.referee.schedule import Progress, Referee
+from battleship_agents.referee.stopwatch import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.results import Evaluation, Trial
 from battleship_agents.verdicts import Verdict
 from battleship_env import Rules
@@ -106,14 +112,33 @@ def round_robin(
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
+    baselines: bool = False,
     progress: Progress | None = None,
+    allow_pickle: bool = False,
+    move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
     **rule_changes: Any,
 ) -> RoundRobin:
-    """Each pair of agents plays `games` duels, all pairs on the same fleets."""
-    named = _by_name(agents)
-    rules = choose_rules([], rules or Rules(game="duel"), rule_changes)
-    duels = []
-    for agent, rival in itertools.combinations(named, 2):
-        trial = make_trial(rules, games, seed, rival)
-        duels.append(play_trial(agent, as_agent(named[agent], rules), trial, as_agent(named[rival], rules), progress))
-    return RoundRobin(duels)
+    """Each pair of agents plays `games` duels, all pairs on the same fleets. The options are those of `compare`.
+
+    The rules default to an agent's own, if they are a duel's, or else to Duel's.
+    """
+    referee = Referee(Staffing(workers, scheduler, executor), move_timeout, progress)
+    entrants = Entrants(agents, baselines, allow_pickle)
+    if rules is None:
+        own = (policy_rules(agent, allow_pickle) for agent in entrants.named.values())
+        rules = next((each for each in own if each and each.is_duel), Rules(game="duel"))
+    trial = make_trial(choose_rules([], rules, rule_changes), games, seed, None)
+    if not trial.rules.is_duel:
+        raise ValueError(f"a round robin needs a duel: {trial.rules.game.title()} is played alone")
+    players, skipped = entrants.field(trial.rules)
+    if len(players) < 2:
+        reasons = f" ({some_reasons(skipped)})" if skipped else ""
+        raise ValueError(f"a round robin needs two agents or more that can play, and has {len(players)}{reasons}")
+    pairings = [
+        make_pairing(replace(trial, opponent=rival.name), player, rival)
+        for player, rival in itertools.combinations(players, 2)
+    ]
+    return RoundRobin(referee.hold_duels(pairings), skipped)

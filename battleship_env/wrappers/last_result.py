@@ -42,11 +42,12 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def step(self, action: Any) -> tuple[Array, SupportsFloat, bool, bool, dict[str, Any]]:
         planes, reward, terminated, truncated, info = self.env.step(action)
-        observation = self._encode(int(action), info["illegal"], self._planes, planes)
+        observation = self.encode(int(action), info["illegal"], self._planes, planes)
         self._planes = planes
         return observation, reward, terminated, truncated, info
 
-    def _encode(self, action: int, illegal: bool, before: Array, after: Array) -> Array:
+    def encode(self, action: int, illegal: bool, before: Array, after: Array) -> Array:
+        """The vector for an action, from the env's planes before it and at the player's next move."""
         rules, answer = self.rules, answer_to(self.rules, action, illegal, before, after)
         observation = np.zeros(self._size, np.float32)
         parts = {name: observation[where] for name, where in self.fields.items()}

@@ -64,7 +64,7 @@ def test_illegal_play_is_counted_and_scored_at_the_turn_limit():
 
 def test_intervals_agree_with_scipy():
     samples = np.random.default_rng(0).integers(20, 70, 5000)
-    assert mean_of(samples)[1:] == pytest.approx(stats.norm.interval(0.95, samples.mean(), stats.sem(samples)))
+    assert mean_of(samples)[1:] == pytest.approx(tuple(stats.ttest_1samp(samples, 0).confidence_interval()))
     for wins in (0, 13, 40):
         wilson = stats.binomtest(wins, 40).proportion_ci(method="wilson")
         assert rate_of(np.arange(40) < wins)[1:] == pytest.approx(tuple(wilson), abs=1e-12)
@@ -75,9 +75,8 @@ def test_compare_ranks_and_pairs():
     assert [result.agent for result in comparison.results] == ["spiral", "spiral (2)", "parity", "random"]
     _, twin, parity, _ = comparison.to_dict()["results"]
     assert twin["behind_best_interval"] == [0, 0]
-    differences = comparison["parity"].turns - comparison["spiral"].turns
     assert parity["behind_best_interval"] == pytest.approx(
-        stats.norm.interval(0.95, differences.mean(), stats.sem(differences))
+        tuple(stats.ttest_rel(comparison["parity"].turns, comparison["spiral"].turns).confidence_interval())
     )
     assert (parity["median_turns"], parity["worst_turns"]) == (
         np.median(comparison["parity"].turns),
@@ -121,7 +120,10 @@ def test_results_keep_every_field_of_format_version_1():
     def assert_holds(now, stored):
         if isinstance(stored, dict):
             for key in stored.keys() - {"version"}:
-                assert_holds(now[key], stored[key])
+                if key in ("mean_turns_interval", "behind_best_interval"):  # stored by the normal approximation
+                    assert now[key] == pytest.approx(stored[key], abs=0.1)
+                else:
+                    assert_holds(now[key], stored[key])
         elif isinstance(stored, list):
             for pair in zip(now, stored, strict=True):
                 assert_holds(*pair)

@@ -7,16 +7,19 @@ if TYPE_CHECKING:
     from battleship_train.policy import BattleshipPolicy
     from battleship_train.recipe import Recipe, load_recipe
     from battleship_train.sb3_env import make_sb3_env
+    from battleship_train.sweeping import SweepRun, sweep
     from battleship_train.training import train
 
-__all__ = ["BattleshipPolicy", "Recipe", "load_recipe", "make_sb3_env", "train"]
+__all__ = ["BattleshipPolicy", "Recipe", "SweepRun", "load_recipe", "make_sb3_env", "sweep", "train"]
 
 # Imported on first use: the command line starts without torch, and runs without the train extra.
 _HOMES = {
     "BattleshipPolicy": "policy",
     "Recipe": "recipe",
+    "SweepRun": "sweeping",
     "load_recipe": "recipe",
     "make_sb3_env": "sb3_env",
+    "sweep": "sweeping",
     "train": "training",
 }
 

@@ -11,12 +11,11 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from battleship_agents import make_agent
 from battleship_agents.ppo.card import Card
 from battleship_agents.ppo.storage import save_network
-from battleship_agents.registry import make_opponent
 from battleship_env import ENV_IDS
 from battleship_train.imitation import imitate
+from battleship_train.partners import Partners, make_partners
 from battleship_train.policy import BattleshipPolicy
 from battleship_train.recipe import MAX_ENVS, Recipe
 from battleship_train.sb3_env import Sb3VecEnv, make_sb3_env
@@ -32,9 +31,12 @@ def train(recipe: Recipe, folder: str | os.PathLike[str], progress: Progress | N
     folder = Path(folder).expanduser()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ValueError(f"{folder} already exists, and a run never overwrites another: choose a new folder")
-    rules = recipe.rules
-    opponent = make_opponent(recipe.opponent, rules, recipe.seed)
-    teacher = make_agent(recipe.teacher, rules, recipe.seed) if recipe.imitation_steps else None
+    return train_with(recipe, make_partners(recipe), folder, progress)
+
+
+def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progress | None = None) -> Path:
+    """`train`, with an opponent and a teacher that are already made, perhaps on another machine."""
+    rules, (opponent, teacher) = recipe.rules, partners
     env = make_sb3_env(ENV_IDS[rules.game], recipe.envs, opponent=opponent, reward=recipe.reward, **rules.to_dict())
     run = _Run(recipe, folder, _make_model(recipe, env), progress)
     # Rows take consecutive seeds, so runs are spaced out to share no games. All stay far below the evaluation seeds.

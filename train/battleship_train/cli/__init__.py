@@ -12,6 +12,7 @@ from battleship_train.cli.locating import locate
 from battleship_train.cli.notices import warnings_as_lines
 from battleship_train.cli.playing import play
 from battleship_train.cli.replaying import replay
+from battleship_train.cli.sweeping import sweep
 from battleship_train.cli.training import train
 
 USER_ERROR, INTERRUPTED = 2, 130
@@ -21,7 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (compare, evaluate, train, play, replay):
+for _command in (compare, evaluate, train, sweep, play, replay):
     app.command()(_command)
 app.command(context_settings={"ignore_unknown_options": True})(locate)  # so that -10,-10 is an argument
 

@@ -69,6 +69,17 @@ RECIPE_FLAGS = (
     Flag("value_weight", float, "The weight of the critic's loss."),
 )
 
+WORKER_FLAGS = (
+    Flag("workers", int, "Processes to use on this machine."),
+    Flag("scheduler", str, "A Dask scheduler's address, to use its workers instead."),
+)
+WORKERS_PANEL = "Workers (by default, all is done in this process)"
+
+POLICY_FLAGS = (
+    Flag("allow_pickle", bool, "Load Stable-Baselines3 .zip files, which can run any code."),
+    Flag("move_timeout", float, "Seconds that a policy may take to answer: 120 by default, 0 for no limit."),
+)
+
 Command = Callable[..., None]
 
 

@@ -12,15 +12,13 @@ import typer
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, with_flags
 from battleship_train.cli.progress import progress_bar
 
-_RECIPE_HELP = "hunt, hunt-sonar, duel, rangefinder, rangefinder-large, demo, or a TOML file."
+RECIPE_HELP = "hunt, hunt-sonar, duel, rangefinder, rangefinder-large, demo, or a TOML file."
 
 
 @with_flags("rules", RULE_FLAGS, "Rules (override the recipe)")
 @with_flags("overrides", RECIPE_FLAGS, "Training (override the recipe)")
 def train(
-    recipe: Annotated[
-        str | None, typer.Argument(help=_RECIPE_HELP, show_default="the one that suits the rules")
-    ] = None,
+    recipe: Annotated[str | None, typer.Argument(help=RECIPE_HELP, show_default="the one that suits the rules")] = None,
     *,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run.", show_default="runs/RECIPE-N")] = None,
     overrides: dict[str, Any],
@@ -28,7 +26,7 @@ def train(
 ) -> None:
     """Train a PPO agent from a recipe."""
     recipe = recipe or _suitable_recipe(rules)
-    folder = out or _unused_folder(Path(recipe).stem)
+    folder = out or unused_folder(Path(recipe).stem)
     started = time.monotonic()
     try:
         with progress_bar() as show:
@@ -52,7 +50,7 @@ def _suitable_recipe(rules: dict[str, Any]) -> str:
     return "hunt-sonar" if rules.get("sonar") else "hunt"
 
 
-def _unused_folder(name: str) -> Path:
+def unused_folder(name: str) -> Path:
     return next(folder for number in itertools.count(1) if not (folder := Path("runs", f"{name}-{number}")).exists())
 
 

@@ -1,0 +1,1 @@
+"""Work on other processes and machines, through `concurrent.futures`."""

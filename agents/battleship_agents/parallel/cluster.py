@@ -1,0 +1,58 @@
+"""Workers on a Dask cluster. Its scheduler gives a dead worker's errands to the others."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+
+from distributed import Client, KilledWorker
+from distributed.client import ClosedClientError
+
+from battleship_agents.parallel.crew import Crew
+from battleship_agents.parallel.errands import WorkerError
+
+CONNECT_SECONDS = 5.0
+PATIENCE_SECONDS = 30.0  # with no worker at all; a restarted one is back well within this
+
+
+class ClusterCrew(Crew):
+    def __init__(self, client: Client, address: str) -> None:
+        self._client, self._address = client, address
+        self._staffed_at = time.monotonic()
+        super().__init__(client.get_executor(pure=False), 1)
+        self.check()
+
+    def check(self) -> None:
+        try:
+            workers = len(self._client.nthreads()) if self._client.status == "running" else None
+        except OSError:
+            workers = None
+        if workers is None:
+            raise WorkerError(self._lost)
+        if workers:
+            self.size, self._staffed_at = workers, time.monotonic()
+        elif time.monotonic() - self._staffed_at > PATIENCE_SECONDS:
+            raise WorkerError(f"the Dask scheduler at {self._address} has had no workers for {PATIENCE_SECONDS:g} s")
+
+    def explain(self, error: BaseException) -> str | None:
+        if isinstance(error, KilledWorker):
+            return "the same work killed one Dask worker after another: it runs out of memory, or a policy crashes them"
+        if isinstance(error, ImportError) or "during deserialization of the task graph" in str(error):
+            return f"install this release of battleship-env on the Dask scheduler and every worker: {error}"
+        return self._lost if isinstance(error, CancelledError | ClosedClientError) else None
+
+    @property
+    def _lost(self) -> str:
+        return f"the connection to the Dask scheduler at {self._address} was lost"
+
+
+@contextmanager
+def cluster_crew(address: str) -> Iterator[Crew]:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise WorkerError(f"no Dask scheduler answers at {address}: {error}") from None
+    try:
+        yield ClusterCrew(client, address)
+    finally:
+        client.close()  # which drops whatever has not been done

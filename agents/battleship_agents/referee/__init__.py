@@ -1,0 +1,1 @@
+"""Playing evaluation games, whatever the policies in them do."""

@@ -1,0 +1,99 @@
+import csv
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from battleship_agents import (
+    compare,
+    compare_all_games,
+    evaluate,
+    evaluation_seed,
+    export_games,
+    read_games,
+    round_robin,
+)
+from battleship_agents.export.csv_file import as_text, from_text
+from battleship_env import Rules
+from tests.helpers import ROOT
+
+SMALL = {"height": 3, "width": 3, "ships": (2,)}
+SUFFIXES = pytest.mark.parametrize("suffix", [".csv", ".json"])
+
+
+def unruly():
+    return {"=1+1": lambda *_: 0, 'Zoë, "Z"\n': lambda *_: 0, "broken": lambda *_: -1, "parity": "parity"}
+
+
+def figures(results):
+    return {game: each.to_dict() for game, each in results.items()} if isinstance(results, dict) else results.to_dict()
+
+
+@SUFFIXES
+@pytest.mark.parametrize(
+    "play",
+    [
+        lambda: evaluate("heron", games=3, seed=2**32 - 1),
+        lambda: compare(unruly(), games=4, **SMALL),
+        lambda: round_robin(unruly(), games=4, **SMALL),
+        lambda: compare_all_games(["parity", "random"], games=2),
+    ],
+)
+def test_an_export_reads_back_as_the_results(play, suffix, tmp_path):
+    results = play()
+    assert figures(read_games(export_games(results, tmp_path / f"games{suffix}"))) == figures(results)
+
+
+@SUFFIXES
+def test_version_1_still_opens_and_its_games_repeat(suffix):
+    stored = read_games(ROOT / f"tests/samples/games-v1{suffix}")
+    duel = stored.duels[0]
+    again = evaluate(duel.agent, stored.rules, opponent=duel.trial.opponent, games=stored.games, seed=stored.seed)
+    assert (again.turns.tolist(), again.won.tolist()) == (duel.turns.tolist(), duel.won.tolist())
+    assert stored.agents[-1] == "=broken"
+    assert stored.duels[-1].opponent_conduct.faults[0].seed == evaluation_seed(0, stored.seed)
+
+
+def test_a_spreadsheet_and_javascript_get_names_and_seeds_as_text(tmp_path):
+    results = compare({"=SUM(A1)": "parity"}, games=2, **SMALL)
+    with export_games(results, tmp_path / "games.csv").open(newline="") as file:
+        first, second = csv.DictReader(file)
+    assert (second["agent"], second["seed"]) == ("'=SUM(A1)", f"{evaluation_seed(1):_}")
+    assert Rules.from_dict(json.loads(first["rules"])) == results.trial.rules
+    stored = json.loads(export_games(results, tmp_path / "games.json").read_text())
+    assert stored["results"][0]["by_game"]["seed"][1] == str(evaluation_seed(1))
+    assert {"battleship-env", "numpy", "python"} <= stored["versions"].keys() == json.loads(first["versions"]).keys()
+
+
+@pytest.mark.parametrize("name", ["+1", "-x", "@x", "\t=x", " =x", "007", "1e5", "TRUE", "Mar-1", "'quoted"])
+def test_what_a_spreadsheet_would_convert_gets_an_apostrophe(name):
+    assert as_text(name).startswith("'")
+
+
+@settings(max_examples=200)
+@given(st.text("a1=+-@';\t\n \"", max_size=6))
+def test_any_name_reads_back_and_starts_no_formula_whatever_the_separator(name):
+    assert from_text(as_text(name)) == name
+    assert not any(part.startswith(("=", "+", "-", "@")) for part in as_text(name).replace("\t", ";").split(";"))
+
+
+@SUFFIXES
+def test_a_damaged_or_newer_export_is_refused(suffix, tmp_path):
+    text, path = (ROOT / f"tests/samples/games-v1{suffix}").read_text(), tmp_path / f"games{suffix}"
+    newer = text.replace('"format_version": 1', '"format_version": 2').replace(",1,round-robin", ",2,round-robin")
+    damaged = ("", "a,b\n1,2", text[:-40], text.replace("904", "905"))
+    for content, message in ((newer, "try a newer one"), *((each, "damaged") for each in damaged)):
+        path.write_text(content)
+        with pytest.raises(ValueError, match=message):
+            read_games(path)
+
+
+def test_a_failed_export_leaves_nothing_behind(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        export_games(evaluate("random", games=2), tmp_path / "games.csv")
+    assert not list(tmp_path.iterdir())

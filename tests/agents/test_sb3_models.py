@@ -1,0 +1,110 @@
+"""An SB3 model plays in `evaluate` as it does in the env that it was made for."""
+
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.wrappers import FlattenObservation
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+from battleship_agents import UnsuitedRulesError, as_agent, compare, evaluate, evaluation_seed
+from battleship_env import BattleshipEnv, Rules
+from battleship_env.wrappers import LastResult, MaskedDict
+from tests.helpers import HUNT
+
+HUNT_RULES = Rules(height=2, width=3, ships=(2,))
+DUEL_RULES = HUNT_RULES.changed(game="duel")
+
+
+def untrained(algorithm, env):
+    """Large random weights make its moves depend on all that it sees and remembers."""
+    kind = "MultiInput" if isinstance(env.observation_space, gym.spaces.Dict) else "Mlp"
+    memory = {"lstm_hidden_size": 8, "n_lstm_layers": 2} if algorithm is RecurrentPPO else {}
+    options = {"buffer_size": 1} if algorithm is DQN else {}
+    policy = f"{kind}{'Lstm' * bool(memory)}Policy"
+    model = algorithm(policy, env, policy_kwargs={"net_arch": [], **memory}, seed=0, device="cpu", **options)
+    for name, weights in model.policy.named_parameters():
+        weights.data.normal_(std=0 if "bias" in name else 2)
+    return model
+
+
+def play_in_env(model, env, game):
+    options = {"first": ["agent", "opponent"][game % 2]} if env.unwrapped.rules.is_duel else None
+    observation, info = env.reset(seed=evaluation_seed(game), options=options)
+    state, illegal = None, 0
+    while "turns" not in info:
+        masks = {"action_masks": info["action_mask"]} if isinstance(model, MaskablePPO) else {}
+        if normaliser := model.get_vec_normalize_env():
+            observation = normaliser.normalize_obs(observation)
+        action, state = model.predict(observation, state, deterministic=True, **masks)
+        observation, *_, info = env.step(action)
+        illegal += info["illegal"]
+    return info["turns"], illegal
+
+
+def assert_plays_as_in_env(result, model, env):
+    assert not result.faults
+    played = list(zip(result.turns.tolist(), result.conduct.illegal.tolist(), strict=True))
+    assert played == [play_in_env(model, env, game) for game in range(len(played))]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "wrappers", "rules"),
+    [
+        (MaskablePPO, [], DUEL_RULES),
+        (MaskablePPO, [LastResult], DUEL_RULES),
+        (PPO, [MaskedDict], HUNT_RULES),
+        (A2C, [FlattenObservation], HUNT_RULES),
+        (DQN, [MaskedDict, FlattenObservation], HUNT_RULES),
+        (RecurrentPPO, [LastResult], HUNT_RULES),
+        (RecurrentPPO, [LastResult, MaskedDict], DUEL_RULES),
+    ],
+)
+def test_live_and_from_a_zip(algorithm, wrappers, rules, tmp_path):
+    env = BattleshipEnv(**rules.to_dict())
+    for wrapper in wrappers:
+        env = wrapper(env)
+    model = untrained(algorithm, env)
+    model.save(tmp_path / "model.zip")
+    live = evaluate(model, games=6)
+    assert (live.agent, live.trial.rules) == (algorithm.__name__, rules)
+    assert_plays_as_in_env(live, model, env)
+    sent = pickle.loads(pickle.dumps(as_agent(tmp_path / "model.zip", rules, allow_pickle=True)))
+    assert evaluate(sent, games=6).figures() | {"agent": live.agent} == live.figures()
+
+
+def test_a_recurrent_opponent_remembers_only_its_own_moves_and_forgets_between_games():
+    model = untrained(RecurrentPPO, LastResult(BattleshipEnv(**DUEL_RULES.to_dict())))
+    result = evaluate(lambda _, mask: mask.argmax(), DUEL_RULES, opponent=model, games=6)
+    env = BattleshipEnv(**DUEL_RULES.to_dict(), opponent=as_agent(model, DUEL_RULES))
+    for game in range(6):
+        _, info = env.reset(seed=evaluation_seed(game), options={"first": ["agent", "opponent"][game % 2]})
+        while "won" not in info:
+            info = env.step(info["action_mask"].argmax())[4]
+        assert (result.turns[game], result.won[game]) == (info["turns"], info["won"])
+
+
+def test_observations_are_normalised_as_in_training():
+    env = BattleshipEnv(**HUNT_RULES.to_dict())
+    model = untrained(MaskablePPO, VecNormalize(DummyVecEnv([lambda: env])))
+    model.env.obs_rms.mean += np.random.default_rng(0).normal(size=HUNT_RULES.observation_shape)
+    assert_plays_as_in_env(evaluate(model, games=6), model, env)
+
+
+def test_a_zip_gets_the_standard_rules_that_fit_it_and_others_are_refused(tmp_path):
+    untrained(MaskablePPO, gym.make(HUNT, sonar=True)).save(tmp_path / "model.zip")
+    assert evaluate(tmp_path / "model.zip", games=1, allow_pickle=True).trial.rules == Rules(sonar=True)
+    with pytest.raises(UnsuitedRulesError, match=r"takes observations of shape \(9, 10, 10\).*\(9, 8, 10\)"):
+        evaluate(tmp_path / "model.zip", height=8, allow_pickle=True)
+
+
+def test_a_zip_is_not_opened_without_the_flag(tmp_path, monkeypatch):
+    monkeypatch.setattr("zipfile.ZipFile", lambda *_, **__: pytest.fail("it was opened"))
+    (path := tmp_path / "model.zip").write_bytes(b"PK")
+    for options in ({"agent": path}, {"agent": str(path), "workers": 2}, {"agent": "parity", "opponent": path}):
+        with pytest.raises(ValueError, match="allow_pickle=True"):
+            evaluate(game="duel", **options)
+    assert "--allow-pickle" in compare([tmp_path, "parity"], games=2).skipped["model.zip"]

@@ -1,0 +1,192 @@
+"""Figures are the same here, on local processes and on a Dask cluster."""
+
+import os
+import random
+import shutil
+import socket
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import psutil
+import pytest
+from distributed import LocalCluster
+
+from battleship_agents import WorkerError, compare, evaluate, round_robin
+from battleship_agents.parallel import dispatch
+from battleship_agents.referee.chunk import CHUNK
+from battleship_train import sweep
+from tests.helpers import ROOT
+
+SMALL = {"height": 5, "width": 5, "ships": (4, 3)}
+TINY = {"height": 2, "width": 2, "ships": (2,)}
+GAMES = 2 * CHUNK + 7
+POLICIES = """
+import os, pathlib, random, signal, threading
+import numpy as np
+from lab_helper import pick
+
+rng, lock = np.random.default_rng(0), threading.Lock()
+
+class Gambler:
+    def act(self, observations, masks):
+        return pick(masks, rng.random(masks.shape) + np.random.random(masks.shape) * random.random())
+
+class Doomed(Gambler):
+    fuse = pathlib.Path("fuse").absolute()
+
+    def act(self, observations, masks):
+        if len(masks) == 7 and observations.any() and self.fuse.exists():  # partway through a chunk
+            self.fuse.rename(self.fuse.with_name(f"killed-{os.getpid()}"))
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        return super().act(observations, masks)
+
+class Forgetful:
+    def begin(self, rows, seeds):
+        self.seeds = seeds
+
+    def act(self, observations, masks):
+        assert (self.seeds % 401).all()
+        return pick(masks, 1)
+
+class Unpicklable:
+    def act(self, observations, masks):
+        with lock:
+            return pick(masks, 1)
+
+def fatal(observation, mask):
+    os._exit(1)
+"""
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    """A folder of the user's that a cluster knows nothing of."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", sys.path.copy())
+    (tmp_path / "lab_policies.py").write_text(POLICIES)
+    (tmp_path / "lab_helper.py").write_text("def pick(masks, scores):\n    return (masks * scores).argmax(1)")
+    (tmp_path / "table.csv").write_text("\n".join(",".join(str(25 - 5 * r - c) for c in range(5)) for r in range(5)))
+    yield ["salvo-hard", "table.csv", "lab_policies:Gambler", "lab_policies:Forgetful"]
+    for name in ("lab_policies", "lab_helper"):
+        sys.modules.pop(name, None)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, silence_logs=50, **options) as cluster:
+        yield cluster
+
+
+def games_of(comparison):
+    return [(each.agent, each.turns.tolist(), each.won.tolist(), each.faults) for each in comparison.results]
+
+
+def busy_children():
+    return {child.pid for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())}
+
+
+def test_local_workers_play_the_same_games_and_are_gone_afterwards(lab):
+    agents, seen = [*lab, "lab_policies:Unpicklable"], set()
+    here = compare(agents, games=GAMES, **SMALL)
+    there = compare(agents, games=GAMES, workers=2, progress=lambda *_: seen.update(busy_children()), **SMALL)
+    assert games_of(there) == games_of(here)
+    assert 0 < len(here["lab_policies:Forgetful"].faults) < 20
+    assert (len(seen), busy_children()) == (2, set())
+
+
+def test_a_dead_local_worker_is_reported(lab):
+    with pytest.raises(WorkerError, match="a worker process died"):
+        evaluate("lab_policies:fatal", games=2, workers=2)
+    assert not busy_children()
+
+
+def test_a_dask_worker_killed_midway_loses_no_game_and_counts_none_twice(cluster, lab, tmp_path):
+    agents, done = ["lab_policies:Doomed", *lab], []
+    here = compare(agents, games=GAMES, **SMALL)
+    (tmp_path / "fuse").touch()
+    options = {"scheduler": cluster.scheduler_address, "progress": lambda *figures: done.append(figures[:2])}
+    assert games_of(compare(agents, games=GAMES, **options, **SMALL)) == games_of(here)
+    assert done == [(agent, games) for agent in agents for games in (CHUNK, 2 * CHUNK, GAMES)]
+    killed = [int(path.name.removeprefix("killed-")) for path in tmp_path.glob("killed-*")]
+    assert len(killed) == 1
+    assert killed != [os.getpid()]
+
+
+def test_a_sweep_on_dask_takes_its_teacher_along_and_brings_its_run_home(cluster, lab):
+    recipe = {"rules": SMALL, "teacher": "table.csv", "imitation_steps": 32, "steps": 0, "envs": 2, "minibatch": 32}
+    (there,) = sweep("demo", "there", scheduler=cluster.scheduler_address, **recipe)
+    (here,) = sweep("demo", "here", **recipe)
+    assert there.error is None
+    assert (there.folder / "weights.safetensors").read_bytes() == (here.folder / "weights.safetensors").read_bytes()
+
+
+def test_an_unreachable_scheduler_is_reported(monkeypatch):
+    monkeypatch.setattr("battleship_agents.parallel.cluster.CONNECT_SECONDS", 0.1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(WorkerError, match="no Dask scheduler answers at"):
+            evaluate("random", scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_run_folder_travels_and_a_round_robin_is_the_same(tmp_path):
+    folder = shutil.copytree(ROOT / "agents/battleship_agents/weights/duel", tmp_path / "run")
+    here = round_robin([folder, "parity", "salvo-easy"], games=4)
+
+    class WithoutTheFolder(ThreadPoolExecutor):
+        def submit(self, *arguments):
+            shutil.rmtree(folder, ignore_errors=True)
+            return super().submit(*arguments)
+
+    with WithoutTheFolder(2) as pool:
+        assert round_robin([folder, "parity", "salvo-easy"], games=4, executor=pool).to_dict() == here.to_dict()
+
+
+def test_few_chunks_are_in_flight_and_an_agent_is_unpacked_once_unless_a_worker_lost_it(monkeypatch):
+    unpack, unpacked, sent, ahead = dispatch.unpack_player, [], [], []
+    monkeypatch.setattr(dispatch, "unpack_player", lambda parcel: unpacked.append(parcel) or unpack(parcel))
+    monkeypatch.setattr(dispatch, "_SMALL_PARCEL", 0)
+
+    class Forgetting(ThreadPoolExecutor):
+        def submit(self, *arguments):
+            sent.append(arguments)
+            if len(sent) == 9:
+                super().submit(dispatch._unpacked.clear)
+            return super().submit(*arguments)
+
+    def progress(_, done, __):
+        ahead.append(len(sent) - done // CHUNK)
+
+    with Forgetting(1) as pool:
+        result = evaluate("random", games=9 * CHUNK, executor=pool, progress=progress, **TINY)
+    assert result.turns.tolist() == evaluate("random", games=9 * CHUNK, **TINY).turns.tolist()
+    assert (len(unpacked), len(sent), max(ahead)) == (2, 10, dispatch.IN_FLIGHT - 1)
+
+
+def test_other_software_on_a_worker_and_an_agent_that_cannot_travel_are_refused(monkeypatch):
+    lock = threading.Lock()
+    with ThreadPoolExecutor(1) as pool:
+        with pytest.raises(WorkerError, match="give it as module:attribute"):
+            evaluate(lambda *_: lock, executor=pool)
+        monkeypatch.setattr("battleship_agents.parallel.crew.software_stamp", lambda: "battleship-env 9")
+        with pytest.raises(WorkerError, match="this is battleship-env 9: install the same"):
+            evaluate("random", executor=pool)
+
+
+def test_the_callers_generators_are_left_as_they_were():
+    import torch
+
+    own = np.random.default_rng(0)
+
+    def policy(observation, mask):
+        return (mask * (torch.rand(4).numpy() + own.random(4) * random.random())).argmax()
+
+    def states():
+        return random.getstate(), own.bit_generator.state, torch.get_rng_state().tolist()
+
+    before, first = states(), evaluate(policy, games=30, **TINY)
+    assert states() == before
+    torch.rand(1), random.random()
+    assert evaluate(policy, games=30, **TINY).turns.tolist() == first.turns.tolist()

@@ -1,0 +1,121 @@
+"""Other people's policies on the command line."""
+
+import json
+import sys
+
+import pytest
+
+from battleship_agents import evaluate, read_games
+from battleship_agents.policies.importing import parse_reference
+
+MODULE = """
+print("imported")
+not_a_policy = 3
+
+def first(observation, mask):
+    return mask.argmax()
+
+class First:
+    def __init__(self, rules):
+        self.cells = rules.cells
+
+    def begin(self, rows, seeds):
+        pass
+
+    def act(self, observations, masks):
+        return masks[:, : self.cells].argmax(1)
+
+def build(rules):
+    return First(rules)
+
+class Needy(First):
+    def __init__(self, weights):
+        pass
+
+import battleship_env
+made = First(battleship_env.Rules())
+"""
+
+
+@pytest.fixture(autouse=True)
+def modules(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", sys.path.copy())
+    files = dict.fromkeys(("mine.py", "random.py", "far away/mine.py", "lab/policies.py"), MODULE)
+    files |= {"typo.py": "def (", "quits.py": "raise SystemExit(1)", "needy.py": "import not_installed", "bad.zip": ""}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    yield
+    for name in ("mine", "lab", "lab.policies"):
+        sys.modules.pop(name, None)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "mine:first",
+        "mine:First",
+        "mine:made",
+        "mine:build",
+        "random:first",
+        "lab.policies:first",
+        "far away/mine.py:made",
+    ],
+)
+def test_a_policy_in_a_module_plays_either_seat(run, policy):
+    def first(observation, mask):
+        return mask.argmax()
+
+    status, output, _ = run(f"evaluate '{policy}' --games 8 --json")
+    assert (status, json.loads(output)) == (0, evaluate(first, games=8).to_dict() | {"agent": policy})
+    duel = json.loads(run(f"evaluate '{policy}' --opponent '{policy}' --game duel --games 8 --json")[1])
+    assert duel["win_rate"] == evaluate(first, opponent=first, game="duel", games=8).win_rate
+
+
+@pytest.mark.parametrize("path", [r"C:\runs\mine", "C:/runs/mine", r"C:\tables\coil.csv", "runs/12:30"])
+def test_a_path_with_a_colon_is_not_a_module(path):
+    assert parse_reference(path) is None
+    assert parse_reference(f"{path}.py:first")[:2] == (f"{path}.py", "first")
+
+
+def test_nothing_in_a_folder_of_entries_is_imported(run):
+    status, output, errors = run("compare lab parity --games 2")
+    assert (status, errors) == (0, "")
+    assert "Left out: lab/policies.py" in output
+
+
+def test_a_round_robin_is_shown_and_exported(run):
+    status, output, _ = run("compare mine:first parity random --round-robin --games 6 --export games.csv")
+    assert status == 0
+    assert output.split() == str(read_games("games.csv")).split()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evaluate absent:first", "No module named 'absent'"),
+        ("evaluate absent.py:first", "no Python file at absent.py"),
+        ("evaluate mine:frist", "did you mean 'first'"),
+        ("evaluate mine.py", "as in mine.py:my_policy"),
+        ("evaluate mine:not_a_policy", "mine:not_a_policy is 3"),
+        ("evaluate mine:Needy", "cannot be made: TypeError"),
+        ("evaluate json:dumps", "must take an observation and a mask"),
+        ("evaluate typo:first", "(typo.py, line 1)"),
+        ("evaluate quits:first", "SystemExit"),
+        ("evaluate needy:first", "No module named 'not_installed' (needy.py, line 1)"),
+        ("evaluate bad.zip", "pass --allow-pickle"),
+        ("evaluate bad.zip --allow-pickle", "cannot be loaded as a Stable-Baselines3 model"),
+        ("evaluate absent:first --export games.txt", "ends in .csv or .json"),
+        ("evaluate absent:first --export nowhere/games.csv", "no folder nowhere"),
+        ("evaluate random --move-timeout -1", "move_timeout must be"),
+        ("evaluate random --workers 0", "workers must be"),
+        ("evaluate random --workers 2 --scheduler 127.0.0.1:1", "give only one"),
+        ("compare parity --round-robin", "two agents or more"),
+        ("compare parity random --round-robin --game hunt", "needs a duel"),
+        ("compare --round-robin --opponent parity", "leave out"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(run, command, message):
+    status, output, errors = run(command)
+    assert (status, output, errors.removeprefix("imported\n").count("\n")) == (2, "", 1)
+    assert message in errors
