@@ -23,7 +23,8 @@ SMALL = {"height": 5, "width": 5, "ships": (4, 3)}
 TINY = {"height": 2, "width": 2, "ships": (2,)}
 GAMES = 2 * CHUNK + 7
 POLICIES = """
-import os, pathlib, random, signal, threading
+import os, pathlib, signal, threading
+from random import random
 import numpy as np
 from lab_helper import pick
 
@@ -31,7 +32,7 @@ rng, lock = np.random.default_rng(0), threading.Lock()
 
 class Gambler:
     def act(self, observations, masks):
-        return pick(masks, rng.random(masks.shape) + np.random.random(masks.shape) * random.random())
+        return pick(masks, rng.random(masks.shape) + np.random.random(masks.shape) * random())
 
 class Doomed(Gambler):
     fuse = pathlib.Path("fuse").absolute()
@@ -75,7 +76,8 @@ def lab(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    """Even with no dashboard, a scheduler serves its health on a port, which must not be a fixed one."""
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, silence_logs=50, **options) as cluster:
         yield cluster
 
@@ -144,9 +146,16 @@ def test_a_run_folder_travels_and_a_round_robin_is_the_same(tmp_path):
         assert round_robin([folder, "parity", "salvo-easy"], games=4, executor=pool).to_dict() == here.to_dict()
 
 
+def test_two_seats_that_draw_from_one_generator_still_do_on_a_worker(lab):
+    options = {"game": "duel", "opponent": "lab_policies:Gambler", "games": 20, **SMALL}
+    here = compare("lab_policies:Gambler", **options)
+    with ThreadPoolExecutor(1) as pool:
+        assert games_of(compare("lab_policies:Gambler", executor=pool, **options)) == games_of(here)
+
+
 def test_few_chunks_are_in_flight_and_an_agent_is_unpacked_once_unless_a_worker_lost_it(monkeypatch):
-    unpack, unpacked, sent, ahead = dispatch.unpack_player, [], [], []
-    monkeypatch.setattr(dispatch, "unpack_player", lambda parcel: unpacked.append(parcel) or unpack(parcel))
+    unpack, unpacked, sent, ahead = dispatch.unpack_players, [], [], []
+    monkeypatch.setattr(dispatch, "unpack_players", lambda parcel: unpacked.append(parcel) or unpack(parcel))
     monkeypatch.setattr(dispatch, "_SMALL_PARCEL", 0)
 
     class Forgetting(ThreadPoolExecutor):

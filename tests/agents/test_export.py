@@ -82,7 +82,7 @@ def test_any_name_reads_back_and_starts_no_formula_whatever_the_separator(name):
 def test_a_damaged_or_newer_export_is_refused(suffix, tmp_path):
     text, path = (ROOT / f"tests/samples/games-v1{suffix}").read_text(), tmp_path / f"games{suffix}"
     newer = text.replace('"format_version": 1', '"format_version": 2').replace(",1,round-robin", ",2,round-robin")
-    damaged = ("", "a,b\n1,2", text[:-40], text.replace("904", "905"))
+    damaged = ("", "a,b\n1,2", text[:-40], text.replace("729", "730"))
     for content, message in ((newer, "try a newer one"), *((each, "damaged") for each in damaged)):
         path.write_text(content)
         with pytest.raises(ValueError, match=message):

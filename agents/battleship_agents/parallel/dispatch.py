@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from battleship_agents.parallel.crew import Crew, Staffing
-from battleship_agents.parallel.parcels import pack_player, unpack_player
+from battleship_agents.parallel.parcels import pack_players, unpack_players
 from battleship_agents.referee.chunk import CHUNK, Chunk, play_chunk
 from battleship_agents.referee.players import Pairing, Player
 from battleship_agents.referee.scoresheet import Scoresheet
@@ -16,8 +16,8 @@ from battleship_agents.results import Trial
 
 IN_FLIGHT = 4  # chunks for each worker
 _SMALL_PARCEL = 2**14  # bytes; a larger one goes only with a pairing's first chunks, or when a worker asks
-_PLAYERS_KEPT = 24
-_unpacked: OrderedDict[str, Player] = OrderedDict()  # on a worker, by label, latest last
+_PARCELS_KEPT = 24
+_unpacked: OrderedDict[str, list[Player]] = OrderedDict()  # on a worker, by label, latest last
 
 
 class _Parcel(NamedTuple):
@@ -39,7 +39,8 @@ def play_on(
             while True:
                 while len(flying) < IN_FLIGHT * crew.size and (task := next(tasks, None)):
                     sheet, first = task
-                    flying.append((sheet, first, sender.send(sheet.pairing, first, first < len(flying) * CHUNK + 1)))
+                    is_early = first // CHUNK <= len(flying)  # no chunk of this pairing has come back yet
+                    flying.append((sheet, first, sender.send(sheet.pairing, first, is_early)))
                 if not flying:
                     return
                 sheet, first, future = flying.popleft()
@@ -55,17 +56,31 @@ def play_on(
 class _Sender:
     def __init__(self, crew: Crew, limit: float | None) -> None:
         self._crew, self._limit = crew, limit
-        self._parcels: dict[Player, _Parcel] = {}
+        self._packed: dict[tuple[Player, ...], _Parcel] = {}
+        self._parcels: dict[Pairing, list[_Parcel]] = {}
 
     def send(self, pairing: Pairing, first: int, with_agents: bool) -> Future[Chunk | None]:
-        parcels = [self._parcel(player, pairing.trial, with_agents) for player in pairing[1:] if player is not None]
+        if pairing not in self._parcels:
+            self._parcels[pairing] = [self._parcel(party, pairing.trial) for party in _parties(pairing)]
+        parcels = [
+            parcel if with_agents or len(parcel.content or b"") <= _SMALL_PARCEL else parcel._replace(content=None)
+            for parcel in self._parcels[pairing]
+        ]
         return self._crew.submit(_play_here, pairing.trial, first, parcels, self._limit)
 
-    def _parcel(self, player: Player, trial: Trial, whole: bool) -> _Parcel:
-        if player not in self._parcels:
-            self._parcels[player] = _Parcel(uuid.uuid4().hex, pack_player(player, trial.rules))
-        parcel = self._parcels[player]
-        return parcel if whole or len(parcel.content or b"") <= _SMALL_PARCEL else parcel._replace(content=None)
+    def _parcel(self, party: tuple[Player, ...], trial: Trial) -> _Parcel:
+        if party not in self._packed:
+            self._packed[party] = _Parcel(uuid.uuid4().hex, pack_players(party, trial.rules))
+        return self._packed[party]
+
+
+def _parties(pairing: Pairing) -> list[tuple[Player, ...]]:
+    """Players that draw from one generator travel together, so that they still do when they arrive."""
+    _, player, opponent = pairing
+    if opponent is None:
+        return [(player,)]
+    shared = set(map(id, player.generators())) & set(map(id, opponent.generators()))
+    return [(player, opponent)] if shared else [(player,), (opponent,)]
 
 
 def _play_here(trial: Trial, first: int, parcels: list[_Parcel], limit: float | None) -> Chunk | None:
@@ -74,9 +89,9 @@ def _play_here(trial: Trial, first: int, parcels: list[_Parcel], limit: float | 
         if label not in _unpacked:
             if content is None:
                 return None
-            _unpacked[label] = unpack_player(content)
+            _unpacked[label] = unpack_players(content)
         _unpacked.move_to_end(label)
-    while len(_unpacked) > _PLAYERS_KEPT:
+    while len(_unpacked) > _PARCELS_KEPT:
         _unpacked.popitem(last=False)
-    player, *opponent = (_unpacked[parcel.label] for parcel in parcels)
+    player, *opponent = (each for parcel in parcels for each in _unpacked[parcel.label])
     return play_chunk(Pairing(trial, player, next(iter(opponent), None)), first, Stopwatch(limit, own_thread=True))

@@ -1,10 +1,12 @@
 """Agents packed for workers that may share no files with us."""
 
+import io
+import marshal
 import pickle
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -14,28 +16,48 @@ from battleship_agents.policies.blame import explain, is_users_file
 from battleship_agents.policies.importing import Reference
 from battleship_agents.policies.loading import as_agent
 from battleship_agents.referee.players import Player
+from battleship_agents.referee.randomness import global_generators
 from battleship_env import Agent, Rules
 
 
-def pack_player(player: Player, rules: Rules) -> bytes:
-    """The agent itself, with its weights or tables and the user's own code. Failing that, where to import it from."""
-    homes = [Path.cwd(), *([player.reference.home] if player.reference else []), *_homes_of(player.agent)]
+def pack_players(players: Sequence[Player], rules: Rules) -> bytes:
+    """The agents themselves, with their weights or tables and the user's own code. Or else where to import them."""
+    homes = [Path.cwd(), *(home for player in players for home in _homes_of(player))]
     try:
-        return _pickled_with_code((player.name, player.agent, player.level), homes)
+        return _pickled_with_code([(player.name, player.agent, player.level) for player in players], homes)
     except Exception as error:
+        problem = explain(error)
+    imports = []
+    for player in players:
         if player.reference is None:
             raise WorkerError(
-                f"{player.name} cannot be sent to a worker, as it cannot be pickled ({explain(error)}): "
+                f"{player.name} cannot be sent to a worker, as it cannot be pickled ({problem}): "
                 "give it as module:attribute, for each worker to import"
-            ) from error
-    return pickle.dumps((player.name, _Imported(player.reference, rules), None))
+            )
+        imports.append((player.name, _Imported(player.reference, rules), None))
+    return pickle.dumps(imports)
 
 
-def unpack_player(parcel: bytes) -> Player:
+def unpack_players(parcel: bytes) -> list[Player]:
     try:
-        return Player(*pickle.loads(parcel))
+        return [Player(*fields) for fields in pickle.loads(parcel)]
     except Exception as error:
         raise WorkerError(f"a worker cannot load a policy that was sent to it: {explain(error)}") from None
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file's name, which a fault reports
+            return marshal.loads, (marshal.dumps(value),)
+        # After `from random import choice`, a copy of the generator behind it would be seeded as the policy's own.
+        for number, generator in enumerate(global_generators()):
+            if value is generator:
+                return _global_generator, (number,)
+        return super().reducer_override(value)
+
+
+def _global_generator(number: int) -> object:
+    return global_generators()[number]
 
 
 class _Imported:
@@ -52,10 +74,10 @@ def _import_agent(reference: Reference, rules: Rules) -> Agent:
     return as_agent(reference.load(), rules)  # type: ignore[arg-type]
 
 
-def _homes_of(agent: Agent) -> list[Path]:
-    module = sys.modules.get(getattr(getattr(agent, "function", agent), "__module__", ""))
-    file = _users_file(module)
-    return [file.parent] if file else []
+def _homes_of(player: Player) -> list[Path]:
+    policy = getattr(player.agent, "function", player.agent)
+    file = _users_file(sys.modules.get(getattr(policy, "__module__", "")))
+    return [*([file.parent] if file else []), *([player.reference.home] if player.reference else [])]
 
 
 def _users_file(module: object) -> Path | None:
@@ -75,7 +97,8 @@ def _pickled_with_code(value: object, homes: Iterable[Path]) -> bytes:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(value)  # type: ignore[no-any-return]
+        _Pickler(parcel := io.BytesIO()).dump(value)
+        return parcel.getvalue()
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

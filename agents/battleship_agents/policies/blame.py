@@ -5,7 +5,8 @@ import traceback
 from functools import cache
 from pathlib import Path
 
-_OUR_PACKAGES = {"battleship_env", "battleship_agents", "battleship_train"}
+_CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")  # their tracebacks have no folder to judge by
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages", "battleship_env", "battleship_agents", "battleship_train"}
 _LONGEST_MESSAGE = 300
 
 
@@ -13,7 +14,7 @@ _LONGEST_MESSAGE = 300
 def is_users_file(file: str) -> bool:
     """Not Python's own, ours, or an installed package's."""
     path = Path(file)
-    if file.startswith("<frozen") or {"site-packages", "dist-packages", *_OUR_PACKAGES} & set(path.parts):
+    if file.startswith("<frozen") or path.suffix in _CYTHON_SUFFIXES or _LIBRARY_FOLDERS & set(path.parts):
         return False
     return not path.is_relative_to(sysconfig.get_path("stdlib"))
 
@@ -25,8 +26,8 @@ def explain(error: BaseException) -> str:
     message = " ".join(traceback.format_exception_only(error)[0 if not isinstance(error, SyntaxError) else -1].split())
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno or 0))
-    if not places and type(error) is ValueError:  # one of our own checks, whose message is the whole story
-        message = message.removeprefix("ValueError: ")
+    if not places and isinstance(error, ValueError):  # as from our own checks, whose message is the whole story
+        message = message.partition(": ")[2] or message
     message = message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE)
     where = f" ({Path(places[-1][0]).name}, line {places[-1][1]})" if places else ""
     return (message + where).encode(errors="replace").decode()

@@ -32,7 +32,7 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False) -> A
     if inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"]):
         policy = _made(name, policy, rules)
     if _can_act(policy):
-        return policy  # type: ignore[no-any-return]
+        return policy
     if _is_sb3(policy):
         from battleship_agents.policies.sb3 import sb3_agent
 

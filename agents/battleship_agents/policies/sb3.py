@@ -111,7 +111,7 @@ def load_policy(file: Path) -> BasePolicy:
             raise ValueError("it names no policy")
         spaces = fields["observation_space"], fields["action_space"]
         policy: BasePolicy = fields["policy_class"](*spaces, lambda _: 0.0, **fields["policy_kwargs"])
-        policy.load_state_dict(weights["policy"])
+        policy.load_state_dict(weights["policy"])  # type: ignore[arg-type]
     except (Exception, SystemExit) as error:
         raise ValueError(f"{file} cannot be loaded as a Stable-Baselines3 model: {explain(error)}") from error
     return policy

@@ -55,7 +55,9 @@ def play_chunk(pairing: Pairing, first: int, watch: Stopwatch) -> Chunk:
             _play(pairing, numbers, chunk, watch)
             return chunk
         try:
-            with seeded([each for player in players for each in player.generators], evaluation_seed(first, trial.seed)):
+            with seeded(
+                [each for player in players for each in player.generators()], evaluation_seed(first, trial.seed)
+            ):
                 watch.supervise(lambda: _play(pairing, numbers, chunk, watch))
         except OutOfTime:
             if (call := watch.overrun) is None:
@@ -89,7 +91,7 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Chunk, watch: Stopwa
     trial, player, opponent = pairing
     count = len(numbers)
     if opponent is None or opponent.level:
-        table: Table = Match(trial.rules, count, opponent and opponent.level)
+        table: Table = Match(trial.rules, count, opponent.level if opponent else None)
         players = [player]
     else:
         table, players = Table(trial.rules, count), [player, opponent]

@@ -17,7 +17,7 @@ class CompileWatch(event.Listener):
         self._lock = lock
 
     def installed(self) -> AbstractContextManager[object]:
-        return event.install_listener("numba:compiler_lock", self)  # type: ignore[no-any-return]
+        return event.install_listener("numba:compiler_lock", self)
 
     def on_start(self, _: object) -> None:
         CompileWatch.depth += 1

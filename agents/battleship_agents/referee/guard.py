@@ -61,7 +61,7 @@ class GuardedSeat:
             self._ask_one_by_one(self._player.agent, rows, actions)
         else:
             self._ask(rows, actions)
-        for row in np.flatnonzero((actions < 0) | (actions >= rules.action_count)):
+        for row in np.flatnonzero((actions < 0) | (actions >= rules.action_count)).tolist():
             problem = f"action {actions[row]} is outside the action space, 0 to {rules.action_count - 1}"
             self._fail(row, ValueError(problem))
             actions[row] = 0

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 from battleship_agents.policies.function import FunctionAgent
@@ -29,7 +28,6 @@ class Player:
         ours = module.startswith(("battleship_env.", "battleship_agents."))
         return ours and not module.startswith(FunctionAgent.__module__.rpartition(".")[0])
 
-    @cached_property
     def generators(self) -> list[Generator]:
         return [] if self.is_ours else generators_of(self.agent)
 

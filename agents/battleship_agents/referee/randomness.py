@@ -13,7 +13,7 @@ import numpy as np
 
 from battleship_agents.policies.blame import is_users_file
 
-Generator: TypeAlias = Any  # of NumPy, random or torch; the modules `random` and `numpy.random` stand for their own
+Generator: TypeAlias = Any  # NumPy's, random's or torch's
 _DEEPEST = 6  # steps from a policy, through attributes, closures and globals
 _LONGEST_LIST = 32
 
@@ -29,15 +29,19 @@ def generators_of(policy: object) -> list[Generator]:
     return found
 
 
+def global_generators() -> list[Generator]:
+    """Those behind `random.random`, `numpy.random.random` and, once it is imported, `torch.rand`."""
+    torch = sys.modules.get("torch")
+    return [random._inst, np.random.mtrand._rand, *([torch.default_generator] if torch else [])]  # type: ignore[attr-defined]
+
+
 @contextmanager
 def seeded(own_generators: Iterable[Generator], seed: int) -> Iterator[None]:
     """The global generators start from the seed; a policy's own from that and their state. All are put back after."""
-    torch = sys.modules.get("torch")
-    shared = [random, np.random, *([torch.default_generator] if torch else [])]
     with ExitStack() as stack:
         for generator in {id(each): each for each in own_generators}.values():
             stack.enter_context(_reseeded(generator, seed, mix_in_state=True))
-        for generator in shared:
+        for generator in global_generators():
             stack.enter_context(_reseeded(generator, seed, mix_in_state=False))
         yield
 
@@ -52,10 +56,10 @@ def _reseeded(generator: Generator, seed: int, mix_in_state: bool) -> Iterator[N
             bits = generator.bit_generator
             stack.callback(setattr, bits, "state", bits.state)
             bits.state = type(bits)(derived(bits.random_raw(2).tolist())).state
-        elif generator is np.random or isinstance(generator, np.random.RandomState):
+        elif isinstance(generator, np.random.RandomState):
             stack.callback(generator.set_state, generator.get_state(legacy=False))
             generator.seed(divmod(derived(generator.bytes(16)), 2**32))
-        elif generator is random or isinstance(generator, random.Random):
+        elif isinstance(generator, random.Random):
             stack.callback(generator.setstate, generator.getstate())
             generator.seed(derived(generator.getrandbits(128)))
         else:
@@ -79,6 +83,8 @@ def _held_by(holder: Any) -> list[object]:
         return [*named, *cells, *(holder.__defaults__ or ()), *(holder.__kwdefaults__ or {}).values()]
     if inspect.ismethod(holder):
         return [holder.__self__, holder.__func__]
+    if inspect.isbuiltin(holder):
+        return [holder.__self__]
     if isinstance(holder, functools.partial):
         return [holder.func, *holder.args, *holder.keywords.values()]
     if isinstance(holder, list | tuple | dict):
