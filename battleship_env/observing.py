@@ -13,7 +13,8 @@ _EVERY_ROW = slice(None)
 def observe(rules: Rules, games: Games, side: int, rows: Array | slice = _EVERY_ROW) -> Array:
     """A fresh `(rows, planes, height, width)` array."""
     views = games.views[rows, side]
-    observations = views.astype(rules.observation_dtype).reshape(len(views), *rules.observation_shape)
+    fresh = views.astype(rules.observation_dtype, copy=isinstance(rows, slice))  # an array of rows has copied already
+    observations = fresh.reshape(len(views), *rules.observation_shape)
     if rules.is_rangefinder:
         miss, _, distance = observations.swapaxes(0, 1)
         fleets = games.fleets[rows, OPPONENT]

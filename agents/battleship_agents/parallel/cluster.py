@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. Its scheduler gives a dead worker's errands to the others."""
 
+import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
+from distributed.comm import resolve_address
 
 from battleship_agents.parallel.crew import Crew
 from battleship_agents.parallel.errands import WorkerError
@@ -48,11 +50,25 @@ class ClusterCrew(Crew):
 
 @contextmanager
 def cluster_crew(address: str) -> Iterator[Crew]:
+    with _client_log_hushed():
+        try:
+            resolve_address(address)  # a Client with a malformed one hangs as it is cleared away
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise WorkerError(f"no Dask scheduler answers at {address}: {error}") from None
+        try:
+            yield ClusterCrew(client, address)
+        finally:
+            client.close()  # which drops whatever has not been done
+
+
+@contextmanager
+def _client_log_hushed() -> Iterator[None]:
+    """It logs tracebacks for what Dask recovers from, and for what we report in a line."""
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise WorkerError(f"no Dask scheduler answers at {address}: {error}") from None
-    try:
-        yield ClusterCrew(client, address)
+        yield
     finally:
-        client.close()  # which drops whatever has not been done
+        log.setLevel(level)
