@@ -23,8 +23,8 @@ SMALL = {"height": 5, "width": 5, "ships": (4, 3)}
 TINY = {"height": 2, "width": 2, "ships": (2,)}
 GAMES = 2 * CHUNK + 7
 POLICIES = """
-import os, pathlib, signal, threading
-from random import random
+import os, pathlib, random, signal, threading
+from random import uniform
 import numpy as np
 from lab_helper import pick
 
@@ -32,13 +32,13 @@ rng, lock = np.random.default_rng(0), threading.Lock()
 
 class Gambler:
     def act(self, observations, masks):
-        return pick(masks, rng.random(masks.shape) + np.random.random(masks.shape) * random())
+        return pick(masks, rng.random(masks.shape) + np.random.random(masks.shape) * random.random() * uniform(1, 3))
 
 class Doomed(Gambler):
     fuse = pathlib.Path("fuse").absolute()
 
     def act(self, observations, masks):
-        if len(masks) == 7 and observations.any() and self.fuse.exists():  # partway through a chunk
+        if len(masks) == 7 and 0 < observations.sum() < 20 and self.fuse.exists():  # partway through a chunk
             self.fuse.rename(self.fuse.with_name(f"killed-{os.getpid()}"))
             os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
         return super().act(observations, masks)

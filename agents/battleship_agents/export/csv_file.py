@@ -46,7 +46,9 @@ def read(path: Path) -> Contents:
     results: list[tuple[dict[str, str], dict[str, list[str]]]] = []
     with path.open(encoding="utf-8-sig", newline="") as file:
         try:
-            for row in csv.DictReader(file):
+            for row in csv.DictReader(file, strict=True):
+                if None in row.values():
+                    raise ValueError("a row is cut short")
                 if row["format_version"] or not results:
                     _check_version(path, row["format_version"])
                     results.append((row, defaultdict(list)))

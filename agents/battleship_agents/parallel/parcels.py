@@ -3,6 +3,7 @@
 import io
 import marshal
 import pickle
+import random
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from battleship_agents.policies.blame import explain, is_users_file
 from battleship_agents.policies.importing import Reference
 from battleship_agents.policies.loading import as_agent
 from battleship_agents.referee.players import Player
-from battleship_agents.referee.randomness import global_generators
+from battleship_agents.referee.randomness import UNSHARED_RANDOM, global_generators
 from battleship_env import Agent, Rules
 
 
@@ -49,6 +50,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, CodeType):  # cloudpickle drops the file's name, which a fault reports
             return marshal.loads, (marshal.dumps(value),)
+        if value is random:
+            return _random_module, ()
         # After `from random import choice`, a copy of the generator behind it would be seeded as the policy's own.
         for number, generator in enumerate(global_generators()):
             if value is generator:
@@ -57,7 +60,20 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def _global_generator(number: int) -> object:
-    return global_generators()[number]
+    generator = global_generators()[number]
+    return UNSHARED_RANDOM if isinstance(generator, random.Random) and _beside_dask() else generator
+
+
+def _random_module() -> ModuleType:
+    if not _beside_dask():
+        return random
+    module = ModuleType("random")
+    vars(module).update({name: getattr(UNSHARED_RANDOM, name, getattr(random, name)) for name in random.__all__})
+    return module
+
+
+def _beside_dask() -> bool:
+    return "distributed.worker" in sys.modules
 
 
 class _Imported:

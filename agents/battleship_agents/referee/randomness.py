@@ -16,6 +16,8 @@ from battleship_agents.policies.blame import is_users_file
 Generator: TypeAlias = Any  # NumPy's, random's or torch's
 _DEEPEST = 6  # steps from a policy, through attributes, closures and globals
 _LONGEST_LIST = 32
+# Seeded like `random`'s own, and used in its place on a Dask worker, whose other threads draw from that one.
+UNSHARED_RANDOM = random.Random()
 
 
 def generators_of(policy: object) -> list[Generator]:
@@ -32,7 +34,7 @@ def generators_of(policy: object) -> list[Generator]:
 def global_generators() -> list[Generator]:
     """Those behind `random.random`, `numpy.random.random` and, once it is imported, `torch.rand`."""
     torch = sys.modules.get("torch")
-    return [random._inst, np.random.mtrand._rand, *([torch.default_generator] if torch else [])]  # type: ignore[attr-defined]
+    return [random._inst, np.random.mtrand._rand, *([torch.default_generator] if torch else [])]
 
 
 @contextmanager
@@ -41,7 +43,7 @@ def seeded(own_generators: Iterable[Generator], seed: int) -> Iterator[None]:
     with ExitStack() as stack:
         for generator in {id(each): each for each in own_generators}.values():
             stack.enter_context(_reseeded(generator, seed, mix_in_state=True))
-        for generator in global_generators():
+        for generator in (*global_generators(), UNSHARED_RANDOM):
             stack.enter_context(_reseeded(generator, seed, mix_in_state=False))
         yield
 
