@@ -8,16 +8,17 @@ from battleship_agents.odds.places import cells_of, slots_of
 from battleship_agents.search.plan import NO_CELL, PLAIN, favour_lattice, follow, lattice_count, survey
 from battleship_agents.search.puzzles import is_wholly_hit, pose_endgame, pose_finishing
 from battleship_agents.search.solver import MOST_LAYOUTS, solve
-from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
 from battleship_env.salvo_ai.mind import NO_ACTION
 
-# The share of a miss that is refunded if the hunt would surely have fired there. Plans overrate that, as finds alter them.
-MOST_REFUND = 0.7
+# The share of a miss that is refunded if the plan surely fires there. Not all, as later finds alter the plan.
+MOST_REFUND = 0.68
 # A hit is followed up if it is this likely to be on a ship that has cells left.
 PROBABLY_OPEN = 0.3
 # Beside the chance of a ship that is found already and will keep.
 HUNT_WORTH = 2.0
+_LEAST_MISS_CHANCE = 0.05
 _FULL_PRICE = 1000
 _CHOSEN = 1000.0  # above any other score
 
@@ -82,12 +83,13 @@ def _rank_lattices(spec: Record, plan: Record) -> None:
 def _score_roughly(spec: Record, census: Record, plan: Record, scores: Array) -> None:
     """With no ship to finish, the best of these is the best plan's first shot."""
     favour_lattice(spec, plan, plan.lattice_order[0])
-    for cell in range(spec.cells):
-        scores[cell] = HUNT_WORTH * plan.worth[cell] * plan.favour[cell] / PLAIN
+    fill(plan.found[: spec.cells], 0)
     for place in range(census.first_place[spec.ship_count]):
         if census.holds[place]:
             for cell in cells_of(spec, census, place):
-                scores[cell] += census.share[place] / census.count
+                plan.found[cell] += census.share[place] / census.count
+    for cell in range(spec.cells):
+        scores[cell] = plan.found[cell] + HUNT_WORTH * plan.worth[cell] * plan.favour[cell] / PLAIN
 
 
 @kernel
@@ -109,8 +111,10 @@ def _price_misses(spec: Record, plan: Record, puzzle: Record, lattices: int) -> 
     """A miss is cheap where it shortens the hunt for the other ships. Most of the gain on `posterior` is from this."""
     _try_first_shots(spec, plan, puzzle.cell[: puzzle.targets], lattices)
     for target in range(puzzle.targets):
-        saving = min(max(plan.lattice_cost[plan.lattice_order[0]] - plan.cost_after[target], 0.0), 1.0)
-        puzzle.price[target] = int(_FULL_PRICE * (1 - MOST_REFUND * saving))
+        saving = max(plan.lattice_cost[plan.lattice_order[0]] - plan.cost_after[target], 0.0)
+        # The saving all comes from the layouts in which the shot misses the ship being finished.
+        missing = max(1 - plan.found[puzzle.cell[target]], _LEAST_MISS_CHANCE)
+        puzzle.price[target] = int(_FULL_PRICE * (1 - MOST_REFUND * min(saving / missing, 1.0)))
 
 
 @kernel

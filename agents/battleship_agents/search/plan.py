@@ -45,6 +45,7 @@ PLAN = np.dtype(
         # For the choice of a shot.
         ("lattice_cost", np.float64, 2 * MAX_SIDE + 1),
         ("lattice_order", np.int64, 2 * MAX_SIDE + 1),
+        ("found", np.float64, MAX_CELLS),  # the chance of a ship that is found already
         ("cost_after", np.float64, MAX_CELLS),  # a candidate first shot
         ("candidates", np.int64, MAX_CELLS),
     ],
