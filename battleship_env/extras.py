@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 _MODULES = {
+    "figures": ("matplotlib",),
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
     "train": ("torch", "safetensors", "stable_baselines3", "sb3_contrib", "tensorboard"),

@@ -1,5 +1,6 @@
 """Reading and writing the project's stored files."""
 
+import itertools
 import json
 import os
 from pathlib import Path
@@ -47,3 +48,20 @@ def require_new_file(path: Path) -> Path:
     if not os.access(path.parent, os.W_OK):
         raise ValueError(f"{path} cannot be written: its folder is read-only")
     return path
+
+
+def require_folder(path: Path) -> Path:
+    """Refuse, before any work is done, a folder that can be neither written in nor made."""
+    path = path.expanduser()
+    nearest = next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise ValueError(f"{path} cannot be used as a folder: {nearest} is a file")
+    if not os.access(nearest, os.W_OK):
+        raise ValueError(f"{path} cannot be written: the folder {nearest} is read-only")
+    return path
+
+
+def unused_path(path: Path) -> Path:
+    """The path itself or, if that is taken, the first free one of `name-2`, `name-3`, …"""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not os.path.lexists(each))

@@ -1,0 +1,128 @@
+"""What `diagnose` returns."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from battleship_agents.diagnosis.review import PHASES, GameReview, Shot
+from battleship_agents.intervals import Estimate, mean_of, ratio_of
+from battleship_agents.results import Trial
+from battleship_env.checks import one_of, whole_number
+from battleship_env.engine.jit import Array
+from battleship_env.files import require_folder, unused_path
+
+FORMAT = "battleship-diagnosis"
+FORMAT_VERSION = 1
+DEFAULT_WORST = 3
+BADNESS: dict[str, Callable[[GameReview], tuple[float, float]]] = {
+    "turns": lambda review: (review.turns, review.given_up),
+    "given-up": lambda review: (review.given_up, review.turns),
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The shots of one phase, or of both. Figures are for a game, unless they say otherwise."""
+
+    shots: Estimate
+    given_up: Estimate  # hit chance, summed: the hits by which the shots fell short of the likeliest cells
+    given_up_per_shot: Estimate | None  # None if there was no shot
+    best_shot_rate: Estimate | None  # the share of shots that gave up nothing
+    impossible_shots: Estimate
+
+    @classmethod
+    def of(cls, games: list[list[Shot]]) -> "Tally":
+        def by_game(worth: Callable[[Shot], float]) -> Array:
+            return np.array([sum(map(worth, shots)) for shots in games], float)
+
+        shots, given_up = by_game(lambda shot: 1), by_game(lambda shot: shot.given_up)
+        return cls(
+            mean_of(shots),
+            mean_of(given_up),
+            ratio_of(given_up, shots) if shots.any() else None,
+            ratio_of(by_game(lambda shot: shot.given_up == 0), shots) if shots.any() else None,
+            mean_of(by_game(lambda shot: shot.impossible)),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        figures: dict[str, Any] = {}
+        for name, estimate in vars(self).items():
+            figures |= {name: estimate and estimate.value, f"{name}_interval": estimate and estimate.interval()}
+        return figures
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """One agent's shots, set against the likeliest cell at the time. Intervals take games, not shots, as independent."""
+
+    agent: str
+    trial: Trial
+    reviews: list[GameReview] = field(repr=False)  # by game
+    hunting: Tally
+    finishing: Tally
+    overall: Tally
+
+    @classmethod
+    def of(cls, agent: str, trial: Trial, reviews: list[GameReview]) -> "Diagnosis":
+        by_phase = [[[shot for shot in each.shots if shot.phase == phase] for each in reviews] for phase in PHASES]
+        hunting, finishing = map(Tally.of, by_phase)
+        return cls(agent, trial, reviews, hunting, finishing, Tally.of([each.shots for each in reviews]))
+
+    @property
+    def turns(self) -> Estimate:
+        return mean_of(np.array([review.turns for review in self.reviews]))
+
+    @property
+    def pings(self) -> int:
+        return sum(review.pings for review in self.reviews)
+
+    @property
+    def illegal_actions(self) -> int:
+        return sum(shot.cell is None for review in self.reviews for shot in review.shots)
+
+    @property
+    def estimated_shots(self) -> int:
+        """Those judged against sampled odds, as the exact count would have been too slow."""
+        return sum(not shot.exact for review in self.reviews for shot in review.shots)
+
+    def worst_games(self, count: int = DEFAULT_WORST, by: str = "turns") -> list[GameReview]:
+        """The longest games or, by "given-up", those that gave up most. The worst comes first."""
+        badness = BADNESS[one_of("order of worst games", by, BADNESS)]
+        return sorted(self.reviews, key=badness, reverse=True)[: whole_number("the number of worst games", count, 0)]
+
+    def save_worst(self, folder: str | os.PathLike[str], count: int = DEFAULT_WORST, by: str = "turns") -> list[Path]:
+        """Write `worst_games` as replays, making the folder if need be. A file already there is never overwritten."""
+        worst, folder = self.worst_games(count, by), require_folder(Path(folder))
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = []
+        for rank, review in enumerate(worst, 1):
+            paths.append(unused_path(folder / f"worst-{rank}-game-{review.game}.json"))
+            review.replay().save(paths[-1])
+        return paths
+
+    def to_dict(self, worst: int = DEFAULT_WORST, by: str = "turns") -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            **self.trial.to_dict(),
+            "format_version": FORMAT_VERSION,
+            "agent": self.agent,
+            "mean_turns": self.turns.value,
+            "mean_turns_interval": self.turns.interval(),
+            "hunting": self.hunting.to_dict(),
+            "finishing": self.finishing.to_dict(),
+            "overall": self.overall.to_dict(),
+            "pings": self.pings,
+            "illegal_actions": self.illegal_actions,
+            "estimated_shots": self.estimated_shots,
+            "worst_games": [review.to_dict() for review in self.worst_games(worst, by)],
+        }
+
+    def __str__(self) -> str:
+        from battleship_agents.diagnosis.text import diagnosis_table
+        from battleship_agents.report import as_text
+
+        return as_text(diagnosis_table(self, self.worst_games()))

@@ -1,0 +1,131 @@
+"""One game, shot by shot."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from battleship_agents.diagnosis.oddsmaker import Oddsmaker
+from battleship_agents.recording import RecordedGame
+from battleship_env import Replay, Rules
+from battleship_env.engine.jit import Array
+from battleship_env.engine.state import AGENT
+
+PHASES = HUNTING, FINISHING = "hunting", "finishing"
+
+
+class Shot(NamedTuple):
+    move: int  # counted from 1, as `battleship replay` does
+    cell: int | None  # None for an illegal action, which wastes the shot
+    chance: float
+    best_cell: int
+    best_chance: float
+    phase: str
+    exact: bool  # whether the odds were counted rather than sampled
+
+    @property
+    def given_up(self) -> float:
+        return self.best_chance - self.chance
+
+    @property
+    def impossible(self) -> bool:
+        """No ship could lie there, and one could elsewhere. A sample cannot show that."""
+        return self.exact and self.cell is not None and self.chance == 0 < self.best_chance
+
+
+@dataclass(frozen=True, eq=False)
+class GameReview:
+    game: int  # its number among the evaluation games, from 0
+    turns: int
+    finished: bool  # False if illegal play or a fault cut it short
+    pings: int
+    shots: list[Shot] = field(repr=False)
+    rules: Rules = field(repr=False)
+    record: RecordedGame = field(repr=False)
+
+    @property
+    def given_up(self) -> float:
+        return sum(shot.given_up for shot in self.shots)
+
+    @property
+    def impossible_shots(self) -> int:
+        return sum(shot.impossible for shot in self.shots)
+
+    @property
+    def costliest_shot(self) -> Shot | None:
+        """None if no shot gave anything up."""
+        return max((shot for shot in self.shots if shot.given_up > 0), key=lambda shot: shot.given_up, default=None)
+
+    def replay(self) -> Replay:
+        return self.record.replay(self.rules)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "game": self.game,
+            "env_seed": self.record.seed,
+            "turns": self.turns,
+            "finished": self.finished,
+            "given_up": self.given_up,
+            "impossible_shots": self.impossible_shots,
+            "costliest_shot": self._shot_to_dict(shot) if (shot := self.costliest_shot) else None,
+        }
+
+    def _shot_to_dict(self, shot: Shot) -> dict[str, Any]:
+        cell = None if shot.cell is None else self.rules.cell_name(shot.cell)
+        return shot._asdict() | {"cell": cell, "best_cell": self.rules.cell_name(shot.best_cell)}
+
+
+def review_game(game: int, record: RecordedGame, turns: int, oddsmaker: Oddsmaker) -> GameReview:
+    """In a duel, the shots after the enemy's reposition have no odds and are left out."""
+    rules = oddsmaker.rules
+    table = record.deal(rules)
+    view, mask = table.games.views[0, AGENT], table.games.masks[0, AGENT]
+    shots: list[Shot] = []
+    picks: list[tuple[int, int | None]] = []
+    pings = 0
+    for move, (side, action) in enumerate(record.moves.tolist(), 1):
+        if side == AGENT:
+            before = view.copy()
+            if not mask[action] or action < rules.cells:
+                picks.append((move, action if mask[action] else None))
+            else:
+                pings += rules.action_parts(action).kind == "sonar"
+        table.move(side, np.array([action], np.int64))
+        if picks and table.games.players["ended_turn"][0, AGENT]:
+            shots += _judge_turn(picks, before, oddsmaker) if has_odds(rules, before) else []
+            picks = []
+    return GameReview(game, turns, bool(table.games.status["winner"][0] >= 0), pings, sorted(shots), rules, record)
+
+
+def has_odds(rules: Rules, view: Array) -> bool:
+    return not (rules.reposition and view[rules.planes.index("enemy_moved"), 0])
+
+
+def _judge_turn(picks: list[tuple[int, int | None]], view: Array, oddsmaker: Oddsmaker) -> Iterator[Shot]:
+    """A volley's shots land together, so their order is no mistake: a pick that is among the best cells costs nothing.
+
+    The other picks are set against the best cells that were passed over.
+    """
+    planes = dict(zip(oddsmaker.rules.planes, view != 0, strict=True))
+    odds, exact = oddsmaker.odds(view)
+    open_cells = np.flatnonzero(~(planes["miss"] | planes["hit"]))
+    picked = np.zeros(len(odds), np.bool_)
+    picked[[cell for _, cell in picks if cell is not None]] = True
+    ranked = open_cells[np.lexsort((~picked[open_cells], -odds[open_cells]))].tolist()
+    best = ranked[: len(picks)]
+    passed_over = (cell for cell in best if not picked[cell])
+    phase = FINISHING if _has_a_ship_to_finish(oddsmaker.rules, planes, ranked[0]) else HUNTING
+    for move, cell in picks:
+        best_cell = cell if cell is not None and cell in best else next(passed_over)
+        yield Shot(move, cell, 0.0 if cell is None else float(odds[cell]), best_cell, float(odds[best_cell]), phase, exact)
+
+
+def _has_a_ship_to_finish(rules: Rules, planes: dict[str, Array], likeliest: int) -> bool:
+    if rules.sonar and (planes["sonar_ship"] & ~planes["hit"]).any():
+        return True
+    if rules.reveal == "nothing":  # no sinking is announced, so the odds must say whether the hits are spent
+        rows, columns = np.divmod(np.flatnonzero(planes["hit"]), rules.width)
+        return bool((abs(rows - likeliest // rules.width) + abs(columns - likeliest % rules.width) == 1).any())
+    sunk_cells = sum(length for ship, length in enumerate(rules.ships) if planes[f"sunk_{ship}"].any())
+    return int(planes["hit"].sum()) > sunk_cells

@@ -1,0 +1,231 @@
+"use strict";
+// Steps through the games that viewing.py packs. Names reach the page through textContent alone.
+
+const SVG = "http://www.w3.org/2000/svg";
+const ODDS_STEPS = 65535;
+const PLAY_MILLISECONDS = 450;
+const SWIPE_PIXELS = 40;
+
+function draw(parent, tag, attributes = {}, text = "") {
+  const element = parent.appendChild(document.createElementNS(SVG, tag));
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.textContent = text;
+  return element;
+}
+
+function percent(chance) {
+  return chance > 0 && chance < 0.0005 ? "under 0.1%" : `${(100 * chance).toFixed(1)}%`;
+}
+
+// A cell has room for two digits, and neither end may pass for a certainty.
+function wholePercent(chance) {
+  const whole = Math.round(100 * chance);
+  if (whole === 0 && chance > 0) return "<1";
+  return whole === 100 && chance < 1 ? ">99" : String(whole);
+}
+
+function unpackOdds(packed) {
+  const bytes = atob(packed);
+  const step = (cell) => bytes.charCodeAt(2 * cell) + 256 * bytes.charCodeAt(2 * cell + 1);
+  return Array.from({ length: bytes.length / 2 }, (_, cell) => step(cell) / ODDS_STEPS);
+}
+
+class Board {
+  constructor(figure, data) {
+    this.data = data;
+    this.note = figure.querySelector("small");
+    this.svg = figure.querySelector("svg");
+    this.svg.setAttribute("viewBox", `-0.7 -0.7 ${data.width + 0.8} ${data.height + 0.8}`);
+    for (let column = 0; column < data.width; column++) {
+      draw(this.svg, "text", { x: column + 0.5, y: -0.35, class: "label" }, data.cells[column][0]);
+    }
+    for (let row = 0; row < data.height; row++) {
+      draw(this.svg, "text", { x: -0.38, y: row + 0.5, class: "label" }, row + 1);
+    }
+    this.cells = data.cells.map((name, cell) =>
+      draw(this.svg, "rect", { ...this.square(cell), class: "cell", "data-cell": name }),
+    );
+    this.overlay = draw(this.svg, "g", { "pointer-events": "none" });
+  }
+
+  square(cell, inset = 0) {
+    const size = 1 - 2 * inset;
+    return { x: (cell % this.data.width) + inset, y: Math.floor(cell / this.data.width) + inset, width: size, height: size };
+  }
+
+  show(marks, fleet, note, odds = null) {
+    this.overlay.replaceChildren();
+    this.note.textContent = note;
+    for (const [row, column, height, width] of fleet) {
+      const outline = { x: column + 0.1, y: row + 0.1, width: width - 0.2, height: height - 0.2, rx: 0.4 };
+      draw(this.overlay, "rect", { ...outline, class: "hull" });
+    }
+    const open = (cell) => !this.data.firedMarks.includes(marks[cell]);
+    const most = odds ? Math.max(...odds.filter((_, cell) => open(cell))) : 0;
+    this.cells.forEach((element, cell) => {
+      const { x, y } = this.square(cell);
+      const numbered = odds && open(cell);
+      element.style.setProperty("--depth", `${numbered && most ? (100 * odds[cell]) / most : 0}%`);
+      if (odds) element.dataset.odds = odds[cell];
+      else delete element.dataset.odds;
+      if (numbered) draw(this.overlay, "text", { x: x + 0.5, y: y + 0.5 }, wholePercent(odds[cell]));
+      else if (marks[cell] in this.data.marks) draw(this.overlay, "use", { x, y, href: `#mark-${this.data.marks[marks[cell]]}` });
+    });
+  }
+
+  outline(cell, kind, inset) {
+    draw(this.overlay, "rect", { ...this.square(cell, inset), rx: 0.12, class: kind });
+  }
+}
+
+class Viewer {
+  constructor(root) {
+    this.find = (selector) => root.querySelector(selector);
+    this.data = JSON.parse(this.find("script").textContent);
+    [this.agentList, this.gameList] = root.querySelectorAll("select");
+    this.slider = this.find("[type=range]");
+    this.boards = {};
+    for (const figure of root.querySelectorAll("figure")) this.boards[figure.className] = new Board(figure, this.data);
+    this.data.agents.forEach((agent, index) => this.agentList.add(new Option(`${index + 1}. ${agent.name}`, index)));
+    this.commands = {
+      first: () => this.go(0),
+      back: () => this.go(this.move - 1),
+      play: () => (this.timer ? this.pause() : this.play()),
+      next: () => this.go(this.move + 1),
+      last: () => this.go(Infinity),
+      costliest: () => this.go(this.game.costliest ? this.game.costliest - 1 : this.move),
+    };
+    this.listen(root);
+    this.open(0, 0);
+    root.hidden = false;
+  }
+
+  listen(root) {
+    this.agentList.addEventListener("change", () => this.open(this.agentList.selectedIndex, this.gameList.selectedIndex));
+    this.gameList.addEventListener("change", () => this.open(this.agentList.selectedIndex, this.gameList.selectedIndex));
+    this.slider.addEventListener("input", () => this.go(this.slider.valueAsNumber));
+    this.find("[type=checkbox]").addEventListener("change", () => this.show());
+    for (const button of root.querySelectorAll("[data-command]")) {
+      button.addEventListener("click", this.commands[button.dataset.command]);
+    }
+    this.find(".costs").addEventListener("click", (event) => {
+      const { left, width } = event.currentTarget.getBoundingClientRect();
+      this.go(Math.round(((event.clientX - left) / width) * this.lastMove));
+    });
+    root.addEventListener("keydown", (event) => this.pressKey(event));
+    for (const board of Object.values(this.boards)) this.followSwipes(board.svg);
+    for (const kind of ["pointerover", "click"]) {
+      this.boards.odds.svg.addEventListener(kind, ({ target: { dataset } }) => {
+        if (dataset.odds) this.boards.odds.note.textContent = `${dataset.cell}: ${percent(Number(dataset.odds))}`;
+      });
+    }
+    for (const link of root.closest("article").querySelectorAll("[data-watch]")) {
+      link.addEventListener("click", () => {
+        const agent = Number(link.dataset.watch);
+        this.open(agent, this.data.agents[agent].games.findIndex((game) => game.number === Number(link.dataset.game)));
+        this.commands.costliest();
+      });
+    }
+  }
+
+  pressKey(event) {
+    const keys = { ArrowLeft: "back", ArrowRight: "next", Home: "first", End: "last", " ": "play" };
+    const taken = event.target.matches(event.key === " " ? "select, button, [type=checkbox]" : "select");
+    if (!(event.key in keys) || taken || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    this.commands[keys[event.key]]();
+  }
+
+  followSwipes(svg) {
+    let start = 0;
+    svg.addEventListener("pointerdown", (event) => (start = event.clientX));
+    svg.addEventListener("pointerup", (event) => {
+      if (Math.abs(event.clientX - start) > SWIPE_PIXELS) this.commands[event.clientX < start ? "next" : "back"]();
+    });
+  }
+
+  open(agent, game) {
+    const { games } = this.data.agents[agent];
+    this.agentList.selectedIndex = agent;
+    this.gameList.replaceChildren(...games.map((each) => new Option(each.title)));
+    this.gameList.selectedIndex = Math.min(game, games.length - 1);
+    this.game = games[this.gameList.selectedIndex];
+    this.slider.max = this.lastMove = this.game.frames.length - 1;
+    const costs = this.find(".costs");
+    costs.replaceChildren();
+    costs.setAttribute("viewBox", `0 0 ${this.lastMove || 1} 1`);
+    for (const [move, { chance, bestChance, phase }] of Object.entries(this.game.shots)) {
+      const height = bestChance - chance;
+      if (height > 0) draw(costs, "rect", { x: move - 1.4, y: 1 - height, width: 0.8, height, class: phase });
+    }
+    this.go(0);
+  }
+
+  go(move) {
+    this.pause();
+    this.move = Math.max(0, Math.min(move, this.lastMove));
+    this.show();
+  }
+
+  play() {
+    if (this.move === this.lastMove) this.go(0);
+    this.timer = setInterval(() => {
+      this.move = Math.min(this.move + 1, this.lastMove);
+      if (this.move === this.lastMove) this.pause();
+      this.show();
+    }, PLAY_MILLISECONDS);
+    this.showPlaying();
+  }
+
+  pause() {
+    this.timer = clearInterval(this.timer);
+    this.showPlaying();
+  }
+
+  showPlaying() {
+    const button = this.find("[data-command=play]");
+    button.textContent = this.timer ? "Pause" : "Play";
+  }
+
+  show() {
+    const [caption, cell, odds, exact, enemy, own] = this.game.frames[this.move];
+    const { pool } = this.data;
+    const [marks, fleet, note] = enemy.map((index) => pool[index]);
+    const atEnd = this.move === this.lastMove;
+    const shot = this.game.shots[this.move + 1];
+
+    this.boards.game.show(marks, atEnd || this.find("[type=checkbox]").checked ? fleet : [], note);
+    if (cell !== null) this.boards.game.outline(cell, "played", 0.04);
+    this.boards.own?.show(...own.map((index) => pool[index]));
+    if (odds === null) {
+      this.find(".odds figcaption").textContent = "No odds";
+      this.boards.odds.show(marks, [], "The enemy has moved a ship, so the odds are not defined.");
+    } else {
+      this.find(".odds figcaption").textContent = `${exact ? "Exact" : "Estimated"} chance of a ship, %`;
+      this.boards.odds.show(marks, [], "Point at a cell, or tap it, for its odds.", unpackOdds(pool[odds]));
+    }
+    if (shot && shot.bestChance > shot.chance) this.boards.odds.outline(shot.bestCell, "likeliest", 0.04);
+    if (shot && shot.cell !== null) this.boards.odds.outline(shot.cell, "played", 0.04);
+
+    this.slider.value = this.move;
+    this.find("output").textContent = `Move ${this.move} of ${this.lastMove}`;
+    this.find(".happened").textContent = pool[caption];
+    this.find(".coming").textContent = atEnd ? this.game.ending : shot ? this.judge(shot) : "";
+    const spent = { first: !this.move, back: !this.move, next: atEnd, last: atEnd, costliest: !this.game.costliest };
+    for (const [command, idle] of Object.entries(spent)) {
+      this.find(`[data-command=${command}]`).setAttribute("aria-disabled", idle);
+    }
+  }
+
+  judge({ cell, chance, bestCell, bestChance, phase, impossible }) {
+    const { cells } = this.data;
+    const next = `Next, while ${phase}:`;
+    if (cell !== null && chance === bestChance) return `${next} ${cells[cell]} at ${percent(chance)}, which gives up nothing.`;
+    const odds = impossible ? ", where no ship can lie" : ` at ${percent(chance)}`;
+    const played = cell === null ? "an illegal action" : cells[cell] + odds;
+    const cost = (100 * (bestChance - chance)).toFixed(1);
+    return `${next} ${played}. ${cells[bestCell]} has ${percent(bestChance)}, so it gives up ${cost === "0.0" ? "under 0.1" : cost} points.`;
+  }
+}
+
+for (const root of document.querySelectorAll(".viewer")) new Viewer(root);
