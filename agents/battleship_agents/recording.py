@@ -1,6 +1,6 @@
 """The moves of evaluation games, kept so that they can be looked into afterwards."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,30 +10,53 @@ from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.match import Match
+from battleship_env.options import SIDES
 from battleship_env.table import Table
 
-MOVE = np.dtype([("side", np.int8), ("action", np.int16)])
+RECORDED_GAMES = 500
+_MOVE = np.dtype([("side", np.int8), ("action", np.int16)])
+_NO_ACTION = -1
 
 
 class RecordedGame(NamedTuple):
+    """An evaluation game as one side played it."""
+
+    number: int
     seed: int  # with which `env.reset` deals it
-    first: int  # the side that opened
-    moves: Array  # of MOVE, both sides' in order
+    moves: Array  # both sides', in order
+    side: int = AGENT
 
     def shots(self, rules: Rules) -> list[int]:
-        """The cells at which the agent fired, in order."""
-        actions = self.moves["action"][self.moves["side"] == AGENT]
+        """The cells at which the side fired, in order."""
+        actions = self.moves["action"][self.moves["side"] == self.side]
         return list(dict.fromkeys(actions[actions < rules.cells].tolist()))
 
-    def deal(self, rules: Rules) -> Table:
+    def replay(self, rules: Rules) -> Replay:
+        """With this side in the agent's seat."""
+        first = OPPONENT if rules.is_duel and self.number % 2 else AGENT
         table = Table(rules)
         table.start_recording()
         table.seed(0, self.seed)
-        table.deal(np.arange(1), make_setup(first=self.first))
-        return table
+        table.deal(np.arange(1), make_setup(first=first))
+        start = Replay.of(table).start
+        if self.side == OPPONENT:
+            start = {"fleet": start["own_fleet"], "own_fleet": start["fleet"], "first": SIDES[1 - first]}
+        return Replay(rules, start, tuple(self.moves["action"].tolist()))
 
-    def replay(self, rules: Rules) -> Replay:
-        return Replay(rules, Replay.of(self.deal(rules)).start, tuple(self.moves["action"].tolist()))
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """The moves of consecutive games, end to end."""
+
+    moves: Array = field(default_factory=lambda: np.zeros(0, _MOVE))
+    lengths: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # by game
+
+    def __add__(self, later: "Recording") -> "Recording":
+        return Recording(np.concatenate([self.moves, later.moves]), np.concatenate([self.lengths, later.lengths]))
+
+    def games(self, first_seed: int, side: int = AGENT) -> list[RecordedGame]:
+        by_game = np.split(self.moves, self.lengths.cumsum())[:-1]
+        return [RecordedGame(number, first_seed + number, moves, side) for number, moves in enumerate(by_game)]
 
 
 class RecordedMatch(Match):
@@ -43,15 +66,16 @@ class RecordedMatch(Match):
         super().__init__(rules, count, opponent)
         self.seat_opponent()
         self._sides: list[int] = []
-        self._steps: list[Array] = []  # an action for each row, or -1 where the side was not to move
+        self._steps: list[Array] = []
 
     def move(self, side: int, actions: Array) -> None:
         to_move = self.games.status["to_move"] == side
         super().move(side, actions)
         self._sides.append(side)
-        self._steps.append(np.where(to_move, actions, -1).astype(np.int16))
+        self._steps.append(np.where(to_move, actions, _NO_ACTION).astype(np.int16))
 
-    def recorded_games(self, seeds: Sequence[int], first: Sequence[int]) -> list[RecordedGame]:
-        moves = np.empty((self.count, len(self._steps)), MOVE)
+    def recording(self) -> Recording:
+        moves = np.empty((self.count, len(self._steps)), _MOVE)
         moves["side"], moves["action"] = self._sides, np.transpose(self._steps)
-        return [RecordedGame(*deal, row[row["action"] >= 0]) for *deal, row in zip(seeds, first, moves, strict=True)]
+        played = moves["action"] != _NO_ACTION
+        return Recording(moves[played], played.sum(axis=1))

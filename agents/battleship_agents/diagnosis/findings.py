@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.diagnosis.review import PHASES, GameReview, Shot
-from battleship_agents.intervals import Estimate, mean_of, ratio_of
+from battleship_agents.intervals import Estimate, mean_of
 from battleship_agents.results import Trial
 from battleship_env.checks import one_of, whole_number
 from battleship_env.engine.jit import Array
@@ -43,8 +43,8 @@ class Tally:
         return cls(
             mean_of(shots),
             mean_of(given_up),
-            ratio_of(given_up, shots) if shots.any() else None,
-            ratio_of(by_game(lambda shot: shot.given_up == 0), shots) if shots.any() else None,
+            _per_shot(given_up, shots),
+            _per_shot(by_game(lambda shot: shot.given_up == 0), shots),
             mean_of(by_game(lambda shot: shot.impossible)),
         )
 
@@ -85,6 +85,10 @@ class Diagnosis:
         return sum(shot.cell is None for review in self.reviews for shot in review.shots)
 
     @property
+    def faulted_games(self) -> list[GameReview]:
+        return [review for review in self.reviews if review.fault]
+
+    @property
     def estimated_shots(self) -> int:
         """Those judged against sampled odds, as the exact count would have been too slow."""
         return sum(not shot.exact for review in self.reviews for shot in review.shots)
@@ -117,6 +121,7 @@ class Diagnosis:
             "overall": self.overall.to_dict(),
             "pings": self.pings,
             "illegal_actions": self.illegal_actions,
+            "games_with_faults": len(self.faulted_games),
             "estimated_shots": self.estimated_shots,
             "worst_games": [review.to_dict() for review in self.worst_games(worst, by)],
         }
@@ -126,3 +131,12 @@ class Diagnosis:
         from battleship_agents.report import as_text
 
         return as_text(diagnosis_table(self, self.worst_games()))
+
+
+def _per_shot(totals: Array, shots: Array) -> Estimate | None:
+    """A ratio of two sums over games, with its interval by the delta method."""
+    if not shots.any():
+        return None
+    ratio = float(totals.sum() / shots.sum())
+    margin = mean_of((totals - ratio * shots) / shots.mean()).margin
+    return Estimate(ratio, ratio - margin, ratio + margin)

@@ -1,5 +1,6 @@
 """One game, shot by shot."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from battleship_agents.recording import RecordedGame
 from battleship_env import Replay, Rules
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT
+from battleship_env.table import Table
 
 PHASES = HUNTING, FINISHING = "hunting", "finishing"
 
@@ -36,17 +38,21 @@ class Shot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GameReview:
-    game: int  # its number among the evaluation games, from 0
     turns: int
-    finished: bool  # False if illegal play or a fault cut it short
+    fault: str | None  # why the game could not be finished
     pings: int
     shots: list[Shot] = field(repr=False)
     rules: Rules = field(repr=False)
     record: RecordedGame = field(repr=False)
 
     @property
+    def game(self) -> int:
+        """Its number among the evaluation games, from 0."""
+        return self.record.number
+
+    @property
     def given_up(self) -> float:
-        return sum(shot.given_up for shot in self.shots)
+        return math.fsum(shot.given_up for shot in self.shots)
 
     @property
     def impossible_shots(self) -> int:
@@ -63,9 +69,9 @@ class GameReview:
     def to_dict(self) -> dict[str, Any]:
         return {
             "game": self.game,
-            "env_seed": self.record.seed,
+            "seed": str(self.record.seed),
             "turns": self.turns,
-            "finished": self.finished,
+            "fault": self.fault,
             "given_up": self.given_up,
             "impossible_shots": self.impossible_shots,
             "costliest_shot": self._shot_to_dict(shot) if (shot := self.costliest_shot) else None,
@@ -76,16 +82,17 @@ class GameReview:
         return shot._asdict() | {"cell": cell, "best_cell": self.rules.cell_name(shot.best_cell)}
 
 
-def review_game(game: int, record: RecordedGame, turns: int, oddsmaker: Oddsmaker) -> GameReview:
+def review_game(record: RecordedGame, turns: int, fault: str | None, oddsmaker: Oddsmaker) -> GameReview:
     """In a duel, the shots after the enemy's reposition have no odds and are left out."""
     rules = oddsmaker.rules
-    table = record.deal(rules)
+    table, replay = Table(rules), record.replay(rules)
+    table.restore(replay.opening().games)
     view, mask = table.games.views[0, AGENT], table.games.masks[0, AGENT]
     shots: list[Shot] = []
     picks: list[tuple[int, int | None]] = []
     pings = 0
-    for move, (side, action) in enumerate(record.moves.tolist(), 1):
-        if side == AGENT:
+    for move, action in enumerate(replay.actions, 1):
+        if (side := table.to_move()) == AGENT:
             before = view.copy()
             if not mask[action] or action < rules.cells:
                 picks.append((move, action if mask[action] else None))
@@ -95,7 +102,7 @@ def review_game(game: int, record: RecordedGame, turns: int, oddsmaker: Oddsmake
         if picks and table.games.players["ended_turn"][0, AGENT]:
             shots += _judge_turn(picks, before, oddsmaker) if has_odds(rules, before) else []
             picks = []
-    return GameReview(game, turns, bool(table.games.status["winner"][0] >= 0), pings, sorted(shots), rules, record)
+    return GameReview(turns, fault, pings, sorted(shots), rules, record)
 
 
 def has_odds(rules: Rules, view: Array) -> bool:

@@ -32,7 +32,7 @@ class Viewing:
     def add_agent(self, name: str) -> None:
         self._agents.append({"name": name, "games": []})
 
-    def add_game(self, review: GameReview, title: str, fault: str | None) -> None:
+    def add_game(self, review: GameReview, title: str) -> None:
         """For the agent that was added last."""
         replay = review.replay()
         state = replay.opening()
@@ -50,7 +50,7 @@ class Viewing:
                 "frames": frames,
                 "shots": {shot.move: _packed_shot(shot) for shot in review.shots},
                 "costliest": costliest and costliest.move,
-                "ending": fault or f"{headline(state)}.",
+                "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",
             }
         )
 

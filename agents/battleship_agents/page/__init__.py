@@ -1,0 +1,1 @@
+"""Results as one self-contained web page, and as figures for papers."""

@@ -1,0 +1,91 @@
+"""`Report`: results, ready to be written as a page or as figures."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from battleship_agents.evaluation import Progress
+from battleship_agents.page.chapter import Chapter
+from battleship_agents.page.command import command_for
+from battleship_agents.recording import RECORDED_GAMES
+from battleship_agents.results import Comparison, Evaluation
+from battleship_agents.round_robin import RoundRobin
+from battleship_env.checks import whole_number
+from battleship_env.extras import require_extra
+from battleship_env.files import require_folder, require_new_file, write_whole
+
+_FIGURES = ("leaderboard", "turns", "first-shots", "openings", "win-matrix", "diagnosis")
+_FIGURE_FORMATS = ("png", "svg")
+
+
+class Report:
+    """Of what `evaluate`, `compare`, `compare_all_games` or `round_robin` returned. No game is played again.
+
+    `round_robin` gives a duel's comparison its win matrix. `diagnosed_games` is how many of each agent's games are
+    diagnosed in Hunt, by default as in `diagnose`. `command` is shown as the way to repeat the results.
+    """
+
+    def __init__(
+        self,
+        result: Evaluation | Comparison | RoundRobin | Mapping[str, Comparison],
+        *,
+        round_robin: RoundRobin | None = None,
+        diagnosed_games: int | None = None,
+        command: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        check_diagnosed_games(diagnosed_games)
+        parts = dict(result) if isinstance(result, Mapping) else {"": result}
+        self._chapters: dict[str, Chapter] = {}
+        for name, part in parts.items():
+            shown = Comparison(part.trial, [part]) if isinstance(part, Evaluation) else part
+            if not isinstance(shown, Comparison | RoundRobin):
+                raise ValueError(f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}")
+            if (chapter := Chapter(shown, round_robin, diagnosed_games, progress)).scores:
+                self._chapters[name] = chapter
+        if not self._chapters:
+            raise ValueError("a report needs the results of at least one agent")
+        if round_robin is not None and all(round_robin.rules != each.rules for each in self._chapters.values()):
+            raise ValueError("the round robin was played by other rules than the results")
+        self._command, self._all_games = command, isinstance(result, Mapping)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write one page that needs no other file and no network. A path that is taken is refused."""
+        from battleship_agents.page.markup import render_page
+
+        path, chapters = require_new_file(Path(path)), list(self._chapters.values())
+        page = render_page(chapters, self._command or command_for(chapters), self._command is None)
+        write_whole(require_new_file(path), page)  # again, as the counting took a while
+        return path
+
+    def save_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write each figure as PNG and SVG, making the folder if need be. One that holds figures is refused."""
+        folder = require_figure_folder(Path(folder))
+        from battleship_agents.page.figures import draw_figures
+
+        files = {
+            folder / f"{game}{'-' * bool(game)}{name}.{kind}": content
+            for game, chapter in self._chapters.items()
+            for kind in _FIGURE_FORMATS
+            for name, content in draw_figures(chapter, kind)
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            write_whole(require_new_file(path), content)
+        return list(files)
+
+
+def check_diagnosed_games(games: int | None) -> None:
+    if games is not None:
+        whole_number("the number of diagnosed games", games, 1, RECORDED_GAMES)
+
+
+def require_figure_folder(folder: Path) -> Path:
+    """Refuse, before any work is done, what would stop `save_figures`."""
+    require_extra("figures", "saving figures")
+    folder = require_folder(folder)
+    for name in _FIGURES:
+        for kind in _FIGURE_FORMATS:
+            if taken := next(folder.glob(f"*{name}.{kind}"), None):
+                raise ValueError(f"{taken} already exists: choose a new folder for the figures")
+    return folder

@@ -1,0 +1,168 @@
+"""A chapter's charts for papers. They are drawn without pyplot, so a caller's own figures and style are left alone."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from battleship_agents.intervals import Estimate
+from battleship_agents.page.chapter import Chapter, Matrix, is_level
+from battleship_agents.page.lettering import fonts_for, label
+from battleship_agents.wording import counted
+from battleship_env.cells import column_name
+
+_BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
+_GREY, _RULE, _INK = "#b4bec9", "#e3e8ee", "#17222e"
+_WIDTH, _ROW = 6.5, 0.26  # inches
+_MAPS_ACROSS = 4
+_STYLE = {
+    "font.size": 8.5,
+    "text.parse_math": False,  # a name may hold dollar signs
+    "svg.fonttype": "none",
+    "svg.hashsalt": "battleship",
+    "savefig.dpi": 300,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": _RULE,
+}
+
+
+def draw_figures(chapter: Chapter, kind: str) -> list[tuple[str, bytes]]:
+    """Each figure's name, and its file in the format `kind`."""
+    names = [entrant.name for entrant in chapter.entrants]
+    fonts = fonts_for(names)
+    labels = [f"{place}. {label(name, None if kind == 'svg' else fonts)}" for place, name in enumerate(names, 1)]
+    files = []
+    with matplotlib.style.context(["default", _STYLE, {"font.family": [*fonts, "sans-serif"]}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # an SVG's viewer brings its own fonts
+        for name, figure in _figures(chapter, labels):
+            figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else None)
+            files.append((name, file.getvalue()))
+    return files
+
+
+def _figures(chapter: Chapter, labels: list[str]) -> Iterator[tuple[str, Figure]]:
+    yield "leaderboard", _leaderboard(chapter, labels)
+    yield "turns", _turns(chapter, labels)
+    yield "first-shots", _maps(chapter, labels, 1)
+    yield "openings", _maps(chapter, labels, chapter.opening_shots)
+    if chapter.matrix:
+        yield "win-matrix", _matrix(chapter, chapter.matrix, labels)
+    if chapter.diagnoses:
+        yield "diagnosis", _diagnosis(chapter, labels)
+
+
+def _rows(labels: list[str], measure: str, row: float = _ROW) -> tuple[Figure, Axes]:
+    """A chart with a row for each agent, the best at the top."""
+    figure = Figure((_WIDTH, 0.9 + row * len(labels)), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    axes.set_xlabel(measure)
+    return figure, axes
+
+
+def _intervals(axes: Axes, estimates: list[Estimate], marker: str, colour: str) -> None:
+    values, lows, highs = np.nan_to_num(np.transpose(estimates), posinf=np.nan, neginf=np.nan)
+    errors = values - lows, highs - values
+    axes.errorbar(values, range(len(values)), xerr=errors, fmt=marker, color=colour, markersize=3.5, capsize=2, lw=1)
+
+
+def _leaderboard(chapter: Chapter, labels: list[str]) -> Figure:
+    games = counted(chapter.trial.games, "game") + " a pair" * chapter.is_round_robin
+    figure, axes = _rows(labels, f"{chapter.score_name} with its 95% interval, {games}")
+    scores = list(chapter.scores.values())[: len(labels)]
+    _intervals(axes, scores, "o", _BLUE)
+    axes.grid(axis="y")
+    if chapter.rules.is_duel and not chapter.is_round_robin:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figures = axes.secondary_yaxis("right")
+    figures.set_yticks(range(len(labels)), list(map(chapter.score_text, scores)))
+    figures.tick_params(length=0)
+    figures.spines["right"].set_visible(False)
+    return figure
+
+
+def _turns(chapter: Chapter, labels: list[str]) -> Figure:
+    duel = chapter.rules.is_duel
+    figure, axes = _rows(labels, f"Turns ({'wins in blue, losses in grey; ' * duel}the line is the median)", 1.6 * _ROW)
+    for row, entrant in enumerate(chapter.entrants):
+        if entrant.turns.size:
+            every, won = (np.histogram(each, chapter.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won]))
+            floor = row + 0.4
+            for counts, colour in [(every, _GREY)] * duel + [(won, _PALE_BLUE)]:
+                axes.stairs(floor - 0.85 * counts / every.max(), chapter.turn_edges, baseline=floor, fill=True, color=colour)
+            axes.vlines(np.median(entrant.turns), floor - 0.85, floor, color=_INK, lw=1)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    return figure
+
+
+def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
+    rules, across = chapter.rules, min(len(labels), _MAPS_ACROSS)
+    down, side = math.ceil(len(labels) / across), 2.4
+    figure = Figure((max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.75 + 0.45) * down + 0.3), layout="constrained")
+    figure.suptitle("Share of games: " + ("first shot" if shots == 1 else f"among the first {shots} shots"))
+    shades = LinearSegmentedColormap.from_list("shots", ["#f1f6fb", _BLUE])
+    columns, rows = (range(0, size, math.ceil(size / 10)) for size in (rules.width, rules.height))
+    for number, entrant in enumerate(chapter.entrants):
+        axes, shares = figure.add_subplot(down, across, number + 1), entrant.opening(shots)
+        origin = "lower" if rules.is_rangefinder else "upper"
+        image = axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=origin, interpolation="none")  # type: ignore[arg-type]
+        axes.set_xticks(columns, [str(rules.low[0] + x) if rules.is_rangefinder else column_name(x) for x in columns])
+        axes.set_yticks(rows, [str(y + (rules.low[1] if rules.is_rangefinder else 1)) for y in rows])
+        axes.tick_params(length=0, labelsize=6.5)
+        axes.spines[:].set_visible(False)
+        axes.set_title(labels[number], fontsize=7.5)
+        scale = figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.05, 1)), format="{x:.0%}", ticks=[0, image.norm.vmax])
+        scale.ax.tick_params(length=0, labelsize=6.5)
+        scale.ax.spines[:].set_visible(False)
+    return figure
+
+
+def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
+    count = len(matrix.places)
+    figure = Figure((max(2.8 + 0.42 * count, 5), 1 + 0.32 * count), layout="constrained")
+    axes = figure.add_subplot()
+    rates = np.array([[rate.value if rate else np.nan for rate in row] for row in matrix.rates])
+    shades = LinearSegmentedColormap.from_list("wins", [_PALE_ORANGE, "white", _PALE_BLUE])
+    edges = np.arange(count + 1) - 0.5
+    axes.pcolormesh(edges, edges, rates, cmap=shades, vmin=0, vmax=1, edgecolors="white", lw=0.5)
+    for row, row_rates in enumerate(matrix.rates):
+        for column, rate in enumerate(row_rates):
+            if rate:
+                axes.text(column, row, f"{'≈' * is_level(rate)}{100 * rate.value:.0f}", ha="center", va="center")
+    axes.set_xticks(range(count), list(map(str, matrix.places)))
+    axes.set_yticks(range(count), [labels[place - 1] for place in matrix.places])
+    axes.invert_yaxis()
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    measure = "duels that the row wins" if chapter.rules.is_duel else "fleets on which the row needs fewer turns"
+    figure.supxlabel(f"Percent of {measure}\n≈ cannot be told apart from 50", fontsize="medium")
+    return figure
+
+
+def _diagnosis(chapter: Chapter, labels: list[str]) -> Figure:
+    diagnoses, rows = chapter.diagnoses, range(len(labels))
+    estimated = ", by estimated odds" * any(diagnosis.estimated_shots for diagnosis in diagnoses)
+    games = counted(diagnoses[0].trial.games, "game")
+    figure, axes = _rows(labels, f"Hit chance given up a game, with its 95% interval\n{games}{estimated}")
+    hunting = [diagnosis.hunting.given_up.value for diagnosis in diagnoses]
+    finishing = [diagnosis.finishing.given_up.value for diagnosis in diagnoses]
+    axes.barh(rows, hunting, 0.65, color=_BLUE, label="Hunting")
+    axes.barh(rows, finishing, 0.65, hunting, color=_PALE_ORANGE, label="Finishing")
+    _intervals(axes, [diagnosis.overall.given_up for diagnosis in diagnoses], "none", _INK)
+    axes.set_xlim(left=0)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    figure.set_figheight(figure.get_figheight() + 0.35)
+    return figure
