@@ -1,9 +1,12 @@
 """Battleship strategies, trained agents, and fair comparisons between them."""
 
 from battleship_agents.comparison import compare, compare_all_games
+from battleship_agents.diagnosis.diagnosing import diagnose
+from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.evaluation import evaluate, evaluation_seed
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
+from battleship_agents.page.document import Report
 from battleship_agents.rangefinder.locating import locate
 from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
 from battleship_agents.results import Comparison, Evaluation
@@ -13,14 +16,17 @@ from battleship_agents.tables import FiringTableWarning
 __all__ = [
     "AGENT_NAMES",
     "Comparison",
+    "Diagnosis",
     "Evaluation",
     "FiringTableWarning",
     "RoundRobin",
+    "Report",
     "SamplingWarning",
     "TooManyLayoutsError",
     "UnsuitedRulesError",
     "compare",
     "compare_all_games",
+    "diagnose",
     "evaluate",
     "evaluation_seed",
     "locate",

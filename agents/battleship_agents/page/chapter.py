@@ -13,16 +13,18 @@ from battleship_agents.diagnosis.oddsmaker import Oddsmaker
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation import Progress
 from battleship_agents.intervals import Estimate, gap_between_rates
+from battleship_agents.notes import conduct_notes, forfeit_notes, verdict_notes
 from battleship_agents.page.entrants import Entrant, Series, round_robin_entrant
 from battleship_agents.page.viewing import Viewing
 from battleship_agents.results import Comparison, Evaluation, Trial
 from battleship_agents.round_robin import RoundRobin
 from battleship_agents.verdicts import Verdict
-from battleship_agents.wording import counted
+from battleship_agents.wording import counted, percent_text, rating_text, turns_text
 from battleship_env import Rules
 
 # Beyond the leaderboard, which lists every agent.
 MOST_SHOWN = 40
+_TIES_EXPLAINED = 3
 _SHARED_GAMES = 2
 _MOST_BARS = 100
 
@@ -66,6 +68,21 @@ class Chapter:
     @property
     def score_name(self) -> str:
         return "Rating" if self.is_round_robin else "Win rate" if self.rules.is_duel else "Mean turns"
+
+    def score_text(self, score: Estimate) -> str:
+        return (rating_text if self.is_round_robin else percent_text if self.rules.is_duel else turns_text)(score)
+
+    @property
+    def notes(self) -> list[str]:
+        """Under the leaderboard: what would settle the ties at the top, who misbehaved, and who was left out."""
+        ties = [verdict for verdict in self.result.verdicts() if not verdict.told_apart]
+        notes = verdict_notes(ties[:_TIES_EXPLAINED])
+        if isinstance(self.result, RoundRobin):
+            notes += forfeit_notes(self.result.duels)
+        else:
+            notes += conduct_notes(self.result.results)
+            notes += forfeit_notes(self.round_robin.duels) if self.round_robin and self.rules.is_duel else []
+        return notes + [f"Left out: {reason}" for reason in self.result.skipped.values()]
 
     @cached_property
     def entrants(self) -> list[Entrant]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from battleship_agents.page.chapter import Chapter
 from battleship_agents.results import Comparison
+from battleship_agents.wording import rule_changes
 from battleship_env import Rules
 
 
@@ -29,8 +30,8 @@ def _words(chapter: Chapter, number: int) -> Iterator[str]:
 
 def _rule_flags(rules: Rules) -> Iterator[str]:
     yield from ("--game", rules.preset)
-    for name in rules.differences(Rules(game=rules.preset)):
-        value, flag = getattr(rules, name), name.replace("_", "-")
+    for name, value in rule_changes(rules).items():
+        flag = name.replace("_", "-")
         if isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
         elif name != "illegal":  # which has no flag

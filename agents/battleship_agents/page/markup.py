@@ -8,12 +8,12 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from battleship_agents import notes, wording
+from battleship_agents import wording
 from battleship_agents.diagnosis import text as diagnosis_text
-from battleship_agents.intervals import mean_of, rate_of
+from battleship_agents.intervals import mean_of
 from battleship_agents.page import shapes
 from battleship_agents.page.chapter import Chapter, is_level
-from battleship_env import Rules, __version__
+from battleship_env import __version__
 
 
 def render_page(chapters: list[Chapter], command: str, is_derived: bool) -> bytes:
@@ -40,28 +40,21 @@ def _templates() -> jinja2.Environment:
     templates.globals |= {
         "version": __version__,
         "shapes": shapes,
-        "notes": notes,
         "wording": wording,
         "diagnosis_text": diagnosis_text,
         "median": np.median,
         "mean_of": mean_of,
-        "rate_of": rate_of,
-        "rule_changes": _rule_changes,
     }
-    templates.filters |= {"turns": wording.turns_text, "percent": wording.percent_text, "rule": rule_text}
+    templates.filters |= {"turns": wording.turns_text, "percent": wording.percent_text, "rule": _rule_text}
     templates.filters |= {"counted": wording.counted, "places": _places}
     templates.tests["level"] = is_level
     return templates
 
 
-def rule_text(value: Any) -> str:
+def _rule_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else "no limit" if value is None else str(value)
-
-
-def _rule_changes(rules: Rules) -> dict[str, Any]:
-    return {name: getattr(rules, name) for name in rules.differences(Rules(game=rules.preset))}
 
 
 def _places(places: list[int]) -> str:
