@@ -42,11 +42,7 @@ class Match(Table):
 
     def start_recording(self) -> None:
         super().start_recording()
-        self.seat_opponent()
-
-    def seat_opponent(self) -> None:
-        """Have a SalvoAI level reply through `move`, as replies made inside the engine would miss any log."""
-        if self._mind is not None:
+        if self._mind is not None:  # replies made inside the engine would miss the log
             self._seat = Seat(SalvoAI(self.rules, LEVELS[self._mind["level"][0]]), self.rules, OPPONENT)
             self._mind = None
             self._seat.begin(self.games, np.arange(self.count))

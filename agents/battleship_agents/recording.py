@@ -1,20 +1,21 @@
 """The moves of evaluation games, kept so that they can be looked into afterwards."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from battleship_env import Agent, Replay, Rules
+from battleship_env import Replay, Rules
 from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, OPPONENT
-from battleship_env.match import Match
 from battleship_env.options import SIDES
 from battleship_env.table import Table
 
 RECORDED_GAMES = 500
 _MOVE = np.dtype([("side", np.int8), ("action", np.int16)])
+_NO_MOVES = np.zeros(0, _MOVE)
 _NO_ACTION = -1
 
 
@@ -46,36 +47,36 @@ class RecordedGame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """The moves of consecutive games, end to end."""
+    """The moves of the first games, end to end."""
 
-    moves: Array = field(default_factory=lambda: np.zeros(0, _MOVE))
+    moves: Array = field(default_factory=_NO_MOVES.copy)
     lengths: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # by game
 
-    def __add__(self, later: "Recording") -> "Recording":
-        return Recording(np.concatenate([self.moves, later.moves]), np.concatenate([self.lengths, later.lengths]))
+    @classmethod
+    def of(cls, moves: Mapping[int, Array], games: int) -> "Recording":
+        """From the moves by game. A game that was given up unplayed has none."""
+        by_game = [moves.get(game, _NO_MOVES) for game in range(games)]
+        return cls(np.concatenate([_NO_MOVES, *by_game]), np.array([len(each) for each in by_game], np.int64))
 
     def games(self, first_seed: int, side: int = AGENT) -> list[RecordedGame]:
         by_game = np.split(self.moves, self.lengths.cumsum())[:-1]
         return [RecordedGame(number, first_seed + number, moves, side) for number, moves in enumerate(by_game)]
 
 
-class RecordedMatch(Match):
-    """A match of one deal that keeps both sides' moves in every row."""
+class Tape:
+    """Plays the moves of one deal at a table, and keeps each row's."""
 
-    def __init__(self, rules: Rules, count: int, opponent: str | Agent | None = None) -> None:
-        super().__init__(rules, count, opponent)
-        self.seat_opponent()
+    def __init__(self, table: Table) -> None:
+        self._table = table
         self._sides: list[int] = []
         self._steps: list[Array] = []
 
     def move(self, side: int, actions: Array) -> None:
-        to_move = self.games.status["to_move"] == side
-        super().move(side, actions)
         self._sides.append(side)
-        self._steps.append(np.where(to_move, actions, _NO_ACTION).astype(np.int16))
+        self._steps.append(np.where(self._table.games.status["to_move"] == side, actions, _NO_ACTION).astype(np.int16))
+        self._table.move(side, actions)
 
-    def recording(self) -> Recording:
-        moves = np.empty((self.count, len(self._steps)), _MOVE)
+    def moves_by_row(self) -> list[Array]:
+        moves = np.empty((self._table.count, len(self._steps)), _MOVE)
         moves["side"], moves["action"] = self._sides, np.transpose(self._steps)
-        played = moves["action"] != _NO_ACTION
-        return Recording(moves[played], played.sum(axis=1))
+        return [row[row["action"] != _NO_ACTION] for row in moves]

@@ -26,6 +26,12 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
+def shortened(name: str, longest: int) -> str:
+    """Cut in the middle, as the names of runs differ most at their ends."""
+    kept = (longest - 1) // 2
+    return name if len(name) <= longest else f"{name[:kept]}…{name[-kept:]}"
+
+
 def rule_changes(rules: Rules) -> dict[str, object]:
     """The rules that are not their game's defaults."""
     return {name: getattr(rules, name) for name in rules.differences(Rules(game=rules.preset))}

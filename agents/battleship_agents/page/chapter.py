@@ -13,18 +13,19 @@ from battleship_agents.diagnosis.oddsmaker import Oddsmaker
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation import Progress
 from battleship_agents.intervals import Estimate, gap_between_rates
-from battleship_agents.notes import conduct_notes, forfeit_notes, verdict_notes
+from battleship_agents.notes import conduct_notes, forfeit_notes
 from battleship_agents.page.entrants import Entrant, Series, round_robin_entrant
 from battleship_agents.page.viewing import Viewing
 from battleship_agents.results import Comparison, Evaluation, Trial
 from battleship_agents.round_robin import RoundRobin
 from battleship_agents.verdicts import Verdict
-from battleship_agents.wording import counted, percent_text, rating_text, turns_text
+from battleship_agents.wording import counted, percent_text, rating_text, shortened, turns_text
 from battleship_env import Rules
 
 # Beyond the leaderboard, which lists every agent.
 MOST_SHOWN = 40
 _TIES_EXPLAINED = 3
+_LONGEST_NAME = 41
 _SHARED_GAMES = 2
 _MOST_BARS = 100
 
@@ -76,7 +77,10 @@ class Chapter:
     def notes(self) -> list[str]:
         """Under the leaderboard: what would settle the ties at the top, who misbehaved, and who was left out."""
         ties = [verdict for verdict in self.result.verdicts() if not verdict.told_apart]
-        notes = verdict_notes(ties[:_TIES_EXPLAINED])
+        notes = [
+            str(tie._replace(ahead=shortened(tie.ahead, _LONGEST_NAME), behind=shortened(tie.behind, _LONGEST_NAME)))
+            for tie in ties[:_TIES_EXPLAINED]
+        ]
         if isinstance(self.result, RoundRobin):
             notes += forfeit_notes(self.result.duels)
         else:
@@ -89,6 +93,11 @@ class Chapter:
         if isinstance(self.result, RoundRobin):
             return [round_robin_entrant(self.result, name) for name in self.result.agents[:MOST_SHOWN]]
         return [Entrant(result.agent, [Series(result)]) for result in self.result.results[:MOST_SHOWN]]
+
+    @property
+    def has_moves(self) -> bool:
+        """Results that were read from an export have none."""
+        return all(entrant.shots for entrant in self.entrants)
 
     def versus(self, place: int, other: int) -> Verdict:
         """On two places of the leaderboard, counted from 0."""
@@ -141,14 +150,14 @@ class Chapter:
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """One for each entrant in Hunt, and none in other games."""
-        if self.rules.game != "hunt":
+        if self.rules.game != "hunt" or not self.has_moves:
             return []
         results = [entrant.series[0].result for entrant in self.entrants]
         return diagnose_results(results, self._oddsmaker, self.diagnosed_games, self.progress)
 
     @cached_property
     def viewing(self) -> Viewing | None:
-        if self.rules.is_rangefinder:
+        if self.rules.is_rangefinder or not self.has_moves:
             return None
         viewing, diagnoses = Viewing(self._oddsmaker), self.diagnoses
         for number, entrant in enumerate(self.entrants):
@@ -169,13 +178,13 @@ class Chapter:
         firsts = np.unique(won[: len(records)], return_index=True)[1].tolist()
         for game in sorted({*range(min(_SHARED_GAMES, len(records))), *firsts}):
             review = review_game(records[game], int(turns[game]), faults.get(game), self._oddsmaker)
-            yield review, f"Game {game}: {'won' if won[game] else 'lost'} against {series.rival}"
+            yield review, f"Game {game}: {'won' if won[game] else 'lost'} against {shortened(str(series.rival), _LONGEST_NAME)}"
 
 
 def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
     """The first games, whose fleets every agent is shown on, and then this agent's worst."""
     remarks: dict[GameReview, list[str]] = {review: [] for review in diagnosis.reviews[:_SHARED_GAMES]}
-    remarks.setdefault(diagnosis.worst_games(1)[0], []).append("its longest")
+    remarks.setdefault(diagnosis.worst_games(1)[0], []).append(f"longest of {diagnosis.trial.games}")
     if (wasteful := diagnosis.worst_games(1, "given-up")[0]).given_up:
         remarks.setdefault(wasteful, []).append("most given up")
     for review, words in remarks.items():

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from battleship_agents.intervals import Estimate
 from battleship_agents.page.chapter import Chapter, Matrix, is_level
 from battleship_agents.page.lettering import fonts_for, label
-from battleship_agents.wording import counted
+from battleship_agents.wording import counted, turns_text
 from battleship_env.cells import column_name
 
 _BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
@@ -52,8 +52,9 @@ def draw_figures(chapter: Chapter, kind: str) -> list[tuple[str, bytes]]:
 def _figures(chapter: Chapter, labels: list[str]) -> Iterator[tuple[str, Figure]]:
     yield "leaderboard", _leaderboard(chapter, labels)
     yield "turns", _turns(chapter, labels)
-    yield "first-shots", _maps(chapter, labels, 1)
-    yield "openings", _maps(chapter, labels, chapter.opening_shots)
+    if chapter.has_moves:
+        yield "first-shots", _maps(chapter, labels, 1)
+        yield "openings", _maps(chapter, labels, chapter.opening_shots)
     if chapter.matrix:
         yield "win-matrix", _matrix(chapter, chapter.matrix, labels)
     if chapter.diagnoses:
@@ -79,6 +80,13 @@ def _intervals(axes: Axes, estimates: list[Estimate], marker: str, colour: str) 
     axes.errorbar(values, range(len(values)), xerr=errors, fmt=marker, color=colour, markersize=3.5, capsize=2, lw=1)
 
 
+def _list_on_the_right(axes: Axes, figures: list[str]) -> None:
+    side = axes.secondary_yaxis("right")
+    side.set_yticks(range(len(figures)), figures)
+    side.tick_params(length=0)
+    side.spines["right"].set_visible(False)
+
+
 def _leaderboard(chapter: Chapter, labels: list[str]) -> Figure:
     games = counted(chapter.trial.games, "game") + " a pair" * chapter.is_round_robin
     figure, axes = _rows(labels, f"{chapter.score_name} with its 95% interval, {games}")
@@ -87,10 +95,7 @@ def _leaderboard(chapter: Chapter, labels: list[str]) -> Figure:
     axes.grid(axis="y")
     if chapter.rules.is_duel and not chapter.is_round_robin:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    figures = axes.secondary_yaxis("right")
-    figures.set_yticks(range(len(labels)), list(map(chapter.score_text, scores)))
-    figures.tick_params(length=0)
-    figures.spines["right"].set_visible(False)
+    _list_on_the_right(axes, list(map(chapter.score_text, scores)))
     return figure
 
 
@@ -161,7 +166,9 @@ def _diagnosis(chapter: Chapter, labels: list[str]) -> Figure:
     finishing = [diagnosis.finishing.given_up.value for diagnosis in diagnoses]
     axes.barh(rows, hunting, 0.65, color=_BLUE, label="Hunting")
     axes.barh(rows, finishing, 0.65, hunting, color=_PALE_ORANGE, label="Finishing")
-    _intervals(axes, [diagnosis.overall.given_up for diagnosis in diagnoses], "none", _INK)
+    totals = [diagnosis.overall.given_up for diagnosis in diagnoses]
+    _intervals(axes, totals, "none", _INK)
+    _list_on_the_right(axes, list(map(turns_text, totals)))
     axes.set_xlim(left=0)
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
     figure.set_figheight(figure.get_figheight() + 0.35)

@@ -5,6 +5,8 @@ from functools import cache
 
 from matplotlib import font_manager
 
+from battleship_agents.wording import shortened
+
 _FIRST_FONT = "DejaVu Sans"  # matplotlib ships it
 _LONGEST = 34
 
@@ -21,15 +23,13 @@ def fonts_for(names: list[str]) -> list[str]:
 
 def label(name: str, fonts: list[str] | None) -> str:
     """One line of bounded length. A letter that none of the fonts has is spelt as its code; None trusts the viewer's."""
-    letters = list(_printable(name))
+    letters = list(shortened(_printable(name), _LONGEST))
     if fonts is not None:
         letters = [_spelt(each) if all(_lacking(font, each) for font in fonts) else each for each in letters]
-    if sum(map(_width, letters)) <= _LONGEST:
-        return "".join(letters)
-    while sum(map(_width, letters)) >= _LONGEST:  # from the middle, as runs' names differ most at their ends
-        del letters[len(letters) // 2]
-    middle = (len(letters) + 1) // 2
-    return "".join([*letters[:middle], "…", *letters[middle:]])
+    while sum(map(_width, letters)) > _LONGEST:  # some letters take more room than one
+        middle = (len(letters) - 1) // 2
+        letters[middle : middle + 2] = ["…"]
+    return "".join(letters)
 
 
 def _printable(name: str) -> str:

@@ -46,7 +46,7 @@ def _templates() -> jinja2.Environment:
         "mean_of": mean_of,
     }
     templates.filters |= {"turns": wording.turns_text, "percent": wording.percent_text, "rule": _rule_text}
-    templates.filters |= {"counted": wording.counted, "places": _places}
+    templates.filters |= {"counted": wording.counted, "places": _places, "shortened": wording.shortened}
     templates.tests["level"] = is_level
     return templates
 
@@ -58,6 +58,6 @@ def _rule_text(value: Any) -> str:
 
 
 def _places(places: list[int]) -> str:
-    """Places counted from 0, for people: `1, 2, 5–9`."""
+    """Places counted from 0, for people: `#1, #2, #5–9`."""
     runs = np.split(np.array(places) + 1, np.flatnonzero(np.diff(places) != 1) + 1)
-    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
+    return ", ".join(f"#{run[0]}–{run[-1]}" if len(run) > 2 else ", ".join(f"#{place}" for place in run) for run in runs)

@@ -10,6 +10,7 @@ from battleship_agents.intervals import Estimate
 from battleship_env.engine.jit import Array
 
 _MOST_TICKS = 6
+_BARS_WORTH_A_CUT = 3
 
 
 class Scale(NamedTuple):
@@ -21,6 +22,13 @@ class Scale(NamedTuple):
         ends = [end for estimate in estimates for end in estimate if math.isfinite(end)]
         room = (max(ends) - min(ends)) / 25 or 1
         return cls(min(ends) - room, max(ends) + room)
+
+    @classmethod
+    def for_bars(cls, lengths: Iterable[float]) -> "Scale":
+        """One bar that would dwarf several others runs off the end."""
+        longest, *others = sorted(lengths, reverse=True)
+        dwarfs = len(others) >= _BARS_WORTH_A_CUT and longest > 3 * others[0] > 0
+        return cls(0, 1.25 * others[0] if dwarfs else longest or 1)
 
     def at(self, value: float) -> float:
         """In percent of the chart's width."""

@@ -183,8 +183,7 @@ class Viewer {
   }
 
   showPlaying() {
-    const button = this.find("[data-command=play]");
-    button.textContent = this.timer ? "Pause" : "Play";
+    this.find("[data-command=play]").textContent = this.timer ? "Pause" : "Play";
   }
 
   show() {
