@@ -18,10 +18,14 @@ from battleship_env.files import require_folder, unused_path
 FORMAT = "battleship-diagnosis"
 FORMAT_VERSION = 1
 DEFAULT_WORST = 3
-BADNESS: dict[str, Callable[[GameReview], tuple[float, float]]] = {
+_BADNESS: dict[str, Callable[[GameReview], tuple[float, float]]] = {
     "turns": lambda review: (review.turns, review.given_up),
     "given-up": lambda review: (review.given_up, review.turns),
 }
+
+
+def badness(by: str) -> Callable[[GameReview], tuple[float, float]]:
+    return _BADNESS[one_of("order of worst games", by, _BADNESS)]
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,7 @@ class Diagnosis:
 
     def worst_games(self, count: int = DEFAULT_WORST, by: str = "turns") -> list[GameReview]:
         """The longest games or, by "given-up", those that gave up most. The worst comes first."""
-        badness = BADNESS[one_of("order of worst games", by, BADNESS)]
-        return sorted(self.reviews, key=badness, reverse=True)[: whole_number("the number of worst games", count, 0)]
+        return sorted(self.reviews, key=badness(by), reverse=True)[: whole_number("the number of worst games", count, 0)]
 
     def save_worst(self, folder: str | os.PathLike[str], count: int = DEFAULT_WORST, by: str = "turns") -> list[Path]:
         """Write `worst_games` as replays, making the folder if need be. A file already there is never overwritten."""

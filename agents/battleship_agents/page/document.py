@@ -53,7 +53,7 @@ class Report:
         """Write one page that needs no other file and no network. A path that is taken is refused."""
         from battleship_agents.page.markup import render_page
 
-        path, chapters = require_new_file(Path(path)), list(self._chapters.values())
+        path, chapters = require_page_path(Path(path)), list(self._chapters.values())
         page = render_page(chapters, self._command or command_for(chapters), self._command is None)
         write_whole(require_new_file(path), page)  # again, as the counting took a while
         return path
@@ -78,6 +78,13 @@ class Report:
 def check_diagnosed_games(games: int | None) -> None:
     if games is not None:
         whole_number("the number of diagnosed games", games, 1, RECORDED_GAMES)
+
+
+def require_page_path(path: Path) -> Path:
+    """Refuse, before any work is done, what would stop `save`."""
+    if require_new_file(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"a report's name ends in .html, and {path} does not")
+    return path.expanduser()
 
 
 def require_figure_folder(folder: Path) -> Path:
