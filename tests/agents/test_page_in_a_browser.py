@@ -1,0 +1,178 @@
+"""The report, driven in headless Chromium."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from battleship_agents import Report, compare, evaluate, evaluation_seed, posterior, round_robin
+from battleship_env import Rules
+from tests.helpers import ODD_NAMES, make_env
+
+HUNT = Rules(height=5, width=6, ships=(3, 2))
+DUEL = HUNT.changed(game="duel")
+GAMES = 8
+OFFLINE_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # whom the sandbox refuses
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS, chromium_sandbox=not is_root)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    tab = browser.new_page(has_touch=True)
+    tab.set_default_timeout(20_000)
+    return tab
+
+
+@pytest.fixture
+def visit(tab):
+    """Opens a report, and fails the test on any console message, script error, dialog or request."""
+    trouble, opened = [], []
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error.message),
+        "dialog": lambda dialog: (trouble.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: request.url in opened or trouble.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+
+    def visit(path, width=1200):
+        opened.append(path.as_uri())
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto(path.as_uri())
+        return tab
+
+    yield visit
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert trouble == []
+
+
+@pytest.fixture(scope="module")
+def hunt():
+    kinds = ["random", "parity", "salvo-hard", "posterior"] * len(ODD_NAMES)
+    return compare({"posterior": "posterior", **dict(zip(ODD_NAMES, kinds, strict=False))}, HUNT, games=GAMES)
+
+
+@pytest.fixture(scope="module")
+def hunt_page(hunt, tmp_path_factory):
+    return Report(hunt, diagnosed_games=3).save(tmp_path_factory.mktemp("report") / "hunt.html")
+
+
+def shown_odds(page):
+    return page.locator(".odds [data-odds]").evaluate_all("cells => cells.map(cell => Number(cell.dataset.odds))")
+
+
+def move(page):
+    return int(page.locator("output").inner_text().split()[1])
+
+
+def overflow(page):
+    return page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+
+
+def test_the_viewer_steps_through_a_game_beside_the_posterior(visit, hunt, hunt_page):
+    page, place = visit(hunt_page), len(hunt.results) - 1
+    page.locator("select").first.select_option(index=place)
+    page.locator("select").last.select_option(index=1)
+    page.locator(".viewer").focus()
+    env = make_env(HUNT)
+    observation, _ = env.reset(seed=evaluation_seed(1))
+    for cell in hunt.results[place].recorded_games()[1].shots(HUNT):
+        odds = posterior(HUNT, observation).odds.ravel()
+        assert shown_odds(page) == pytest.approx(odds, abs=2e-5)
+        assert HUNT.cell_name(cell) in (coming := page.locator(".coming").inner_text())
+        assert f"{odds[env.action_masks()].max():.1%}" in coming
+        observation, _, terminated, *_ = env.step(cell)
+        page.keyboard.press("ArrowRight")
+    assert terminated
+    assert page.locator(".coming").inner_text() == f"Fleet sunk after {hunt.results[place].turns[1]} turns."
+    page.keyboard.press("Home")
+    numbers = page.locator(".odds g text").all_text_contents()
+    assert numbers == [f"{100 * chance:.0f}" for chance in posterior(HUNT, np.zeros_like(observation)).odds.ravel()]
+
+
+def test_on_a_phone_nothing_overflows_and_touch_works(visit, hunt_page):
+    page = visit(hunt_page, 375)
+    assert overflow(page) == 0
+    page.get_by_label("Next move").tap()
+    page.get_by_label("Next move").tap()
+    page.get_by_label("Previous move").tap()
+    assert move(page) == 1
+    cell = page.locator(".odds [data-cell=C3]")
+    cell.tap()
+    assert page.locator(".odds small").inner_text() == f"C3: {float(cell.get_attribute('data-odds')):.1%}"
+    box = cell.bounding_box()
+    page.mouse.move(box["x"] + 100, box["y"])
+    page.mouse.down()
+    page.mouse.move(box["x"], box["y"])
+    page.mouse.up()
+    assert move(page) == 2
+    assert page.locator(".game .hull").count() == len(HUNT.ships)
+    page.get_by_label("Show the hidden ships").tap()
+    assert page.locator(".game .hull").count() == 0
+    page.get_by_text("First 3 shots").tap()
+    assert [page.locator(f"small.{kind}").first.is_visible() for kind in ("first", "opening")] == [False, True]
+    page.locator("[data-watch]").last.tap()
+    assert "longest of 3" in page.locator("select").last.locator(":checked").inner_text()
+    assert "so it gives up" in page.locator(".coming").inner_text()
+
+
+def test_names_stay_text(visit, hunt, hunt_page):
+    page, names = visit(hunt_page), [result.agent for result in hunt.results]
+    assert page.locator(".leaderboard tbody bdi").all_text_contents() == names
+    options = page.locator("select").first.locator("option").all_text_contents()
+    assert options == [f"{place}. {name}" for place, name in enumerate(names, 1)]
+    assert (page.locator("img, [onfocus]").count(), page.locator("script").count()) == (0, 2)
+    assert overflow(page) == 0
+
+
+def test_dark_mode_swaps_ink_and_paper(visit, hunt_page):
+    page, lightness = visit(hunt_page), {}
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        colours = page.evaluate("['color', 'backgroundColor'].map(name => getComputedStyle(document.body)[name])")
+        lightness[scheme] = [int(colour.split(",")[1]) > 127 for colour in colours]
+    assert lightness == {"dark": [True, False], "light": [False, True]}
+
+
+def test_a_duel_has_odds_until_the_enemy_moves_a_ship(visit, tmp_path):
+    robin = round_robin({"medium": "salvo-medium", ODD_NAMES[0]: "salvo-hard"}, DUEL, games=GAMES)
+    page = visit(Report(robin).save(tmp_path / "duel.html"), 375)
+    assert overflow(page) == 0
+    assert page.locator(".matrix td").nth(1).inner_text().lstrip("≈").startswith(
+        f"{100 * robin.win_rate(*robin.agents).value:.1f}"
+    )
+    assert page.locator(".own .hull").count() == len(DUEL.ships)
+    page.locator(".viewer").focus()
+    while "opponent moved a ship" not in page.locator(".happened").inner_text():
+        assert len(shown_odds(page)) == DUEL.cells
+        assert "after" not in page.locator(".coming").inner_text()
+        page.keyboard.press("ArrowRight")
+    assert shown_odds(page) == []
+    assert "not defined" in page.locator(".odds small").inner_text()
+
+
+def test_a_policy_that_never_fires_still_gets_a_page(visit, tmp_path):
+    def broken(observation, mask):
+        raise RuntimeError(ODD_NAMES[0])
+
+    page = visit(Report(evaluate(broken, HUNT, games=2)).save(tmp_path / "broken.html"), 375)
+    assert overflow(page) == 0
+    assert ODD_NAMES[0] in page.locator(".coming").inner_text()
+    assert "2 unfinished" in page.locator(".ridges").inner_text()

@@ -1,0 +1,117 @@
+import sys
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from PIL import Image
+
+from battleship_agents import Report, compare, evaluate, export_games, read_games, round_robin
+from battleship_agents.page import chapter as chapters
+from battleship_agents.page.chapter import Chapter
+from battleship_agents.page.lettering import label
+from battleship_env import Rules
+from battleship_env.engine.state import AGENT
+from tests.helpers import ODD_NAMES
+
+SMALL = Rules(height=4, width=5, ships=(3, 2))
+
+
+def chapter_of(result):
+    return Chapter(result, None, 2, None)
+
+
+def backwards(observation, mask):
+    return int(np.flatnonzero(mask)[-1])
+
+
+def test_the_hunt_matrix_counts_the_fleets_on_which_each_needs_fewer_turns():
+    comparison = compare(["random", "parity", "salvo-hard"], SMALL, games=40)
+    matrix = chapter_of(comparison).matrix
+    for name, rates in zip(matrix.names, matrix.rates, strict=True):
+        for other, rate in zip(matrix.names, rates, strict=True):
+            own, theirs = comparison[name].turns, comparison[other].turns
+            share = (own < theirs).mean() + (own == theirs).mean() / 2
+            assert rate is None if name == other else rate.low < rate.value == pytest.approx(share)
+
+
+def test_agents_that_play_alike_cannot_be_told_apart(tmp_path):
+    comparison = compare({"a": "salvo-hard", "b": "salvo-hard", "c": "random"}, SMALL, games=40)
+    assert chapter_of(comparison).ties == [[1], [0], []]
+    page = Report(comparison, diagnosed_games=1).save(tmp_path / "page.html").read_text(encoding="utf-8")
+    assert (page.count("Cannot be told apart from #"), page.count("≈50.0")) == (2, 2)
+
+
+def test_openings_show_the_first_shots():
+    (entrant,) = chapter_of(compare([backwards], SMALL, games=3)).entrants
+    assert entrant.opening(1).ravel().tolist() == [0] * 19 + [1]
+    assert entrant.opening(2).ravel().tolist() == [0] * 18 + [1, 1]
+
+
+def test_a_round_robin_is_shown_from_each_agents_own_seat():
+    rules = SMALL.changed(game="duel")
+    for entrant in chapter_of(round_robin(["salvo-hard", "salvo-medium"], rules, games=6)).entrants:
+        (series,) = entrant.series
+        ends = [list(game.replay(rules).moves())[-1].state.games for game in series.result.recorded_games(series.side)]
+        assert [end.players["turns"][0, AGENT] for end in ends] == list(entrant.turns)
+        assert [end.status["winner"][0] == AGENT for end in ends] == list(entrant.won)
+        assert 0 < entrant.won.sum() < 6
+
+
+def test_a_large_field_is_listed_whole_and_shown_in_part(tmp_path, monkeypatch):
+    monkeypatch.setattr(chapters, "MOST_SHOWN", 2)
+    comparison = compare({f"entry-{number}": "parity" for number in range(3)}, SMALL, games=2)
+    above, _, below = Report(comparison).save(tmp_path / "page.html").read_text("utf-8").partition("show the first 2")
+    assert "entry-2" in above
+    assert "entry-2" not in below.partition("How to repeat it")[0]
+
+
+def test_results_from_an_export_make_a_shorter_page(tmp_path):
+    path = export_games(compare(["parity", "random"], SMALL, games=4), tmp_path / "games.csv")
+    page = Report(read_games(path)).save(tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "hold no moves" in page
+    assert ['id="matrix"' in page, 'id="viewer"' in page] == [True, False]
+
+
+def test_figures_keep_names_as_text_and_leave_matplotlib_as_it_was(tmp_path):
+    names = [r"$\notmath$ <b>&", "_hidden\x00", "戦略 Стратегия"]
+    report = Report(compare(dict.fromkeys(names, "parity"), SMALL, games=4))
+    with matplotlib.rc_context({"text.usetex": True}):
+        paths = report.save_figures(tmp_path / "new" / "figures")
+        assert matplotlib.rcParams["text.usetex"]
+    assert "matplotlib.pyplot" not in sys.modules or not sys.modules["matplotlib.pyplot"].get_fignums()
+    stems = ["diagnosis", "first-shots", "leaderboard", "openings", "turns", "win-matrix"]
+    assert sorted(path.name for path in paths) == [f"{stem}.{kind}" for stem in stems for kind in ("png", "svg")]
+    for path in paths:
+        if path.suffix == ".svg":
+            texts = {text.strip() for text in ElementTree.parse(path).getroot().itertext()}
+            assert {rf"1. {names[0]}", "2. _hidden", f"3. {names[2]}"} <= texts
+        else:
+            with Image.open(path) as picture:
+                assert picture.width > 1000
+                assert picture.convert("L").getextrema() == (0, 255)
+    with pytest.raises(ValueError, match="already exists"):
+        report.save_figures(paths[0].parent)
+
+
+def test_a_label_is_short_and_spells_what_no_font_has():
+    assert label("a戦b", ["DejaVu Sans"]) == r"a\u6226b"
+    for fonts in (None, ["DejaVu Sans"]):
+        long = label(f"start-{'戦' * 200}-end", fonts)
+        assert (long[:6], long.count("…"), long[-4:], len(long) < 40) == ("start-", 1, "-end", True)
+
+
+def test_a_page_is_the_same_every_time_and_overwrites_nothing(tmp_path):
+    name = ODD_NAMES[0] + "\udcff"
+    first, second = (Report(compare({name: "parity"}, SMALL, games=3)).save(tmp_path / f"{n}.html") for n in (1, 2))
+    assert first.read_bytes() == second.read_bytes()
+    first.write_text("mine")
+    with pytest.raises(ValueError, match="already exists"):
+        Report(evaluate("parity", SMALL, games=1)).save(first)
+    assert first.read_text() == "mine"
+
+
+@pytest.mark.parametrize(("result", "cause"), [("parity", "not of a str"), ({}, "at least one agent")])
+def test_a_report_needs_results(result, cause):
+    with pytest.raises(ValueError, match=cause):
+        Report(result)
