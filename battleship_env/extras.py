@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 _MODULES = {
+    "dask": ("distributed",),
     "figures": ("matplotlib",),
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
