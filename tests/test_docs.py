@@ -18,6 +18,7 @@ QUICKLY = {
     "sweep": "--steps 32 --envs 2 --minibatch 32 --imitation-steps 0 --workers 1",
     "evaluate": "--games 4",
     "compare": "--games 4",
+    "diagnose": "--games 1",
 }
 
 

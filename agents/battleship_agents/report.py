@@ -1,7 +1,6 @@
 """Results as tables for people."""
 
 import io
-import math
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -9,15 +8,14 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from battleship_agents.intervals import Estimate, mean_of
+from battleship_agents.intervals import mean_of
 from battleship_agents.notes import conduct_notes, forfeit_notes, verdict_notes
 from battleship_agents.results import Comparison, Evaluation, Trial
-from battleship_env import Rules
+from battleship_agents.wording import NO_FIGURE, counted, percent_text, trial_title, turns_text
 
 if TYPE_CHECKING:
     from battleship_agents.round_robin import RoundRobin
 
-_NO_FIGURE = "-"
 _MATRIX_COLUMNS = 7
 _OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
 
@@ -36,7 +34,7 @@ def comparison_table(comparison: Comparison) -> RenderableType:
         played = {result.agent for result in results}
         for entry in comparison.published:
             if entry.agent not in played:
-                rows.append((float(entry.mean_shots), [entry.team, *[_NO_FIGURE] * len(headings), entry.mean_shots]))
+                rows.append((float(entry.mean_shots), [entry.team, *[NO_FIGURE] * len(headings), entry.mean_shots]))
         rows.sort(key=lambda row: row[0])
         headings.append("Published")
         teams = ", ".join(f"{entry.agent} as {entry.team}" for entry in comparison.published if entry.agent in played)
@@ -45,25 +43,23 @@ def comparison_table(comparison: Comparison) -> RenderableType:
 
     notes += verdict_notes(comparison.verdicts()) + conduct_notes(results)
     notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
-    return _page(_title(comparison.trial), headings, [row for _, row in rows], notes)
+    return table_page(trial_title(comparison.trial), headings, [row for _, row in rows], notes)
 
 
 def overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
     """One row for each agent and one column for each game."""
     scores = [{result.agent: _score(result) for result in each.results} for each in comparisons.values()]
     agents = dict.fromkeys(agent for column in scores for agent in column)
-    rows = [[agent, *(column.get(agent, _NO_FIGURE) for column in scores)] for agent in agents]
+    rows = [[agent, *(column.get(agent, NO_FIGURE) for column in scores)] for agent in agents]
     first = next(iter(comparisons.values()))
     notes = ["± is a 95% interval. Fewer shots and turns are better."]
-    notes += (
-        [f"{_NO_FIGURE} marks a game that the agent cannot play."] if any(_NO_FIGURE in row for row in rows) else []
-    )
+    notes += [f"{NO_FIGURE} marks a game that the agent cannot play."] if any(NO_FIGURE in row for row in rows) else []
     for game, each in comparisons.items():
         ties = [verdict for verdict in each.verdicts() if not verdict.told_apart]
         notes += [f"{game}: {note}" for note in verdict_notes(ties, most=3) + conduct_notes(each.results)]
     notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
-    title = f"Default rules, {_games(first.trial)} each, seed {first.trial.seed}"
-    return _page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)
+    title = f"Default rules, {counted(first.trial.games, 'game')} each, seed {first.trial.seed}"
+    return table_page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)
 
 
 def round_robin_table(robin: "RoundRobin") -> RenderableType:
@@ -74,18 +70,18 @@ def round_robin_table(robin: "RoundRobin") -> RenderableType:
         [labels[agent], f"{rating.value:+.0f}", f"{rating.low:+.0f} to {rating.high:+.0f}"]
         for agent, rating in robin.ratings.items()
     ]
-    title = _title(Trial(robin.rules, robin.games, robin.seed, "each other"), " a pair")
-    parts = [_page(title, ["Rating", "95% interval"], ratings, [])]
+    title = trial_title(Trial(robin.rules, robin.games, robin.seed, "each other"), " a pair")
+    parts = [table_page(title, ["Rating", "95% interval"], ratings, [])]
     for first in range(0, len(places), _MATRIX_COLUMNS):
         rivals = robin.agents[first : first + _MATRIX_COLUMNS]
         rows = [
             [
                 label,
-                *(_NO_FIGURE if rival == agent else f"{robin.win_rate(agent, rival).value:.1%}" for rival in rivals),
+                *(NO_FIGURE if rival == agent else f"{robin.win_rate(agent, rival).value:.1%}" for rival in rivals),
             ]
             for agent, label in labels.items()
         ]
-        parts.append(_page("Wins against", [places[rival] for rival in rivals], rows, []))
+        parts.append(table_page("Wins against", [places[rival] for rival in rivals], rows, []))
     notes = ["Bradley–Terry ratings average 0, and 400 points are odds of ten to one."]
     notes += verdict_notes(robin.verdicts()) + forfeit_notes(robin.duels)
     notes += [f"Left out: {reason}" for reason in robin.skipped.values()]
@@ -98,9 +94,11 @@ def as_text(page: RenderableType) -> str:
     return text.getvalue().rstrip()
 
 
-def _page(title: str, headings: list[str], rows: list[list[str]], notes: list[str]) -> RenderableType:
+def table_page(
+    title: str, headings: list[str], rows: list[list[str]], notes: list[str], first_heading: str = "Agent"
+) -> RenderableType:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False, padding=(0, 0, 0, 1))
-    table.add_column("Agent", overflow="fold")
+    table.add_column(first_heading, overflow="fold")
     for heading in headings:
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
@@ -109,35 +107,16 @@ def _page(title: str, headings: list[str], rows: list[list[str]], notes: list[st
 
 
 def _result_row(result: Evaluation, results: list[Evaluation]) -> list[str]:
-    duel, turns = result.trial.rules.is_duel, _turns(mean_of(result.turns))
+    duel, turns = result.trial.rules.is_duel, turns_text(mean_of(result.turns))
     if duel:
         row = [result.agent, f"{result.score.value:.1%}", f"{result.score.low:.1%} to {result.score.high:.1%}", turns]
     else:
         row = [result.agent, turns, f"{result.median_turns:g}", str(result.worst_turns)]
     if len(results) > 1:
         behind = result.behind(results[0])
-        row.append("best" if result is results[0] else _percent(behind) if duel else _turns(behind))
+        row.append("best" if result is results[0] else percent_text(behind) if duel else turns_text(behind))
     return row
 
 
 def _score(result: Evaluation) -> str:
-    return _percent(result.score) if result.trial.rules.is_duel else _turns(result.score)
-
-
-def _turns(estimate: Estimate) -> str:
-    return f"{estimate.value:.2f}" + (f" ± {estimate.margin:.2f}" if math.isfinite(estimate.margin) else "")
-
-
-def _percent(estimate: Estimate) -> str:
-    return f"{estimate.value:.1%}" + (f" ± {100 * estimate.margin:.1f}" if math.isfinite(estimate.margin) else "")
-
-
-def _games(trial: Trial) -> str:
-    return f"{trial.games:,} game{'' if trial.games == 1 else 's'}"
-
-
-def _title(trial: Trial, per: str = "") -> str:
-    rules = trial.rules
-    game = rules.preset.title() + (f" against {trial.opponent}, seats alternating" if rules.is_duel else "")
-    changes = [f"{name}={getattr(rules, name)}" for name in rules.differences(Rules(game=rules.preset))]
-    return ", ".join([game, *changes, _games(trial) + per, f"seed {trial.seed}"])
+    return percent_text(result.score) if result.trial.rules.is_duel else turns_text(result.score)

@@ -9,9 +9,12 @@ import numpy as np
 from battleship_agents.competition import Entry
 from battleship_agents.conduct import Conduct, Fault
 from battleship_agents.intervals import Estimate, gap_between_rates, mean_of, rate_of
+from battleship_agents.recording import RECORDED_GAMES, RecordedGame, Recording
+from battleship_agents.seeds import evaluation_seed
 from battleship_agents.verdicts import Verdict
 from battleship_env import Rules, __version__
 from battleship_env.engine.jit import Array
+from battleship_env.engine.state import AGENT
 
 RESULTS_FORMAT_VERSION = 1
 
@@ -24,6 +27,7 @@ class Trial:
     games: int
     seed: int
     opponent: str | None
+    recorded: int = field(default=RECORDED_GAMES, compare=False, repr=False)  # the first games, whose moves are kept
 
     def to_dict(self) -> dict[str, Any]:
         header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}
@@ -47,6 +51,11 @@ class Evaluation:
     conduct: Conduct = field(default_factory=Conduct, repr=False)
     opponent_conduct: Conduct = field(default_factory=Conduct, repr=False)
     drawn: Array = field(default_factory=lambda: np.zeros(0, np.int64), repr=False)  # numbers of duels that nobody won
+    recording: Recording = field(default_factory=Recording, repr=False)
+
+    def recorded_games(self, side: int = AGENT) -> list[RecordedGame]:
+        """The first games, move by move. Results that were read from an export have none."""
+        return self.recording.games(evaluation_seed(0, self.trial.seed), side)
 
     @property
     def faults(self) -> list[Fault]:

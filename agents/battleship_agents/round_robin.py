@@ -62,12 +62,14 @@ class RoundRobin:
             self._pairs[agent, rival].won if (agent, rival) in self._pairs else self._pairs[rival, agent].lost
         )
 
+    def versus(self, agent: str, rival: str) -> Verdict:
+        """Which of the two has the higher rating, and whether these duels tell them apart."""
+        ahead, behind = sorted((one_of("agent", each, self._numbers) for each in (agent, rival)), key=self.agents.index)
+        return Verdict(ahead, behind, self._fit.gap(self._numbers[ahead], self._numbers[behind]), self.games)
+
     def verdicts(self) -> list[Verdict]:
         """On each agent's rating against the next one's."""
-        return [
-            Verdict(ahead, behind, self._fit.gap(self._numbers[ahead], self._numbers[behind]), self.games)
-            for ahead, behind in itertools.pairwise(self.agents)
-        ]
+        return [self.versus(*pair) for pair in itertools.pairwise(self.agents)]
 
     def to_dict(self) -> dict[str, Any]:
         matrix = [

@@ -155,8 +155,12 @@ def test_a_duel_has_odds_until_the_enemy_moves_a_ship(visit, tmp_path):
     robin = round_robin({"medium": "salvo-medium", ODD_NAMES[0]: "salvo-hard"}, DUEL, games=GAMES)
     page = visit(Report(robin).save(tmp_path / "duel.html"), 375)
     assert overflow(page) == 0
-    assert page.locator(".matrix td").nth(1).inner_text().lstrip("≈").startswith(
-        f"{100 * robin.win_rate(*robin.agents).value:.1f}"
+    assert (
+        page.locator(".matrix td")
+        .nth(1)
+        .inner_text()
+        .lstrip("≈")
+        .startswith(f"{100 * robin.win_rate(*robin.agents).value:.1f}")
     )
     assert page.locator(".own .hull").count() == len(DUEL.ships)
     page.locator(".viewer").focus()

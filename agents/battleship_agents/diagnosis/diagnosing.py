@@ -7,7 +7,11 @@ from typing import Any
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.oddsmaker import Oddsmaker
 from battleship_agents.diagnosis.review import GameReview, review_game
-from battleship_agents.evaluation import AgentLike, Progress, choose_rules, evaluate
+from battleship_agents.evaluation import AgentLike, Progress, choose_rules, make_trial
+from battleship_agents.parallel.crew import Staffing
+from battleship_agents.referee.players import make_pairing, make_player
+from battleship_agents.referee.schedule import Referee
+from battleship_agents.referee.stopwatch import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.results import Evaluation
 from battleship_env import Rules
 from battleship_env.checks import whole_number
@@ -26,17 +30,22 @@ def diagnose(
     games: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
+    allow_pickle: bool = False,
+    move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     **rule_changes: Any,
 ) -> Diagnosis:
     """Play an agent in Hunt as `evaluate` does, and set each shot against the likeliest cell at the time.
 
     Without `games` it reviews 200, or fewer where the odds are slow to count.
     """
-    rules = choose_rules([agent], rules, rule_changes)
+    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
     if rules.game != "hunt":
         raise ValueError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")
     played = MOST_GAMES if games is None else whole_number("games", games, 1, _MOST_ASKED)
-    result = evaluate(agent, rules, games=played, seed=seed, progress=progress)
+    trial = replace(make_trial(rules, played, seed, None), recorded=played)
+    pairing = make_pairing(trial, make_player(agent, rules, allow_pickle), None)
+    (result,) = Referee(Staffing(), move_timeout, progress).measure([pairing])
+    assert isinstance(result, Evaluation)  # Hunt has no opponent that could fail
     return diagnose_results([result], Oddsmaker(rules), games, progress)[0]
 
 
@@ -55,7 +64,9 @@ def diagnose_results(
         spent = 0 if games else min(oddsmaker.work / _WORK, (game + 1) / FEWEST_GAMES)
         done = min(max((game + 1) / most, spent), 1)
         if progress is not None:
-            progress("Counting the odds", *((game + 1, most) if games else (int(done * _PROGRESS_STEPS), _PROGRESS_STEPS)))
+            progress(
+                "Counting the odds", *((game + 1, most) if games else (int(done * _PROGRESS_STEPS), _PROGRESS_STEPS))
+            )
         if done == 1:
             break
     trial = replace(results[0].trial, games=len(reviews[0]))

@@ -99,7 +99,9 @@ class Diagnosis:
 
     def worst_games(self, count: int = DEFAULT_WORST, by: str = "turns") -> list[GameReview]:
         """The longest games or, by "given-up", those that gave up most. The worst comes first."""
-        return sorted(self.reviews, key=badness(by), reverse=True)[: whole_number("the number of worst games", count, 0)]
+        return sorted(self.reviews, key=badness(by), reverse=True)[
+            : whole_number("the number of worst games", count, 0)
+        ]
 
     def save_worst(self, folder: str | os.PathLike[str], count: int = DEFAULT_WORST, by: str = "turns") -> list[Path]:
         """Write `worst_games` as replays, making the folder if need be. A file already there is never overwritten."""

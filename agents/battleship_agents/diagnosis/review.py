@@ -125,7 +125,9 @@ def _judge_turn(picks: list[tuple[int, int | None]], view: Array, oddsmaker: Odd
     phase = FINISHING if _has_a_ship_to_finish(oddsmaker.rules, planes, ranked[0]) else HUNTING
     for move, cell in picks:
         best_cell = cell if cell is not None and cell in best else next(passed_over)
-        yield Shot(move, cell, 0.0 if cell is None else float(odds[cell]), best_cell, float(odds[best_cell]), phase, exact)
+        yield Shot(
+            move, cell, 0.0 if cell is None else float(odds[cell]), best_cell, float(odds[best_cell]), phase, exact
+        )
 
 
 def _has_a_ship_to_finish(rules: Rules, planes: dict[str, Array], likeliest: int) -> bool:

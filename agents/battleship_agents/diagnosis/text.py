@@ -24,8 +24,15 @@ def diagnosis_table(diagnosis: Diagnosis, worst: list[GameReview], saved: Sequen
     parts = [table_page(title, ["Hunting", "Finishing", "Overall"], rows, [], first_heading="")]
     if worst:
         games = [[f"{each.game}", f"{each.turns}", f"{each.given_up:.2f}", _costliest(each)] for each in worst]
-        parts.append(table_page("Worst games", ["Turns", "Given up", "Costliest shot"], games, [], first_heading="Game"))
-    notes = [f"± is a 95% interval. {GIVEN_UP}", NOT_ALWAYS_A_MISTAKE, *odds_notes([diagnosis]), *_play_notes(diagnosis)]
+        parts.append(
+            table_page("Worst games", ["Turns", "Given up", "Costliest shot"], games, [], first_heading="Game")
+        )
+    notes = [
+        f"± is a 95% interval. {GIVEN_UP}",
+        NOT_ALWAYS_A_MISTAKE,
+        *odds_notes([diagnosis]),
+        *_play_notes(diagnosis),
+    ]
     return Group(*parts, *(Text(note, "dim") for note in notes), *(Text(f"Saved {path}") for path in saved))
 
 
@@ -38,7 +45,9 @@ def odds_notes(diagnoses: Sequence[Diagnosis]) -> list[str]:
             "Their noise overstates what is given up, and none of those shots counts as impossible."
         )
     if rules.placement != "uniform":
-        notes.append(f"The odds take every fleet as equally likely, which {rules.placement} placement does not make them.")
+        notes.append(
+            f"The odds take every fleet as equally likely, which {rules.placement} placement does not make them."
+        )
     if rules.sonar:
         notes.append("A ping is not a shot, and is not judged.")
     return notes

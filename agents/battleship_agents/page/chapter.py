@@ -131,8 +131,12 @@ class Chapter:
                 return robin.win_rate(row.name, column.name)
             return _share_of_fleets(row.series[0].result, column.series[0].result)
 
-        rates = [[None if row is column else rate(row, column) for column in playing.values()] for row in playing.values()]
-        return Matrix(list(playing), [entrant.name for entrant in playing.values()], rates) if len(playing) > 1 else None
+        rates = [
+            [None if row is column else rate(row, column) for column in playing.values()] for row in playing.values()
+        ]
+        return (
+            Matrix(list(playing), [entrant.name for entrant in playing.values()], rates) if len(playing) > 1 else None
+        )
 
     @cached_property
     def turn_edges(self) -> list[float]:
@@ -178,7 +182,10 @@ class Chapter:
         firsts = np.unique(won[: len(records)], return_index=True)[1].tolist()
         for game in sorted({*range(min(_SHARED_GAMES, len(records))), *firsts}):
             review = review_game(records[game], int(turns[game]), faults.get(game), self._oddsmaker)
-            yield review, f"Game {game}: {'won' if won[game] else 'lost'} against {shortened(str(series.rival), _LONGEST_NAME)}"
+            yield (
+                review,
+                f"Game {game}: {'won' if won[game] else 'lost'} against {shortened(str(series.rival), _LONGEST_NAME)}",
+            )
 
 
 def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:

@@ -40,7 +40,9 @@ class Report:
         for name, part in parts.items():
             shown = Comparison(part.trial, [part]) if isinstance(part, Evaluation) else part
             if not isinstance(shown, Comparison | RoundRobin):
-                raise ValueError(f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}")
+                raise ValueError(
+                    f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
+                )
             if (chapter := Chapter(shown, round_robin, diagnosed_games, progress)).scores:
                 self._chapters[name] = chapter
         if not self._chapters:

@@ -41,7 +41,10 @@ def draw_figures(chapter: Chapter, kind: str) -> list[tuple[str, bytes]]:
     fonts = fonts_for(names)
     labels = [f"{place}. {label(name, None if kind == 'svg' else fonts)}" for place, name in enumerate(names, 1)]
     files = []
-    with matplotlib.style.context(["default", _STYLE, {"font.family": [*fonts, "sans-serif"]}]), warnings.catch_warnings():
+    with (
+        matplotlib.style.context(["default", _STYLE, {"font.family": [*fonts, "sans-serif"]}]),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # an SVG's viewer brings its own fonts
         for name, figure in _figures(chapter, labels):
             figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else None)
@@ -104,10 +107,14 @@ def _turns(chapter: Chapter, labels: list[str]) -> Figure:
     figure, axes = _rows(labels, f"Turns ({'wins in blue, losses in grey; ' * duel}the line is the median)", 1.6 * _ROW)
     for row, entrant in enumerate(chapter.entrants):
         if entrant.turns.size:
-            every, won = (np.histogram(each, chapter.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won]))
+            every, won = (
+                np.histogram(each, chapter.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won])
+            )
             floor = row + 0.4
             for counts, colour in [(every, _GREY)] * duel + [(won, _PALE_BLUE)]:
-                axes.stairs(floor - 0.85 * counts / every.max(), chapter.turn_edges, baseline=floor, fill=True, color=colour)
+                axes.stairs(
+                    floor - 0.85 * counts / every.max(), chapter.turn_edges, baseline=floor, fill=True, color=colour
+                )
             axes.vlines(np.median(entrant.turns), floor - 0.85, floor, color=_INK, lw=1)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     return figure
@@ -116,7 +123,10 @@ def _turns(chapter: Chapter, labels: list[str]) -> Figure:
 def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
     rules, across = chapter.rules, min(len(labels), _MAPS_ACROSS)
     down, side = math.ceil(len(labels) / across), 2.4
-    figure = Figure((max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.75 + 0.45) * down + 0.3), layout="constrained")
+    figure = Figure(
+        (max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.75 + 0.45) * down + 0.3),
+        layout="constrained",
+    )
     figure.suptitle("Share of games: " + ("first shot" if shots == 1 else f"among the first {shots} shots"))
     shades = LinearSegmentedColormap.from_list("shots", ["#f1f6fb", _BLUE])
     columns, rows = (range(0, size, math.ceil(size / 10)) for size in (rules.width, rules.height))
@@ -129,7 +139,9 @@ def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
         axes.tick_params(length=0, labelsize=6.5)
         axes.spines[:].set_visible(False)
         axes.set_title(labels[number], fontsize=7.5)
-        scale = figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.05, 1)), format="{x:.0%}", ticks=[0, image.norm.vmax])
+        scale = figure.colorbar(
+            image, cax=axes.inset_axes((1.04, 0, 0.05, 1)), format="{x:.0%}", ticks=[0, image.norm.vmax]
+        )
         scale.ax.tick_params(length=0, labelsize=6.5)
         scale.ax.spines[:].set_visible(False)
     return figure

@@ -51,6 +51,8 @@ def _lacking(font: str, letters: str) -> str:
 @cache
 def _letters_of(font: str) -> frozenset[int]:
     try:
-        return frozenset(font_manager.get_font(font_manager.findfont(font_manager.FontProperties([font]))).get_charmap())
+        return frozenset(
+            font_manager.get_font(font_manager.findfont(font_manager.FontProperties([font]))).get_charmap()
+        )
     except (OSError, RuntimeError):  # a font that has been removed, or that FreeType cannot scale
         return frozenset()

@@ -54,10 +54,14 @@ def _templates() -> jinja2.Environment:
 def _rule_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else "no limit" if value is None else str(value)
+    return (
+        ", ".join(map(str, value)) if isinstance(value, list | tuple) else "no limit" if value is None else str(value)
+    )
 
 
 def _places(places: list[int]) -> str:
     """Places counted from 0, for people: `#1, #2, #5–9`."""
     runs = np.split(np.array(places) + 1, np.flatnonzero(np.diff(places) != 1) + 1)
-    return ", ".join(f"#{run[0]}–{run[-1]}" if len(run) > 2 else ", ".join(f"#{place}" for place in run) for run in runs)
+    return ", ".join(
+        f"#{run[0]}–{run[-1]}" if len(run) > 2 else ", ".join(f"#{place}" for place in run) for run in runs
+    )

@@ -43,7 +43,9 @@ class Scale(NamedTuple):
 def histogram_path(turns: Array, edges: Sequence[float], tallest: int) -> str:
     """An outline in a box 100 wide and 100 high."""
     counts, scale = np.histogram(turns, edges)[0], Scale(edges[0], edges[-1])
-    bars = (f"V{100 - 100 * count / tallest:.1f}H{scale.at(edge)}" for count, edge in zip(counts, edges[1:], strict=True))
+    bars = (
+        f"V{100 - 100 * count / tallest:.1f}H{scale.at(edge)}" for count, edge in zip(counts, edges[1:], strict=True)
+    )
     return f"M0 100{''.join(bars)}V100Z"
 
 

@@ -1,14 +1,15 @@
 """One chunk of a pairing's games: the unit of work, here or on a worker."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
+from battleship_agents.recording import Tape
 from battleship_agents.referee.guard import BatchError, GuardedSeat, blame_on_batch, located, parts_of
-from battleship_agents.referee.players import Pairing
+from battleship_agents.referee.players import Pairing, make_player
 from battleship_agents.referee.randomness import seeded
 from battleship_agents.referee.stopwatch import OutOfTime, Stopwatch
 from battleship_agents.results import Trial
@@ -16,7 +17,7 @@ from battleship_agents.seeds import evaluation_seed
 from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
-from battleship_env.match import Match
+from battleship_env.match import DEFAULT_OPPONENT, Match
 from battleship_env.table import Table
 
 CHUNK = 500  # fixed, as the games that share a batch can sway a network's rounding and a policy's draws
@@ -32,6 +33,7 @@ class Chunk:
         self.winners = np.full(self.count, NOBODY, np.int8)
         self.illegal = np.zeros((2, self.count), np.int32)  # by side
         self.faults: tuple[dict[int, str], dict[int, str]] = {}, {}  # by side, then by game
+        self.moves: dict[int, Array] = {}  # by game, if it is recorded
         self.overrun: Overrun | None = None
 
     def forfeit(self, side: int, game: int, reason: str) -> None:
@@ -87,19 +89,24 @@ def _play(pairing: Pairing, numbers: Array, chunk: Chunk, watch: Stopwatch) -> N
 
 def _play_together(pairing: Pairing, numbers: Array, chunk: Chunk, watch: Stopwatch) -> None:
     trial, player, opponent = pairing
-    count = len(numbers)
-    if opponent is None or opponent.level:
+    count, is_recorded = len(numbers), chunk.first < trial.recorded
+    if is_recorded and trial.rules.is_duel:  # replies made inside the engine would miss the tape
+        opponent = opponent or make_player(DEFAULT_OPPONENT, trial.rules)
+    if not is_recorded and (opponent is None or opponent.level):
         table: Table = Match(trial.rules, count, opponent and opponent.level)
         players = [player]
     else:
-        table, players = Table(trial.rules, count), [player, opponent]
+        table, players = Table(trial.rules, count), [player, opponent] if opponent else [player]
     table.seed(np.arange(count), numbers.astype(np.uint64) + np.uint64(evaluation_seed(0, trial.seed)))
     for opener in (AGENT, OPPONENT):
         table.deal(np.flatnonzero(numbers % 2 == opener), make_setup(first=opener))
     seats = [GuardedSeat(each, side, table, numbers, trial.seed, watch) for side, each in enumerate(players)]
     for seat in reversed(seats):
         seat.begin()
-    _play_out(table, seats)
+    tape = Tape(table)
+    _play_out(table, seats, tape.move if is_recorded else table.move)
+    if is_recorded:
+        chunk.moves.update(zip(numbers.tolist(), tape.moves_by_row(), strict=True))
 
     rows = numbers - chunk.first
     chunk.turns[rows], chunk.winners[rows] = table.scores()["turns"], table.games.status["winner"]
@@ -109,16 +116,16 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Chunk, watch: Stopwa
             chunk.forfeit(side, game, reason)
 
 
-def _play_out(table: Table, seats: list[GuardedSeat]) -> None:
+def _play_out(table: Table, seats: list[GuardedSeat], move: Callable[[int, Array], None]) -> None:
     if isinstance(table, Match):
         while (actions := seats[AGENT].choose()) is not None:
             table.play(actions)
         return
     while not table.over().all():
-        while (actions := seats[OPPONENT].choose()) is not None:
-            table.move(OPPONENT, actions)
+        while table.rules.is_duel and (actions := seats[OPPONENT].choose()) is not None:
+            move(OPPONENT, actions)
         if (actions := seats[AGENT].choose()) is not None:
-            table.move(AGENT, actions)
+            move(AGENT, actions)
 
 
 @contextmanager

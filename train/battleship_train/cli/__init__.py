@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import typer
 
+from battleship_train.cli.diagnosing import diagnose
 from battleship_train.cli.judging import compare, evaluate
 from battleship_train.cli.locating import locate
 from battleship_train.cli.notices import warnings_as_lines
@@ -22,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (compare, evaluate, train, sweep, play, replay):
+for _command in (compare, evaluate, diagnose, train, sweep, play, replay):
     app.command()(_command)
 app.command(context_settings={"ignore_unknown_options": True})(locate)  # so that -10,-10 is an argument
 
@@ -32,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         with warnings_as_lines():
-            status = app(arguments, prog_name="battleship", standalone_mode=False)
+            status = app(arguments, prog_name="battleship", standalone_mode=False, obj=arguments)
         sys.stdout.flush()
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +12,7 @@ from rich.console import Console, RenderableType
 
 from battleship_train.cli.flags import POLICY_FLAGS, RULE_FLAGS, WORKER_FLAGS, WORKERS_PANEL, with_flags
 from battleship_train.cli.progress import progress_bar
+from battleship_train.cli.reporting import REPORT_FLAGS, REPORT_PANEL, Reporting, duels_for_matrix
 
 Games = Annotated[int, typer.Option(help="Games for each agent.")]
 Seed = Annotated[int, typer.Option(help="Which set of evaluation fleets.")]
@@ -19,47 +20,55 @@ Opponent = Annotated[str | None, typer.Option(help="In a duel: any agent.", show
 Export = Annotated[Path | None, typer.Option(help="Write every game's result to this new .csv or .json file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 
-_RULES_PANEL = "Rules (by default a saved agent's own, or else Hunt's)"
-_POLICIES_PANEL = "Your own policies"
-_AGENTS = (
+RULES_PANEL = "Rules (by default a saved agent's own, or else Hunt's)"
+POLICIES_PANEL = "Your own policies"
+AGENTS = (
     "random, hunt-target, parity, j2fk2, spiral, spiral-switch, salvo-easy, salvo-medium, salvo-hard, posterior, "
     "search, search-fast, ppo, heron and lattice for Rangefinder, a run's folder, "
     "a firing table's or a chain's file, module:attribute, file.py:attribute, or a Stable-Baselines3 .zip."
 )
-_ENTRANTS = f"{_AGENTS} Any other folder stands for the entries in it."
+_ENTRANTS = f"{AGENTS} Any other folder stands for the entries in it."
 
 
-@with_flags("rules", RULE_FLAGS, _RULES_PANEL)
+@with_flags("rules", RULE_FLAGS, RULES_PANEL)
 @with_flags("staffing", WORKER_FLAGS, WORKERS_PANEL)
-@with_flags("handling", POLICY_FLAGS, _POLICIES_PANEL)
+@with_flags("handling", POLICY_FLAGS, POLICIES_PANEL)
+@with_flags("sharing", REPORT_FLAGS, REPORT_PANEL)
 def evaluate(
-    agent: Annotated[str, typer.Argument(help=_AGENTS, show_default=False)],
+    context: typer.Context,
+    agent: Annotated[str, typer.Argument(help=AGENTS, show_default=False)],
     *,
     games: Games = 10_000,
     seed: Seed = 0,
     opponent: Opponent = None,
     as_json: Json = False,
     export: Export = None,
+    sharing: dict[str, Any],
     handling: dict[str, Any],
     staffing: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Measure one agent on the evaluation fleets."""
-    with _playing(export) as progress:
+    reporting = Reporting(**sharing)
+    with playing() as progress:
+        _check_outputs(export, reporting)
         import battleship_agents
         from battleship_agents.report import comparison_table
 
         result = battleship_agents.evaluate(
             agent, games=games, seed=seed, opponent=opponent, progress=progress, **handling, **staffing, **rules
         )
-    _show(result.to_dict() if as_json else comparison_table(battleship_agents.Comparison(result.trial, [result])))
+    show(result.to_dict() if as_json else comparison_table(battleship_agents.Comparison(result.trial, [result])))
     _export(result, export)
+    _report(reporting, result, context, as_json)
 
 
-@with_flags("rules", RULE_FLAGS, _RULES_PANEL)
+@with_flags("rules", RULE_FLAGS, RULES_PANEL)
 @with_flags("staffing", WORKER_FLAGS, WORKERS_PANEL)
-@with_flags("handling", POLICY_FLAGS, _POLICIES_PANEL)
+@with_flags("handling", POLICY_FLAGS, POLICIES_PANEL)
+@with_flags("sharing", REPORT_FLAGS, REPORT_PANEL)
 def compare(
+    context: typer.Context,
     agents: Annotated[list[str] | None, typer.Argument(help=_ENTRANTS, show_default="all built-in agents")] = None,
     *,
     games: Games = 10_000,
@@ -77,6 +86,7 @@ def compare(
     ] = False,
     as_json: Json = False,
     export: Export = None,
+    sharing: dict[str, Any],
     handling: dict[str, Any],
     staffing: dict[str, Any],
     rules: dict[str, Any],
@@ -88,7 +98,9 @@ def compare(
         raise ValueError(
             "in --round-robin the agents duel each other: leave out --all-games, --competition and --opponent"
         )
-    with _playing(export) as progress:
+    reporting = Reporting(**sharing)
+    with playing() as progress:
+        _check_outputs(export, reporting)
         import battleship_agents
         from battleship_agents.report import comparison_table, overview_table, round_robin_table
 
@@ -106,19 +118,24 @@ def compare(
                 agents or (), opponent=opponent, competition=competition, **shared, **rules
             )
             output = comparison.to_dict() if as_json else comparison_table(comparison)
-    _show(output)
+    show(output)
     _export(results, export)
+    _report(reporting, results, context, as_json, agents or [], shared)
 
 
 @contextmanager
-def _playing(export: Path | None) -> Iterator[Callable[[str, int, int], None]]:
+def playing() -> Iterator[Callable[[str, int, int], None]]:
     """Whatever a policy prints goes to stderr, so that stdout holds the results alone."""
     with progress_bar() as progress, redirect_stdout(sys.stderr):
-        if export is not None:
-            from battleship_agents.export import require_export_path
-
-            require_export_path(export)
         yield progress
+
+
+def _check_outputs(export: Path | None, reporting: Reporting) -> None:
+    from battleship_agents.export import require_export_path
+
+    if export is not None:
+        require_export_path(export)
+    reporting.check(export)
 
 
 def _export(results: Any, path: Path | None) -> None:
@@ -128,7 +145,25 @@ def _export(results: Any, path: Path | None) -> None:
         export_games(results, path)
 
 
-def _show(output: dict[str, Any] | RenderableType) -> None:
+def _report(
+    reporting: Reporting,
+    results: Any,
+    context: typer.Context,
+    as_json: bool,
+    agents: Sequence[str] = (),
+    options: dict[str, Any] | None = None,
+) -> None:
+    """It comes after the results are shown, so that nothing here can cost them."""
+    if reporting.is_wanted:
+        sys.stdout.flush()
+        with playing() as progress:
+            robin = duels_for_matrix(results, agents, (options or {}) | {"progress": progress})
+            lines = reporting.write(results, robin, context.obj, progress)
+        if not as_json:
+            print(*lines, sep="\n")
+
+
+def show(output: dict[str, Any] | RenderableType) -> None:
     if isinstance(output, dict):
         print(json.dumps(output))
     else:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from battleship_train.cli.flags import Flag
 
 if TYPE_CHECKING:
-    from battleship_agents import Comparison, RoundRobin
+    from battleship_agents import RoundRobin
 
 REPORT_FLAGS = (
     Flag("report", Path, "Write a page that works offline to this new .html file."),
@@ -67,11 +67,14 @@ class Reporting:
         return lines
 
 
-def duels_for_matrix(comparison: "Comparison", agents: list[str], options: dict[str, Any]) -> "RoundRobin | None":
+def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
     """A round robin among a duel's ranked agents, in which each plays about as many games again."""
-    from battleship_agents import round_robin
+    from battleship_agents import Comparison, round_robin
     from battleship_agents.page.chapter import MOST_SHOWN
 
+    comparison = results["duel"] if isinstance(results, dict) else results
+    if not isinstance(comparison, Comparison):
+        return None
     trial, count = comparison.trial, len(comparison.results)
     if not trial.rules.is_duel or not 2 <= count <= MOST_SHOWN:
         return None
