@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -120,9 +121,12 @@ def test_worst_games_replay_as_played_and_overwrite_nothing(tmp_path):
     assert paths[0].read_text() == "mine"
 
 
-def test_games_beyond_the_first_batch_are_reviewed_too():
-    diagnosis = diagnose("random", ROW, games=503)
-    assert [len(review.shots) for review in diagnosis.reviews] == list(evaluate("random", ROW, games=503).turns)
+def test_an_evaluation_records_its_first_games_wherever_it_is_played_and_a_diagnosis_records_all(monkeypatch):
+    with ThreadPoolExecutor(1) as executor:
+        result = evaluate("random", ROW, games=503, executor=executor)
+    assert [len(game.shots(ROW)) for game in result.recorded_games()] == list(result.turns[:500])
+    monkeypatch.setattr(diagnosing, "diagnose_results", lambda results, *_: results)
+    assert [len(game.shots(ROW)) for game in diagnose("random", ROW, games=503).recorded_games()] == list(result.turns)
 
 
 def test_reviewing_stops_when_the_work_is_spent_unless_games_are_asked_for(monkeypatch):

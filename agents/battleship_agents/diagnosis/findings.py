@@ -61,7 +61,7 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """One agent's shots, set against the likeliest cell at the time. Intervals take games, not shots, as independent."""
+    """One agent's shots, each set against the likeliest cell. Intervals take games, not shots, as independent."""
 
     agent: str
     trial: Trial

@@ -12,7 +12,7 @@ _SAMPLES = 1024
 # In the exact count's units of work.
 _WORK_BEFORE_SAMPLING = {True: 10**9, False: 2 * 10**5}  # by whether the rules are countable
 _WORK_OF_A_SAMPLE = 400
-_WORK_OF_A_LOOK_UP = 6000
+_WORK_OF_A_LOOK_UP = 8000
 
 
 class Oddsmaker:

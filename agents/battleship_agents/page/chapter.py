@@ -107,7 +107,7 @@ class Chapter:
 
     @cached_property
     def ties(self) -> list[list[int]]:
-        """For each place, the others that it cannot be told apart from. Below those shown, neighbours alone are tried."""
+        """For each place, the others that it cannot be told apart from. Below those shown, only neighbours count."""
         ties: list[list[int]] = [[] for _ in self.scores]
         for place in range(1, len(ties)):
             for above in range(place) if place < MOST_SHOWN else [place - 1]:

@@ -66,10 +66,9 @@ class Report:
         from battleship_agents.page.figures import draw_figures
 
         files = {
-            folder / f"{game}{'-' * bool(game)}{name}.{kind}": content
+            folder / f"{game}{'-' * bool(game)}{name}": content
             for game, chapter in self._chapters.items()
-            for kind in _FIGURE_FORMATS
-            for name, content in draw_figures(chapter, kind)
+            for name, content in draw_figures(chapter).items()
         }
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():

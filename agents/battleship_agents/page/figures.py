@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 
 import matplotlib.style
@@ -35,20 +36,24 @@ _STYLE = {
 }
 
 
-def draw_figures(chapter: Chapter, kind: str) -> list[tuple[str, bytes]]:
-    """Each figure's name, and its file in the format `kind`."""
+def draw_figures(chapter: Chapter) -> dict[str, bytes]:
+    """Each figure as PNG and as SVG, by file name."""
     names = [entrant.name for entrant in chapter.entrants]
     fonts = fonts_for(names)
-    labels = [f"{place}. {label(name, None if kind == 'svg' else fonts)}" for place, name in enumerate(names, 1)]
-    files = []
-    with (
-        matplotlib.style.context(["default", _STYLE, {"font.family": [*fonts, "sans-serif"]}]),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # an SVG's viewer brings its own fonts
-        for name, figure in _figures(chapter, labels):
-            figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else None)
-            files.append((name, file.getvalue()))
+    # Whatever shows an SVG brings its own fonts. Where that changes no label, one drawing serves both.
+    kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for kind, known in (("png", fonts), ("svg", None)):
+        kinds[tuple(f"{place}. {label(name, known)}" for place, name in enumerate(names, 1))].append(kind)
+    files = {}
+    style = _STYLE | {"font.family": [*fonts, "sans-serif"]}
+    with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for labels, alike in kinds.items():
+            for name, figure in _figures(chapter, list(labels)):
+                for kind in alike:
+                    figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else {})
+                    figure.set_layout_engine("none")  # it is laid out now
+                    files[f"{name}.{kind}"] = file.getvalue()
     return files
 
 
@@ -124,26 +129,22 @@ def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
     rules, across = chapter.rules, min(len(labels), _MAPS_ACROSS)
     down, side = math.ceil(len(labels) / across), 2.4
     figure = Figure(
-        (max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.75 + 0.45) * down + 0.3),
+        (max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.8 + 0.6) * down + 0.3),
         layout="constrained",
     )
-    figure.suptitle("Share of games: " + ("first shot" if shots == 1 else f"among the first {shots} shots"))
+    figure.suptitle("The first shot" if shots == 1 else f"The first {shots} shots")
     shades = LinearSegmentedColormap.from_list("shots", ["#f1f6fb", _BLUE])
     columns, rows = (range(0, size, math.ceil(size / 10)) for size in (rules.width, rules.height))
     for number, entrant in enumerate(chapter.entrants):
         axes, shares = figure.add_subplot(down, across, number + 1), entrant.opening(shots)
         origin = "lower" if rules.is_rangefinder else "upper"
-        image = axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=origin, interpolation="none")  # type: ignore[arg-type]
+        axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=origin, interpolation="none")  # type: ignore[arg-type]
         axes.set_xticks(columns, [str(rules.low[0] + x) if rules.is_rangefinder else column_name(x) for x in columns])
         axes.set_yticks(rows, [str(y + (rules.low[1] if rules.is_rangefinder else 1)) for y in rows])
         axes.tick_params(length=0, labelsize=6.5)
         axes.spines[:].set_visible(False)
         axes.set_title(labels[number], fontsize=7.5)
-        scale = figure.colorbar(
-            image, cax=axes.inset_axes((1.04, 0, 0.05, 1)), format="{x:.0%}", ticks=[0, image.norm.vmax]
-        )
-        scale.ax.tick_params(length=0, labelsize=6.5)
-        scale.ax.spines[:].set_visible(False)
+        axes.set_xlabel(f"Darkest: {shares.max():.0%} of games" if shares.any() else "It never fired", fontsize=7)
     return figure
 
 

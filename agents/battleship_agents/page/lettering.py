@@ -22,7 +22,7 @@ def fonts_for(names: list[str]) -> list[str]:
 
 
 def label(name: str, fonts: list[str] | None) -> str:
-    """One line of bounded length. A letter that none of the fonts has is spelt as its code; None trusts the viewer's."""
+    """One line of bounded length. A letter that none of the fonts has is spelt as its code, unless they are None."""
     letters = list(shortened(_printable(name), _LONGEST))
     if fonts is not None:
         letters = [_spelt(each) if all(_lacking(font, each) for font in fonts) else each for each in letters]
@@ -52,7 +52,7 @@ def _lacking(font: str, letters: str) -> str:
 def _letters_of(font: str) -> frozenset[int]:
     try:
         return frozenset(
-            font_manager.get_font(font_manager.findfont(font_manager.FontProperties([font]))).get_charmap()
+            font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[font]))).get_charmap()
         )
     except (OSError, RuntimeError):  # a font that has been removed, or that FreeType cannot scale
         return frozenset()

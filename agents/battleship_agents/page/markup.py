@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -28,6 +29,7 @@ def render_page(chapters: list[Chapter], command: str, is_derived: bool) -> byte
     return html.encode(errors="replace")  # a name made from a file's may not be valid Unicode
 
 
+@cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
