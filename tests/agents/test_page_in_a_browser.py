@@ -65,8 +65,8 @@ def visit(tab):
 
 @pytest.fixture(scope="module")
 def hunt():
-    kinds = ["random", "parity", "salvo-hard", "posterior"] * len(ODD_NAMES)
-    return compare({"posterior": "posterior", **dict(zip(ODD_NAMES, kinds, strict=False))}, HUNT, games=GAMES)
+    kinds = ["random", "parity", "salvo-hard", "posterior"]
+    return compare(dict(zip(ODD_NAMES, kinds, strict=True)), HUNT, games=GAMES)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,11 @@ def hunt_page(hunt, tmp_path_factory):
 
 
 def shown_odds(page):
-    return page.locator(".odds [data-odds]").evaluate_all("cells => cells.map(cell => Number(cell.dataset.odds))")
+    return page.evaluate("[...document.querySelectorAll('.odds [data-odds]')].map(cell => Number(cell.dataset.odds))")
+
+
+def story(page):
+    return page.evaluate("document.querySelector('.story').textContent")
 
 
 def move(page):
@@ -87,7 +91,7 @@ def overflow(page):
 
 
 def test_the_viewer_steps_through_a_game_beside_the_posterior(visit, hunt, hunt_page):
-    page, place = visit(hunt_page), len(hunt.results) - 1
+    page, place = visit(hunt_page), hunt.results.index(hunt[ODD_NAMES[1]])
     page.locator("select").first.select_option(index=place)
     page.locator("select").last.select_option(index=1)
     page.locator(".viewer").focus()
@@ -96,7 +100,7 @@ def test_the_viewer_steps_through_a_game_beside_the_posterior(visit, hunt, hunt_
     for cell in hunt.results[place].recorded_games()[1].shots(HUNT):
         odds = posterior(HUNT, observation).odds.ravel()
         assert shown_odds(page) == pytest.approx(odds, abs=2e-5)
-        assert HUNT.cell_name(cell) in (coming := page.locator(".coming").inner_text())
+        assert HUNT.cell_name(cell) in (coming := story(page).partition("Next")[2])
         assert f"{odds[env.action_masks()].max():.1%}" in coming
         observation, _, terminated, *_ = env.step(cell)
         page.keyboard.press("ArrowRight")
@@ -163,10 +167,12 @@ def test_a_duel_has_odds_until_the_enemy_moves_a_ship(visit, tmp_path):
         .startswith(f"{100 * robin.win_rate(*robin.agents).value:.1f}")
     )
     assert page.locator(".own .hull").count() == len(DUEL.ships)
+    page.set_viewport_size({"width": 1200, "height": 800})
+    assert len({board.bounding_box()["y"] for board in page.locator(".board").all()}) == 1
     page.locator(".viewer").focus()
-    while "opponent moved a ship" not in page.locator(".happened").inner_text():
+    while "opponent moved a ship" not in (told := story(page)):
         assert len(shown_odds(page)) == DUEL.cells
-        assert "after" not in page.locator(".coming").inner_text()
+        assert "after" not in told
         page.keyboard.press("ArrowRight")
     assert shown_odds(page) == []
     assert "not defined" in page.locator(".odds small").inner_text()

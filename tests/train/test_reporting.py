@@ -16,7 +16,8 @@ def sections(file):
 
 
 def command_in(file):
-    return html.unescape(re.search("<pre><code>battleship (.*?)</code>", Path(file).read_text(encoding="utf-8"))[1])
+    words = re.search("<pre>(.*?)</pre>", Path(file).read_text(encoding="utf-8"))[1]
+    return html.unescape(re.sub("<.*?>", "", words)).removeprefix("battleship ")
 
 
 def results_in(file):

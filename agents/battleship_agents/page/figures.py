@@ -121,6 +121,9 @@ def _turns(chapter: Chapter, labels: list[str]) -> Figure:
                     floor - 0.85 * counts / every.max(), chapter.turn_edges, baseline=floor, fill=True, color=colour
                 )
             axes.vlines(np.median(entrant.turns), floor - 0.85, floor, color=_INK, lw=1)
+    unfinished = [entrant.games - entrant.turns.size for entrant in chapter.entrants]
+    if any(unfinished):
+        _list_on_the_right(axes, [f"{count:,} unfinished" if count else "" for count in unfinished])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     return figure
 

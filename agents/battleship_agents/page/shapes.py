@@ -9,7 +9,7 @@ import numpy as np
 from battleship_agents.intervals import Estimate
 from battleship_env.engine.jit import Array
 
-_MOST_TICKS = 6
+_MOST_TICKS = 8
 _BARS_WORTH_A_CUT = 3
 
 

@@ -16,7 +16,7 @@ from battleship_env.rendering.scene import Board, Mark, headline, make_scene
 from battleship_env.rendering.story import narrate
 
 _ODDS_STEPS = 2**16 - 1
-_FIRED_AT = (Mark.MISS, Mark.HIT, Mark.SUNK)
+_FIRED_AT = (Mark.MISS, Mark.HIT, Mark.SUNK, Mark.PENDING)
 _NOT_DRAWN = (Mark.UNKNOWN, Mark.SHIP)
 
 
