@@ -18,7 +18,7 @@ from battleship_env.checks import whole_number
 
 # Without a number of games, reviewing stops between these two once the work is spent.
 FEWEST_GAMES, MOST_GAMES = 3, 200
-_WORK = 5 * 10**8
+_WORK = 7 * 10**8
 _MOST_ASKED = 100_000  # every shot is kept in memory
 _PROGRESS_STEPS = 1000
 
