@@ -50,9 +50,9 @@ def diagnose(
 
 
 def diagnose_results(
-    results: Sequence[Evaluation], oddsmaker: Oddsmaker, games: int | None, progress: Progress | None
+    results: Sequence[Evaluation], oddsmaker: Oddsmaker, games: int | None, progress: Progress | None, share: float = 1
 ) -> list[Diagnosis]:
-    """From the first recorded games of one trial, the same ones for every agent."""
+    """From the first recorded games of one trial, the same ones for every agent. `share` is of the usual work."""
     records = [result.recorded_games() for result in results]
     most = min(games or MOST_GAMES, *map(len, records))
     faults = [{fault.game: fault.reason for fault in result.faults} for result in results]
@@ -61,7 +61,7 @@ def diagnose_results(
         for number, result in enumerate(results):
             turns, fault = int(result.turns[game]), faults[number].get(game)
             reviews[number].append(review_game(records[number][game], turns, fault, oddsmaker))
-        spent = 0 if games else min(oddsmaker.work / _WORK, (game + 1) / FEWEST_GAMES)
+        spent = 0 if games else min(oddsmaker.work / (share * _WORK), (game + 1) / FEWEST_GAMES)
         done = min(max((game + 1) / most, spent), 1)
         if progress is not None:
             progress(

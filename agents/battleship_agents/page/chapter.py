@@ -44,6 +44,7 @@ class Chapter:
     round_robin: RoundRobin | None
     diagnosed_games: int | None
     progress: Progress | None
+    share_of_work: float = 1
 
     @cached_property
     def trial(self) -> Trial:
@@ -157,7 +158,7 @@ class Chapter:
         if self.rules.game != "hunt" or not self.has_moves:
             return []
         results = [entrant.series[0].result for entrant in self.entrants]
-        return diagnose_results(results, self._oddsmaker, self.diagnosed_games, self.progress)
+        return diagnose_results(results, self._oddsmaker, self.diagnosed_games, self.progress, self.share_of_work)
 
     @cached_property
     def viewing(self) -> Viewing | None:

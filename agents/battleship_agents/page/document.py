@@ -43,13 +43,13 @@ class Report:
                 raise ValueError(
                     f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
                 )
-            if (chapter := Chapter(shown, round_robin, diagnosed_games, progress)).scores:
+            if (chapter := Chapter(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
                 self._chapters[name] = chapter
         if not self._chapters:
             raise ValueError("a report needs the results of at least one agent")
         if round_robin is not None and all(round_robin.rules != each.rules for each in self._chapters.values()):
             raise ValueError("the round robin was played by other rules than the results")
-        self._command, self._all_games = command, isinstance(result, Mapping)
+        self._command = command
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write one page that needs no other file and no network. A path that is taken is refused."""

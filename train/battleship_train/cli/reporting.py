@@ -79,9 +79,9 @@ def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any
     if not trial.rules.is_duel or not 2 <= count <= MOST_SHOWN:
         return None
     fewest, most = _DUELS_A_PAIR
-    games = min(max(trial.games // (count - 1), fewest), most, trial.games)
+    options = {**options, "games": min(max(trial.games // (count - 1), fewest), most, trial.games)}
     playing = [agent for agent in agents if agent not in comparison.skipped]
-    return round_robin(playing, trial.rules, **options | {"games": games})
+    return round_robin(playing, trial.rules, **options)
 
 
 def repeating_command(arguments: Sequence[str]) -> str:
