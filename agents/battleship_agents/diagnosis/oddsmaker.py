@@ -10,7 +10,7 @@ from battleship_env.engine.jit import Array
 _TELLING_PLANES = ("miss", "hit", "sunk_", "sonar_", "volley_")
 _SAMPLES = 1024
 # In the exact count's units of work.
-_WORK_BEFORE_SAMPLING = {True: 10**9, False: 2 * 10**5}  # by whether the rules are countable
+_WORK_BEFORE_SAMPLING = {True: 400_000_000, False: 50_000}  # by whether the rules are countable
 _WORK_OF_A_SAMPLE = 400
 _WORK_OF_A_LOOK_UP = 8000
 

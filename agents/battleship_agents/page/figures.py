@@ -146,8 +146,9 @@ def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
         axes.set_yticks(rows, [str(y + (rules.low[1] if rules.is_rangefinder else 1)) for y in rows])
         axes.tick_params(length=0, labelsize=6.5)
         axes.spines[:].set_visible(False)
-        axes.set_title(labels[number], fontsize=7.5)
-        axes.set_xlabel(f"Darkest: {shares.max():.0%} of games" if shares.any() else "It never fired", fontsize=7)
+        axes.set_title(labels[number], fontsize=7.5, y=1, pad=3)
+        darkest = f"Darkest: {shares.max():.0%} of games" if shares.any() else "It never fired"
+        axes.set_xlabel(f"{darkest}\n", fontsize=7, labelpad=2)
     return figure
 
 
