@@ -2,7 +2,10 @@ import hashlib
 import os
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.warming import warm
 
 ROOT = Path(__file__).parent.parent
 
@@ -17,12 +20,25 @@ def _kernel_fingerprint():
     ).hexdigest()[:16]
 
 
-# Workers keep apart, as two that compile at once can garble one cache. Each has one core, so torch gets one thread.
-WORKER = os.environ.get("PYTEST_XDIST_WORKER", "gw0")
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache" / f"{_kernel_fingerprint()}-{WORKER}")
-os.environ["OMP_NUM_THREADS"] = "1"
+CACHE = ROOT / ".numba_cache" / _kernel_fingerprint()
+os.environ["NUMBA_CACHE_DIR"] = str(CACHE)
+os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses", None) and not CACHE.exists():
+        warm(CACHE)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_compile_at_a_time():
+    """Workers share the cache. The project is imported only now, as Numba reads its folder on import."""
+    from battleship_agents.referee.compiling import taking_turns_to_compile
+
+    with taking_turns_to_compile():
+        yield

@@ -29,6 +29,7 @@ SETUPS = [
     (RANGEFINDER, {}, "heron"),
     (RANGEFINDER, {"low": [-10, -10], "decimals": 1}, "lattice"),
     (HUNT, {"placement": "sequential"}, "spiral-switch"),
+    *((HUNT, {"height": 8, "width": 8}, agent) for agent in ("posterior", "search", "search-fast")),
 ]
 GAMES_IN_A_SERIES = 3
 

@@ -6,8 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from battleship_agents.registry import names_for
-from battleship_env import Rules
+from battleship_agents import compare
 from tests.helpers import ROOT
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -27,7 +26,7 @@ def commit_a_copy(folder):
 
 
 def packaged_files(target):
-    files = [path for path in target.glob("battleship_*/**/*") if path.is_file() and path.suffix != ".pyc"]
+    files = [path for path in target.glob("battleship_*/**/*") if path.is_file() and path.parent.name != "__pycache__"]
     return {path.relative_to(target): path.read_bytes() for path in files if "dist-info" not in str(path)}
 
 
@@ -35,8 +34,8 @@ def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
     commit_a_copy(tmp_path / "source")
     subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)
     sources = {"from-wheel": next(tmp_path.glob("*.whl")), "from-git": f"git+{(tmp_path / 'source').as_uri()}"}
-    # SalvoAI takes longest to compile, so only one copy plays it. The two are shown to hold the same files.
-    entrants = {"from-wheel": [], "from-git": ["j2fk2", "ppo"]}
+    # An installed copy compiles afresh, so it plays the agents that read packaged data. It is shown to hold all the rest.
+    entrants = ["j2fk2", "spiral-switch", "ppo"]
     runs = []
     for name, source in sources.items():
         target = tmp_path / name
@@ -46,13 +45,11 @@ def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
         assert [home.startswith(str(target)) for home in homes] == [True] * 3
         assert (target / "battleship_train/recipes/demo.toml").exists()
         command = [sys.executable, target / "bin/battleship", "compare", "--competition", "--games", "4", "--json"]
-        command += entrants[name]
+        command += entrants
         runs.append(
             subprocess.Popen(command, env=env, cwd=tmp_path, stdout=subprocess.PIPE)
         )  # they compile side by side
     outputs = [json.loads(run.communicate()[0]) for run in runs]
-    assert packaged_files(tmp_path / "from-wheel") == packaged_files(tmp_path / "from-git")
-    turns = [{result["agent"]: result["mean_turns"] for result in output["results"]} for output in outputs]
-    assert turns[1] == {name: turns[0][name] for name in entrants["from-git"]}
-    assert {result["agent"] for result in outputs[0]["results"]} | set(outputs[0]["skipped"]) == set(names_for(Rules()))
-    assert "ppo" not in outputs[0]["skipped"]
+    checkout = packaged_files(ROOT) | packaged_files(ROOT / "agents") | packaged_files(ROOT / "train")
+    assert packaged_files(tmp_path / "from-wheel") == packaged_files(tmp_path / "from-git") == checkout
+    assert outputs == [compare(entrants, competition=True, games=4).to_dict()] * 2

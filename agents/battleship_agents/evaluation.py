@@ -6,12 +6,12 @@ from typing import Any
 
 from battleship_agents.parallel.crew import Staffing
 from battleship_agents.policies.loading import AgentLike, agent_name, as_agent, own_rules, policy_rules
-from battleship_agents.referee.players import make_pairing, make_player
+from battleship_agents.referee.players import Pairing, make_pairing, make_player
 from battleship_agents.referee.schedule import OpponentFaultError, Progress, Referee
 from battleship_agents.referee.stopwatch import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.results import Evaluation, Trial
 from battleship_agents.seeds import MAX_SEED, evaluation_seed
-from battleship_env import Rules
+from battleship_env import Agent, Rules
 from battleship_env.checks import whole_number
 from battleship_env.match import DEFAULT_OPPONENT, refuse_opponent
 
@@ -51,7 +51,20 @@ def evaluate(
     trial = make_trial(choose_rules([agent], rules, rule_changes, allow_pickle), games, seed, opponent)
     player = make_player(agent, trial.rules, allow_pickle)
     rival = None if opponent is None else make_player(opponent, trial.rules, allow_pickle)
-    (outcome,) = referee.measure([make_pairing(trial, player, rival)])
+    return _measure(referee, make_pairing(trial, player, rival))
+
+
+def play_trial(
+    name: str, agent: Agent, trial: Trial, opponent: str | Agent | None, progress: Progress | None
+) -> Evaluation:
+    """`evaluate` for an agent and a trial that are already made."""
+    rival = None if opponent is None else make_player(opponent, trial.rules)
+    pairing = make_pairing(trial, make_player(agent, trial.rules, name=name), rival)
+    return _measure(Referee(Staffing(None, None, None), None, progress), pairing)
+
+
+def _measure(referee: Referee, pairing: Pairing) -> Evaluation:
+    (outcome,) = referee.measure([pairing])
     if isinstance(outcome, OpponentFaultError):
         raise outcome
     return outcome

@@ -42,6 +42,12 @@ def _compile(function: Function, inline: bool) -> Function:
         return cast(Function, numba.njit(**compile_with)(function))
 
 
+@inlined_kernel
+def plain(constant: int) -> int:
+    """Wrap a constant argument in this, or Numba compiles the callee and all that it calls once more for it."""
+    return int(np.int64(constant))
+
+
 @kernel
 def fill(cells: Array, value: int) -> None:
     for cell in range(cells.size):

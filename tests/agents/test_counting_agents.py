@@ -63,7 +63,7 @@ def test_search_plays_the_small_game_perfectly_and_posterior_does_not():
 
 def test_both_settings_of_search_beat_posterior_over_every_fleet():
     """Means over all the layouts have no noise, so a small board shows the gain."""
-    rules = Rules(height=5, width=6, ships=(4, 2))
+    rules = Rules(height=5, width=5, ships=(4, 2))
     greedy = turns_on_every_fleet("posterior", rules)
     assert turns_on_every_fleet("search", rules) < turns_on_every_fleet("search-fast", rules) < greedy
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from battleship_agents import UnsuitedRulesError, compare, compare_all_games, evaluate, evaluation_seed
+from battleship_agents import UnsuitedRulesError, compare, compare_all_games, evaluate, evaluation_seed, make_agent
+from battleship_agents.evaluation import play_trial
 from battleship_agents.intervals import mean_of, rate_of
 from battleship_env import FIRST_RESERVED_SEED, Rules, SalvoAI
 from tests.helpers import DUEL, HUNT, ROOT
@@ -68,6 +69,12 @@ def test_intervals_agree_with_scipy():
     for wins in (0, 13, 40):
         wilson = stats.binomtest(wins, 40).proportion_ci(method="wilson")
         assert rate_of(np.arange(40) < wins)[1:] == pytest.approx(tuple(wilson), abs=1e-12)
+
+
+def test_play_trial_gives_what_evaluate_does():
+    expected = evaluate("parity", game="duel", opponent="salvo-easy", games=10)
+    agent = make_agent("parity", expected.trial.rules)
+    assert play_trial("parity", agent, expected.trial, "salvo-easy", None).to_dict() == expected.to_dict()
 
 
 def test_compare_ranks_and_pairs():

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from battleship_agents.odds.counter import Counter, is_countable
+from battleship_agents.odds.counter import TELLING_PLANES, Counter
 from battleship_agents.odds.recall import Recall
 from battleship_env import Rules
 from battleship_env.engine.jit import Array
 
-_TELLING_PLANES = ("miss", "hit", "sunk_", "sonar_", "volley_")
 _SAMPLES = 1024
 # In the exact count's units of work.
-_WORK_BEFORE_SAMPLING = {True: 400_000_000, False: 50_000}  # by whether the rules are countable
 _WORK_OF_A_SAMPLE = 400
 _WORK_OF_A_LOOK_UP = 8000
 
@@ -20,9 +18,8 @@ class Oddsmaker:
 
     def __init__(self, rules: Rules) -> None:
         self.rules, self.work = rules, 0
-        self._most_work = _WORK_BEFORE_SAMPLING[is_countable(rules)]
-        self._counter = Counter(rules, self._most_work)
-        self._recall = Recall(rules, _TELLING_PLANES, self._count)
+        self._counter = Counter(rules)
+        self._recall = Recall(rules, TELLING_PLANES, self._count)
 
     def odds(self, view: Array) -> tuple[Array, bool]:
         """For a view of shape `(planes, cells)`: the chance of a ship on each cell, and whether that is exact."""
@@ -35,6 +32,6 @@ class Oddsmaker:
         counted = self._counter.count(view, _SAMPLES)
         assert counted is not None
         exact = isinstance(counted.layouts, int)
-        self.work += self._most_work - int(self._counter.census["work_left"][0])
+        self.work += self._counter.work_done
         self.work += 0 if exact else _SAMPLES * _WORK_OF_A_SAMPLE
         return counted.odds.ravel() if exact else -counted.odds.ravel()

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from battleship_agents.odds.counter import Counter, is_countable, too_many_layouts
+from battleship_agents.odds.counter import TELLING_PLANES, Counter, is_countable, too_many_layouts
 from battleship_agents.odds.recall import Recall
 from battleship_env import Rules
 from battleship_env.agent import KernelAgent
@@ -22,7 +22,7 @@ class PosteriorAgent(KernelAgent):
     """Fires at the likeliest cell by exact count, breaking ties at random. It never pings or repositions."""
 
     name = "posterior"
-    _telling_planes: tuple[str, ...] = ("miss", "hit", "sunk_", "sonar_", "volley_")
+    _telling_planes: tuple[str, ...] = TELLING_PLANES
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         if rules.is_rangefinder:

@@ -23,6 +23,8 @@ _SLOWEST_OPENING = 25_000_000
 _MOST_WORK = 400_000_000  # scattered hits can cost more than the opening, but five ships on 10×10 never cost this
 _BRIEF_TRY = 50_000  # where the rules are not countable, late positions still are
 _RETRY = 16
+# The planes that a count reads, by the start of their names.
+TELLING_PLANES = ("miss", "hit", "sunk_", "sonar_", "volley_")
 
 
 class Posterior(NamedTuple):
@@ -67,6 +69,11 @@ class Counter:
     def __init__(self, rules: Rules, most_work: int | None = None) -> None:
         self.rules, self.spec, self.census = rules, boxed(make_spec(rules)), make_census()
         self._most_work = (_MOST_WORK if is_countable(rules) else _BRIEF_TRY) if most_work is None else most_work
+
+    @property
+    def work_done(self) -> int:
+        """By the last exact count, finished or not. Unlike a clock, it reads the same on every machine."""
+        return self._most_work - int(self.census["work_left"][0])
 
     def count(self, view: Array, samples: int) -> Posterior | None:
         """For a view of shape `(planes, cells)`. None if it needs sampling and `samples` is 0."""

@@ -40,7 +40,7 @@ class Recall:
         turning = (positions @ self._hashers).argmin(axis=1)
         forms = np.take_along_axis(positions, self._turnings[turning], axis=1)
         answers = np.empty(forms.shape)
-        for row, later in enumerate(views[:, self._sunk_planes].any(axis=(1, 2)).tolist()):
+        for row, later in enumerate(views[:, self._sunk_planes].max(axis=(1, 2), initial=0).tolist()):
             answers[row] = (self._later if later else self._openings)(forms[row].tobytes())
         return np.take_along_axis(answers, self._turnings_back[turning], axis=1)
 

@@ -12,7 +12,7 @@ from battleship_agents.odds.census import TRIO
 from battleship_agents.odds.lanes import is_zero, lane_sum, load, store, zeros
 from battleship_agents.odds.overlaps import block, gather, spread, wipe
 from battleship_agents.odds.places import slots_of
-from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel
+from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel, plain
 
 _NO_SHIP = -1  # stands in where fewer than three are left: it has one place, which clashes with nothing
 
@@ -33,7 +33,7 @@ def finish_batch(spec: Record, census: Record) -> None:
     wipe(census, census.blocked)
     for lane in range(len(batch)):
         for place in batch[lane]:
-            block(census, place, lane, 1)
+            block(census, place, lane, plain(1))
     for member in range(TRIO):
         _find_clear_places(census, member)
     for member in range(TRIO):
