@@ -20,6 +20,7 @@ test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 
 benchmark: install
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/odds.py
 	$(BIN)/python benchmarks/scale.py
 
 install: $(VENV)/installed

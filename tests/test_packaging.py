@@ -34,22 +34,19 @@ def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
     commit_a_copy(tmp_path / "source")
     subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)
     sources = {"from-wheel": next(tmp_path.glob("*.whl")), "from-git": f"git+{(tmp_path / 'source').as_uri()}"}
-    # An installed copy compiles afresh, so it plays the agents that read packaged data. It is shown to hold all the rest.
+    # An installed copy compiles afresh, so it plays only the agents that read packaged data. Its files are compared.
     entrants = ["j2fk2", "spiral-switch", "ppo"]
-    runs = []
+    target, outputs = tmp_path / "installed", []
+    env = os.environ | {"PYTHONPATH": str(target), "NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_OPT": "0"}
     for name, source in sources.items():
-        target = tmp_path / name
         subprocess.run([*PIP, "install", *OFFLINE, "--target", target, source], check=True)
-        env = os.environ | {"PYTHONPATH": str(target), "NUMBA_CACHE_DIR": str(target / "cache"), "NUMBA_OPT": "0"}
+        for module in target.rglob("*.py"):
+            os.utime(module, (0, 0))  # with the same paths and times, the second copy need not compile again
         homes = subprocess.check_output([sys.executable, "-c", WHERE], env=env, cwd=tmp_path, text=True).splitlines()
         assert [home.startswith(str(target)) for home in homes] == [True] * 3
-        assert (target / "battleship_train/recipes/demo.toml").exists()
         command = [sys.executable, target / "bin/battleship", "compare", "--competition", "--games", "4", "--json"]
-        command += entrants
-        runs.append(
-            subprocess.Popen(command, env=env, cwd=tmp_path, stdout=subprocess.PIPE)
-        )  # they compile side by side
-    outputs = [json.loads(run.communicate()[0]) for run in runs]
+        outputs.append(json.loads(subprocess.check_output(command + entrants, env=env, cwd=tmp_path)))
+        target.rename(tmp_path / name)
     checkout = packaged_files(ROOT) | packaged_files(ROOT / "agents") | packaged_files(ROOT / "train")
     assert packaged_files(tmp_path / "from-wheel") == packaged_files(tmp_path / "from-git") == checkout
     assert outputs == [compare(entrants, competition=True, games=4).to_dict()] * 2
