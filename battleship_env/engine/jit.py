@@ -48,6 +48,12 @@ def plain(constant: int) -> int:
     return int(np.int64(constant))
 
 
+@inlined_kernel
+def unsigned(index: int) -> Any:
+    """An index that is known not to be negative, which spares a hot loop the check for counting from the end."""
+    return np.uint64(index)
+
+
 @kernel
 def fill(cells: Array, value: int) -> None:
     for cell in range(cells.size):
@@ -56,7 +62,7 @@ def fill(cells: Array, value: int) -> None:
 
 @kernel
 def count_marks(plane: Array) -> int:
-    marks = 0
+    marks = np.uint32(0)  # a narrow sum takes fewer vector instructions
     for cell in range(plane.size):
-        marks += plane[cell]
-    return marks
+        marks = np.uint32(marks + plane[cell])
+    return int(np.int64(marks))

@@ -1,9 +1,11 @@
 """Each level's choice of shot or ping."""
 
+import numpy as np
+
 from battleship_env.engine.geometry import block, neighbour
 from battleship_env.engine.jit import Array, Record, kernel
 from battleship_env.engine.rng import draw_below
-from battleship_env.engine.spec import ABSENT, ONE_FOR_EACH_SHIP
+from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SIDE, ONE_FOR_EACH_SHIP
 from battleship_env.salvo_ai.counting import count_places, hunting_odds, measure_reach, smallest_afloat
 from battleship_env.salvo_ai.knowledge import own_ship_floats, read_all
 from battleship_env.salvo_ai.mind import CERTAIN, EASY, HARD, NO_ACTION, forget_offers, offer
@@ -21,6 +23,8 @@ FLUSH_BONUS = 0.15
 COLOUR_BONUS = 0.2
 # Without pings, what a hit on a new ship is worth beside one on a ship that is found already and will keep.
 HUNT_WORTH = 2.0
+# Each cell's colour on a checkerboard, by the board's width. Looking it up lets a loop run over whole boards at once.
+_COLOURS = np.array([sum(np.divmod(np.arange(MAX_CELLS), max(width, 1))) % 2 for width in range(MAX_SIDE + 1)], np.int8)
 
 
 @kernel
@@ -113,24 +117,25 @@ def _odds(mind: Record, cell: int) -> int:
 @kernel
 def _offer_shots(spec: Record, mind: Record, mask: Array, hunting_by_shot: bool) -> None:
     colour = _colour_nearer_done(spec, mind) if hunting_by_shot and smallest_afloat(spec, mind) == 2 else -1
-    for row in range(spec.height):
-        for column in range(spec.width):
-            cell = row * spec.width + column
-            if mask[cell]:
-                worth = HUNT_WORTH if hunting_by_shot else 1.0
-                if (row + column) & 1 == colour:
-                    worth *= 1 + COLOUR_BONUS
-                offer(mind, cell, mind.target[cell] + int(worth * hunting_odds(mind, cell)))
+    worth = HUNT_WORTH if hunting_by_shot else 1.0
+    colours, scores = _COLOURS[spec.width], mind.scores[: spec.cells]
+    for cell in range(scores.size):
+        favoured = worth * (1 + COLOUR_BONUS) if colours[cell] == colour else worth
+        score = mind.target[cell] + int(favoured * hunting_odds(mind, cell))
+        scores[cell] = score if mask[cell] else -1
+    best = 0
+    for cell in range(scores.size):
+        if scores[cell] >= best:  # no other offer could count
+            offer(mind, cell, scores[cell])
+            best = scores[cell]
 
 
 @kernel
 def _colour_nearer_done(spec: Record, mind: Record) -> int:
     """Every place of a 2-ship covers both colours, so one colour is enough: take that with fewer cells left."""
-    surplus = 0
-    for row in range(spec.height):
-        for column in range(spec.width):
-            if hunting_odds(mind, row * spec.width + column) > 0:
-                surplus += 1 if (row + column) & 1 else -1
+    surplus, colours = 0, _COLOURS[spec.width]
+    for cell in range(spec.cells):
+        surplus += (2 * colours[cell] - 1) * (hunting_odds(mind, cell) > 0)
     return -1 if surplus == 0 else int(surplus < 0)
 
 

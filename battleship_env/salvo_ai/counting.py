@@ -1,6 +1,8 @@
 """Hunting: how the places left for the ships not yet found spread over the board."""
 
-from battleship_env.engine.jit import Array, Record, fill, kernel
+import numpy as np
+
+from battleship_env.engine.jit import Array, Record, fill, kernel, unsigned
 from battleship_env.engine.spec import ABSENT, MAX_SIDE
 from battleship_env.salvo_ai.mind import CERTAIN, HARD
 
@@ -13,46 +15,59 @@ HIDES_IN_READ_WATER = 0.4
 @kernel
 def measure_room(spec: Record, mind: Record) -> None:
     """From `water`, set `room`, and `places`: how many places there are for a ship of each length."""
-    fill(mind.places, 0)
-    for row in range(spec.height - 1, -1, -1):
-        across = 0
-        for column in range(spec.width - 1, -1, -1):
-            cell = row * spec.width + column
-            across = (across + 1) * mind.water[cell]
-            down = ((mind.room[1, cell + spec.width] if row + 1 < spec.height else 0) + 1) * mind.water[cell]
-            mind.room[0, cell], mind.room[1, cell] = across, down
-            mind.places[across] += 1
-            mind.places[down] += 1
-    for length in range(MAX_SIDE - 1, 0, -1):
-        mind.places[length] += mind.places[length + 1]
+    cells, width = spec.cells, spec.width
+    water, across, down = mind.water[:cells], mind.room[0, :cells], mind.room[1, :cells]
+    fill(mind.room[1, cells : cells + width], 0)  # a row of land below the board
+    cell = cells
+    for _ in range(spec.height):
+        room = 0
+        for _ in range(width):
+            cell -= 1
+            is_water = water[unsigned(cell)]
+            room = (room + 1) * is_water
+            across[unsigned(cell)] = room
+            down[unsigned(cell)] = (mind.room[1, unsigned(cell + width)] + 1) * is_water
+    for ship in range(spec.ship_count):
+        length, places = np.uint8(spec.lengths[ship]), np.uint16(0)
+        for cell in range(cells):
+            places = np.uint16(places + (across[cell] >= length) + (down[cell] >= length))
+        mind.places[length] = places
 
 
 @kernel
 def clear_counts(spec: Record, mind: Record) -> None:
     for vertical in range(2):
         fill(mind.cover[vertical, : spec.cells], 0)
-        fill(mind.start[vertical, : spec.cells], 0)
+        if spec.sonar:  # only pings need it
+            fill(mind.start[vertical, : spec.cells], 0)
 
 
 @kernel
 def add_places(spec: Record, mind: Record, weight: float) -> None:
     """Add every place in `water` to `cover` and `start`. Each unfound ship spreads `weight` over its own places."""
     measure_room(spec, mind)
+    _add_measured_places(spec, mind, weight)
+
+
+@kernel
+def _add_measured_places(spec: Record, mind: Record, weight: float) -> None:
     _weigh_by_room(spec, mind, weight)
     for vertical in range(2):
         lines, size = (spec.width, spec.height) if vertical else (spec.height, spec.width)
         line_step, step = (1, spec.width) if vertical else (spec.width, 1)
+        room, cover = mind.room[vertical], mind.cover[vertical]
         for line in range(lines):
             # A running sum: places join at the cell where they start, and leave after the one where they end.
             covering = behind = 0
             for position in range(size):
-                cell = line * line_step + position * step
+                cell = unsigned(line * line_step + position * step)
                 behind = (behind + 1) * mind.water[cell]
-                starting = mind.by_room[mind.room[vertical, cell]]
-                covering += starting
-                mind.start[vertical, cell] += starting
-                mind.cover[vertical, cell] += covering
-                covering -= mind.by_room[behind]
+                covering += mind.by_room[room[cell]]
+                cover[cell] += covering
+                covering -= mind.by_room[unsigned(behind)]
+        if spec.sonar:
+            for cell in range(spec.cells):
+                mind.start[vertical, cell] += mind.by_room[room[cell]]
 
 
 @kernel
@@ -68,8 +83,10 @@ def _weigh_by_room(spec: Record, mind: Record, weight: float) -> None:
                 for _ in range(length - smallest):
                     worth *= LENGTH_DISCOUNT
             mind.by_room[length] += int(CERTAIN * worth / mind.places[length])
-    for room in range(1, MAX_SIDE + 1):
-        mind.by_room[room] += mind.by_room[room - 1]
+    fitting = 0
+    for room in range(max(spec.height, spec.width) + 1):
+        fitting += mind.by_room[room]
+        mind.by_room[room] = fitting
 
 
 @kernel
@@ -84,8 +101,9 @@ def smallest_afloat(spec: Record, mind: Record) -> int:
 @kernel
 def use_free_water(spec: Record, mind: Record, view: Array) -> None:
     """Places under a shot already picked are left out, which spreads a volley: that shot will find such a ship."""
-    for cell in range(spec.cells):
-        mind.water[cell] = mind.free[cell]
+    water, free = mind.water[: spec.cells], mind.free
+    for cell in range(water.size):
+        water[cell] = free[cell]
     if spec.pending != ABSENT:
         for cell in range(spec.cells):
             mind.water[cell] &= 1 - view[spec.pending, cell]
@@ -95,8 +113,10 @@ def use_free_water(spec: Record, mind: Record, view: Array) -> None:
 def count_places(spec: Record, mind: Record, view: Array, doubting: bool) -> None:
     """Set `cover` and `start`. With `doubting`, only the ship that moved may lie in water once read as empty."""
     clear_counts(spec, mind)
-    use_free_water(spec, mind, view)
-    add_places(spec, mind, mind.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0)
+    if mind.lead_count == 0:  # or else `follow_leads` has just measured this water
+        use_free_water(spec, mind, view)
+        measure_room(spec, mind)
+    _add_measured_places(spec, mind, mind.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0)
     if doubting:
         for read_empty in range(2):
             use_free_water(spec, mind, view)

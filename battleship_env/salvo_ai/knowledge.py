@@ -13,18 +13,17 @@ ONE_OF_SEVERAL_STAYED = 0.2
 @kernel
 def read_shots(spec: Record, mind: Record, view: Array) -> None:
     """Set `afloat`, `free` and `lead` from shots and sinkings alone."""
+    misses, hits = view[spec.miss], view[spec.hit]
     for cell in range(spec.cells):
-        mind.free[cell] = not (view[spec.miss, cell] | view[spec.hit, cell])
-        mind.lead[cell] = view[spec.hit, cell]
-        mind.wreck[cell] = NO_WRECK
+        mind.free[cell] = (misses[cell] | hits[cell]) == 0
     sunk_cells = 0
     for ship in range(spec.ship_count):
         mind.afloat[ship] = spec.sunk_0 == ABSENT or count_marks(view[spec.sunk_0 + ship]) == 0
         if not mind.afloat[ship]:
             sunk_cells += spec.lengths[ship]
-    if sunk_cells == count_marks(view[spec.hit]):
+    if sunk_cells == count_marks(hits):
         fill(mind.lead[: spec.cells], 0)
-    elif sunk_cells:
+    else:
         _explain_wrecks(spec, mind, view)
     mind.moved_chance = 0.0
 
@@ -43,11 +42,15 @@ def read_all(spec: Record, mind: Record, view: Array) -> None:
         _keep_distance(spec, mind, view)
     if spec.stale_ship != ABSENT and view[spec.enemy_moved, 0]:
         _doubt_stale_readings(spec, mind, view)
-    mind.lead_count = 0
+    leads = 0
     for cell in range(spec.cells):
-        if mind.lead[cell] > 0:
-            mind.lead_cells[mind.lead_count] = cell
-            mind.lead_count += 1
+        leads += mind.lead[cell] > 0
+    mind.lead_count, cell = leads, 0
+    for lead in range(leads):
+        while not mind.lead[cell] > 0:
+            cell += 1
+        mind.lead_cells[lead] = cell
+        cell += 1
 
 
 @kernel
@@ -61,16 +64,20 @@ def own_ship_floats(spec: Record, view: Array, ship: int) -> bool:
 @kernel
 def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
     """Lower each hit's lead by the chance that it is a sunk ship's. One wreck pinned down may pin down another."""
-    pinning = True
-    while pinning:
-        pinning = False
+    hits = view[spec.hit]
+    fill(mind.wreck[: spec.cells], NO_WRECK)
+    pinning, doubts = True, True
+    while pinning and doubts:
+        pinning = doubts = False
         for cell in range(spec.cells):
-            mind.lead[cell] = view[spec.hit, cell]
+            mind.lead[cell] = hits[cell]
         for ship in range(spec.ship_count):
             if mind.afloat[ship]:
                 continue
-            places = _tally_wreck_places(spec, mind, view, ship)
-            for cell in range(spec.cells):
+            marked = mind.marked[: _list_marks(mind, view[spec.sunk_0 + ship])]
+            places = _tally_wreck_places(spec, mind, view, ship, marked)
+            doubts |= places != 1
+            for cell in marked:
                 if mind.tally[cell] > 0:
                     mind.lead[cell] *= 1 - mind.tally[cell] / places
                     if mind.tally[cell] == places and mind.wreck[cell] == NO_WRECK:
@@ -79,29 +86,38 @@ def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
 
 
 @kernel
-def _tally_wreck_places(spec: Record, mind: Record, view: Array, ship: int) -> int:
-    """Count the places that a sunk ship could lie in, and in `tally` how many cover each cell."""
+def _list_marks(mind: Record, plane: Array) -> int:
+    marks = 0
+    for cell in range(plane.size):
+        if plane[cell]:
+            mind.marked[marks] = cell
+            marks += 1
+    return marks
+
+
+@kernel
+def _tally_wreck_places(spec: Record, mind: Record, view: Array, ship: int, marked: Array) -> int:
+    """Count the places that a sunk ship could lie in, and in `tally` how many cover each cell that its plane marks."""
     length, sunk = spec.lengths[ship], view[spec.sunk_0 + ship]
-    fill(mind.tally[: spec.cells], 0)
+    for cell in marked:
+        mind.tally[cell] = 0
     places = 0
-    for first in range(spec.cells):
-        if not sunk[first]:
-            continue
+    for first in marked[: max(marked.size - length + 1, 0)]:
         row, column = divmod(first, spec.width)
         for vertical in range(2):
             rows, columns = starts(spec, length, vertical)
             if row >= rows or column >= columns:
                 continue
             step = stride(spec, vertical)
-            cells = range(first, first + length * step, step)
             fits, in_last_volley = True, spec.volley_0 == ABSENT
-            for cell in cells:
+            for offset in range(length):
+                cell = first + offset * step
                 fits &= sunk[cell] != 0 and (mind.wreck[cell] == NO_WRECK or mind.wreck[cell] == ship)
                 in_last_volley = in_last_volley or view[spec.volley_0 + ship, cell] != 0
             if fits and in_last_volley:
                 places += 1
-                for cell in cells:
-                    mind.tally[cell] += 1
+                for offset in range(length):
+                    mind.tally[first + offset * step] += 1
     return places
 
 

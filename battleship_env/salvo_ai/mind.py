@@ -3,7 +3,7 @@
 import numpy as np
 
 from battleship_env.checks import one_of
-from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.jit import Array, Record, count_marks, kernel
 from battleship_env.engine.rng import branch, draw_below
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE
 
@@ -36,10 +36,13 @@ MIND = np.dtype(
         ("reach", np.int64, MAX_CELLS),  # the weight of those that a ping here would touch
         # Scratch.
         ("water", np.uint8, MAX_CELLS),
-        ("room", np.int64, (2, MAX_CELLS)),  # across and down: cells of water in a row, from this one on
+        ("room", np.uint8, (2, MAX_CELLS + MAX_SIDE)),  # across and down: cells of water in a row, from here on
         ("places", np.int64, MAX_SIDE + 2),  # by ship length
+        ("marked", np.uint16, MAX_CELLS),  # a list of cells
         ("by_room", np.int64, MAX_SIDE + 2),
         ("tally", np.float64, MAX_CELLS),
+        ("explains", np.float64, MAX_CELLS),  # how much likelier a place is for covering this cell
+        ("scores", np.int64, MAX_CELLS),
         ("share", np.float64, MAX_SHIPS),
     ],
     align=True,
@@ -58,8 +61,7 @@ def wake(mind: Record, seed: np.uint64, view: Array) -> None:
     """Seed this move's draws by how much the view shows, so that no generator need be kept between moves."""
     marks = 0
     for plane in range(view.shape[0]):
-        for cell in range(view.shape[1]):
-            marks += view[plane, cell]
+        marks += count_marks(view[plane])
     mind.rng = branch(seed, marks)
     forget_offers(mind)
 

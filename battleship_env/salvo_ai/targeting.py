@@ -1,7 +1,7 @@
 """Targeting: where the ships under the hits and contacts lie."""
 
 from battleship_env.engine.geometry import stride
-from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel, plain, unsigned
 from battleship_env.engine.spec import ABSENT
 from battleship_env.salvo_ai.counting import measure_room, use_free_water
 from battleship_env.salvo_ai.mind import CERTAIN
@@ -27,8 +27,14 @@ def follow_leads(spec: Record, mind: Record, view: Array, doubting: bool) -> Non
     use_free_water(spec, mind, view)
     measure_room(spec, mind)
     fill(mind.tally[: spec.cells], 0)
+    fill(mind.explains[: spec.cells], 1)
     for lead in mind.lead_cells[: mind.lead_count]:
+        trust = mind.lead[lead]
+        mind.explains[lead] = EXPLAINS_LEAD if trust == 1 else min(trust / (1 - trust) / ORDINARY_ODDS, EXPLAINS_LEAD)
+    for lead in mind.lead_cells[: mind.lead_count]:
+        for_others, mind.explains[lead] = mind.explains[lead], 1
         total = _tally_places_through(spec, mind, view, lead, doubting)
+        mind.explains[lead] = for_others
         if total == 0:
             continue
         trust = mind.lead[lead]
@@ -36,8 +42,9 @@ def follow_leads(spec: Record, mind: Record, view: Array, doubting: bool) -> Non
         for ship in range(spec.ship_count):
             mind.unfound[ship] = min(mind.unfound[ship], max(1 - mind.share[ship] * scale, 0.0))
         row, column = divmod(lead, spec.width)
-        for cells in (range(row * spec.width, (row + 1) * spec.width, 1), range(column, spec.cells, spec.width)):
-            for cell in cells:
+        for first, step, size in ((row * spec.width, plain(1), spec.width), (column, spec.width, spec.height)):
+            for position in range(size):
+                cell = unsigned(first + position * step)
                 mind.target[cell] = max(mind.target[cell], int(CERTAIN * mind.tally[cell] * scale + 0.5))
                 mind.tally[cell] = 0
 
@@ -67,11 +74,11 @@ def _tally_places_through(spec: Record, mind: Record, view: Array, lead: int, do
                     or (length - back <= after and mind.lead[stop] == 1)
                 ):
                     continue
-                weight = _weigh_place(spec, mind, view, range(first, stop, step), lead, doubting)
+                weight = _weigh_place(spec, mind, view, first, step, length, lead, doubting)
                 weight /= mind.places[length] + SPARE_PLACES
                 mind.share[ship] += weight
-                for cell in range(first, stop, step):
-                    mind.tally[cell] += weight
+                for offset in range(length):
+                    mind.tally[unsigned(first + offset * step)] += weight
     return mind.tally[lead]
 
 
@@ -80,15 +87,15 @@ def _passable(mind: Record, cell: int) -> bool:
     return mind.free[cell] != 0 or mind.lead[cell] > 0
 
 
-@kernel
-def _weigh_place(spec: Record, mind: Record, view: Array, cells: range, lead: int, doubting: bool) -> float:
+@inlined_kernel
+def _weigh_place(spec: Record, mind: Record, view: Array, first: int, step: int, length: int, lead: int, doubting: bool) -> float:
     weight = 1.0
     wholly_hit, read_empty, hit_before_move = True, False, False
-    for cell in cells:
-        wholly_hit &= view[spec.hit, cell] != 0
-        if cell != lead and mind.lead[cell] > 0:
-            trust = mind.lead[cell]
-            weight *= EXPLAINS_LEAD if trust == 1 else min(trust / (1 - trust) / ORDINARY_ODDS, EXPLAINS_LEAD)
+    hits = view[spec.hit]
+    for offset in range(length):
+        cell = unsigned(first + offset * step)
+        wholly_hit &= hits[cell] != 0
+        weight *= mind.explains[cell]
         if doubting:
             read_empty |= view[spec.stale_empty, cell] != 0 and mind.free[cell] != 0
             hit_before_move |= view[spec.fired_before_move, cell] != 0
