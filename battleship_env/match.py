@@ -75,6 +75,13 @@ class Match(Table):
         outcomes.redealt[finished] = True
         return outcomes
 
+    def play_out(self, level: str) -> None:
+        """Finish every game with this SalvoAI level in the agent's seat, inside the engine and so unrecorded."""
+        mind, self.log = boxed(make_mind(level)), None
+        while not self.over().all():
+            reply_all(self._spec, mind, self._arrays, AGENT)
+            self._reply()
+
     def undone_on_error(self) -> AbstractContextManager[None]:
         """An agent object can fail halfway through a round; the games must not be left waiting for it."""
         return _CANNOT_FAIL_HALFWAY if self._seat is None else self._undoing()
@@ -96,7 +103,7 @@ class Match(Table):
 
     def _reply(self) -> None:
         if self._mind is not None:
-            reply_all(self._spec, self._mind, self._arrays)
+            reply_all(self._spec, self._mind, self._arrays, OPPONENT)
         while self._seat is not None and (actions := self._seat.choose(self.games)) is not None:
             self.move(OPPONENT, actions)
 

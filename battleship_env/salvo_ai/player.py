@@ -45,10 +45,10 @@ def _choose_all(spec: Record, mind: Record, views: Array, masks: Array, seeds: A
 
 
 @kernel
-def reply_all(boxed_spec: Array, boxed_mind: Array, arrays: tuple[Array, ...]) -> None:
-    """Play the opponent's turn wherever it is to move."""
+def reply_all(boxed_spec: Array, boxed_mind: Array, arrays: tuple[Array, ...], side: int = OPPONENT) -> None:
+    """Play the side's turn wherever it is to move. In a game for one, that is the whole game."""
     spec, mind, games = boxed_spec[0], boxed_mind[0], Games(*arrays)
     for game in range(games.status.size):
-        while games.status[game].to_move == OPPONENT:
-            view, mask = games.views[game, OPPONENT], games.masks[game, OPPONENT]
-            play(spec, games, game, choose(spec, mind, view, mask, games.players[game, OPPONENT].seed))
+        while games.status[game].to_move == side:
+            view, mask = games.views[game, side], games.masks[game, side]
+            play(spec, games, game, choose(spec, mind, view, mask, games.players[game, side].seed))

@@ -88,7 +88,9 @@ def _passable(mind: Record, cell: int) -> bool:
 
 
 @inlined_kernel
-def _weigh_place(spec: Record, mind: Record, view: Array, first: int, step: int, length: int, lead: int, doubting: bool) -> float:
+def _weigh_place(
+    spec: Record, mind: Record, view: Array, first: int, step: int, length: int, lead: int, doubting: bool
+) -> float:
     weight = 1.0
     wholly_hit, read_empty, hit_before_move = True, False, False
     hits = view[spec.hit]

@@ -71,6 +71,14 @@ def test_intervals_agree_with_scipy():
         assert rate_of(np.arange(40) < wins)[1:] == pytest.approx(tuple(wilson), abs=1e-12)
 
 
+@pytest.mark.parametrize("game", ["hunt", "duel", "salvo"])
+def test_a_level_by_name_plays_the_games_of_that_agent_object(game):
+    """After the first 500 games, which are recorded, a name plays inside the engine."""
+    rules = Rules(game=game, height=6, width=6, ships=(3, 2, 2))
+    named, seated = (evaluate(agent, rules, games=560) for agent in ("salvo-hard", SalvoAI(rules)))
+    assert (named.turns.tolist(), named.won.tolist()) == (seated.turns.tolist(), seated.won.tolist())
+
+
 def test_play_trial_gives_what_evaluate_does():
     expected = evaluate("parity", game="duel", opponent="salvo-easy", games=10)
     agent = make_agent("parity", expected.trial.rules)

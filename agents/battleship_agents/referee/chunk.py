@@ -106,6 +106,8 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Chunk, watch: Stopwa
     for seat in reversed(seats):
         seat.begin()
     tape = Tape(table)
+    if isinstance(table, Match) and player.level:
+        table.play_out(player.level)
     _play_out(table, seats, tape.move if is_recorded else table.move)
     if is_recorded:
         chunk.moves.update(zip(numbers.tolist(), tape.moves_by_row(), strict=True))

@@ -18,7 +18,7 @@ from battleship_env.salvo_ai.mind import LEVELS
 class Player:
     name: str
     agent: Agent
-    level: str | None = None  # a SalvoAI level given by name, which as the opponent replies inside the engine
+    level: str | None = None  # a SalvoAI level given by name, which can play inside the engine
     reference: Reference | None = None  # the module that it came from
 
     @property
