@@ -8,7 +8,7 @@ RUN := runs/demo-$(shell date +%m%d-%H%M%S)
 
 demo: install
 	$(BIN)/battleship train demo --out $(RUN)
-	$(BIN)/battleship compare $(RUN) --baselines --all-games --games 2000
+	$(BIN)/battleship compare $(RUN) --baselines --all-games --games 1000
 
 test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 	$(BIN)/ruff check .

@@ -37,7 +37,7 @@ def compare(
 ) -> Comparison:
     """`evaluate` for a list of agents, or a dict of them by name.
 
-    With no agents, or with `baselines`, every built-in agent that can play the rules takes part.
+    With no agents, or with `baselines`, every built-in agent that can play the rules, and quickly, takes part.
     A folder that is not a saved agent's stands for the entries in it. Those that cannot play go in `skipped`.
     `competition` plays by the competition's rules and adds its published figures.
     """

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from battleship_agents.entries import entry_folder, find_entries, require_readable
 from battleship_agents.policies.loading import AgentLike, agent_name
 from battleship_agents.referee.players import Player, make_player
-from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, names_for
+from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, is_slow, names_for
 from battleship_env import MissingExtraError, Rules
 
 Agents: TypeAlias = Iterable[AgentLike] | Mapping[str, AgentLike]
@@ -31,6 +31,9 @@ class Entrants:
         field = Field([], {})
         built_in: dict[str, AgentLike] = {name: name for name in names_for(rules) if self._baselines}
         for name, entrant in (built_in | self.named | self._entries).items():
+            if name not in self.named and is_slow(name, rules):
+                field.skipped[name] = f"{name} is slow under these rules, so it plays only if it is named"
+                continue
             try:
                 field.players.append(self._player(name, entrant, rules))
             except (ValueError, OSError, MissingExtraError) as error:

@@ -78,6 +78,13 @@ def names_for(rules: Rules) -> tuple[str, ...]:
     return ("random", *(name for name in names if name not in _SETTINGS), "ppo")
 
 
+def is_slow(name: str, rules: Rules) -> bool:
+    """Whether a built-in agent may take a tenth of a second or more a game, and so hours over a default comparison."""
+    standard = Rules()
+    larger = len(rules.ships) > len(standard.ships) or rules.cells > standard.cells
+    return name in _COUNTERS and (larger or rules.has_volleys or rules.reveal == "nothing")
+
+
 def table_file(name: str | os.PathLike[str]) -> Path | None:
     """The firing table or the chain that this names, or None for any other kind of agent."""
     if name in AGENT_NAMES or not isinstance(name, str | os.PathLike):

@@ -143,3 +143,17 @@ def test_search_spreads_a_hunting_volley():
         observation, *_ = env.step(picks[-1])
     cells = np.column_stack(np.divmod(picks, 7))
     assert not (abs(cells[:, None] - cells).sum(2) == 1).any()
+
+
+@pytest.mark.parametrize("changes", [{"salvo": 2}, {"reveal": "nothing"}, {"width": 15}, {"ships": (1,) * 6}])
+def test_where_they_are_slow_they_join_a_comparison_only_by_name(changes):
+    skipped = compare(rules=SMALL, games=1, **changes).skipped
+    assert [skipped[name].partition(",")[0] for name in ("posterior", "search")] == [
+        "posterior is slow under these rules",
+        "search is slow under these rules",
+    ]
+
+
+def test_a_comparison_has_them_where_they_are_quick_or_named():
+    assert {"posterior", "search"} <= {result.agent for result in compare(rules=SMALL, games=1).results}
+    assert compare(["search"], SMALL, games=1, salvo=2, baselines=True)["search"].won.all()

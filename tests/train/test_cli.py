@@ -18,9 +18,9 @@ def test_evaluate_prints_one_json_object_and_nothing_else(run):
 
 @pytest.mark.parametrize("flags", ["", "--game duel", "--competition", "--all-games"])
 def test_compare_shows_every_built_in_agent_whole_in_80_columns(run, flags):
-    status, output, _ = run(f"compare --games 10 {flags}")
+    status, output, _ = run(f"compare --games 2 {flags}")
     assert status == 0
-    assert {"random", "hunt-target", "j2fk2", "salvo-medium", "ppo"} <= set(output.split())
+    assert {"random", "hunt-target", "j2fk2", "salvo-medium", "search", "ppo"} <= set(output.split())
     assert "…" not in output
 
 
