@@ -23,6 +23,7 @@ class PosteriorAgent(KernelAgent):
 
     name = "posterior"
     _telling_planes: tuple[str, ...] = TELLING_PLANES
+    _most_work: int | None = None  # on an exact count, if less than the rules allow
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         if rules.is_rangefinder:
@@ -42,7 +43,7 @@ class PosteriorAgent(KernelAgent):
         self._make_memory()
 
     def _make_memory(self) -> None:
-        self._counter = Counter(self.rules)
+        self._counter = Counter(self.rules, self._most_work)
         self._recall = Recall(self.rules, self._telling_planes, self._score)
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:

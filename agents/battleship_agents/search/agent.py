@@ -35,9 +35,10 @@ class SearchAgent(PosteriorAgent):
 
 
 class FastSearchAgent(SearchAgent):
-    """The same with little looking ahead, for teaching a network."""
+    """For teaching a network: it samples the positions that are slow to count, and looks less far ahead."""
 
     name = "search-fast"
+    _most_work = 6000
     _effort = Effort(
         lattices=1,
         first_shots=0,
