@@ -32,16 +32,21 @@ def writing_whole(path: Path) -> Iterator[BinaryIO]:
 
 
 def read_versioned(path: Path, kind: str, what: str, version: int) -> dict[str, Any]:
-    """A JSON object whose `format` is `kind`, in the version that this release reads. `what` names it for people."""
+    """A JSON object whose `format` is `kind`, in this version or an earlier one. `what` names it for people."""
+    return checked_version(path.read_bytes(), path, kind, what, version)
+
+
+def checked_version(text: str | bytes, path: Path, kind: str, what: str, version: int) -> dict[str, Any]:
+    """`read_versioned`, for JSON that is only a part of its file."""
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: it is not valid JSON ({error})") from None
     if not isinstance(fields, dict) or fields.get("format") != kind:
         raise ValueError(f'{path} is damaged or not {what}: it lacks "format": "{kind}"')
     if type(found := fields.get("format_version")) is not int or found < 1:
         raise ValueError(f"{path} is damaged: its format version is {found!r}")
-    if found != version:
+    if found > version:
         raise ValueError(f"{path} has format version {found!r}, and this release reads {version}: try a newer one")
     return fields
 

@@ -76,6 +76,11 @@ class BattleshipVectorEnv(VectorEnv):
         with self._match.undone_on_error():
             return self._step(actions)
 
+    @property
+    def match(self) -> Match:
+        """The games themselves, hidden fleets and all: for a critic or a checkpoint, never for an agent."""
+        return self._match
+
     def action_masks(self) -> Array:
         """Which actions are legal, as bools of shape `(num_envs, actions)`."""
         return self._match.masks()

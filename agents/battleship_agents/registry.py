@@ -20,6 +20,12 @@ from battleship_env.extras import require_extra
 from battleship_env.salvo_ai.mind import LEVELS
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+SHIPPED_PREFIX = "ppo/"
+# What `ppo` plays, strongest first. Any other shipped agent plays only by its own name.
+_FAVOURITES = (
+    *("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo"),
+    *("hunt", "hunt-sonar", "duel", "rangefinder", "rangefinder-large"),
+)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
 # A file with any other suffix, or none, is tried as a firing table.
 _NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth")
@@ -106,6 +112,11 @@ def saved_agent_folder(name: str | os.PathLike[str]) -> Path | None:
     path = Path(name).expanduser()
     if name and path.exists():
         return agent_folder(path)
+    if isinstance(name, str) and name.startswith(SHIPPED_PREFIX):
+        shipped = [SHIPPED_PREFIX + folder.name for folder in sorted(SHIPPED_WEIGHTS.iterdir()) if folder.is_dir()]
+        if name not in shipped:
+            raise ValueError(unknown("shipped agent", name, shipped))
+        return SHIPPED_WEIGHTS / name.removeprefix(SHIPPED_PREFIX)
     if len(path.parts) > 1 or path.suffix or not isinstance(name, str):
         raise ValueError(f"there is no saved agent at {path}")
     raise ValueError(f"{unknown('agent', name, AGENT_NAMES)}, or name a saved agent's folder or a firing table's file")
@@ -122,9 +133,26 @@ def _follow(file: Path, rules: Rules, seed: int | None) -> Agent:
     return LineRoutineAgent(rules, plan, seed)
 
 
+def starting_folder(name: str, rules: Rules) -> Path:
+    """The saved agent that training starts from. For `ppo` it is the shipped one whose rules are nearest to these."""
+    if name != "ppo":
+        if (folder := saved_agent_folder(name)) is None:
+            raise ValueError(f"{name} has no weights to start from: name ppo or a saved agent, or make it the teacher")
+        return folder
+
+    def distance(folder: Path) -> tuple[bool, ...]:
+        differences = read_card(folder).rules.differences(rules)
+        return tuple(rule in differences for rule in ("game", "sonar", "low", "high"))
+
+    return min(_favourite_folders(), key=distance)
+
+
+def _favourite_folders() -> list[Path]:
+    return [SHIPPED_WEIGHTS / name for name in _FAVOURITES if (SHIPPED_WEIGHTS / name).is_dir()]
+
+
 def _shipped_folder(rules: Rules) -> Path:
-    folders = sorted(path for path in SHIPPED_WEIGHTS.iterdir() if path.is_dir())
-    for folder in folders:
+    for folder in _favourite_folders():
         if not read_card(folder).mismatch(rules):
             return folder
     raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")

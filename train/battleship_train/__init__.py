@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from battleship_train.recipe import Recipe, load_recipe
     from battleship_train.sb3_env import make_sb3_env
     from battleship_train.sweeping import SweepRun, sweep
-    from battleship_train.training import train
+    from battleship_train.training import resume, train
 
-__all__ = ["BattleshipPolicy", "Recipe", "SweepRun", "load_recipe", "make_sb3_env", "sweep", "train"]
+__all__ = ["BattleshipPolicy", "Recipe", "SweepRun", "load_recipe", "make_sb3_env", "resume", "sweep", "train"]
 
 # Imported on first use: the command line starts without torch, and runs without the train extra.
 _HOMES = {
@@ -19,6 +19,7 @@ _HOMES = {
     "SweepRun": "sweeping",
     "load_recipe": "recipe",
     "make_sb3_env": "sb3_env",
+    "resume": "training",
     "sweep": "sweeping",
     "train": "training",
 }

@@ -16,8 +16,10 @@ from battleship_env import Rules
 class BattleshipPolicy(MaskableActorCriticPolicy):
     """Use as `MaskablePPO(BattleshipPolicy, env, policy_kwargs={"rules": env.rules})`."""
 
-    def __init__(self, *args: Any, rules: Rules, channels: int = 32, blocks: int = 1, **kwargs: Any) -> None:
-        self.rules, self.shape = rules, NetworkShape(channels, blocks)
+    def __init__(
+        self, *args: Any, rules: Rules, channels: int = 32, blocks: int = 1, design: str = "lines", **kwargs: Any
+    ) -> None:
+        self.rules, self.shape = rules, NetworkShape(channels, blocks, design)
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -30,8 +32,7 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        ours = {"rules": self.rules, "channels": self.shape.channels, "blocks": self.shape.blocks}
-        return super()._get_constructor_parameters() | ours
+        return super()._get_constructor_parameters() | {"rules": self.rules, **vars(self.shape)}
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         masks = self._masks(obs, action_masks)

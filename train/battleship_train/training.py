@@ -1,132 +1,173 @@
-"""One training run, from a recipe to a saved agent."""
+"""One training run, from a recipe or a checkpoint to a saved agent."""
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from filelock import FileLock, Timeout
+from stable_baselines3.common.logger import Logger
 
-from battleship_agents.ppo.card import Card
-from battleship_agents.ppo.storage import save_network
-from battleship_env import ENV_IDS
-from battleship_train.imitation import imitate
+from battleship_agents.ppo.agent import NetworkAgent
+from battleship_agents.ppo.card import Card, Validation, best_of
+from battleship_agents.ppo.storage import save_weights
+from battleship_env.files import require_folder
+from battleship_train.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from battleship_train.learner import Learner, Statistics, under
+from battleship_train.logs import EventFile
 from battleship_train.partners import Partners, make_partners
-from battleship_train.policy import BattleshipPolicy
-from battleship_train.recipe import MAX_ENVS, Recipe
-from battleship_train.sb3_env import Sb3VecEnv, make_sb3_env
+from battleship_train.recipe import Recipe
+from battleship_train.validation import validate
 
 # Called after each rollout with the steps done, out of `recipe.total_steps`, and that rollout's statistics.
-Progress = Callable[[int, dict[str, float]], None]
+Progress = Callable[[int, Statistics], None]
 
 _SAVE_EVERY_SECONDS = 30
+_LOCK_FILE = ".lock"
 
 
 def train(recipe: Recipe, folder: str | os.PathLike[str], progress: Progress | None = None) -> Path:
-    """Train into a new or empty folder, and return it. The agent is saved as it goes, and on Ctrl-C."""
+    """Train into a new or empty folder, and return it. The best agent and a checkpoint are saved as it goes."""
     folder = Path(folder).expanduser()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise ValueError(f"{folder} already exists, and a run never overwrites another: choose a new folder")
+    _require_unused(folder)
     return train_with(recipe, make_partners(recipe), folder, progress)
 
 
 def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progress | None = None) -> Path:
-    """`train`, with an opponent and a teacher that are already made, perhaps on another machine."""
-    rules, (opponent, teacher) = recipe.rules, partners
-    env = make_sb3_env(ENV_IDS[rules.game], recipe.envs, opponent=opponent, reward=recipe.reward, **rules.to_dict())
-    run = _Run(recipe, folder, _make_model(recipe, env), progress)
-    # Rows take consecutive seeds, so runs are spaced out to share no games. All stay far below the evaluation seeds.
-    env.seed(recipe.seed * MAX_ENVS)
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(recipe.threads)
-    try:
-        if teacher is not None:
-            for statistics in imitate(run.network, teacher, env, recipe):
-                run.rollout_done(statistics)
-                run.model.logger.dump(run.steps_done)
-        run.model.learn(recipe.steps, _Rollouts(run))
-    except KeyboardInterrupt:
-        run.save()
-        raise
-    finally:
-        torch.set_num_threads(threads)
-        run.model.logger.close()
-    run.save()
+    """`train`, with partners that are already made, perhaps on another machine."""
+    if partners.start is not None:
+        recipe = replace(recipe, **vars(partners.start.card.network))
+    with _torch_threads(recipe.threads):
+        learner = Learner(recipe, partners)
+        with _sole_use(require_folder(folder)):
+            _require_unused(folder)
+            _Run(learner, partners, folder, Checkpoint(recipe, os.getcwd(), 0.0, (), {}), progress).finish()
     return folder
 
 
-def _make_model(recipe: Recipe, env: Sb3VecEnv) -> MaskablePPO:
-    return MaskablePPO(
-        BattleshipPolicy,
-        env,
-        # SB3 asks after counting the rollout, so add it back or the last update would be at rate 0.
-        learning_rate=lambda left: recipe.learning_rate * min(left + recipe.rollout / max(recipe.steps, 1), 1),
-        n_steps=recipe.rollout_steps,
-        batch_size=recipe.minibatch,
-        n_epochs=recipe.epochs,
-        gamma=recipe.gamma,
-        gae_lambda=recipe.gae_lambda,
-        clip_range=recipe.clip_range,
-        ent_coef=recipe.entropy,
-        vf_coef=recipe.value_weight,
-        stats_window_size=1000,
-        policy_kwargs={"rules": recipe.rules, "channels": recipe.channels, "blocks": recipe.blocks},
-        seed=recipe.seed,
-        device="cpu",
-    )
+def resume(folder: str | os.PathLike[str], progress: Progress | None = None, *, device: str | None = None) -> Path:
+    """Go on from a run's last checkpoint. On the same CPU it ends with the weights of a run that never stopped."""
+    folder = Path(folder).expanduser()
+    read_checkpoint(folder)  # so that no lock is left in a folder that is not a run
+    with _sole_use(folder):
+        checkpoint = read_checkpoint(folder)
+        recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
+        with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
+            partners = make_partners(recipe)
+        with _torch_threads(recipe.threads):
+            learner = Learner(recipe, partners)
+            learner.restore(checkpoint.tensors)
+            _Run(learner, partners, folder, checkpoint, progress).finish()
+    return folder
 
 
 class _Run:
-    """Logs, reports and saves as rollouts finish."""
+    """Validates, logs, reports and saves as rollouts finish."""
 
-    def __init__(self, recipe: Recipe, folder: Path, model: MaskablePPO, progress: Progress | None) -> None:
-        assert isinstance(model.policy, BattleshipPolicy)
-        self.recipe, self.model, self.network = recipe, model, model.policy.network
-        self.steps_done = 0
-        self._folder, self._progress = folder, progress
+    def __init__(
+        self, learner: Learner, partners: Partners, folder: Path, checkpoint: Checkpoint, progress: Progress | None
+    ) -> None:
+        self._learner, self._folder, self._checkpoint, self._progress = learner, folder, checkpoint, progress
+        self._recipe = checkpoint.recipe
+        self._opponents = partners.pool or (partners.opponent,)
+        self._best = under("best", checkpoint.tensors)
+        self._cpu_origin = time.process_time() - checkpoint.cpu_seconds
         self._saved_at = time.monotonic()
-        logs = folder / "tensorboard"
-        logs.mkdir(parents=True)
-        model.set_logger(Logger(str(logs), [TensorBoardOutputFormat(str(logs))]))
 
-    def rollout_done(self, statistics: dict[str, float]) -> None:
-        self.steps_done += self.recipe.rollout
+    def finish(self) -> None:
+        self._take_stock()
+        self._save()
+        logger = Logger(None, [EventFile(self._folder / "tensorboard", self._learner)])
+        self._learner.model.set_logger(logger)
+        try:
+            self._learner.run(self._rollout_done)
+        except KeyboardInterrupt:
+            self._save()
+            raise
+        finally:
+            with suppress(OSError):  # a full disk has been reported already
+                logger.close()
+        self._save()
+
+    def _rollout_done(self, statistics: Statistics) -> None:
+        learner = self._learner
+        if (validation := self._take_stock()) is not None:
+            statistics |= {"validation/won" if self._recipe.rules.is_duel else "validation/turns": validation.score}
         for name, value in statistics.items():
-            self.model.logger.record(name, value)
-        if self._progress is not None:
-            self._progress(self.steps_done, statistics)
+            learner.model.logger.record(name, value)
+        learner.model.logger.dump()
         if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
-            self.save()
+            self._save()
+        if self._progress is not None:
+            self._progress(learner.steps_done, statistics)
 
-    def save(self) -> None:
-        recipe = self.recipe
-        card = Card(recipe.rules, self.network.shape, recipe.to_dict(), recipe.seed, self.model.num_timesteps)
-        save_network(self._folder, self.network, card)
+    def _take_stock(self) -> Validation | None:
+        """Validate if it is time to, and hold a checkpoint in memory: Ctrl-C may come halfway through an update."""
+        learner, curve, tensors = self._learner, self._checkpoint.curve, self._learner.state()
+        if not all(tensor.isfinite().all() for tensor in under("network", tensors).values()):
+            raise ValueError("training has diverged, as some weights are no longer finite: lower the learning rate")
+        validation = None
+        if self._is_time_to_validate():
+            critic = learner.critic if self._recipe.pays_by_score else None
+            agent = NetworkAgent(learner.network)
+            validation = validate(agent, self._recipe, self._opponents, critic, learner.steps_done)
+            curve = (*curve, validation)
+        if best_of(curve, self._recipe.rules) is validation:
+            self._best = under("network", tensors)
+        tensors |= {f"best/{name}": tensor.clone() for name, tensor in self._best.items()}
+        cpu_seconds = time.process_time() - self._cpu_origin
+        self._checkpoint = self._checkpoint._replace(cpu_seconds=cpu_seconds, curve=curve, tensors=tensors)
+        return validation
+
+    def _is_time_to_validate(self) -> bool:
+        recipe, done, curve = self._recipe, self._learner.steps_done, self._checkpoint.curve
+        if not recipe.validation_games or (curve and curve[-1].steps == done):
+            return False
+        if not done:  # so that a run never ends worse than the agent that it started from
+            return recipe.start is not None
+        ends = recipe.whole(recipe.imitation_steps), recipe.total_steps
+        return done in ends or done % recipe.validate_every < recipe.rollout
+
+    def _save(self) -> None:
+        recipe, _, cpu_seconds, curve, tensors = self._checkpoint
+        write_checkpoint(self._folder, self._checkpoint)
+        imitated, improved = tensors["steps"].tolist()
+        best = best_of(curve, recipe.rules)
+        steps = improved if best is None else max(best.steps - imitated, 0)
+        card = Card(
+            recipe.rules, recipe.shape, recipe.to_dict(), recipe.seed, steps, recipe.method, round(cpu_seconds), curve
+        )
+        save_weights(self._folder, under("best", tensors), card)
         self._saved_at = time.monotonic()
 
 
-class _Rollouts(BaseCallback):
-    """Lowers the entropy bonus, which SB3 cannot schedule, and gathers the scores of the games that end."""
-
-    def __init__(self, run: _Run) -> None:
-        super().__init__()
-        self._run = run
-        self._ended: list[dict[str, float]] = []
-
-    def _on_step(self) -> bool:
-        self._ended += [self.locals["infos"][row] for row in np.flatnonzero(self.locals["dones"])]
-        return True
-
-    def _on_rollout_end(self) -> None:
-        recipe = self._run.recipe
-        self._run.model.ent_coef = recipe.entropy * max(1 - self.num_timesteps / recipe.steps, 0)
-        scores = ("turns", "won") if recipe.rules.is_duel else ("turns",)
-        ended, self._ended = self._ended, []
-        self._run.rollout_done(
-            {f"game/{name}": float(np.mean([game[name] for game in ended])) for name in scores if ended}
+def _require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(path.name != _LOCK_FILE for path in folder.iterdir())):
+        raise ValueError(
+            f"{folder} already exists, and a run never overwrites another: choose a new folder, or --resume that run"
         )
+
+
+@contextmanager
+def _sole_use(folder: Path) -> Iterator[None]:
+    """The system frees the lock if the process is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK_FILE).acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another run is training in {folder}, and a run never overwrites another") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

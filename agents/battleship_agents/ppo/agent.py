@@ -24,6 +24,6 @@ class NetworkAgent:
         with torch.inference_mode():
             for first in range(0, len(masks), _CHUNK):
                 rows = slice(first, first + _CHUNK)
-                chosen = self.network.greedy(torch.from_numpy(observations[rows]), torch.from_numpy(masks[rows]))
-                actions[rows] = chosen.numpy()
+                chosen = self.network.greedy(*map(self.network.as_tensor, (observations[rows], masks[rows])))
+                actions[rows] = chosen.cpu().numpy()
         return actions

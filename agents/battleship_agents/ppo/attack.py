@@ -1,10 +1,11 @@
-"""The part of the network that reads enemy waters and scores shots and pings."""
+"""The `lines` design of the part that reads enemy waters and scores shots and pings."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from battleship_agents.ppo.planes import Planes, any_marked, count
+from battleship_agents.ppo.planes import Planes
+from battleship_agents.ppo.waters import context_size, input_names, read_waters
 from battleship_env import Rules
 
 
@@ -18,14 +19,9 @@ class AttackNetwork(nn.Module):
     def __init__(self, rules: Rules, channels: int, blocks: int) -> None:
         super().__init__()
         self.rules = rules
-        self.context_size = len(rules.ships) + 3
-        self._inputs = ["unknown", "open_hit", "doubtful_hit"]
-        self._inputs += [] if rules.touching else ["hit"]
-        self._inputs += ["contact"] if rules.sonar else []
-        self._inputs += ["stale_empty", "stale_contact"] if "stale_ship" in rules.planes else []
-        self._inputs += ["pending"] if rules.has_volleys else []
+        self.context_size = context_size(rules)
         self._reach = max(max(rules.ships) - 1, 1)
-        self.window = nn.Linear((2 * self._reach + 1) * len(self._inputs), channels, bias=False)
+        self.window = nn.Linear((2 * self._reach + 1) * len(input_names(rules)), channels, bias=False)
         self.context = nn.Linear(self.context_size, channels)
         self.line = nn.Linear(channels, channels)
         self.blocks = nn.ModuleList(_Block(channels, self.context_size) for _ in range(blocks))
@@ -35,36 +31,12 @@ class AttackNetwork(nn.Module):
 
     def forward(self, planes: Planes) -> tuple[Tensor, Tensor]:
         """Logits `(batch, attack actions)`, and a summary `(batch, channels + context_size)` for the critic."""
-        board, context = self._read(planes)
-        bias = self.context(context)[:, None, None]
+        inputs, context = read_waters(self.rules, planes)
+        board, bias = torch.stack(inputs, -1), self.context(context)[:, None, None]
         cells = self._along_rows(board, bias) + self._along_rows(board.transpose(1, 2), bias).transpose(1, 2)
         for block in self.blocks:
             cells = block(cells, context)
         return self.head(cells).permute(0, 3, 1, 2).flatten(1), torch.cat([cells.mean((1, 2)), context], 1)
-
-    def _read(self, planes: Planes) -> tuple[Tensor, Tensor]:
-        """The board as `(batch, height, width, inputs)`, and what holds for all of it."""
-        hit, sunk = planes["hit"], planes.by_ship("sunk")
-        marked = count(sunk)
-        # A wreck is pinned down when its plane marks exactly as many cells as the ship has.
-        pinned = (marked == marked.new_tensor(self.rules.ships)).float()
-        surely_sunk, maybe_sunk = (sunk * pinned[..., None, None]).amax(1), sunk.amax(1)
-        unfired = 1 - hit - planes["miss"]
-        unknown = unfired * (1 - planes["sonar_empty"] - planes["sonar_ship"])
-        inputs = {
-            "unknown": unknown,
-            "hit": hit,
-            "pending": planes["pending"],
-            "open_hit": hit - maybe_sunk,
-            "doubtful_hit": maybe_sunk - surely_sunk,
-            "contact": unfired * planes["sonar_ship"],
-            "stale_empty": unknown * planes["stale_empty"],
-            "stale_contact": unknown * planes["stale_ship"],
-        }
-        mover_found = any_marked(planes["stale_empty"] * (hit + planes["sonar_ship"]))
-        news = [planes["enemy_moved"][:, 0, 0], mover_found, count(planes["pings_left"]).clamp(max=8) / 8]
-        context = torch.cat([(marked == 0).float(), torch.stack(news, 1)], 1)
-        return torch.stack([inputs[name] for name in self._inputs], -1), context
 
     def _along_rows(self, board: Tensor, bias: Tensor) -> Tensor:
         """A sliding window, written as one product with a banded matrix so that the windows are never copied out."""

@@ -1,17 +1,18 @@
 """`agent.json`: what a saved agent is, and how it was made."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from battleship_env import Rules
-from battleship_env.checks import whole_number
+from battleship_env.checks import one_of, whole_number
 from battleship_env.files import read_versioned
 
 FORMAT = "battleship-agent"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks the network's design and every field of `Card` that has a default
 CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
+DESIGNS = ("lines", "lattice")
 # These change neither what an observation means nor what a move does.
 _FREE_RULES = ("placement", "illegal")
 
@@ -20,10 +21,18 @@ _FREE_RULES = ("placement", "illegal")
 class NetworkShape:
     channels: int = 32
     blocks: int = 1
+    design: str = "lines"
 
     def __post_init__(self) -> None:
         whole_number("channels", self.channels, 1, 512)
         whole_number("blocks", self.blocks, 0, 32)
+        one_of("design", self.design, DESIGNS)
+
+
+class Validation(NamedTuple):
+    steps: int  # imitation and PPO together
+    score: float  # mean turns or, in a duel, the share of games won
+    margin: float  # half its 95% interval
 
 
 @dataclass(frozen=True)
@@ -32,11 +41,20 @@ class Card:
     network: NetworkShape
     recipe: dict[str, Any]
     seed: int
-    steps: int  # PPO steps done, which is fewer than the recipe's if the run was interrupted
+    steps: int  # PPO steps behind these weights: fewer than the recipe's if the run stopped, or was best earlier
+    method: str = ""
+    cpu_seconds: int | None = None  # of the whole run
+    validation: tuple[Validation, ...] = ()
+    results: dict[str, Any] = field(default_factory=dict)  # on the evaluation fleets, for a shipped agent
+
+    @property
+    def best_validation(self) -> Validation | None:
+        return best_of(self.validation, self.rules)
 
     def to_json(self) -> str:
         header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        return json.dumps(header | asdict(self) | {"rules": self.rules.to_dict()}, indent=2) + "\n"
+        fields = {"rules": self.rules.to_dict(), "validation": [point._asdict() for point in self.validation]}
+        return json.dumps(header | asdict(self) | fields, indent=2) + "\n"
 
     def mismatch(self, rules: Rules) -> str:
         """How these rules differ from those that the agent can play, or an empty string."""
@@ -44,6 +62,11 @@ class Card:
         if "game" in names:
             names = ["game"]
         return ", ".join(f"{name}={getattr(self.rules, name)!r} (not {getattr(rules, name)!r})" for name in names)
+
+
+def best_of(curve: tuple[Validation, ...], rules: Rules) -> Validation | None:
+    """Of equals, the latest."""
+    return min(reversed(curve), key=lambda point: -point.score if rules.is_duel else point.score, default=None)
 
 
 def agent_folder(path: Path) -> Path:
@@ -72,6 +95,10 @@ def read_card(folder: Path) -> Card:
             recipe=dict(fields["recipe"]),
             seed=whole_number("seed", fields["seed"], 0),
             steps=whole_number("steps", fields["steps"], 0),
+            method=str(fields.get("method", "")),
+            cpu_seconds=fields.get("cpu_seconds"),
+            validation=tuple(Validation(**point) for point in fields.get("validation", ())),
+            results=dict(fields.get("results", {})),
         )
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}") from None

@@ -1,18 +1,24 @@
 """The policy and value network."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from battleship_agents.ppo.attack import AttackNetwork
 from battleship_agents.ppo.card import NetworkShape
 from battleship_agents.ppo.defence import RACE_SIZE, SHIP_SIZE, DodgeNetwork, read_race
+from battleship_agents.ppo.lattice import LatticeNetwork
 from battleship_agents.ppo.planes import Planes
 from battleship_agents.ppo.ranging import RangingNetwork
 from battleship_env import Rules
+from battleship_env.engine.jit import Array
 
 # Finite, so that a group with no legal action still has a softmax and a gradient.
 _RULED_OUT = -1e8
 _CRITIC_HIDDEN = 64
+_DESIGNS: dict[str, type[AttackNetwork | LatticeNetwork]] = {"lines": AttackNetwork, "lattice": LatticeNetwork}
 
 
 class BattleshipNetwork(nn.Module):
@@ -26,8 +32,8 @@ class BattleshipNetwork(nn.Module):
         super().__init__()
         self.rules, self.shape = rules, shape
         self._attacks = rules.cells * (2 if rules.sonar else 1)
-        reader = RangingNetwork if rules.is_rangefinder else AttackNetwork
-        self.attack: AttackNetwork | RangingNetwork = reader(rules, shape.channels, shape.blocks)
+        reader = RangingNetwork if rules.is_rangefinder else _DESIGNS[shape.design]
+        self.attack: AttackNetwork | LatticeNetwork | RangingNetwork = reader(rules, shape.channels, shape.blocks)
         self.dodge = DodgeNetwork(rules) if rules.reposition else None
         summary = shape.channels + self.attack.context_size
         summary += RACE_SIZE + SHIP_SIZE * len(rules.ships) if rules.is_duel else 0
@@ -56,6 +62,22 @@ class BattleshipNetwork(nn.Module):
         first_moves = self._attacks + moves.shape[2] * torch.arange(moves.shape[1], device=masks.device)
         best = torch.cat([attacks.argmax(1, keepdim=True), first_moves + moves.argmax(2)], 1)
         return best.gather(1, kind_chances.argmax(1, keepdim=True))[:, 0]
+
+    def as_tensor(self, array: Array) -> Tensor:
+        """On the network's device."""
+        return torch.as_tensor(array, device=next(self.critic.parameters()).device)
+
+    def take_weights(self, weights: Mapping[str, Any], whose: str) -> None:
+        """Take another network's, which may be for other rules. Inputs that it lacked start out ignored."""
+        own = self.state_dict()
+        for name, tensor in own.items():
+            if name in weights and weights[name].shape == tensor.shape:
+                own[name] = weights[name]
+            elif name in weights and name.startswith("attack."):
+                raise ValueError(f"{whose} cannot be the start, as its network reads other inputs than these rules give")
+            elif ".windows." in name:
+                own[name] = torch.zeros_like(tensor)
+        self.load_state_dict(own)
 
     def _by_ship(self, actions: Tensor) -> Tensor:
         return actions[:, self._attacks :].unflatten(1, (len(self.rules.ships), -1))

@@ -1,6 +1,7 @@
 """Saving and loading networks as safetensors plus JSON. Nothing here unpickles."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors.torch
@@ -14,7 +15,11 @@ from battleship_env.files import write_whole
 
 
 def save_network(folder: Path, network: BattleshipNetwork, card: Card) -> None:
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+    save_weights(folder, network.state_dict(), card)
+
+
+def save_weights(folder: Path, weights: Mapping[str, Tensor], card: Card) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in weights.items()}
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(folder / WEIGHTS_FILE, safetensors.torch.save(tensors, {"sha256": _checksum(tensors, card)}))
     write_whole(folder / CARD_FILE, card.to_json().encode())

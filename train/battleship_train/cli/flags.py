@@ -29,6 +29,10 @@ def _shots_a_turn(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
 
 
+def _parse_names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 RULE_FLAGS = (
     Flag("game", str, "hunt, duel, salvo or rangefinder."),
     Flag("height", int, "Rows, 2 to 26."),
@@ -50,8 +54,14 @@ RECIPE_FLAGS = (
     Flag("steps", int, "PPO steps."),
     Flag("seed", int, "Seeds the weights and the games."),
     Flag("opponent", str, "In a duel: an agent's name, folder or file."),
+    Flag("pool", str, "More opponents, with commas between. Each game draws one.", _parse_names),
+    Flag("snapshots", int, "Past copies of the network that join the pool."),
+    Flag("snapshot_every", int, "Steps between renewals of the newest snapshot."),
     Flag("reward", str, "turns, hits, misses, or in a duel win."),
     Flag("threads", int, "Threads for torch."),
+    Flag("device", str, "auto (a CUDA GPU if there is one), cpu, cuda, cuda:N or mps."),
+    Flag("start", str, "Start from these weights: ppo, ppo/NAME or a saved agent's folder."),
+    Flag("design", str, "The network: lines or lattice."),
     Flag("channels", int, "The network's width."),
     Flag("blocks", int, "The network's depth."),
     Flag("imitation_steps", int, "Moves to learn from the teacher before PPO."),
@@ -62,11 +72,16 @@ RECIPE_FLAGS = (
     Flag("epochs", int, "Passes over each rollout."),
     Flag("minibatch", int, "Steps in each gradient step."),
     Flag("learning_rate", float, "Falls to 0."),
+    Flag("warm_up", int, "Steps over which the learning rate first rises."),
     Flag("entropy", float, "The entropy bonus. Falls to 0."),
     Flag("gamma", float, "The discount."),
     Flag("gae_lambda", float, "GAE's lambda."),
     Flag("clip_range", float, "PPO's clip range."),
     Flag("value_weight", float, "The weight of the critic's loss."),
+    Flag("critic", str, "network, or fleet to see the hidden ships and take luck out."),
+    Flag("focus", float, "The share of each rollout that is learnt from."),
+    Flag("validation_games", int, "Games in each validation; 0 for none."),
+    Flag("validate_every", int, "Steps between validations."),
 )
 
 WORKER_FLAGS = (

@@ -9,10 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
+from battleship_agents.ppo.card import CARD_FILE, read_card
+from battleship_env.extras import require_extra
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, with_flags
 from battleship_train.cli.progress import progress_bar
 
-RECIPE_HELP = "hunt, hunt-sonar, duel, rangefinder, rangefinder-large, demo, or a TOML file."
+RECIPE_HELP = "demo, a shipped agent's name (such as hunt, hunt-lattice, duel-self-play or salvo), or a TOML file."
+_RESUME_HELP = "Go on with the run in this folder, from its last checkpoint."
 
 
 @with_flags("rules", RULE_FLAGS, "Rules (override the recipe)")
@@ -21,28 +24,55 @@ def train(
     recipe: Annotated[str | None, typer.Argument(help=RECIPE_HELP, show_default="the one that suits the rules")] = None,
     *,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run.", show_default="runs/RECIPE-N")] = None,
+    resume: Annotated[Path | None, typer.Option(help=_RESUME_HELP, show_default=False)] = None,
     overrides: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Train a PPO agent from a recipe."""
-    recipe = recipe or _suitable_recipe(rules)
-    folder = out or unused_folder(Path(recipe).stem)
+    if resume is not None and (recipe or out or rules or overrides.keys() - {"device"}):
+        raise ValueError("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
+    recipe = recipe or _suitable_recipe(rules, overrides)
+    folder = (resume or out or unused_folder(Path(recipe).stem)).expanduser()
     started = time.monotonic()
     try:
         with progress_bar() as show:
             import battleship_train
 
-            plan = battleship_train.load_recipe(recipe, **overrides, rules=rules)
-            battleship_train.train(plan, folder, lambda done, figures: show(_label(figures), done, plan.total_steps))
+            require_extra("train", "train")
+            from battleship_train.checkpoint import read_checkpoint
+
+            def report(done: int, figures: dict[str, float]) -> None:
+                show(_label(figures), done, plan.total_steps)
+
+            if resume is None:
+                plan = battleship_train.load_recipe(recipe, **overrides, rules=rules)
+                battleship_train.train(plan, folder, report)
+            else:
+                plan = read_checkpoint(folder).recipe
+                battleship_train.resume(folder, report, **overrides)
     except KeyboardInterrupt:
-        saved = f" The agent so far is in {folder}." if (folder / "agent.json").exists() else ""
-        print(f"Interrupted.{saved}", file=sys.stderr)
+        print(f"Interrupted.{_way_on(folder)}", file=sys.stderr)
         raise
+    except OSError as error:
+        if not _way_on(folder):
+            raise
+        raise OSError(f"{error.filename or folder}: {error.strerror}.{_way_on(folder)}") from None
     print(f"Trained for {plan.total_steps:,} steps in {time.monotonic() - started:.0f} s, and saved in {folder}.")
+    card = read_card(folder)
+    if (best := card.best_validation) is not None:
+        score = f"{best.score:.2f} ± {best.margin:.2f} turns a game"
+        score = f"{best.score:.1%} ± {100 * best.margin:.1f} of games won" if card.rules.is_duel else score
+        print(f"Kept the weights that did best on the validation fleets, from step {best.steps:,}: {score}.")
     print(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines")
 
 
-def _suitable_recipe(rules: dict[str, Any]) -> str:
+def _way_on(folder: Path) -> str:
+    if not (folder / CARD_FILE).is_file():
+        return ""
+    return f" The agent so far is in {folder}. Go on with: battleship train --resume {shlex.quote(str(folder))}"
+
+
+def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
     if rules.get("game") == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
         return "rangefinder"
     if rules.get("game") in ("duel", "salvo"):

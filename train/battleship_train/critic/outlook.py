@@ -1,0 +1,162 @@
+"""How an attack stands, as a few numbers: what is left of each ship, and how long a greedy hunt would take."""
+
+import math
+
+import numpy as np
+
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel, unsigned
+from battleship_train.critic.places import FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
+
+SHIP_FIGURES = 11
+_UNFOUND, _PLACES, _LOG_PLACES, _UNSHOWN, _SETTLED, _UNHIT, _SUNK, _DOUBT, _HIDING, _WAIT, _WAYS = range(SHIP_FIGURES)
+_PLAIN, _ON_LATTICE, _FLUSH = 16, 23, 2  # a probe's favour
+_LENGTH_DISCOUNT = 0.6
+_CELL_BITS, _WHOLE_WEIGHT = 10, 2**12
+
+
+@kernel
+def describe(boxed_spec: Array, boxed_desk: Array, probes: Array, boards: Array, ships: Array, hunts: Array) -> None:
+    """Fill `ships`, `(n, ships, SHIP_FIGURES)`, and `hunts`, `(n,)`: the probes that finding every ship should take.
+
+    Until the fleet moves, nothing here depends on a cell that has not been probed.
+    """
+    spec, desk = boxed_spec[0], boxed_desk[0]
+    for game in range(len(boards)):
+        for ship in range(spec.ship_count):
+            _describe_ship(spec, desk, probes[game], boards[game], ship, ships[game, ship])
+        long_hunt = spec.cells / (20 if spec.sonar else 5)
+        hunts[game] = _plan(spec, desk) / long_hunt
+        for ship in range(spec.ship_count):
+            ships[game, ship, _WAIT] = desk.best_wait[ship] / long_hunt
+            ships[game, ship, _WAYS] = desk.best_ways[ship] / spec.lengths[ship] / (3 if spec.sonar else 1)
+
+
+@kernel
+def _describe_ship(spec: Record, desk: Record, probes: Array, board: Array, ship: int, figures: Array) -> None:
+    length, hits, stale = spec.lengths[ship], 0, 0
+    for cell in range(spec.cells):
+        hits += (board[cell] == ship) & (probes[cell] == FIRED)
+        stale += (board[cell] == ship) & (probes[cell] == STALE)
+    known = gather_evidence(spec, desk, probes, board, ship, np.int64(PINGED if stale else STALE))
+    desk.unfound[ship] = known == 0
+    figures[_UNFOUND], figures[_UNSHOWN], figures[_SETTLED] = known == 0, 1 - known / length, known == length
+    figures[_UNHIT], figures[_SUNK], figures[_HIDING] = 1 - hits / length, hits == length, stale / length
+    if known == length:
+        return
+    list_places(spec, desk, ship, known)
+    places = desk.places[ship]
+    figures[_PLACES], figures[_LOG_PLACES] = places / (4 * length if known else spec.cells), math.log(places) / 3
+    if known:
+        fill(desk.cover[: spec.cells], 0)
+        for vertical in range(2):
+            for first in range(spec.cells):
+                for offset in range(length * desk.fits[ship, vertical, first]):
+                    desk.cover[first + offset * (spec.width if vertical else 1)] += 1
+        for cell in range(spec.cells):
+            figures[_DOUBT] += (probes[cell] == UNPROBED) * desk.cover[cell] * (places - desk.cover[cell])
+        figures[_DOUBT] /= places * places * length
+
+
+@kernel
+def _plan(spec: Record, desk: Record) -> float:
+    """The cost of the best of a few greedy hunts, by ping if there is sonar and else along each lattice in turn."""
+    shortest = spec.cells
+    for ship in range(spec.ship_count):
+        desk.best_wait[ship] = desk.best_ways[ship] = 0
+        if desk.unfound[ship]:
+            shortest = min(shortest, spec.lengths[ship])
+    if shortest == spec.cells:
+        return 0.0
+    fill(desk.first_gain[: spec.cells], 0)
+    for ship in range(spec.ship_count):
+        if desk.unfound[ship]:
+            worth = _LENGTH_DISCOUNT ** (spec.lengths[ship] - shortest)
+            desk.weight[ship] = 1 + int(_WHOLE_WEIGHT * worth / desk.places[ship])
+            for vertical in range(2):
+                for row in range(spec.height):
+                    for column in range(spec.width):
+                        if desk.fits[ship, vertical, unsigned(row * spec.width + column)]:
+                            _credit(spec, desk.first_gain, ship, vertical, row, column, desk.weight[ship])
+    least = math.inf
+    for lattice in range(1 if spec.sonar else shortest * min(shortest, 2) // (2 if shortest == 2 else 1)):
+        _favour(spec, desk, shortest, lattice)
+        cost = _follow(spec, desk)
+        if cost < least:
+            least = cost
+            for ship in range(spec.ship_count):
+                desk.best_wait[ship], desk.best_ways[ship] = desk.wait[ship], desk.ways[ship]
+    return least
+
+
+@kernel
+def _favour(spec: Record, desk: Record, shortest: int, lattice: int) -> None:
+    falling, offset = divmod(lattice, shortest)
+    fill(desk.favour[: spec.cells], _PLAIN)
+    for row in range(spec.height):
+        if spec.sonar:  # blocks flush with the border leave no slivers
+            for column in range(spec.width):
+                flush = (row <= 1 or row >= spec.height - 2) + (column <= 1 or column >= spec.width - 2)
+                desk.favour[row * spec.width + column] += _FLUSH * flush
+        else:
+            for column in range((offset + row if falling else offset - row) % shortest, spec.width, shortest):
+                desk.favour[row * spec.width + column] = _ON_LATTICE
+
+
+@inlined_kernel
+def _credit(spec: Record, gain: Array, ship: int, vertical: int, row: int, column: int, weight: int) -> None:
+    """Add to the gain of every probe that touches this place."""
+    reach, length = int(spec.sonar), spec.lengths[ship]
+    if not reach:
+        for offset in range(length):
+            gain[unsigned(row * spec.width + column + offset * (spec.width if vertical else 1))] += weight
+        return
+    bottom, right = (row + length, column + 1) if vertical else (row + 1, column + length)
+    for probe_row in range(max(row - reach, 0), min(bottom + reach, spec.height)):
+        for probe_column in range(max(column - reach, 0), min(right + reach, spec.width)):
+            gain[unsigned(probe_row * spec.width + probe_column)] += weight
+
+
+@kernel
+def _follow(spec: Record, desk: Record) -> float:
+    """The expected probes until every unfound ship is touched, as if they lay independently."""
+    for cell in range(spec.cells):
+        desk.gain[cell] = desk.first_gain[cell]
+    for ship in range(spec.ship_count):
+        desk.left[ship] = desk.places[ship] * desk.unfound[ship]
+        desk.wait[ship] = desk.ways[ship] = 0
+        for vertical in range(2 * desk.unfound[ship]):
+            for cell in range(spec.cells):
+                desk.untouched[ship, vertical, cell] = desk.fits[ship, vertical, cell]
+    cost = 0.0
+    while True:
+        best = np.int32(0)
+        for cell in range(spec.cells):
+            best = max(best, np.int32(desk.gain[cell] * desk.favour[cell] << _CELL_BITS | cell))
+        if not best >> _CELL_BITS:
+            return cost
+        row, column = divmod(int(best & (1 << _CELL_BITS) - 1), spec.width)
+        all_found = 1.0
+        for ship in range(spec.ship_count):
+            if desk.left[ship]:
+                missing = desk.left[ship] / desk.places[ship]
+                all_found *= 1 - missing
+                touched = _probe(spec, desk, ship, row, column)
+                desk.wait[ship] += missing
+                desk.ways[ship] += touched * touched / desk.places[ship]
+                desk.left[ship] -= touched
+        cost += 1 - all_found
+
+
+@inlined_kernel
+def _probe(spec: Record, desk: Record, ship: int, row: int, column: int) -> int:
+    reach, behind, touched = int(spec.sonar), spec.lengths[ship] - 1, 0
+    for vertical in range(2):
+        top, left = (row - behind, column) if vertical else (row, column - behind)
+        for first_row in range(max(top - reach, 0), min(row + reach + 1, spec.height)):
+            for first_column in range(max(left - reach, 0), min(column + reach + 1, spec.width)):
+                first = unsigned(first_row * spec.width + first_column)
+                if desk.untouched[ship, vertical, first]:
+                    desk.untouched[ship, vertical, first] = 0
+                    touched += 1
+                    _credit(spec, desk.gain, ship, vertical, first_row, first_column, -desk.weight[ship])
+    return touched

@@ -1,0 +1,148 @@
+"""Where a ship could lie, for someone who is told which ship is in every cell that has been probed."""
+
+import math
+
+import numpy as np
+
+from battleship_env.engine.geometry import block
+from battleship_env.engine.jit import Array, Record, fill, kernel, unsigned
+from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS
+from battleship_env.engine.state import WATER
+
+# What an attacker has done to a cell. Each outranks those before it.
+UNPROBED, STALE, PINGED, FIRED = range(4)
+LUCK_TERMS = 3
+_BLOCKED = -64  # outweighs a whole ship of known cells
+
+DESK = np.dtype(
+    [
+        ("evidence", np.int64, MAX_CELLS),  # for one ship: 1 where it is known to be, or _BLOCKED
+        ("fits", np.uint8, (MAX_SHIPS, 2, MAX_CELLS)),  # by ship, direction and first cell
+        ("places", np.int64, MAX_SHIPS),
+        ("cover", np.int64, MAX_CELLS),
+        ("answers", np.int64, 2 * MAX_CELLS),
+        # The plan.
+        ("unfound", np.uint8, MAX_SHIPS),
+        ("untouched", np.uint8, (MAX_SHIPS, 2, MAX_CELLS)),
+        *((name, np.int32, MAX_CELLS) for name in ("first_gain", "gain", "favour")),
+        *((name, np.int64, MAX_SHIPS) for name in ("weight", "left")),
+        *((name, np.float64, MAX_SHIPS) for name in ("wait", "ways", "best_wait", "best_ways")),
+    ],
+    align=True,
+)
+
+
+@kernel
+def gather_evidence(spec: Record, desk: Record, probes: Array, board: Array, ship: int, least_probe: int) -> int:
+    """Set `evidence`, and return how many of the ship's cells are known."""
+    known = 0
+    for cell in range(spec.cells):
+        probed, here = probes[cell] >= least_probe, board[cell] == ship
+        desk.evidence[cell] = probed * (1 if here else _BLOCKED)
+        known += probed & here
+    return known
+
+
+@kernel
+def list_places(spec: Record, desk: Record, ship: int, known: int) -> None:
+    """Set `fits` and `places` from `evidence`."""
+    length, places = spec.lengths[ship], 0
+    for vertical in range(2):
+        fits = desk.fits[ship, vertical]
+        fill(fits[: spec.cells], 0)
+        lines, size = (spec.width, spec.height) if vertical else (spec.height, spec.width)
+        line_step, step = (1, spec.width) if vertical else (spec.width, 1)
+        for line in range(0 if vertical and length == 1 else lines):
+            window = 0
+            for position in range(size):
+                cell = line * line_step + position * step
+                window += desk.evidence[unsigned(cell)]
+                if position >= length - 1:
+                    first = unsigned(cell - (length - 1) * step)
+                    fits[first] = window == known
+                    places += window == known
+                    window -= desk.evidence[first]
+    desk.places[ship] = places
+
+
+@kernel
+def measure_luck(
+    boxed_spec: Array, boxed_desk: Array, before: Array, after: Array, boards: Array, terms: Array
+) -> None:
+    """How what the new probes showed of each ship differs from what was to be expected: `(n, ships, LUCK_TERMS)`.
+
+    Given where the other ships lie, a ship is equally likely to be in each place left for it. So the expectation is
+    exact and cheap, and each term averages 0 whatever the attacker does.
+    """
+    spec, desk = boxed_spec[0], boxed_desk[0]
+    for game in range(len(boards)):
+        board, old, new = boards[game], before[game], after[game]
+        fresh = 0
+        for cell in range(spec.cells):
+            desk.cover[cell] = old[cell] == UNPROBED and new[cell] != UNPROBED
+            fresh += desk.cover[cell]
+        for ship in range(spec.ship_count if fresh else 0):
+            known = gather_evidence(spec, desk, old, board, ship, np.int64(STALE))
+            if known < spec.lengths[ship]:
+                _block_other_ships(spec, desk, board, ship)
+                list_places(spec, desk, ship, known)
+                _compare_with_chance(spec, desk, board, ship, terms[game, ship])
+
+
+@kernel
+def _block_other_ships(spec: Record, desk: Record, board: Array, ship: int) -> None:
+    for cell in range(spec.cells):
+        if board[cell] != WATER and board[cell] != ship:
+            desk.evidence[cell] = _BLOCKED
+            if spec.gap:
+                rows, columns = block(spec, cell)
+                for row in rows:
+                    for column in columns:
+                        desk.evidence[row * spec.width + column] = _BLOCKED
+
+
+@kernel
+def _compare_with_chance(spec: Record, desk: Record, board: Array, ship: int, terms: Array) -> None:
+    """The terms are whether the ship was touched, in how many cells, and how surprising that answer was.
+
+    `cover` marks the new probes. The first and last of them on a ship tell all that they show of it.
+    """
+    places, touching, cells_shown = desk.places[ship], 0, 0
+    for vertical in range(2):
+        step = spec.width if vertical else 1
+        for first in range(spec.cells):
+            if desk.fits[ship, vertical, first]:
+                answer = 0
+                for offset in range(spec.lengths[ship]):
+                    cell = first + offset * step
+                    if desk.cover[unsigned(cell)]:
+                        answer, cells_shown = _extend(answer, cell), cells_shown + 1
+                if answer:
+                    desk.answers[touching] = answer
+                    touching += 1
+    true_answer = truly_shown = 0
+    for cell in range(spec.cells):
+        if desk.cover[cell] and board[cell] == ship:
+            true_answer, truly_shown = _extend(true_answer, cell), truly_shown + 1
+
+    mean_log = (places - touching) * math.log(max(places - touching, 1))
+    for index in range(touching):
+        mean_log += math.log(_count_alike(desk, touching, desk.answers[index]))
+    alike = _count_alike(desk, touching, true_answer) if true_answer else places - touching
+    terms[0] = (true_answer != 0) - touching / places
+    terms[1] = truly_shown - cells_shown / places
+    terms[2] = mean_log / places - math.log(alike)
+
+
+@kernel
+def _extend(answer: int, cell: int) -> int:
+    """An answer packs its first and last cell, each counted from 1."""
+    return ((answer >> 10 if answer else cell + 1) << 10) | (cell + 1)
+
+
+@kernel
+def _count_alike(desk: Record, count: int, answer: int) -> int:
+    alike = 0
+    for index in range(count):
+        alike += desk.answers[index] == answer
+    return alike
