@@ -13,7 +13,9 @@ ROOT = Path(__file__).parent.parent
 def _kernel_fingerprint():
     """Numba's own cache misses an edit to a callee in another file, so each version of the kernels gets a folder."""
     sources = [
-        path.read_bytes() for package in ("battleship_env", "agents") for path in sorted((ROOT / package).rglob("*.py"))
+        path.read_bytes()
+        for package in ("battleship_env", "agents", "train")
+        for path in sorted((ROOT / package).rglob("*.py"))
     ]
     return hashlib.sha256(
         b"".join(source for source in sources if b"kernel\n" in source or b"np.dtype(" in source)

@@ -14,8 +14,8 @@ from tests.helpers import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Appended to a command, where the last value of a flag wins, to keep it short.
 QUICKLY = {
-    "train": "--steps 256 --envs 16 --minibatch 128 --imitation-steps 0",
-    "sweep": "--steps 32 --envs 2 --minibatch 32 --imitation-steps 0 --workers 1",
+    "train": "--steps 256 --envs 16 --minibatch 128 --imitation-steps 0 --validation-games 2",
+    "sweep": "--steps 32 --envs 2 --minibatch 32 --imitation-steps 0 --validation-games 2 --workers 1",
     "evaluate": "--games 4",
     "compare": "--games 4",
     "diagnose": "--games 1",
@@ -63,7 +63,7 @@ def test_battleship_commands_run(page, tmp_path, monkeypatch):
         if line.startswith("battleship "):
             arguments = shlex.split(line, comments=True)[1:]
             with pytest.raises(SystemExit) as stop:
-                main(arguments + QUICKLY.get(arguments[0], "").split())
+                main(arguments + ([] if "--resume" in arguments else QUICKLY.get(arguments[0], "").split()))
             assert stop.value.code == 0, line
 
 

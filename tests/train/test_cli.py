@@ -26,9 +26,10 @@ def test_compare_shows_every_built_in_agent_whole_in_80_columns(run, flags):
 
 def test_train_then_compare_as_the_demo_does(run, tmp_path):
     for folder in ("demo-1", "demo-2"):
-        status, output, errors = run("train demo --steps 256 --envs 16 --learning-rate 0.01")
+        status, output, errors = run("train demo --steps 256 --envs 16 --learning-rate 0.01 --validation-games 4")
         assert (status, errors) == (0, "")
         assert folder in output
+        assert "did best on the validation fleets, from step 256" in output
     assert json.loads((tmp_path / "runs/demo-1/agent.json").read_text())["recipe"]["learning_rate"] == 0.01
     (tmp_path / "runs/demo-1").rename(tmp_path / "[bold]mine")
     rows = {
@@ -38,6 +39,15 @@ def test_train_then_compare_as_the_demo_does(run, tmp_path):
     }
     assert rows["[bold]mine"][-2:] == ["-", "-"]
     assert "-" not in rows["ppo"]
+
+
+def test_a_saved_start_brings_its_rules_and_a_recipe_for_fine_tuning(run, tmp_path):
+    flags = "--steps 0 --imitation-steps 0 --validation-games 0"
+    assert run(f"train --game salvo --height 7 --channels 4 {flags}")[0] == 0
+    assert run(f"train --start runs/duel-1 --width 8 --pool parity,random {flags}")[0] == 0
+    card = json.loads((tmp_path / "runs/fine-tune-duel-1/agent.json").read_text())
+    assert [card["rules"][name] for name in ("height", "width", "salvo")] == [7, 8, "ships"]
+    assert (card["network"]["channels"], card["recipe"]["pool"]) == (4, ["parity", "random"])
 
 
 @pytest.mark.parametrize(

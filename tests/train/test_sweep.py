@@ -4,8 +4,8 @@ import pytest
 
 from battleship_train import load_recipe, sweep, train, training
 
-TINY = {"steps": 32, "envs": 2, "minibatch": 32, "channels": 4}
-FLAGS = " ".join(f"--{name} {value}" for name, value in TINY.items())
+TINY = {"steps": 32, "envs": 2, "minibatch": 32, "channels": 4, "validation_games": 2}
+FLAGS = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in TINY.items())
 
 
 def test_each_run_has_the_weights_that_train_gives(tmp_path):
@@ -18,8 +18,8 @@ def test_each_run_has_the_weights_that_train_gives(tmp_path):
 
 
 def test_one_failure_loses_no_other_run_and_nothing_is_overwritten(run, tmp_path, monkeypatch):
-    make_model = training._make_model
-    monkeypatch.setattr(training, "_make_model", lambda recipe, env: 1 / recipe.seed and make_model(recipe, env))
+    learner = training.Learner
+    monkeypatch.setattr(training, "Learner", lambda recipe, partners: 1 / recipe.seed and learner(recipe, partners))
     status, output, errors = run(f"sweep demo --seeds 0-1 {FLAGS}")
     assert (status, errors.count("\n")) == (1, 1)
     assert "demo-seed-0 failed: ZeroDivisionError" in errors

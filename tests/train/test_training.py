@@ -1,34 +1,123 @@
 import json
 from dataclasses import fields
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import compare, evaluate
+from battleship_agents.ppo.card import DESIGNS, NetworkShape, read_card
+from battleship_agents.ppo.network import BattleshipNetwork
 from battleship_agents.registry import SHIPPED_WEIGHTS
-from battleship_train import Recipe, load_recipe, train
+from battleship_env import Rules
+from battleship_train import Recipe, load_recipe, resume, train
+from battleship_train.checkpoint import read_checkpoint
 from battleship_train.cli.flags import RECIPE_FLAGS
-
-SMALL = {"height": 5, "width": 5, "ships": [3, 2]}
-
-
-def small(recipe="hunt", rules=None, **overrides):
-    sizes = {"envs": 64, "rollout_steps": 8, "minibatch": 128, "channels": 16, "steps": 1024, "imitation_steps": 0}
-    return load_recipe(recipe, **sizes | overrides, rules=SMALL | (rules or {}))
+from battleship_train.learner import Learner, choose_device
+from battleship_train.partners import make_partners
+from battleship_train.pool import Pool
+from tests.train.small import small, stop_at, weights
 
 
 def test_ppo_learns_a_small_board_and_records_its_run(tmp_path):
-    recipe = small(steps=20_000, seed=3)
+    recipe = small(steps=20_000, seed=3, validate_every=10**6)
     trained, untrained = train(recipe, tmp_path / "run"), train(small(steps=0, seed=3), tmp_path / "new")
     results = compare({"trained": trained, "untrained": untrained, "baseline": "hunt-target"}, games=1000)
     assert results["baseline"].behind(results["trained"]).low > 0.5
     assert results["untrained"].behind(results["trained"]).low > 2
 
     card = json.loads((trained / "agent.json").read_text())
-    assert (card["format_version"], card["seed"], card["steps"]) == (1, 3, 20_480)
+    assert (card["format_version"], card["seed"], card["steps"]) == (2, 3, 20_480)
+    assert (card["method"], card["cpu_seconds"] >= 0) == ("PPO from scratch.", True)
     assert (card["rules"], card["recipe"]) == (recipe.rules.to_dict(), recipe.to_dict())
     logs = EventAccumulator(str(trained / "tensorboard")).Reload()
-    assert {"game/turns", "time/fps", "train/approx_kl"} <= set(logs.Tags()["scalars"])
+    assert {"game/turns", "time/fps", "train/approx_kl", "validation/turns"} <= set(logs.Tags()["scalars"])
+
+
+def test_the_fleet_critic_teaches_a_lattice_network_and_narrows_its_validation(tmp_path):
+    recipe = small("hunt-lattice", steps=25_000, warm_up=0, blocks=1, learning_rate=0.01, validation_games=1000)
+    run = train(recipe, tmp_path)
+    results = compare({"trained": run, "baseline": "hunt-target"}, games=4000)
+    assert results["baseline"].behind(results["trained"]).low > 0.8
+    validation, measured = read_card(run).best_validation, results["trained"].score
+    assert validation.score == pytest.approx(results["trained"].mean_turns, abs=0.15)
+    assert validation.margin < (measured.high - measured.low) / 2  # with a quarter of the games
+
+
+def test_the_best_weights_are_kept_when_training_makes_them_worse(tmp_path):
+    first = train(small(imitation_steps=8000, steps=0), tmp_path / "first")
+    spoiling = {"learning_rate": 0.3, "entropy": 100, "validation_games": 200, "validate_every": 512}
+    second = train(small(start=str(first), **spoiling), tmp_path / "second")
+    card = read_card(second)
+    assert [point.steps for point in card.validation] == [0, 512, 1024]
+    assert card.validation[0].score + 1 < card.validation[-1].score
+    assert (card.steps, weights(second)) == (0, weights(first))
+
+
+@pytest.mark.parametrize("rules", [{"height": 7, "width": 12}, {"touching": False}, {"sonar": True}])
+def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, rules):
+    run = train(load_recipe("hunt", start="ppo", steps=0, validation_games=0, rules=rules), tmp_path)
+    results = compare({"carried": run, "baseline": "hunt-target"}, games=100)
+    assert (read_card(run).network.design, read_card(run).method) == ("lattice", "The weights of ppo.")
+    assert results["baseline"].behind(results["carried"]).low > 4
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"start": "salvo-hard"}, "has no weights to start from"),
+        ({"start": "ppo/hnut"}, "did you mean 'ppo/hunt'"),
+        ({"start": "ppo", "rules": {"ships": [3, 2]}}, "trained for ships="),
+        ({"start": "ppo/hunt", "rules": {"sonar": True}}, "reads other inputs"),
+        ({"start": "ppo", "channels": 8}, "takes its shape from ppo"),
+        ({"device": "cuda:99"}, "finds no device"),
+    ],
+)
+def test_a_bad_start_or_device_is_refused_before_a_folder_is_made(tmp_path, overrides, message):
+    with pytest.raises(ValueError, match=message):
+        train(load_recipe("hunt", **overrides), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("found", "chosen"), [(True, "cuda"), (False, "cpu")])
+def test_a_gpu_is_chosen_if_there_is_one(monkeypatch, found, chosen):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: found)
+    assert choose_device("auto").type == chosen
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_network_makes_no_tensor_off_its_device(design):
+    rules = Rules(game="salvo", sonar=True)
+    network = BattleshipNetwork(rules, NetworkShape(design=design)).to("meta")
+    batch = np.zeros((2, *rules.observation_shape), np.uint8), np.ones((2, rules.action_count), bool)
+    assert network.greedy(*map(network.as_tensor, batch)).device.type == "meta"
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_run_begun_on_a_gpu_is_resumed_on_the_cpu(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(small("duel", critic="fleet", snapshots=1, imitation_steps=512), tmp_path, stop_at(1024))
+    assert "random/cuda" in read_checkpoint(tmp_path).tensors
+    assert evaluate(resume(tmp_path, device="cpu"), games=10).illegal_actions == 0
+
+
+def test_each_game_keeps_one_member_of_the_pool_and_a_repeated_member_plays_more():
+    first, second = (SimpleNamespace(act=lambda seen, masks, n=n: np.full(len(masks), n)) for n in (1, 2))
+    pool, batch = Pool([first, second, first], 3000), np.zeros((3000, 1))
+    pool.begin(np.arange(3000), np.random.default_rng(0).integers(2**62, size=3000, dtype=np.uint64))
+    players = pool.act(batch, batch)
+    assert (players == 1).mean() == pytest.approx(2 / 3, abs=0.03)
+    assert (pool.act_in_rows(np.arange(0, 3000, 7), batch[::7], batch[::7]) == players[::7]).all()
+
+
+def test_snapshots_hold_the_recent_and_the_distant_past():
+    recipe = small("duel", snapshots=2, snapshot_every=256, envs=16, steps=896)
+    learner, past = Learner(recipe, make_partners(recipe)), []
+    learner.run(lambda figures: past.append(learner.network.attack.head.weight.clone()))
+    ages = [[n for n, each in enumerate(past, 1) if each.equal(one.attack.head.weight)] for one in learner.snapshots]
+    assert ages == [[7], [6]]
 
 
 def test_imitation_learns_to_duel(tmp_path):
@@ -40,7 +129,7 @@ def test_the_seed_decides_the_weights(tmp_path):
     runs = [
         train(small("duel", seed=seed, imitation_steps=512), tmp_path / str(run)) for run, seed in enumerate((1, 1, 2))
     ]
-    first, twin, other = ((run / "weights.safetensors").read_bytes() for run in runs)
+    first, twin, other = map(weights, runs)
     assert first == twin != other
 
 
@@ -69,12 +158,8 @@ def test_rangefinder_is_learnt(tmp_path, method):
 
 
 def test_ctrl_c_keeps_the_agent_so_far_and_a_run_is_never_overwritten(tmp_path):
-    def interrupt(done, figures):
-        if done == 1024:
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        train(small(steps=10**6), tmp_path, interrupt)
+        train(small(steps=10**6), tmp_path, stop_at(1024))
     with pytest.raises(ValueError, match="never overwrites"):
         train(small(), tmp_path)
     assert json.loads((tmp_path / "agent.json").read_text())["steps"] == 1024
@@ -86,6 +171,14 @@ def test_ctrl_c_keeps_the_agent_so_far_and_a_run_is_never_overwritten(tmp_path):
     [
         ("learning_rte = 0.1", "unknown recipe key 'learning_rte' .did you mean 'learning_rate'"),
         ("[rules]\nhieght = 8", "did you mean 'height'"),
+        ('critic = "flet"', "did you mean 'fleet'"),
+        ('critic = "fleet"\n[rules]\ngame = "rangefinder"', "Rangefinder has none"),
+        ('design = "latice"', "did you mean 'lattice'"),
+        ('device = "gpu"', "device must be auto, cpu"),
+        ("focus = 0", "focus must be above 0"),
+        ("validation_games = 1", "at least 2"),
+        ('pool = "ppo"', "pool must be a list"),
+        ("snapshots = 2", "needs a duel"),
         ("rules = 3", "rules must be a table"),
         ("steps = ", "mine.toml: Invalid value"),
         ('steps = "many"', "steps must be a whole number"),
@@ -111,8 +204,10 @@ def test_a_recipe_saved_on_windows_is_read(tmp_path):
 @pytest.mark.parametrize("folder", sorted(SHIPPED_WEIGHTS.iterdir()), ids=lambda folder: folder.name)
 def test_each_shipped_agent_was_trained_by_the_recipe_of_its_name(folder):
     card, recipe = json.loads((folder / "agent.json").read_text()), load_recipe(folder.name)
-    assert card["recipe"] == recipe.to_dict()
-    assert card["steps"] >= recipe.steps
+    assert Recipe.from_dict(card["recipe"]) == recipe
+    assert max([card["steps"], *(point["steps"] for point in card["validation"])]) >= recipe.steps
+    assert card["method"] == recipe.method
+    assert card["results"]
 
 
 def test_every_recipe_key_has_a_flag():

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progr
     """`train`, with partners that are already made, perhaps on another machine."""
     if partners.start is not None:
         recipe = replace(recipe, **vars(partners.start.card.network))
-    with _torch_threads(recipe.threads):
+    with _torch_settings(recipe.threads):
         learner = Learner(recipe, partners)
         with _sole_use(require_folder(folder)):
             _require_unused(folder)
@@ -57,7 +58,7 @@ def resume(folder: str | os.PathLike[str], progress: Progress | None = None, *, 
         recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
         with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
             partners = make_partners(recipe)
-        with _torch_threads(recipe.threads):
+        with _torch_settings(recipe.threads):
             learner = Learner(recipe, partners)
             learner.restore(checkpoint.tensors)
             _Run(learner, partners, folder, checkpoint, progress).finish()
@@ -72,7 +73,7 @@ class _Run:
     ) -> None:
         self._learner, self._folder, self._checkpoint, self._progress = learner, folder, checkpoint, progress
         self._recipe = checkpoint.recipe
-        self._opponents = partners.pool or (partners.opponent,)
+        self._opponents = deepcopy(partners.pool or (partners.opponent,))  # the originals are in the middle of games
         self._best = under("best", checkpoint.tensors)
         self._cpu_origin = time.process_time() - checkpoint.cpu_seconds
         self._saved_at = time.monotonic()
@@ -164,10 +165,12 @@ def _sole_use(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
+def _torch_settings(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # a confident policy's tiny gradients otherwise slow a CPU by half
     try:
         yield
     finally:
         torch.set_num_threads(before)
+        torch.set_flush_denormal(False)

@@ -28,8 +28,10 @@ def validate(
     return Validation(steps, float(games.mean()), float(1.96 * games.std(ddof=1) / np.sqrt(len(games))))
 
 
-def _play(agent: Agent, recipe: Recipe, opponent: str | Agent | None, critic: FleetCritic | None, seeds: Array) -> Array:
-    """With a critic each game's luck is taken out, which leaves the expected score as it is and narrows its interval."""
+def _play(
+    agent: Agent, recipe: Recipe, opponent: str | Agent | None, critic: FleetCritic | None, seeds: Array
+) -> Array:
+    """A critic takes each game's luck out, which leaves the expected score as it is and narrows its interval."""
     match, rows = Match(recipe.rules, len(seeds), opponent), np.arange(len(seeds))
     match.seed(rows, seeds)
     match.deal(rows)

@@ -74,7 +74,9 @@ class _Lines(nn.Module):
         told = functional.pad(context, (0, 1), value=1).T[:, None].expand(-1, columns, -1)
         seen = torch.cat([board.reshape(-1, columns, batch), told]).flatten(1)
         taps = torch.stack([self.windows[name] for name in self._names], 1)
-        picks = _offsets(size, board.device) == torch.arange(-self._reach, self._reach + 1).to(board.device)[:, None, None]
+        picks = (
+            _offsets(size, board.device) == torch.arange(-self._reach, self._reach + 1).to(board.device)[:, None, None]
+        )
         band = torch.einsum("pit,tab->paib", torch.cat([taps, taps.flip(2)]), picks.float()).flatten(2)
         told_weights = torch.cat([self.context.weight, self.context.bias[:, None]], 1).repeat(2, 1)
         band = torch.cat([band, told_weights[:, None].expand(-1, size, -1)], 2)

@@ -74,7 +74,9 @@ class BattleshipNetwork(nn.Module):
             if name in weights and weights[name].shape == tensor.shape:
                 own[name] = weights[name]
             elif name in weights and name.startswith("attack."):
-                raise ValueError(f"{whose} cannot be the start, as its network reads other inputs than these rules give")
+                raise ValueError(
+                    f"{whose} cannot be the start, as its network reads other inputs than these rules give"
+                )
             elif ".windows." in name:
                 own[name] = torch.zeros_like(tensor)
         self.load_state_dict(own)

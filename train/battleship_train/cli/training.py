@@ -9,8 +9,6 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_agents.ppo.card import CARD_FILE, read_card
-from battleship_env.extras import require_extra
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, with_flags
 from battleship_train.cli.progress import progress_bar
 
@@ -29,9 +27,14 @@ def train(
     rules: dict[str, Any],
 ) -> None:
     """Train a PPO agent from a recipe."""
+    from battleship_agents.ppo.card import read_card
+    from battleship_env.extras import require_extra
+
     if resume is not None and (recipe or out or rules or overrides.keys() - {"device"}):
         raise ValueError("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
-    recipe = recipe or _suitable_recipe(rules, overrides)
+    if recipe is None and overrides.get("start"):
+        rules = _rules_of_start(overrides["start"], rules)
+    recipe = recipe or _suitable_recipe(rules, fine_tuning=bool(overrides.get("start")))
     folder = (resume or out or unused_folder(Path(recipe).stem)).expanduser()
     started = time.monotonic()
     try:
@@ -67,16 +70,27 @@ def train(
 
 
 def _way_on(folder: Path) -> str:
-    if not (folder / CARD_FILE).is_file():
+    if not (folder / "agent.json").is_file():
         return ""
     return f" The agent so far is in {folder}. Go on with: battleship train --resume {shlex.quote(str(folder))}"
 
 
-def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
+def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:
+    """A saved agent brings its own rules."""
+    from battleship_agents.ppo.card import read_card
+    from battleship_agents.registry import saved_agent_folder
+
+    folder = saved_agent_folder(start)
+    return changes if folder is None else read_card(folder).rules.changed(**changes).to_dict()
+
+
+def _suitable_recipe(rules: dict[str, Any], fine_tuning: bool) -> str:
     if rules.get("game") == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
         return "rangefinder"
     if rules.get("game") in ("duel", "salvo"):
-        return "duel"
+        return "fine-tune-duel" if fine_tuning else "duel"
+    if fine_tuning:
+        return "fine-tune"
     return "hunt-sonar" if rules.get("sonar") else "hunt"
 
 

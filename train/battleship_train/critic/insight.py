@@ -23,7 +23,11 @@ class _Attack(NamedTuple):
 _ATTACKS = (
     _Attack(
         OPPONENT,
-        {STALE: ("stale_empty", "stale_ship"), PINGED: ("sonar_empty", "sonar_ship"), FIRED: ("miss", "hit", "pending")},
+        {
+            STALE: ("stale_empty", "stale_ship"),
+            PINGED: ("sonar_empty", "sonar_ship"),
+            FIRED: ("miss", "hit", "pending"),
+        },
         "enemy_moved",
     ),
     _Attack(AGENT, {STALE: ("enemy_scan_stale",), PINGED: ("enemy_scan",), FIRED: ("enemy_shots",)}, "own_moved"),

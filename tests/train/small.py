@@ -1,0 +1,21 @@
+from battleship_train import load_recipe
+
+SMALL = {"height": 5, "width": 5, "ships": [3, 2]}
+
+
+def small(recipe="hunt", rules=None, **overrides):
+    sizes = {"envs": 64, "rollout_steps": 8, "minibatch": 128, "steps": 1024, "imitation_steps": 0}
+    sizes |= {"validation_games": 20} | ({} if overrides.get("start") else {"channels": 16})
+    return load_recipe(recipe, **sizes | overrides, rules=SMALL | (rules or {}))
+
+
+def weights(folder):
+    return (folder / "weights.safetensors").read_bytes()
+
+
+def stop_at(steps, error=KeyboardInterrupt):
+    def progress(done, figures):
+        if done == steps:
+            raise error
+
+    return progress

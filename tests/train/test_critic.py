@@ -1,0 +1,101 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+from battleship_agents import make_agent
+from battleship_env import Rules
+from battleship_env.match import Match
+from battleship_env.options import parse_options
+from battleship_train.critic.insight import Insight
+from battleship_train.focus import FocusedBuffer
+
+
+def every_fleet(rules):
+    """A game for each legal fleet."""
+    places = list(itertools.product(range(rules.height), range(rules.width), "hv"))
+    setups = []
+    for fleet in itertools.product(places, repeat=len(rules.ships)):
+        if all(length > 1 or way == "h" for length, (_, _, way) in zip(rules.ships, fleet, strict=True)):
+            try:
+                setups.append(parse_options(rules, {"fleet": list(fleet)}))
+            except ValueError:
+                continue
+    match = Match(rules, len(setups))
+    match.deal(np.arange(len(setups)), *setups)
+    return match
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"sonar": True}, {"touching": False, "ships": (3, 1)}, {"salvo": 2, "reveal": "nothing"}]
+)
+def test_over_every_fleet_luck_sums_to_0_in_each_position_that_the_critic_can_tell_apart(changes):
+    rules = Rules(**{"height": 4, "width": 5, "ships": (3, 2)} | changes)
+    match, insight = every_fleet(rules), Insight(rules)
+    liking, largest = np.random.default_rng(0).random(rules.action_count), 0
+    for _ in range(6):
+        before = insight.position(match.observations(), match.games.boards)
+        match.play((match.masks() * liking).argmax(1))
+        terms = insight.luck(before, match.observations())
+        _, position = np.unique(before.features, axis=0, return_inverse=True)
+        sums = np.zeros((position.max() + 1, insight.term_count))
+        np.add.at(sums, position, terms)
+        assert np.abs(sums).max() < 1e-3
+        largest = max(largest, np.abs(terms).max())
+    assert largest > 1
+
+
+def test_the_luck_and_outlook_of_one_small_position():
+    rules = Rules(height=2, width=3, ships=(2,))  # 7 places, 3 of them through B1
+    match, insight = Match(rules, 1), Insight(rules)
+    match.deal(np.arange(1), parse_options(rules, {"fleet": [(0, 0, "h")]}))
+    before = insight.position(match.observations(), match.games.boards)
+    match.play(np.array([1]))
+    entropy = -(3 / 7 * np.log(3 / 7) + 4 / 7 * np.log(4 / 7))
+    assert insight.luck(before, match.observations())[0] == pytest.approx([4 / 7, 4 / 7, np.log(7 / 3) - entropy])
+    hunt = before.features[0, -4] * rules.cells / 5
+    assert hunt == pytest.approx(1 + 4 / 7 + 2 / 7)  # B1, then the two corners of its colour
+
+
+@pytest.mark.parametrize("game", ["duel", "salvo"])
+def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(game):
+    rules = Rules(game=game, height=6, width=6, ships=(3, 2))
+    match, insight, agent = Match(rules, 4000), Insight(rules), make_agent("salvo-hard", rules, 0)
+    match.seed(np.arange(4000), np.arange(4000))
+    match.deal(np.arange(4000))
+    totals = 0
+    while not match.over().all():
+        before = insight.position(match.observations(), match.games.boards)
+        match.play(agent.act(match.observations(), match.masks()))
+        terms = insight.luck(before, match.observations())
+        totals += terms
+        assert not terms[~before.uniform[0], : insight.term_count // 2].any()
+    assert before.uniform.all() == (game == "salvo")
+    assert totals.std(0).min() > 0.1
+    assert np.abs(totals.mean(0) / totals.std(0)).max() < 4 / np.sqrt(4000)
+
+
+def test_no_luck_is_claimed_where_fleets_are_not_uniform():
+    rules = Rules(placement="edges")
+    match, insight = Match(rules, 8), Insight(rules)
+    match.deal(np.arange(8))
+    before = insight.position(match.observations(), match.games.boards)
+    match.play(np.zeros(8, np.int64))
+    assert not insight.luck(before, match.observations()).any()
+
+
+def test_a_focused_draw_favours_large_gradients_and_is_weighted_back():
+    np.random.seed(0)  # noqa: NPY002
+    rng, steps = np.random.default_rng(0), 400
+    buffer = FocusedBuffer(steps, spaces.Box(0, steps, (1,)), spaces.Discrete(2), "cpu", share=0.25)
+    buffer.observations[:, 0, 0], buffer.full = np.arange(steps), True
+    buffer.advantages[:, 0] = advantages = rng.standard_normal(steps)
+    buffer.log_probs[:, 0] = np.log(np.where(np.arange(steps) % 2, 0.99, 0.3))
+    batches = [batch for _ in range(1000) for batch in buffer.get(50)]
+    drawn = torch.cat([batch.observations[:, 0] for batch in batches]).long().numpy()
+    totals = np.bincount(drawn, torch.cat([batch.advantages for batch in batches]).numpy(), steps)
+    assert len(drawn) == 1000 * steps // 4
+    assert (drawn % 2).mean() < 0.2
+    assert np.abs(totals * 4 / 1000 - (advantages - advantages.mean()) / advantages.std()).mean() < 0.04

@@ -1,0 +1,149 @@
+import errno
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from battleship_agents import evaluate
+from battleship_agents.ppo.card import read_card
+from battleship_train import resume, train, training
+from battleship_train.checkpoint import read_checkpoint
+from tests.train.small import small, stop_at, weights
+
+SAMPLE = Path(__file__).parent.parent / "samples" / "checkpoint-v1"
+SHORT = {"envs": 16, "minibatch": 32, "steps": 512, "validate_every": 256}
+EVERYTHING = SHORT | {
+    "design": "lattice",
+    "critic": "fleet",
+    "focus": 0.5,
+    "warm_up": 300,
+    "imitation_steps": 256,
+    "pool": ["parity"],
+    "snapshots": 2,
+    "snapshot_every": 256,
+}
+
+
+class Killed(BaseException):
+    """Nothing is saved on the way out."""
+
+
+def last_state(folder):
+    return hashlib.sha256(safetensors.torch.save(read_checkpoint(folder).tensors)).hexdigest()
+
+
+@pytest.mark.parametrize("recipe", [small("duel", **EVERYTHING), small(**SHORT)], ids=["everything", "plain"])
+def test_a_run_stopped_again_and_again_ends_as_one_that_never_stopped(tmp_path, recipe):
+    whole, pieces = train(recipe, tmp_path / "whole"), tmp_path / "pieces"
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, pieces, stop_at(128))
+    for steps in sorted({384, recipe.total_steps}):
+        with pytest.raises(KeyboardInterrupt):
+            resume(pieces, stop_at(steps))
+    resume(pieces, lambda *_: pytest.fail("a finished run trained on"))
+    assert last_state(pieces) == last_state(whole)
+    assert weights(pieces) == weights(whole)
+    assert read_card(pieces).validation == read_card(whole).validation
+
+
+def test_a_killed_run_goes_on_from_its_last_checkpoint_and_logs_each_step_once(tmp_path, monkeypatch):
+    def kill_between_saves(done, figures):
+        monkeypatch.setattr(training, "_SAVE_EVERY_SECONDS", 0 if done == 128 else 10**6)
+        stop_at(384, Killed)(done, figures)
+
+    whole, killed = train(small(**SHORT), tmp_path / "whole"), tmp_path / "killed"
+    with pytest.raises(Killed):
+        train(small(**SHORT), killed, kill_between_saves)
+    taken = []
+    resume(killed, lambda done, figures: taken.append(done))
+    assert (taken, last_state(killed)) == ([384, 512], last_state(whole))
+    logs = EventAccumulator(str(killed / "tensorboard")).Reload()
+    assert [point.step for point in logs.Scalars("train/approx_kl")] == [128, 256, 384, 512]
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole_and_says_how_to_go_on(run, tmp_path, monkeypatch):
+    flags = "--height 5 --width 5 --ships 3,2 --envs 8 --minibatch 64 --steps 512 --validation-games 10"
+    syncs = iter(range(100))
+
+    def fill_up(file):
+        if next(syncs) >= 6:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "_SAVE_EVERY_SECONDS", 0)
+        patch.setattr(os, "fsync", fill_up)
+        status, _, errors = run(f"train {flags} --out full")
+    assert (status, errors.count("\n")) == (2, 1)
+    assert "No space left on device" in errors
+    assert errors.endswith("battleship train --resume full\n")
+    assert read_card(tmp_path / "full").steps == 128
+    assert run("train --resume full")[0] == run(f"train {flags} --out whole")[0] == 0
+    assert weights(tmp_path / "full") == weights(tmp_path / "whole")
+
+
+def test_a_run_that_is_training_cannot_be_resumed_a_second_time(tmp_path):
+    with pytest.raises(ValueError, match="another run is training in"):
+        train(small(**SHORT), tmp_path, lambda *_: resume(tmp_path))
+
+
+def test_a_run_finds_its_opponent_from_another_folder_and_no_longer_needs_its_start(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(train(small("duel", steps=0), "rival"), "first")
+    with pytest.raises(KeyboardInterrupt):
+        train(small("duel", opponent="rival", start="first", **SHORT), "run", stop_at(128))
+    shutil.rmtree("first")
+    monkeypatch.chdir("run")
+    assert read_card(resume(".")).recipe["start"] == "first"
+
+
+def test_a_version_1_checkpoint_is_resumed(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    taken = []
+    resume(folder, lambda done, figures: taken.append(done))
+    assert taken == [48, 64]
+    assert [point.steps for point in read_card(folder).validation] == [16, 32, 64]
+    assert evaluate(folder, games=5).illegal_actions == 0
+
+
+def newer(content):
+    return content.replace(rb"\"format_version\": 1", rb"\"format_version\": 7")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda content: content[:-100], "is damaged"),
+        (lambda content: content[:-1] + bytes([content[-1] ^ 1]), "checksum is wrong"),
+        (lambda content: content.replace(rb"\"steps\": 48", rb"\"steps\": 96"), "checksum is wrong"),
+        (lambda content: safetensors.torch.save({}), "not a checkpoint"),
+        (newer, "has format version 7"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_and_left_as_it_is(tmp_path, damage, message):
+    content = damage((SAMPLE / "checkpoint.safetensors").read_bytes())
+    (tmp_path / "checkpoint.safetensors").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        resume(tmp_path)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--resume nowhere", "not a run that can be resumed"),
+        ("--resume old", "use --start old"),
+        ("--resume old --steps 5", "keeps its recipe"),
+        ("hunt --resume old", "keeps its recipe"),
+    ],
+)
+def test_a_mistaken_resume_gets_one_line(run, tmp_path, arguments, message):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "agent.json").write_text(json.dumps({}))
+    status, _, errors = run(f"train {arguments}")
+    assert (status, errors.count("\n"), len(list(tmp_path.rglob("*")))) == (2, 1, 2)
+    assert message in errors
