@@ -21,11 +21,8 @@ from battleship_env.salvo_ai.mind import LEVELS
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
-# What `ppo` plays, strongest first. Any other shipped agent plays only by its own name.
-_FAVOURITES = (
-    *("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo"),
-    *("hunt", "hunt-sonar", "duel", "rangefinder", "rangefinder-large"),
-)
+# What `ppo` plays. Any other shipped agent plays only by its own name.
+_FAVOURITES = ("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
 # A file with any other suffix, or none, is tried as a firing table.
 _NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth")
@@ -141,14 +138,14 @@ def starting_folder(name: str, rules: Rules) -> Path:
         return folder
 
     def distance(folder: Path) -> tuple[bool, ...]:
-        differences = read_card(folder).rules.differences(rules)
-        return tuple(rule in differences for rule in ("game", "sonar", "low", "high"))
+        own = read_card(folder).rules
+        return tuple(getattr(own, rule) != getattr(rules, rule) for rule in ("game", "has_volleys", "sonar", "cells"))
 
     return min(_favourite_folders(), key=distance)
 
 
 def _favourite_folders() -> list[Path]:
-    return [SHIPPED_WEIGHTS / name for name in _FAVOURITES if (SHIPPED_WEIGHTS / name).is_dir()]
+    return [SHIPPED_WEIGHTS / name for name in _FAVOURITES]
 
 
 def _shipped_folder(rules: Rules) -> Path:

@@ -9,18 +9,19 @@ from battleship_agents.registry import SHIPPED_WEIGHTS
 from battleship_env import Rules
 from tests.helpers import ROOT, make_env
 
-SAMPLE = ROOT / "tests/samples/agent-v1"
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(SHIPPED_WEIGHTS / "hunt", tmp_path / "agent")
+    return shutil.copytree(SHIPPED_WEIGHTS / "hunt-lattice", tmp_path / "agent")
 
 
-def test_format_version_1_opens_and_computes_what_it_did():
-    expected = json.loads((SAMPLE / "expected.json").read_text())
-    rules = Rules(**json.loads((SAMPLE / "agent.json").read_text())["rules"])
-    env, network = make_env(rules), make_agent(SAMPLE, rules).network
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_version_opens_and_computes_what_it_did(version):
+    sample = ROOT / f"tests/samples/agent-v{version}"
+    expected = json.loads((sample / "expected.json").read_text())
+    rules = Rules(**json.loads((sample / "agent.json").read_text())["rules"])
+    env, network = make_env(rules), make_agent(sample, rules).network
     observation, _ = env.reset(seed=expected["seed"])
     for step in expected["steps"]:
         with torch.no_grad():
@@ -35,6 +36,13 @@ def test_an_agent_is_named_by_its_folder_or_either_file_and_brings_its_rules(fol
     results = [evaluate(path, games=5) for path in (folder, str(folder / "agent.json"), folder / "weights.safetensors")]
     assert {tuple(result.turns) for result in results} == {tuple(evaluate("ppo", games=5).turns)}
     assert evaluate(SHIPPED_WEIGHTS / "duel", games=2).trial.rules == Rules(game="duel")
+
+
+def test_a_shipped_agent_plays_by_its_own_name_unless_a_folder_has_it(folder, tmp_path, monkeypatch):
+    assert evaluate("ppo/duel", games=2).trial.rules == Rules(game="duel")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(folder, "ppo/duel")
+    assert evaluate("ppo/duel", games=2).trial.rules == Rules()
 
 
 def test_loading_leaves_torchs_generator_alone(folder):
@@ -72,10 +80,12 @@ def flip_a_bit(content):
         ("agent.json", lambda content: content[:50], "not valid JSON"),
         ("agent.json", lambda content: b"\xff\xfe\x00", "not valid JSON"),
         ("agent.json", lambda content: b"[]", "not an agent's card"),
-        ("agent.json", lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "version 9"),
+        ("agent.json", lambda content: content.replace(b'"format_version": 2', b'"format_version": 9'), "version 9"),
         ("agent.json", lambda content: content.replace(b'"network"', b'"net"'), "lacks 'network'"),
         ("agent.json", lambda content: content.replace(b'"channels": 32', b'"channels": 16'), "does not fit"),
         ("agent.json", lambda content: content.replace(b'"channels": 32', b'"channels": 1e12'), "channels must be"),
+        ("agent.json", lambda content: content.replace(b'"lattice"', b'"lines"'), "does not fit"),
+        ("agent.json", lambda content: content.replace(b'"margin"', b'"gap"'), "is damaged"),
         ("agent.json", None, "has no agent.json"),
     ],
 )

@@ -76,7 +76,7 @@ def test_a_saved_start_brings_its_rules_and_a_recipe_for_fine_tuning(run, tmp_pa
         ("train --gamma 2", "gamma must be"),
         ("train duel --opponent nobody", "unknown agent"),
         (f"train --out {shlex.quote(__file__)}", "already exists"),
-        (f"train --out {shlex.quote(__file__)}/run", "directory"),
+        (f"train --out {shlex.quote(__file__)}/run", "is a file"),
     ],
 )
 def test_a_mistake_gets_one_line_and_status_2(run, tmp_path, command, message):

@@ -8,7 +8,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import compare, evaluate
-from battleship_agents.ppo.card import DESIGNS, NetworkShape, read_card
+from battleship_agents.ppo.card import DESIGNS, NetworkShape, Validation, best_of, read_card
 from battleship_agents.ppo.network import BattleshipNetwork
 from battleship_agents.registry import SHIPPED_WEIGHTS
 from battleship_env import Rules
@@ -56,7 +56,13 @@ def test_the_best_weights_are_kept_when_training_makes_them_worse(tmp_path):
     assert (card.steps, weights(second)) == (0, weights(first))
 
 
-@pytest.mark.parametrize("rules", [{"height": 7, "width": 12}, {"touching": False}, {"sonar": True}])
+@pytest.mark.parametrize(("game", "kept"), [("hunt", 2), ("duel", 3)])
+def test_of_scores_that_cannot_be_told_apart_the_latest_is_best(game, kept):
+    curve = tuple(Validation(step, score, 0.05) for step, score in enumerate((0.7, 0.4, 0.44, 0.68, 0.5)))
+    assert best_of(curve, Rules(game=game)).steps == kept
+
+
+@pytest.mark.parametrize("rules", [{"height": 7, "width": 12}, {"touching": False}])
 def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, rules):
     run = train(load_recipe("hunt", start="ppo", steps=0, validation_games=0, rules=rules), tmp_path)
     results = compare({"carried": run, "baseline": "hunt-target"}, games=100)
@@ -68,9 +74,9 @@ def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, rules):
     ("overrides", "message"),
     [
         ({"start": "salvo-hard"}, "has no weights to start from"),
-        ({"start": "ppo/hnut"}, "did you mean 'ppo/hunt'"),
+        ({"start": "ppo/dule"}, "did you mean 'ppo/duel'"),
         ({"start": "ppo", "rules": {"ships": [3, 2]}}, "trained for ships="),
-        ({"start": "ppo/hunt", "rules": {"sonar": True}}, "reads other inputs"),
+        ({"start": "ppo/duel"}, "reads other inputs"),
         ({"start": "ppo", "channels": 8}, "takes its shape from ppo"),
         ({"device": "cuda:99"}, "finds no device"),
     ],

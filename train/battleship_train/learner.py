@@ -62,18 +62,22 @@ class Learner:
     def run(self, rollout_done: Callable[[Statistics], None]) -> None:
         """Go on to the recipe's end, calling back after each rollout has been learnt from."""
         recipe = self.recipe
+
+        def learnt(statistics: Statistics) -> None:
+            self._take_snapshots()
+            rollout_done(statistics)
+
         while self._teacher is not None and self.imitated < recipe.imitation_steps:
             rate = recipe.imitation_learning_rate * (1 - self.imitated / recipe.whole(recipe.imitation_steps))
             self._imitator.param_groups[0]["lr"] = rate
             loss = imitate_once(self.network, self._imitator, self._teacher, self.env, recipe)
             self.imitated += recipe.rollout
-            self._take_snapshots()
-            rollout_done({"imitation/loss": loss})
+            learnt({"imitation/loss": loss})
         if self.model.num_timesteps < recipe.steps:
             # SB3 has no public way to go on from games that are under way.
             self.model._last_obs = self.env.games.match.observations()
             self.model._last_episode_starts = np.zeros(recipe.envs, np.bool_)
-            rollouts = _Rollouts(self, lambda statistics: (self._take_snapshots(), rollout_done(statistics)))
+            rollouts = _Rollouts(self, learnt)
             self.model.learn(recipe.steps - self.model.num_timesteps, rollouts, reset_num_timesteps=False)
 
     def state(self) -> dict[str, Tensor]:
@@ -180,7 +184,7 @@ def under(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
 class _Rollouts(BaseCallback):
     """Adds what SB3 lacks: a falling entropy bonus, the fleet critic's advantages, and a call after each update."""
 
-    def __init__(self, learner: Learner, rollout_done: Callable[[Statistics], object]) -> None:
+    def __init__(self, learner: Learner, rollout_done: Callable[[Statistics], None]) -> None:
         super().__init__()
         self._learner, self._rollout_done = learner, rollout_done
         self._ended: list[dict[str, float]] = []
@@ -188,7 +192,7 @@ class _Rollouts(BaseCallback):
         self._trail: Trail | None = None
 
     def _on_rollout_start(self) -> None:
-        self._on_training_end()
+        self._report_update()
         if self._learner.critic is not None:
             match = self._learner.env.games.match
             self._trail = Trail(self._learner.critic, match.observations(), match.games.boards)
@@ -218,5 +222,8 @@ class _Rollouts(BaseCallback):
             self._statistics["train/advantage_deviation"] = float(buffer.advantages.std())
 
     def _on_training_end(self) -> None:
+        self._report_update()
+
+    def _report_update(self) -> None:
         if self._statistics is not None:
             self._rollout_done(self._statistics)

@@ -138,7 +138,8 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Recipe":
-        return cls(**fields | {"rules": Rules.from_dict(fields["rules"])})
+        options: dict[str, Any] = fields | {"rules": Rules.from_dict(fields["rules"])}
+        return cls(**options)
 
 
 _WHOLE_NUMBERS = {

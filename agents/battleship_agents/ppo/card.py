@@ -65,8 +65,10 @@ class Card:
 
 
 def best_of(curve: tuple[Validation, ...], rules: Rules) -> Validation | None:
-    """Of equals, the latest."""
-    return min(reversed(curve), key=lambda point: -point.score if rules.is_duel else point.score, default=None)
+    """The latest whose interval reaches the best score: the very best of many close scores is mostly the luckiest."""
+    sign = 1 if rules.is_duel else -1
+    top = max((sign * point.score for point in curve), default=0)
+    return next((point for point in reversed(curve) if sign * point.score + point.margin >= top), None)
 
 
 def agent_folder(path: Path) -> Path:

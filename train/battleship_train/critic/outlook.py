@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel, unsigned
-from battleship_train.critic.places import FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel, plain, unsigned
+from battleship_train.critic.places import CELL_BITS, FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
 
 SHIP_FIGURES = 11
 _UNFOUND, _PLACES, _LOG_PLACES, _UNSHOWN, _SETTLED, _UNHIT, _SUNK, _DOUBT, _HIDING, _WAIT, _WAYS = range(SHIP_FIGURES)
 _PLAIN, _ON_LATTICE, _FLUSH = 16, 23, 2  # a probe's favour
 _LENGTH_DISCOUNT = 0.6
-_CELL_BITS, _WHOLE_WEIGHT = 10, 2**12
+_WHOLE_WEIGHT = 2**12  # small enough for a gain, its favour and its cell to share one 32-bit word
 
 
 @kernel
@@ -37,7 +37,8 @@ def _describe_ship(spec: Record, desk: Record, probes: Array, board: Array, ship
     for cell in range(spec.cells):
         hits += (board[cell] == ship) & (probes[cell] == FIRED)
         stale += (board[cell] == ship) & (probes[cell] == STALE)
-    known = gather_evidence(spec, desk, probes, board, ship, np.int64(PINGED if stale else STALE))
+    # A ship in water read before the move must be the one that moved, so those readings do not bind it.
+    known = gather_evidence(spec, desk, probes, board, ship, plain(PINGED if stale else STALE))
     desk.unfound[ship] = known == 0
     figures[_UNFOUND], figures[_UNSHOWN], figures[_SETTLED] = known == 0, 1 - known / length, known == length
     figures[_UNHIT], figures[_SUNK], figures[_HIDING] = 1 - hits / length, hits == length, stale / length
@@ -78,7 +79,8 @@ def _plan(spec: Record, desk: Record) -> float:
                         if desk.fits[ship, vertical, unsigned(row * spec.width + column)]:
                             _credit(spec, desk.first_gain, ship, vertical, row, column, desk.weight[ship])
     least = math.inf
-    for lattice in range(1 if spec.sonar else shortest * min(shortest, 2) // (2 if shortest == 2 else 1)):
+    lattices = shortest if shortest <= 2 else 2 * shortest  # a checkerboard rises and falls alike
+    for lattice in range(1 if spec.sonar else lattices):
         _favour(spec, desk, shortest, lattice)
         cost = _follow(spec, desk)
         if cost < least:
@@ -131,10 +133,10 @@ def _follow(spec: Record, desk: Record) -> float:
     while True:
         best = np.int32(0)
         for cell in range(spec.cells):
-            best = max(best, np.int32(desk.gain[cell] * desk.favour[cell] << _CELL_BITS | cell))
-        if not best >> _CELL_BITS:
+            best = max(best, np.int32(desk.gain[cell] * desk.favour[cell] << CELL_BITS | cell))
+        if not best >> CELL_BITS:
             return cost
-        row, column = divmod(int(best & (1 << _CELL_BITS) - 1), spec.width)
+        row, column = divmod(int(best & (1 << CELL_BITS) - 1), spec.width)
         all_found = 1.0
         for ship in range(spec.ship_count):
             if desk.left[ship]:

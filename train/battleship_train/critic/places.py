@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from battleship_env.engine.geometry import block
-from battleship_env.engine.jit import Array, Record, fill, kernel, unsigned
+from battleship_env.engine.jit import Array, Record, fill, kernel, plain, unsigned
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS
 from battleship_env.engine.state import WATER
 
 # What an attacker has done to a cell. Each outranks those before it.
 UNPROBED, STALE, PINGED, FIRED = range(4)
 LUCK_TERMS = 3
+CELL_BITS = 10
 _BLOCKED = -64  # outweighs a whole ship of known cells
 
 DESK = np.dtype(
@@ -19,8 +20,9 @@ DESK = np.dtype(
         ("evidence", np.int64, MAX_CELLS),  # for one ship: 1 where it is known to be, or _BLOCKED
         ("fits", np.uint8, (MAX_SHIPS, 2, MAX_CELLS)),  # by ship, direction and first cell
         ("places", np.int64, MAX_SHIPS),
-        ("cover", np.int64, MAX_CELLS),
-        ("answers", np.int64, 2 * MAX_CELLS),
+        ("cover", np.int64, MAX_CELLS),  # how many of a ship's places
+        ("fresh", np.uint8, MAX_CELLS),  # probed in this step
+        ("answers", np.int64, 2 * MAX_CELLS),  # what the fresh probes would show, for each place that they touch
         # The plan.
         ("unfound", np.uint8, MAX_SHIPS),
         ("untouched", np.uint8, (MAX_SHIPS, 2, MAX_CELLS)),
@@ -79,10 +81,10 @@ def measure_luck(
         board, old, new = boards[game], before[game], after[game]
         fresh = 0
         for cell in range(spec.cells):
-            desk.cover[cell] = old[cell] == UNPROBED and new[cell] != UNPROBED
-            fresh += desk.cover[cell]
+            desk.fresh[cell] = old[cell] == UNPROBED and new[cell] != UNPROBED
+            fresh += desk.fresh[cell]
         for ship in range(spec.ship_count if fresh else 0):
-            known = gather_evidence(spec, desk, old, board, ship, np.int64(STALE))
+            known = gather_evidence(spec, desk, old, board, ship, plain(STALE))
             if known < spec.lengths[ship]:
                 _block_other_ships(spec, desk, board, ship)
                 list_places(spec, desk, ship, known)
@@ -103,10 +105,7 @@ def _block_other_ships(spec: Record, desk: Record, board: Array, ship: int) -> N
 
 @kernel
 def _compare_with_chance(spec: Record, desk: Record, board: Array, ship: int, terms: Array) -> None:
-    """The terms are whether the ship was touched, in how many cells, and how surprising that answer was.
-
-    `cover` marks the new probes. The first and last of them on a ship tell all that they show of it.
-    """
+    """The terms are whether the ship was touched, in how many cells, and how surprising that answer was."""
     places, touching, cells_shown = desk.places[ship], 0, 0
     for vertical in range(2):
         step = spec.width if vertical else 1
@@ -115,14 +114,14 @@ def _compare_with_chance(spec: Record, desk: Record, board: Array, ship: int, te
                 answer = 0
                 for offset in range(spec.lengths[ship]):
                     cell = first + offset * step
-                    if desk.cover[unsigned(cell)]:
+                    if desk.fresh[unsigned(cell)]:
                         answer, cells_shown = _extend(answer, cell), cells_shown + 1
                 if answer:
                     desk.answers[touching] = answer
                     touching += 1
     true_answer = truly_shown = 0
     for cell in range(spec.cells):
-        if desk.cover[cell] and board[cell] == ship:
+        if desk.fresh[cell] and board[cell] == ship:
             true_answer, truly_shown = _extend(true_answer, cell), truly_shown + 1
 
     mean_log = (places - touching) * math.log(max(places - touching, 1))
@@ -136,8 +135,8 @@ def _compare_with_chance(spec: Record, desk: Record, board: Array, ship: int, te
 
 @kernel
 def _extend(answer: int, cell: int) -> int:
-    """An answer packs its first and last cell, each counted from 1."""
-    return ((answer >> 10 if answer else cell + 1) << 10) | (cell + 1)
+    """The first and last fresh cell on a ship tell all that is shown of it. An answer packs the two, from 1."""
+    return ((answer >> CELL_BITS if answer else cell + 1) << CELL_BITS) | (cell + 1)
 
 
 @kernel
