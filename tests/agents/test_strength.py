@@ -33,9 +33,10 @@ def test_hards_dodge_wins_duels_and_two_hards_finish_quickly():
 
 
 def test_the_shipped_agents_reach_their_figures():
-    assert evaluate("ppo", games=2500).score.high <= 45.5
-    assert evaluate("ppo", sonar=True, games=500).score.high <= 25.6
-    assert evaluate("ppo", game="duel", games=500).score.low >= 0.45
+    assert evaluate("ppo", games=1000).score.high <= 45.0
+    assert evaluate("ppo", sonar=True, games=300).score.high <= 25.1
+    assert evaluate("ppo", game="duel", games=300).score.low >= 0.7
+    assert evaluate("ppo", game="salvo", games=300).score.low >= 0.36
 
 
 def test_each_shipped_agent_is_under_a_megabyte():

@@ -1,0 +1,1 @@
+"""The manual's figures on the learnt agents."""

@@ -1,0 +1,87 @@
+"""Draw the learning curves on the agents' cards, with the baselines."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from battleship_agents.ppo.card import CARD_FILE
+from battleship_agents.registry import SHIPPED_WEIGHTS
+
+PICTURE = Path(__file__).parents[2] / "docs" / "learning-curves.png"
+_OTHER_RUNS = Path(__file__).parent / "runs"  # the cards of runs that are not shipped
+_BLUE, _ORANGE, _GREEN, _GREY = "#1c64b0", "#d9701f", "#2e8b62", "#5a6673"
+
+
+class Panel(NamedTuple):
+    title: str
+    limits: tuple[float, float]
+    curves: dict[str, tuple[str, str]]  # by label: a shipped agent or a pattern of other runs, and a colour
+    baselines: dict[str, float]  # from docs/results.md
+    in_wins: bool = False
+
+
+_PANELS = (
+    Panel(
+        "Hunt: shots",
+        (43.7, 45.0),
+        {
+            "hunt-lattice": ("hunt-lattice", _BLUE),
+            "short, from scratch, 3 seeds": ("hunt-seed-*", _GREEN),
+            "short, warm start from search": ("hunt-warm", _ORANGE),
+        },
+        {"posterior": 44.55, "salvo-hard": 44.14, "search": 43.90},
+    ),
+    Panel(
+        "Hunt with sonar: turns",
+        (24.3, 25.0),
+        {"hunt-sonar-lattice": ("hunt-sonar-lattice", _BLUE)},
+        {"salvo-hard": 24.66},
+    ),
+    Panel(
+        "Duel: wins against the pool",
+        (0, 1),
+        {"duel-self-play": ("duel-self-play", _BLUE), "short, from scratch": ("duel-scratch", _GREEN)},
+        {"salvo-hard": 0.53},
+        in_wins=True,
+    ),
+    Panel("Salvo: wins against salvo-hard", (0, 0.7), {"salvo": ("salvo", _BLUE)}, {"salvo-hard": 0.5}, in_wins=True),
+    Panel(
+        "Rangefinder: guesses", (2.3, 3.2), {"rangefinder": ("rangefinder", _BLUE)}, {"heron": 2.975, "lattice": 2.488}
+    ),
+    Panel(
+        "Rangefinder, large ocean: guesses",
+        (2.3, 3.2),
+        {"rangefinder-large": ("rangefinder-large", _BLUE)},
+        {"heron": 2.993, "lattice": 2.549},
+    ),
+)
+
+
+def draw(path: Path) -> None:
+    figure = Figure((10, 9), layout="constrained")
+    for axes, panel in zip(figure.subplots(3, 2, height_ratios=(3, 2.4, 1.8)).flat, _PANELS, strict=True):
+        _draw_panel(axes, panel)
+    figure.savefig(path, dpi=110)
+
+
+def _draw_panel(axes: Axes, panel: Panel) -> None:
+    for label, (name, colour) in panel.curves.items():
+        cards = sorted(_OTHER_RUNS.glob(f"{name}.json")) or [SHIPPED_WEIGHTS / name / CARD_FILE]
+        for card in cards:
+            points = json.loads(card.read_bytes())["validation"]
+            steps, scores, margins = (np.array([each[key] for each in points]) for key in ("steps", "score", "margin"))
+            axes.plot(steps / 1e6, scores, ".-", color=colour, lw=1.3, label=label if card == cards[0] else None)
+            axes.fill_between(steps / 1e6, scores - margins, scores + margins, color=colour, alpha=0.13, lw=0)
+    for name, score in panel.baselines.items():
+        axes.axhline(score, color=_GREY, lw=0.8, ls="--")
+        axes.text(1.01, score, name, color=_GREY, size=9, va="center", transform=axes.get_yaxis_transform())
+    axes.set(title=panel.title, xlabel="Million steps", ylim=panel.limits, xlim=(0, None))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, fontsize=9, loc="lower right" if panel.in_wins else "upper right")
+    if panel.in_wins:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
