@@ -21,7 +21,7 @@ class Panel(NamedTuple):
     title: str
     limits: tuple[float, float]
     curves: dict[str, tuple[str, str]]  # by label: a shipped agent or a pattern of other runs, and a colour
-    baselines: dict[str, float]  # from docs/results.md
+    baselines: dict[str, float]  # from docs/results.md and docs/learnt.md
     in_wins: bool = False
 
 
@@ -38,7 +38,7 @@ _PANELS = (
     ),
     Panel(
         "Hunt with sonar: turns",
-        (24.3, 25.0),
+        (24.5, 24.85),
         {"hunt-sonar-lattice": ("hunt-sonar-lattice", _BLUE)},
         {"salvo-hard": 24.66},
     ),
@@ -49,22 +49,15 @@ _PANELS = (
         {"salvo-hard": 0.53},
         in_wins=True,
     ),
-    Panel("Salvo: wins against salvo-hard", (0, 0.7), {"salvo": ("salvo", _BLUE)}, {"salvo-hard": 0.5}, in_wins=True),
     Panel(
-        "Rangefinder: guesses", (2.3, 3.2), {"rangefinder": ("rangefinder", _BLUE)}, {"heron": 2.975, "lattice": 2.488}
-    ),
-    Panel(
-        "Rangefinder, large ocean: guesses",
-        (2.3, 3.2),
-        {"rangefinder-large": ("rangefinder-large", _BLUE)},
-        {"heron": 2.993, "lattice": 2.549},
+        "Salvo: wins against salvo-hard", (0.3, 0.55), {"salvo": ("salvo", _BLUE)}, {"salvo-hard": 0.5}, in_wins=True
     ),
 )
 
 
 def draw(path: Path) -> None:
-    figure = Figure((10, 9), layout="constrained")
-    for axes, panel in zip(figure.subplots(3, 2, height_ratios=(3, 2.4, 1.8)).flat, _PANELS, strict=True):
+    figure = Figure((10, 7), layout="constrained")
+    for axes, panel in zip(figure.subplots(2, 2).flat, _PANELS, strict=True):
         _draw_panel(axes, panel)
     figure.savefig(path, dpi=110)
 

@@ -10,7 +10,6 @@ from battleship_env import Rules
 from tests.helpers import ROOT, make_env
 
 
-
 @pytest.fixture
 def folder(tmp_path):
     return shutil.copytree(SHIPPED_WEIGHTS / "hunt-lattice", tmp_path / "agent")

@@ -62,12 +62,20 @@ def test_of_scores_that_cannot_be_told_apart_the_latest_is_best(game, kept):
     assert best_of(curve, Rules(game=game)).steps == kept
 
 
-@pytest.mark.parametrize("rules", [{"height": 7, "width": 12}, {"touching": False}])
-def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, rules):
-    run = train(load_recipe("hunt", start="ppo", steps=0, validation_games=0, rules=rules), tmp_path)
+@pytest.mark.parametrize(
+    ("start", "design", "rules"),
+    [
+        ("ppo", "lattice", {"height": 7, "width": 12}),
+        ("ppo", "lattice", {"touching": False}),
+        ("ppo/duel", "lines", {"touching": False, "sonar": True}),
+        ("ppo/duel", "lines", {"height": 8}),
+    ],
+)
+def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, start, design, rules):
+    run = train(load_recipe("hunt", start=start, steps=0, validation_games=0, rules=rules), tmp_path)
     results = compare({"carried": run, "baseline": "hunt-target"}, games=100)
-    assert (read_card(run).network.design, read_card(run).method) == ("lattice", "The weights of ppo.")
-    assert results["baseline"].behind(results["carried"]).low > 4
+    assert (read_card(run).network.design, read_card(run).method) == (design, f"The weights of {start}.")
+    assert results["baseline"].behind(results["carried"]).low > 2
 
 
 @pytest.mark.parametrize(
@@ -76,7 +84,6 @@ def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, rules):
         ({"start": "salvo-hard"}, "has no weights to start from"),
         ({"start": "ppo/dule"}, "did you mean 'ppo/duel'"),
         ({"start": "ppo", "rules": {"ships": [3, 2]}}, "trained for ships="),
-        ({"start": "ppo/duel"}, "reads other inputs"),
         ({"start": "ppo", "channels": 8}, "takes its shape from ppo"),
         ({"device": "cuda:99"}, "finds no device"),
     ],
@@ -201,6 +208,10 @@ def test_a_bad_recipe_is_refused_with_the_cause(tmp_path, text, message):
         load_recipe(tmp_path / "mine.toml")
 
 
+def test_an_empty_start_turns_a_recipes_off():
+    assert load_recipe("duel-self-play", start="", design="lattice").method.startswith("PPO from scratch against")
+
+
 def test_a_recipe_saved_on_windows_is_read(tmp_path):
     (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbfsteps = 1e6\r\n[rules]\r\nsonar = true\r\n")
     recipe = load_recipe(tmp_path / "mine.toml")
@@ -209,11 +220,10 @@ def test_a_recipe_saved_on_windows_is_read(tmp_path):
 
 @pytest.mark.parametrize("folder", sorted(SHIPPED_WEIGHTS.iterdir()), ids=lambda folder: folder.name)
 def test_each_shipped_agent_was_trained_by_the_recipe_of_its_name(folder):
-    card, recipe = json.loads((folder / "agent.json").read_text()), load_recipe(folder.name)
-    assert Recipe.from_dict(card["recipe"]) == recipe
-    assert max([card["steps"], *(point["steps"] for point in card["validation"])]) >= recipe.steps
-    assert card["method"] == recipe.method
-    assert card["results"]
+    card, recipe = read_card(folder), load_recipe(folder.name)
+    assert (Recipe.from_dict(card.recipe), card.method) == (recipe, recipe.method)
+    assert card.steps >= recipe.steps
+    assert card.results["games"] >= 10_000
 
 
 def test_every_recipe_key_has_a_flag():

@@ -43,7 +43,7 @@ class Learner:
         assert isinstance(self.model.policy, BattleshipPolicy)
         self.network = self.model.policy.network
         if partners.start is not None:
-            self.network.take_weights(partners.start.weights, str(recipe.start))
+            self.network.take_weights(partners.start.weights, partners.start.card.rules)
         self.critic = FleetCritic(rules) if recipe.critic == "fleet" else None
         self._imitator = torch.optim.Adam(self.network.parameters())
         self._take_snapshots()

@@ -93,6 +93,7 @@ class Recipe:
         if not isinstance(self.pool, list | tuple) or not all(isinstance(name, str) for name in self.pool):
             raise ValueError(f'pool must be a list of agents, such as ["salvo-medium", "ppo"], not {self.pool!r}')
         object.__setattr__(self, "pool", tuple(self.pool))
+        object.__setattr__(self, "start", self.start or None)  # neither TOML nor a flag can say None
         refuse_opponent(self.rules, self.pool or self.snapshots or self.opponent)
 
     @property

@@ -1,5 +1,7 @@
 """The `lines` design of the part that reads enemy waters and scores shots and pings."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -37,6 +39,16 @@ class AttackNetwork(nn.Module):
         for block in self.blocks:
             cells = block(cells, context)
         return self.head(cells).permute(0, 3, 1, 2).flatten(1), torch.cat([cells.mean((1, 2)), context], 1)
+
+    def refitted(self, weights: Mapping[str, Tensor], rules: Rules, prefix: str) -> dict[str, Tensor]:
+        """The weights whose shape depends on the inputs and the actions, taken from a network made for `rules`."""
+        windows = weights[f"{prefix}window.weight"].unflatten(1, (2 * self._reach + 1, -1))
+        by_input, ignored = dict(zip(input_names(rules), windows.unbind(2), strict=True)), 0 * windows[..., 0]
+        refitted = {"window.weight": torch.stack([by_input.get(name, ignored) for name in input_names(self.rules)], 2)}
+        for name, own in self.head.state_dict().items():
+            theirs = weights[f"{prefix}head.{name}"][: len(own)]
+            refitted[f"head.{name}"] = torch.cat([theirs, own[len(theirs) :].cpu()])
+        return {prefix + name: each.flatten(1) if each.ndim == 3 else each for name, each in refitted.items()}
 
     def _along_rows(self, board: Tensor, bias: Tensor) -> Tensor:
         """A sliding window, written as one product with a banded matrix so that the windows are never copied out."""

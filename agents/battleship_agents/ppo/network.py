@@ -67,16 +67,14 @@ class BattleshipNetwork(nn.Module):
         """On the network's device."""
         return torch.as_tensor(array, device=next(self.critic.parameters()).device)
 
-    def take_weights(self, weights: Mapping[str, Any], whose: str) -> None:
-        """Take another network's, which may be for other rules. Inputs that it lacked start out ignored."""
+    def take_weights(self, weights: Mapping[str, Any], rules: Rules) -> None:
+        """Take those of a network of this shape and fleet, made for `rules`. Inputs that it lacked start out ignored."""
         own = self.state_dict()
+        if isinstance(self.attack, AttackNetwork):
+            weights = {**weights, **self.attack.refitted(weights, rules, "attack.")}
         for name, tensor in own.items():
             if name in weights and weights[name].shape == tensor.shape:
                 own[name] = weights[name]
-            elif name in weights and name.startswith("attack."):
-                raise ValueError(
-                    f"{whose} cannot be the start, as its network reads other inputs than these rules give"
-                )
             elif ".windows." in name:
                 own[name] = torch.zeros_like(tensor)
         self.load_state_dict(own)
