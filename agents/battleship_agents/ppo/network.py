@@ -68,7 +68,7 @@ class BattleshipNetwork(nn.Module):
         return torch.as_tensor(array, device=next(self.critic.parameters()).device)
 
     def take_weights(self, weights: Mapping[str, Any], rules: Rules) -> None:
-        """Take those of a network of this shape and fleet, made for `rules`. Inputs that it lacked start out ignored."""
+        """From a network of this shape and fleet, made for `rules`. Inputs that it lacked start out ignored."""
         own = self.state_dict()
         if isinstance(self.attack, AttackNetwork):
             weights = {**weights, **self.attack.refitted(weights, rules, "attack.")}
