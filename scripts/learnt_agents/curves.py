@@ -28,7 +28,7 @@ class Panel(NamedTuple):
 _PANELS = (
     Panel(
         "Hunt: shots",
-        (43.7, 45.0),
+        (43.6, 45.0),
         {
             "hunt-lattice": ("hunt-lattice", _BLUE),
             "short, from scratch, 3 seeds": ("hunt-seed-*", _GREEN),

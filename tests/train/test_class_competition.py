@@ -58,7 +58,7 @@ def test_all_games_takes_a_folder_and_warns_once(run, hand_in):
 def test_two_folders_keep_their_entries_apart_and_a_saved_agent_is_one_entry(hand_in, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     hand_in({"monday/coil.csv": SPIRAL, "friday/coil.csv": SPIRAL})
-    shutil.copytree(SHIPPED_WEIGHTS / "hunt", "friday/network")
+    shutil.copytree(SHIPPED_WEIGHTS / "hunt-lattice", "friday/network")
     names = {result.agent for result in compare(["monday", "friday", "friday/network"], games=2).results}
     assert names == {"monday/coil.csv", "friday/coil.csv", "friday/network", "friday/friday/network"}
 

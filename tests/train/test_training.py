@@ -62,6 +62,10 @@ def test_of_scores_that_cannot_be_told_apart_the_latest_is_best(game, kept):
     assert best_of(curve, Rules(game=game)).steps == kept
 
 
+def test_a_lucky_rough_score_does_not_beat_a_later_precise_one():
+    assert best_of((Validation(1, 43.7, 0.5), Validation(2, 44.0, 0.1)), Rules()).steps == 2
+
+
 @pytest.mark.parametrize(
     ("start", "design", "rules"),
     [

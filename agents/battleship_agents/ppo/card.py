@@ -65,10 +65,12 @@ class Card:
 
 
 def best_of(curve: tuple[Validation, ...], rules: Rules) -> Validation | None:
-    """The latest whose interval reaches the best score: the very best of many close scores is mostly the luckiest."""
-    sign = 1 if rules.is_duel else -1
-    top = max((sign * point.score for point in curve), default=0)
-    return next((point for point in reversed(curve) if sign * point.score + point.margin >= top), None)
+    """The latest that no earlier one clearly beats: the very best of many close scores is mostly the luckiest."""
+    sign, best = 1 if rules.is_duel else -1, None
+    for index, point in enumerate(curve):
+        if all(sign * (other.score - point.score) <= max(other.margin, point.margin) for other in curve[:index]):
+            best = point
+    return best
 
 
 def agent_folder(path: Path) -> Path:
