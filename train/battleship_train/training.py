@@ -74,7 +74,6 @@ class _Run:
         self._learner, self._folder, self._checkpoint, self._progress = learner, folder, checkpoint, progress
         self._recipe = checkpoint.recipe
         self._opponents = deepcopy(partners.pool or (partners.opponent,))  # the originals are in the middle of games
-        self._best = under("best", checkpoint.tensors)
         self._cpu_origin = time.process_time() - checkpoint.cpu_seconds
         self._saved_at = time.monotonic()
 
@@ -116,9 +115,9 @@ class _Run:
             agent = NetworkAgent(learner.network)
             validation = validate(agent, self._recipe, self._opponents, critic, learner.steps_done)
             curve = (*curve, validation)
-        if best_of(curve, self._recipe.rules) is validation:
-            self._best = under("network", tensors)
-        tensors |= {f"best/{name}": tensor.clone() for name, tensor in self._best.items()}
+        is_best = best_of(curve, self._recipe.rules) is validation  # as it is until the first validation
+        best = under("network", tensors) if is_best else under("best", self._checkpoint.tensors)
+        tensors |= {f"best/{name}": tensor.clone() for name, tensor in best.items()}
         cpu_seconds = time.process_time() - self._cpu_origin
         self._checkpoint = self._checkpoint._replace(cpu_seconds=cpu_seconds, curve=curve, tensors=tensors)
         return validation

@@ -1,7 +1,7 @@
 """The `lattice` design of the part that reads enemy waters: it sees the whole board's pattern of shots.
 
-Tensors here are `(channels, cells, batch)`. Every layer is then one matrix product, which on a CPU trains several
-times as fast as a convolution this small.
+Tensors here are `(channels, cells, batch)`. Every layer is then one matrix product, as a CPU is slow to train
+small convolutions.
 """
 
 from functools import lru_cache

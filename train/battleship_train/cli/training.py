@@ -12,7 +12,7 @@ import typer
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, with_flags
 from battleship_train.cli.progress import progress_bar
 
-RECIPE_HELP = "demo, a shipped agent's name (such as hunt, hunt-lattice, duel-self-play or salvo), or a TOML file."
+RECIPE_HELP = "A built-in recipe (such as demo, hunt, hunt-lattice, duel-self-play or salvo), or a TOML file."
 _RESUME_HELP = "Go on with the run in this folder, from its last checkpoint."
 
 
