@@ -1,11 +1,14 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from functools import cached_property, update_wrapper
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from battleship_env.engine.compiler import as_part, as_program
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array: TypeAlias = NDArray[Any]
@@ -18,28 +21,44 @@ def boxed(record: Record) -> Array:
     return np.array([record])
 
 
+class Kernel:
+    """A function that Numba compiles on first use. Python can call it, and so can other kernels."""
+
+    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+        update_wrapper(self, function)
+        self.py_func, self._inline = function, inline
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._program(*arguments, **keywords)
+
+    def __reduce__(self) -> str:
+        return self.py_func.__qualname__
+
+    def unchecked(self, *arguments: Any) -> Any:
+        """A call that skips working out the arguments' types, as that can cost more than the work.
+
+        The first call sets the types, and every later one must have exactly the same.
+        """
+        types = tuple(map(numba.typeof, arguments))
+        self.unchecked = self._program.compile(types)  # type: ignore[method-assign]
+        return self.unchecked(*arguments)
+
+    @cached_property
+    def _program(self) -> Any:
+        return as_program(self.py_func)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        return as_part(self.py_func, self._inline)
+
+
 def kernel(function: Function) -> Function:
-    """Compile on first use. Kernels cannot allocate, which spares every array view its reference counting."""
-    return _compile(function, inline=False)
+    return cast(Function, Kernel(function, inline=False))
 
 
 def inlined_kernel(function: Function) -> Function:
     """For the few that run at every step, where passing all the arrays of `Games` costs more than the work."""
-    return _compile(function, inline=True)
-
-
-def _compile(function: Function, inline: bool) -> Function:
-    compile_with = {
-        "nogil": True,
-        "error_model": "numpy",
-        "_nrt": False,
-        "no_cfunc_wrapper": True,
-        "forceinline": inline,
-    }
-    try:
-        return cast(Function, numba.njit(cache=True, **compile_with)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(Function, numba.njit(**compile_with)(function))
+    return cast(Function, Kernel(function, inline=True))
 
 
 @inlined_kernel

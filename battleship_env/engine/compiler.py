@@ -1,0 +1,124 @@
+"""Compiling a kernel and all that it calls as one program.
+
+Left to itself, Numba optimises each function together with its callees and turns it into machine code, so the innermost
+are compiled again at every level above them. Here a callee is only translated, and LLVM runs once, when Python calls.
+This is the only code that reaches into Numba. Its overrides change how long things take, and never a result.
+"""
+
+import gc
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+from numba.core import caching, codegen, compiler, registry
+from numba.extending import intrinsic
+
+# Kernels release the GIL, divide as NumPy does, and cannot allocate, which spares every array view its counting.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def as_program(function: Callable[..., Any]) -> Any:
+    """The function as Python calls it: compiled on first use, and kept on disk if some folder can be written."""
+    dispatcher = numba.njit(pipeline_class=_ProgramCompiler, **_OPTIONS)(function)
+    try:
+        dispatcher._cache = _Cache(function)
+    except RuntimeError:
+        _ProgramCompiler.is_kept = False
+    return dispatcher
+
+
+def as_part(function: Callable[..., Any], inline: bool) -> Any:
+    """The function as other kernels call it."""
+
+    @cache
+    def translate(arguments: tuple[Any, ...]) -> Any:
+        target, flags = registry.cpu_target, compiler.Flags()
+        target.options.parse_as_flags(flags, _OPTIONS | {"nopython": True, "forceinline": inline})
+        flags.no_compile = flags.no_cpython_wrapper = True
+        part = _Part(target.target_context.codegen(), function.__qualname__)
+        contexts = target.typing_context, target.target_context
+        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, part)
+
+    def define(_: Any, *arguments: Any, **keywords: Any) -> Any:
+        bound = inspect.signature(function).bind(*arguments, **keywords)
+        translated = translate(tuple(map(numba.types.unliteral, bound.args)))  # one version serves every constant
+
+        def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            context.add_linking_libs([translated.library, *translated.library.callees])
+            return context.call_internal(builder, translated.fndesc, signature, values)
+
+        return translated.signature, call
+
+    context = inspect.Parameter("_", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    define.__signature__ = inspect.Signature([context, *inspect.signature(function).parameters.values()])  # type: ignore[attr-defined]
+    define.__name__ = function.__name__
+    defined, typing = intrinsic(define), registry.cpu_target.typing_context
+    typing.refresh()
+    return typing.resolve_value_type(defined)
+
+
+class _Unoptimised(codegen.JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _Part(_Unoptimised):
+    """LLVM's form of one function, which never runs by itself."""
+
+    @property
+    def callees(self) -> list[Any]:
+        return list(dict.fromkeys(self._linking_libraries))
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
+
+
+class _Program(_Unoptimised):
+    def finalize(self) -> None:
+        self._own = {each.name for each in self._final_module.functions if not each.is_declaration}
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        """Once nothing else can call the parts, LLVM is free to inline them and to drop the arguments that they ignore."""
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.name not in self._own:
+                function.linkage = "internal"
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _ProgramCompiler(compiler.Compiler):
+    is_kept = True
+    _has_told = False
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self._tell()
+        self.state.library = _Program(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collecting = gc.isenabled()
+        gc.disable()  # it would search Numba's many new objects again and again
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+    @classmethod
+    def _tell(cls) -> None:
+        if not cls._has_told and sys.stderr is not None and sys.stderr.isatty():
+            later = "Later runs start at once." if cls.is_kept else "To keep it, set NUMBA_CACHE_DIR to a writable folder."
+            print(f"Battleship is compiling its code for this machine, which takes some seconds. {later}", file=sys.stderr)
+        cls._has_told = True
+
+
+class _Cache(caching.FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first importing all of Numba's NumPy, which takes half a second and is needed only to compile."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
