@@ -12,6 +12,8 @@ from battleship_env.engine.jit import Array
 from battleship_env.engine.spec import make_spec
 from battleship_env.rules import Rules
 
+_INT64 = np.dtype(np.int64)
+
 
 class Agent(Protocol):
     """Anything with this `act`.
@@ -66,6 +68,8 @@ def checked_action(rules: Rules, action: object) -> int:
 def checked_actions(actions: ArrayLike, count: int, whose: str) -> Array:
     """A batch of actions as int64, refusing floats and other shapes rather than guessing."""
     actions = np.asarray(actions)
+    if actions.dtype is _INT64 and actions.shape == (count,) and actions.flags.carray:  # the usual case, quickly
+        return actions
     if actions.shape != (count,) or actions.dtype.kind not in "iu":
         raise ValueError(
             f"{whose} must be whole numbers of shape {(count,)}, not {actions.dtype} of shape {actions.shape}"

@@ -11,10 +11,12 @@ from battleship_env.agent import Agent, checked_action
 from battleship_env.engine.jit import Array
 from battleship_env.engine.state import OPPONENT
 from battleship_env.match import Match
-from battleship_env.observing import distances_told
+from battleship_env.observing import Porthole, distances_told
 from battleship_env.options import draw_seed, parse_options, parse_seed
 from battleship_env.replay import Replay
 from battleship_env.snapshot import GameState
+
+_THE_ROW = np.arange(1)
 
 
 class BattleshipEnv(gym.Env[Array, Any]):
@@ -42,43 +44,42 @@ class BattleshipEnv(gym.Env[Array, Any]):
         self.action_space = spaces.action_space(self.rules)
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self._match = Match(self.rules, 1, opponent, reward)
-        self._action = np.zeros(1, np.int64)
+        self._porthole = Porthole(self.rules, self._match.games)
         self._dealt = self._playing = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        setup = parse_options(self.rules, options)
+        setups = () if options is None else (parse_options(self.rules, options),)
         with self._match.undone_on_error():
             if seed is not None:
                 self._match.seed(0, parse_seed(seed))
                 super().reset(seed=int(seed))
             elif not self._dealt:
                 self._match.seed(0, draw_seed(self.np_random))
-            self._match.deal(np.arange(1), setup)
+            self._match.deal(_THE_ROW, *setups)
         self._dealt = self._playing = True
         if self.render_mode == "human":
             self.render()
-        return self._match.observations()[0], {"action_mask": self.action_masks().view(np.int8)}
+        return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
-        self._action[0] = checked_action(self.rules, action)
-        match = self._match
-        match.play(self._action)
-        reward, terminated, truncated, illegal = match.outcome(0)
-        info = {"action_mask": self.action_masks().view(np.int8), "illegal": illegal}
+        action, match = checked_action(self.rules, action), self._match
+        reward, terminated, truncated, illegal = match.play_one(action)
+        observation, info = self._observe()
+        info["illegal"] = illegal
         if self.rules.is_rangefinder:
-            info["distance"] = distances_told(self.rules, match.games, self._action).item()
+            info["distance"] = distances_told(self.rules, match.games, np.array([action])).item()
         if self.render_mode == "human":
             self.render()
         if terminated or truncated:
             self._playing = False
             info |= match.score(0)
-        return match.observations()[0], reward, terminated, truncated, info
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
         """Which actions are legal, as bools. All true once the game is over."""
-        return self._match.masks()[0]
+        return self._porthole.mask.copy()
 
     def get_state(self) -> GameState:
         if not self._dealt:
@@ -95,7 +96,7 @@ class BattleshipEnv(gym.Env[Array, Any]):
             raise ValueError("in this state the opponent is to move, and the env steps only for the agent")
         self._match.restore(state.games)
         self._dealt, self._playing = True, not state.over
-        return self._match.observations()[0], {"action_mask": self.action_masks().view(np.int8)}
+        return self._observe()
 
     def start_recording(self) -> None:
         """Keep each game's moves for `get_replay`, from the next `reset` on. It changes no game."""
@@ -107,3 +108,7 @@ class BattleshipEnv(gym.Env[Array, Any]):
 
     def render(self) -> Any:
         return rendering.render(self.get_state(), self.render_mode)
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
+        observation = self._match.observations()[0] if self.rules.is_rangefinder else self._porthole.view.copy()
+        return observation, {"action_mask": self._porthole.int8_mask.copy()}

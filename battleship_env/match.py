@@ -3,22 +3,31 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-import numpy as np
+from typing import TypeAlias
 
-from battleship_env.agent import Agent
+import numpy as np
+from numpy.typing import ArrayLike
+
+from battleship_env.agent import Agent, checked_actions
 from battleship_env.checks import unknown
 from battleship_env.engine.jit import Array, Record, boxed
-from battleship_env.engine.rewards import Outcomes, outcome_arrays
-from battleship_env.engine.solo import step_all
+from battleship_env.engine.rewards import ENDED, STEPPED, Outcomes, outcome_arrays
 from battleship_env.engine.state import AGENT, OPPONENT, Games
+from battleship_env.engine.turns import ALL_PLAYED, first_refused
+from battleship_env.rounds import play_against_salvo_ai, play_alone
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.mind import LEVELS, make_mind
 from battleship_env.salvo_ai.player import SalvoAI, reply_all
 from battleship_env.seat import Seat
 from battleship_env.table import GameLog, Table
+from battleship_env.threads import share_out, share_size, thread_count
 
 DEFAULT_OPPONENT = "salvo-hard"
 _CANNOT_FAIL_HALFWAY = nullcontext()
+
+Report: TypeAlias = tuple[Array, Array, Array, Array, Array]  # `outcome_arrays`, observations, and masks as int8
+_NO_ACTIONS = np.zeros(0, np.int64)
+_NO_REPORT = (*outcome_arrays(0), np.zeros((0, 0, 0, 0), np.uint8), np.zeros((0, 0), np.int8))
 
 
 class Match(Table):
@@ -28,15 +37,20 @@ class Match(Table):
     """
 
     def __init__(
-        self, rules: Rules, count: int, opponent: str | Agent | None = None, reward: str | None = None
+        self, rules: Rules, count: int, opponent: str | Agent | None = None, reward: str | None = None, threads: int | None = 1
     ) -> None:
         super().__init__(rules, count, reward)
+        self.threads = thread_count(threads, rules, count)
+        self._boxes = self._spec, self._payoff, self._all_drawn
+        self._observations_shape, self._masks_shape = (count, *rules.observation_shape), (count, rules.action_count)
+        self._one_action = np.zeros(1, np.int64)
         self._mind: Array | None = None
         self._seat: Seat | None = None
         if not rules.is_duel:
             refuse_opponent(rules, opponent)
         elif opponent is None or isinstance(opponent, str):
             self._mind = boxed(make_mind(_checked_level(DEFAULT_OPPONENT if opponent is None else opponent)))
+            self._minds = self._mind.repeat(self.threads)
         else:
             self._seat = Seat(opponent, rules, OPPONENT)
 
@@ -55,25 +69,42 @@ class Match(Table):
 
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
+        actions = checked_actions(actions, self.count, "actions")
+        if self._seat is None and self.log is None:
+            self._play_rounds(actions, _NO_REPORT)
+            return
         with self.undone_on_error():
             self.move(AGENT, actions)
             self._reply()
 
+    def play_one(self, action: int) -> tuple[float, bool, bool, bool]:
+        """`play`, then `outcome`, for a match of one game and in a single call to the engine."""
+        actions = self._one_action
+        actions[0] = action
+        if self._seat is not None or self.log is not None:
+            self.play(actions)
+            return self.outcome(0)
+        rounds = play_alone if self._mind is None else play_against_salvo_ai
+        refused, _, _, outcome = rounds.unchecked(self._boxes, self._mind, self._arrays, 0, 1, actions, _NO_REPORT)
+        if refused != ALL_PLAYED:
+            raise self._refusal(AGENT, 0, action)
+        return outcome
+
     def step(self, actions: Array) -> Outcomes:
         """`play`, but a game that was over is dealt anew. The caller wraps it in `undone_on_error`."""
-        if not self.rules.is_duel:
-            into = outcome_arrays(self.count)
-            refused = step_all(self._spec, self._payoff, self._all_drawn, self._arrays, actions, into)
-            self._raise_if_refused(AGENT, refused, actions)
-            return Outcomes.of(into)
-        finished = np.flatnonzero(self.over())
-        self.move(AGENT, actions)
-        self._reply()
-        if finished.size:
-            self.deal(finished)
-        outcomes = self.outcomes()
-        outcomes.redealt[finished] = True
-        return outcomes
+        return Outcomes.of(self.step_and_observe(actions)[0][:3])
+
+    def step_and_observe(self, actions: ArrayLike) -> tuple[Report, int, int]:
+        """`step`. Returns its report, how many games ended, and how many were dealt anew."""
+        actions, count = checked_actions(actions, self.count, "actions"), self.count
+        if self._seat is not None:
+            return self._step_with_seat(actions)
+        (rewards, flags, turns), masks = outcome_arrays(count), np.empty(self._masks_shape, np.int8)
+        report = rewards, flags, turns, np.empty(self._observations_shape, np.uint8), masks
+        ended, dealt = self._play_rounds(actions, report)
+        if self.rules.is_rangefinder:
+            report = rewards, flags, turns, self.observations(), masks
+        return report, ended, dealt
 
     def play_out(self, level: str) -> None:
         """Finish every game with this SalvoAI level in the agent's seat, inside the engine and so unrecorded."""
@@ -81,6 +112,10 @@ class Match(Table):
         while not self.over().all():
             reply_all(self._spec, mind, self._arrays, AGENT)
             self._reply()
+
+    @property
+    def cannot_fail_halfway(self) -> bool:
+        return self._seat is None
 
     def undone_on_error(self) -> AbstractContextManager[None]:
         """An agent object can fail halfway through a round; the games must not be left waiting for it."""
@@ -103,9 +138,36 @@ class Match(Table):
 
     def _reply(self) -> None:
         if self._mind is not None:
-            reply_all(self._spec, self._mind, self._arrays, OPPONENT)
+            self._play_rounds(_NO_ACTIONS, _NO_REPORT)
         while self._seat is not None and (actions := self._seat.choose(self.games)) is not None:
             self.move(OPPONENT, actions)
+
+    def _step_with_seat(self, actions: Array) -> tuple[Report, int, int]:
+        finished = np.flatnonzero(self.over())
+        self.move(AGENT, actions)
+        self._reply()
+        if finished.size:
+            self.deal(finished)
+        rewards, flags, turns = self._outcome_arrays()
+        flags[STEPPED, finished] = False
+        report = rewards, flags, turns, self.observations(), self.masks().view(np.int8)
+        return report, int(flags[ENDED].sum()), finished.size
+
+    def _play_rounds(self, actions: Array, report: Report) -> tuple[int, int]:
+        rounds = (play_alone if self._mind is None else play_against_salvo_ai).unchecked
+        if self.threads == 1 or not actions.size:
+            refused, ended, dealt, _ = rounds(self._boxes, self._mind, self._arrays, 0, self.count, actions, report)
+            if refused != ALL_PLAYED:
+                self._raise_if_refused(AGENT, refused, actions)
+            return ended, dealt
+
+        def play_share(thread: int, first: int, stop: int) -> tuple[int, int]:
+            mind = None if self._mind is None else self._minds[thread : thread + 1]
+            return rounds(self._boxes, mind, self._arrays, first, stop, actions, report)[1:3]
+
+        self._raise_if_refused(AGENT, first_refused(self._spec[0], self.games, AGENT, actions, 0, self.count), actions)
+        ended, dealt = map(sum, zip(*share_out(play_share, self.count, share_size(self.rules), self.threads), strict=True))
+        return ended, dealt
 
 
 def refuse_opponent(rules: Rules, opponent: object) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from battleship_env.engine.jit import Array
-from battleship_env.engine.state import OPPONENT, Games
+from battleship_env.engine.state import AGENT, OPPONENT, Games
 from battleship_env.ocean import distances
 from battleship_env.rules import Rules
 
@@ -26,3 +26,17 @@ def distances_told(rules: Rules, games: Games, guesses: Array) -> Array:
     """The distance from each game's guess to its ship."""
     fleets = games.fleets[:, OPPONENT]
     return distances(rules)[(fleets["row"][:, 0], fleets["column"][:, 0], *np.divmod(guesses, rules.width))]
+
+
+class Porthole:
+    """The agent's side of the first game, for an env that copies it at every step."""
+
+    def __init__(self, rules: Rules, games: Games) -> None:
+        self._rules, self._games = rules, games
+        self.view = games.views[0, AGENT].reshape(rules.observation_shape)
+        self.mask = games.masks[0, AGENT]
+        self.int8_mask = self.mask.view(np.int8)
+
+    def __reduce__(self) -> tuple[type["Porthole"], tuple[Rules, Games]]:
+        """A copy of a view would no longer follow the game."""
+        return Porthole, (self._rules, self._games)

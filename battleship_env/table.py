@@ -75,13 +75,11 @@ class Table:
 
     def outcome(self, game: int, side: int = AGENT) -> tuple[float, bool, bool, bool]:
         """The reward, terminated, truncated and illegal of the side's last action."""
-        return outcome(self._spec, self._payoff, self.games.status, self.games.players, game, side)
+        return outcome.unchecked(self._spec, self._payoff, self.games.status, self.games.players, game, side)
 
     def outcomes(self) -> Outcomes:
         """The agent's `outcome` in every game."""
-        into = outcome_arrays(self.count)
-        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, into)
-        return Outcomes.of(into)
+        return Outcomes.of(self._outcome_arrays())
 
     def to_move(self, game: int = 0) -> int:
         """The side, or NOBODY once the game is over."""
@@ -100,6 +98,11 @@ class Table:
     def score(self, game: int, side: int = AGENT) -> dict[str, int | bool]:
         """One game's `scores`, as plain values."""
         return {name: values[game].item() for name, values in self.scores(side).items()}
+
+    def _outcome_arrays(self) -> tuple[Array, Array, Array]:
+        into = outcome_arrays(self.count)
+        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, into)
+        return into
 
     def _raise_if_refused(self, side: int, game: int, actions: Array) -> None:
         """`game` is what a playing kernel returned."""

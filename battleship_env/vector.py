@@ -12,10 +12,14 @@ from battleship_env import rendering, spaces
 from battleship_env.agent import Agent, checked_actions
 from battleship_env.checks import whole_number
 from battleship_env.engine.jit import Array
+from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
+from battleship_env.engine.state import AGENT
 from battleship_env.match import Match
-from battleship_env.observing import distances_told
+from battleship_env.observing import distances_told, observe
 from battleship_env.options import draw_seed, parse_options, parse_seed
 from battleship_env.snapshot import GameState
+
+_DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
 
 
 class BattleshipVectorEnv(VectorEnv):
@@ -34,6 +38,7 @@ class BattleshipVectorEnv(VectorEnv):
         opponent: str | Agent | None = None,
         reward: str | None = None,
         render_mode: str | None = None,
+        threads: int | None = None,
         **rules: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
@@ -46,9 +51,9 @@ class BattleshipVectorEnv(VectorEnv):
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._match = Match(self.rules, self.num_envs, opponent, reward)
+        self._match = Match(self.rules, self.num_envs, opponent, reward, threads)
         self._dealt = False
-        self._every_row = np.ones(self.num_envs, np.bool_)
+        self._is_duel = self.rules.is_duel
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -71,8 +76,10 @@ class BattleshipVectorEnv(VectorEnv):
         return self._match.observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        self._require_games()
-        actions = checked_actions(actions, self.num_envs, "actions")
+        if not self._dealt:
+            self._require_games()
+        if self._match.cannot_fail_halfway:
+            return self._step(actions)
         with self._match.undone_on_error():
             return self._step(actions)
 
@@ -93,38 +100,46 @@ class BattleshipVectorEnv(VectorEnv):
     def render(self) -> tuple[Any, ...]:
         return tuple(rendering.render(state, self.render_mode) for state in self.get_states())
 
-    def _step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        """Each NumPy call here costs as much as stepping a hundred boards, so there are few."""
+    def _step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Each NumPy call here costs as much as stepping a dozen boards, so the kernel fills every array."""
         match = self._match
-        if self.autoreset_mode is AutoresetMode.DISABLED and (over := match.over()).any():
+        if self.autoreset_mode is _DISABLED and (over := match.over()).any():
+            checked_actions(actions, self.num_envs, "actions")
             raise ResetNeeded(f"the game in row {over.argmax()} is over: reset it with options={{'reset_mask': ...}}")
-        rewards, terminated, truncated, illegal, ended, redealt, turns = match.step(actions)
-        answers, scores, stepped = {"illegal": illegal}, {}, ~redealt
-        if self.rules.is_rangefinder:
-            answers["distance"] = distances_told(self.rules, match.games, actions) * stepped
-        if np.count_nonzero(ended):
-            scores = {"turns": turns, "won": match.scores()["won"]} if self.rules.is_duel else {"turns": turns}
+        (rewards, flags, turns, observations, masks), ended, dealt = match.step_and_observe(actions)
+        # Gymnasium pairs each entry with `_name`, which says in which rows it is set.
+        info = {"action_mask": masks, "_action_mask": flags[EVERY_ROW]}
+        if ended:
+            info["turns"], info["_turns"] = turns, flags[ENDED]
+            if self._is_duel:
+                info["won"], info["_won"] = flags[WON], flags[ENDED_AGAIN]
+        if dealt < self.num_envs:
+            info["illegal"], info["_illegal"] = flags[ILLEGAL], flags[STEPPED]
+            if self.rules.is_rangefinder:
+                distances = distances_told(self.rules, match.games, np.asarray(actions, np.int64))
+                info["distance"], info["_distance"] = distances * flags[STEPPED], flags[STEPPED].copy()
+        if ended and self.autoreset_mode is _SAME_STEP:
+            info = self._deal_at_once(flags[ENDED], observations, info)
+        return observations, rewards, flags[TERMINATED], flags[TRUNCATED], info
 
-        info: dict[str, Any] = {}
-        if scores and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            last_step = answers | scores | {"action_mask": match.masks().view(np.int8)}
-            final_info = _report({}, _only(last_step, ended), ended)
-            _report(info, {"final_info": final_info, "final_obs": self._final_observations(ended)}, ended)
-            match.deal(np.flatnonzero(ended))
-            answers, stepped = _only(answers, ~ended), ~ended
-        else:
-            _report(info, scores, ended)
-        if np.count_nonzero(stepped):
-            _report(info, answers, stepped)
-        _report(info, {"action_mask": match.masks().view(np.int8)}, self._every_row)
-        return match.observations(), rewards, terminated, truncated, info
-
-    def _final_observations(self, ended: Array) -> Array:
-        observations = self._match.observations()
-        final = np.full(self.num_envs, None, object)
-        for row in np.flatnonzero(ended):
-            final[row] = observations[row].copy()
-        return final
+    def _deal_at_once(self, ended: Array, observations: Array, last: dict[str, Array]) -> dict[str, Any]:
+        """Put new games in the rows that have ended. Returns the info, in which the old games' part is final."""
+        rows, going_on = np.flatnonzero(ended), ~ended
+        final_observations, final_info = np.full(self.num_envs, None, object), {}
+        for row in rows.tolist():
+            final_observations[row] = observations[row].copy()
+        info = {"final_obs": final_observations, "_final_obs": ended.copy()}
+        info |= {"final_info": final_info, "_final_info": ended.copy()}
+        for name in [name for name in last if not name.startswith("_")]:
+            final_info[name], final_info[f"_{name}"] = np.zeros_like(last[name]), ended.copy()
+            final_info[name][rows] = last[name][rows]
+            if name in ("illegal", "distance") and len(rows) < self.num_envs:
+                last[name][rows] = 0
+                info[name], info[f"_{name}"] = last[name], going_on.copy()
+        self._match.deal(rows)
+        observations[rows] = observe(self.rules, self._match.games, AGENT, rows)
+        last["action_mask"][rows] = self._match.games.masks[rows, AGENT]
+        return info | {name: last[name] for name in ("action_mask", "_action_mask")}
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
         """None for a row that goes on with its series."""
@@ -154,15 +169,3 @@ class BattleshipVectorEnv(VectorEnv):
     def _require_games(self) -> None:
         if not self._dealt:
             raise ResetNeeded("there are no games yet: call reset() first")
-
-
-def _report(info: dict[str, Any], entries: dict[str, Any], present: Array) -> dict[str, Any]:
-    """Gymnasium pairs each vector info with `_name`, which says in which rows it is set."""
-    for name, values in entries.items():
-        info[name], info["_" + name] = values, present.copy()
-    return info
-
-
-def _only(entries: dict[str, Array], rows: Array) -> dict[str, Array]:
-    """With zeros in the other rows."""
-    return {name: (values.T * rows).T for name, values in entries.items()}

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any
 
 import numba
-from numba.core import caching, codegen, compiler, registry
+from numba.core import caching, codegen, compiler, compiler_machinery, lowering, registry, typed_passes, types
 from numba.extending import intrinsic
 
 # Kernels release the GIL, divide as NumPy does, and cannot allocate, which spares every array view its counting.
@@ -30,21 +30,22 @@ def as_program(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
-def as_part(function: Callable[..., Any], inline: bool) -> Any:
+def as_part(function: Callable[..., Any], inline: bool, unaliased: bool) -> Any:
     """The function as other kernels call it."""
 
     @cache
     def translate(arguments: tuple[Any, ...]) -> Any:
         target, flags = registry.cpu_target, compiler.Flags()
         target.options.parse_as_flags(flags, _OPTIONS | {"nopython": True, "forceinline": inline})
+        flags.noalias = unaliased
         flags.no_compile = flags.no_cpython_wrapper = True
         part = _Part(target.target_context.codegen(), function.__qualname__)
         contexts = target.typing_context, target.target_context
-        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, part)
+        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, part, _Compiler)
 
     def define(_: Any, *arguments: Any, **keywords: Any) -> Any:
         bound = inspect.signature(function).bind(*arguments, **keywords)
-        translated = translate(tuple(map(numba.types.unliteral, bound.args)))  # one version serves every constant
+        translated = translate(tuple(map(types.unliteral, bound.args)))  # one version serves every constant
 
         def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             context.add_linking_libs([translated.library, *translated.library.callees])
@@ -58,6 +59,38 @@ def as_part(function: Callable[..., Any], inline: bool) -> Any:
     defined, typing = intrinsic(define), registry.cpu_target.typing_context
     typing.refresh()
     return typing.resolve_value_type(defined)
+
+
+class _Lower(lowering.Lower):
+    """No index counts from the end. Allowing for that would be a third of a hot loop's instructions."""
+
+    def lower_getitem(self, result: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
+        return super().lower_getitem(result, expression, array, index, _with_unsigned_index(signature))
+
+    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
+        return super().lower_setitem(array, index, value, _with_unsigned_index(signature))
+
+
+def _with_unsigned_index(signature: Any) -> Any:
+    array, index, *value = signature.args
+    if not isinstance(array, types.Array):
+        return signature
+    axes = [types.uintp if isinstance(axis, types.Integer) else axis for axis in getattr(index, "types", [index])]
+    return signature.replace(args=(array, types.Tuple(axes) if isinstance(index, types.BaseTuple) else axes[0], *value))
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "battleship_lowering"
+    lowering_class = _Lower
+
+
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [(_Lowering if step is typed_passes.NativeLowering else step, _) for step, _ in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _Unoptimised(codegen.JITCodeLibrary):
@@ -93,7 +126,7 @@ class _Program(_Unoptimised):
         passes.run(self._final_module, builder)
 
 
-class _ProgramCompiler(compiler.Compiler):
+class _ProgramCompiler(_Compiler):
     is_kept = True
     _has_told = False
 

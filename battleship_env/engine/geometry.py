@@ -1,6 +1,14 @@
 """Where ships and sonar blocks lie on the board."""
 
+import numpy as np
+
 from battleship_env.engine.jit import Record, kernel
+
+
+@kernel
+def row_and_column(spec: Record, cell: int) -> tuple[int, int]:
+    """Looked up, as a division is slow. Rangefinder's ocean is too large for this."""
+    return np.int64(spec.row_of[cell]), np.int64(spec.column_of[cell])  # type: ignore[return-value]
 
 
 @kernel
@@ -25,7 +33,7 @@ def starts(spec: Record, length: int, vertical: int) -> tuple[int, int]:
 @kernel
 def block(spec: Record, cell: int) -> tuple[range, range]:
     """The rows and columns of the 3×3 block round a cell, clipped at the border."""
-    row, column = divmod(cell, spec.width)
+    row, column = row_and_column(spec, cell)
     return range(max(row - 1, 0), min(row + 2, spec.height)), range(max(column - 1, 0), min(column + 2, spec.width))
 
 
@@ -37,8 +45,8 @@ def neighbour(spec: Record, cell: int, way: int) -> int:
     if way == 2:
         return cell + spec.width if cell + spec.width < spec.cells else -1
     if way == 1:
-        return cell + 1 if (cell + 1) % spec.width else -1
-    return cell - 1 if cell % spec.width else -1
+        return cell + 1 if spec.column_of[cell] + 1 < spec.width else -1
+    return cell - 1 if spec.column_of[cell] else -1
 
 
 @kernel

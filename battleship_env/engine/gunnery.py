@@ -1,6 +1,6 @@
 """Firing, and what a sinking tells."""
 
-from battleship_env.engine.geometry import stride
+from battleship_env.engine.geometry import row_and_column, stride
 from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
 from battleship_env.engine.reposition import mask_moves_under_fire, paint_ship
 from battleship_env.engine.sonar import mask_spent_pings
@@ -16,9 +16,8 @@ def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
     ship = games.boards[game, enemy, cell]
     view[spec.miss if ship == WATER else spec.hit, cell] = 1
     mask[cell] = False
-    if spec.sonar:
-        row, column = divmod(cell, spec.width)
-        mask_spent_pings(spec, view, mask, range(row, row + 1), range(column, column + 1))
+    if spec.sonar and not (view[spec.sonar_empty, cell] | view[spec.sonar_ship, cell]):
+        mask_spent_pings(spec, view, mask, cell, 1)
     if spec.sides == 2:
         games.views[game, enemy, spec.enemy_shots, cell] = 1
         if spec.reposition and not view[spec.enemy_moved, 0]:
@@ -56,7 +55,7 @@ def announce_sinking(spec: Record, games: Games, game: int, side: int, ship: int
 @kernel
 def _mark_possible_wrecks(spec: Record, hits: Array, sunk: Array, length: int, shot: int) -> None:
     """Mark every wholly hit place through the sinking shot: the player cannot tell which of them is the ship."""
-    row, column = divmod(shot, spec.width)
+    row, column = row_and_column(spec, shot)
     for vertical in range(2):
         step = stride(spec, vertical)
         position, size = (row, spec.height) if vertical else (column, spec.width)

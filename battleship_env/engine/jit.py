@@ -6,6 +6,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from battleship_env.engine.compiler import as_part, as_program
@@ -24,9 +27,9 @@ def boxed(record: Record) -> Array:
 class Kernel:
     """A function that Numba compiles on first use. Python can call it, and so can other kernels."""
 
-    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+    def __init__(self, function: Callable[..., Any], inline: bool = False, unaliased: bool = False) -> None:
         update_wrapper(self, function)
-        self.py_func, self._inline = function, inline
+        self.py_func, self._inline, self._unaliased = function, inline, unaliased
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._program(*arguments, **keywords)
@@ -49,16 +52,21 @@ class Kernel:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        return as_part(self.py_func, self._inline)
+        return as_part(self.py_func, self._inline, self._unaliased)
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, Kernel(function, inline=False))
+    return cast(Function, Kernel(function))
 
 
 def inlined_kernel(function: Function) -> Function:
     """For the few that run at every step, where passing all the arrays of `Games` costs more than the work."""
     return cast(Function, Kernel(function, inline=True))
+
+
+def unaliased_kernel(function: Function) -> Function:
+    """For one whose arguments share no memory. Knowing that, LLVM need not read the rules again after every write."""
+    return cast(Function, Kernel(function, unaliased=True))
 
 
 @inlined_kernel
@@ -79,9 +87,40 @@ def fill(cells: Array, value: int) -> None:
         cells[cell] = value
 
 
-@kernel
-def count_marks(plane: Array) -> int:
-    marks = np.uint32(0)  # a narrow sum takes fewer vector instructions
-    for cell in range(plane.size):
-        marks = np.uint32(marks + plane[cell])
-    return int(np.int64(marks))
+@intrinsic
+def copy(_: Any, source: Any, target: Any) -> Any:
+    """All of one contiguous array of bytes into another, whatever their shapes. For kernels only."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        read, written = (context.make_array(kind)(context, builder, values[n]) for n, kind in enumerate(signature.args))
+        cgutils.raw_memcpy(builder, written.data, read.data, read.nitems, 1)
+
+    return numba.types.none(source, target), generate
+
+
+@intrinsic
+def flat(_: Any, array: Any) -> Any:
+    """A contiguous array seen as one row. For kernels only, which cannot `reshape`."""
+    row = array.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        whole, seen = context.make_array(array)(context, builder, values[0]), context.make_array(row)(context, builder)
+        size = whole.itemsize
+        context.populate_array(seen, data=whole.data, shape=[whole.nitems], strides=[size], itemsize=size, meminfo=None)
+        return seen._getvalue()
+
+    return row(array), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to start fetching `array[index]`, which need not exist. For kernels only."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        for_reading, keep_near, is_data = map(cgutils.int32_t, (0, 3, 1))
+        arguments = builder.bitcast(address, cgutils.voidptr_t), for_reading, keep_near, is_data
+        shape = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0"), arguments)
+
+    return numba.types.none(array, numba.types.intp), generate

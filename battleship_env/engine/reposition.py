@@ -1,7 +1,9 @@
 """The once-a-game reposition, and which moves are legal."""
 
-from battleship_env.engine.geometry import clashes, starts, stride
-from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.geometry import last_cell, row_and_column, starts, stride
+from battleship_env.engine.jit import Array, Record, copy, fill, kernel
+from battleship_env.engine.lanes import LANES, load, to_bits
+from battleship_env.engine.marks import write_marks
 from battleship_env.engine.sonar import make_stale
 from battleship_env.engine.state import WATER, Games
 
@@ -21,15 +23,15 @@ def reposition(spec: Record, games: Games, game: int, side: int, action: int) ->
 
     paint_ship(spec, fleet, ship, board, WATER)
     paint_ship(spec, fleet, ship, view[spec.own_0 + ship], 0)
-    fleet.row[ship], fleet.column[ship] = divmod(cell, spec.width)
+    fleet.row[ship], fleet.column[ship] = row_and_column(spec, cell)
     fleet.vertical[ship] = vertical
     paint_ship(spec, fleet, ship, board, ship)
     paint_ship(spec, fleet, ship, view[spec.own_0 + ship], 1)
 
     fill(games.masks[game, side, spec.first_move :], False)
-    for cell in range(spec.cells):
-        view[spec.own_moved, cell] = enemy_view[spec.enemy_moved, cell] = 1
-        enemy_view[spec.fired_before_move, cell] = view[spec.enemy_shots, cell]
+    fill(view[spec.own_moved], 1)
+    fill(enemy_view[spec.enemy_moved], 1)
+    copy(view[spec.enemy_shots], enemy_view[spec.fired_before_move])
     if spec.sonar:
         make_stale(spec, games, game, enemy)
 
@@ -44,25 +46,36 @@ def paint_ship(spec: Record, fleet: Record, ship: int, plane: Array, value: int)
 @kernel
 def allow_moves(spec: Record, fleet: Record, mask: Array) -> None:
     """Shots aside, a ship may go to any other place that is clear of the rest of its fleet."""
-    fill(mask[spec.first_move :], False)
     for ship in range(spec.ship_count):
-        length = spec.lengths[ship]
         for vertical in range(2):
-            rows, columns = starts(spec, length, vertical)
-            for row in range(rows):
-                for column in range(columns):
-                    clear = True
-                    for other in range(spec.ship_count):
-                        clear &= other == ship or not clashes(spec, fleet, other, length, row, column, vertical)
-                    mask[move_action(spec, ship, vertical, row * spec.width + column)] = clear
+            moves = move_action(spec, ship, vertical, 0)
+            for first in range(0, spec.cells, LANES):
+                clear = _clear_places(spec, fleet, ship, vertical, first)
+                write_marks(mask[moves : moves + spec.cells], first, clear)
         here = fleet.row[ship] * spec.width + fleet.column[ship]
         mask[move_action(spec, ship, fleet.vertical[ship], here)] = False
 
 
 @kernel
+def _clear_places(spec: Record, fleet: Record, ship: int, vertical: int, first: int) -> int:
+    """As bits, the cells from `first` on where the ship could start. Each other ship rules out a rectangle of them."""
+    rows, columns, gap = load(spec.row_of, first), load(spec.column_of, first), spec.gap
+    row_count, column_count = starts(spec, spec.lengths[ship], vertical)
+    down, across = last_cell(spec.lengths[ship], 0, 0, vertical)
+    clear = to_bits((rows < row_count) & (columns < column_count))
+    for other in range(spec.ship_count):
+        if other != ship:
+            top, left = fleet.row[other], fleet.column[other]
+            bottom, right = last_cell(spec.lengths[other], top, left, fleet.vertical[other])
+            in_rows = (rows + (down + gap) >= top) & (rows <= bottom + gap)
+            clear &= ~to_bits(in_rows & (columns + (across + gap) >= left) & (columns <= right + gap))
+    return clear
+
+
+@kernel
 def mask_moves_under_fire(spec: Record, mask: Array, cell: int, struck: int) -> None:
     """The enemy fired at this cell: no ship may move onto it, and the ship it struck, if any, may not move at all."""
-    row, column = divmod(cell, spec.width)
+    row, column = row_and_column(spec, cell)
     for ship in range(spec.ship_count):
         for vertical in range(2):
             if ship == struck:

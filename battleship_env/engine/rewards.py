@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from battleship_env.checks import one_of
-from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.engine.state import AGENT, NOBODY
 
 if TYPE_CHECKING:
@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 PAYOFF = np.dtype([(name, np.float64) for name in ("hit", "turn", "no_hit", "win")], align=True)
 # What each reward pays for a hit, for a turn, and for a turn without a hit.
 _SHAPING = {"turns": (0, -1, 0), "hits": (1, 0, 0), "misses": (0, 0, -1), "win": (0, 0, 0)}
-_FLAGS = range(5)
-_TERMINATED, _TRUNCATED, _ILLEGAL, _ENDED, REDEALT = _FLAGS
+# Gymnasium wants an array of its own beside each entry of `info`, so some flags repeat or never change.
+_FLAGS = range(8)
+TERMINATED, TRUNCATED, ILLEGAL, ENDED, ENDED_AGAIN, WON, STEPPED, EVERY_ROW = _FLAGS
 
 
 class Outcomes(NamedTuple):
@@ -30,14 +31,12 @@ class Outcomes(NamedTuple):
     @classmethod
     def of(cls, arrays: tuple[Array, Array, Array]) -> "Outcomes":
         rewards, flags, turns = arrays
-        return cls(
-            rewards, flags[_TERMINATED], flags[_TRUNCATED], flags[_ILLEGAL], flags[_ENDED], flags[REDEALT], turns
-        )
+        return cls(rewards, flags[TERMINATED], flags[TRUNCATED], flags[ILLEGAL], flags[ENDED], ~flags[STEPPED], turns)
 
 
 def outcome_arrays(count: int) -> tuple[Array, Array, Array]:
-    """Rewards, flags and turns. The flags share one array, as each array costs time to make and to pass."""
-    return np.empty(count), np.zeros((len(_FLAGS), count), np.bool_), np.zeros(count, np.int64)
+    """Room for rewards, flags and turns. The flags share one array, as each array costs time to make and to pass."""
+    return np.empty(count), np.empty((len(_FLAGS), count), np.bool_), np.empty(count, np.int64)
 
 
 def make_payoff(rules: "Rules", reward: str | None) -> Record:
@@ -53,13 +52,16 @@ def make_payoff(rules: "Rules", reward: str | None) -> Record:
     return np.array([(*shaping / scale, 1)], PAYOFF)[0]
 
 
-@inlined_kernel
+@kernel
 def outcome(
     boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, game: int, side: int
 ) -> tuple[float, bool, bool, bool]:
     """The reward, terminated, truncated and illegal of the side's last action and any reply to it."""
-    spec, payoff = boxed_spec[0], boxed_payoff[0]
-    status, player = statuses[game], players[game, side]
+    return _outcome(boxed_spec[0], boxed_payoff[0], statuses[game], players[game, side], side)
+
+
+@inlined_kernel
+def _outcome(spec: Record, payoff: Record, status: Record, player: Record, side: int) -> tuple[float, bool, bool, bool]:
     reward = 0.0
     if player.ended_turn:
         reward += player.hits * payoff.hit + payoff.turn + (0.0 if player.hits else payoff.no_hit)
@@ -72,23 +74,37 @@ def outcome(
     return reward, terminated, status.to_move == NOBODY and not terminated, player.was_illegal
 
 
+@kernel
+def clear_outcomes(into: tuple[Array, Array, Array], first: int, stop: int) -> None:
+    """To what most steps come to, so that `write_outcome` has little to write."""
+    _, flags, turns = into
+    fill(turns[first:stop], 0)
+    for flag in range(len(flags)):
+        fill(flags[flag, first:stop], flag >= STEPPED)
+
+
 @inlined_kernel
 def write_outcome(
-    boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, game: int, into: tuple[Array, Array, Array]
-) -> None:
-    """The agent's, into fresh arrays from `outcome_arrays`."""
+    spec: Record, payoff: Record, statuses: Array, players: Array, game: int, into: tuple[Array, Array, Array]
+) -> bool:
+    """The agent's, after `clear_outcomes`. Returns whether the game has ended."""
     rewards, flags, turns = into
-    rewards[game], terminated, truncated, illegal = outcome(boxed_spec, boxed_payoff, statuses, players, game, AGENT)
+    status, player = statuses[game], players[game, AGENT]
+    rewards[game], terminated, truncated, illegal = _outcome(spec, payoff, status, player, AGENT)
     if illegal:
-        flags[_ILLEGAL, game] = True
-    if terminated or truncated:
-        flags[_TERMINATED, game], flags[_TRUNCATED, game], flags[_ENDED, game] = terminated, truncated, True
-        turns[game] = players[game, AGENT].turns
+        flags[ILLEGAL, game] = True
+    if status.to_move != NOBODY:
+        return False
+    flags[TERMINATED, game], flags[TRUNCATED, game], flags[WON, game] = terminated, truncated, status.winner == AGENT
+    flags[ENDED, game] = flags[ENDED_AGAIN, game] = True
+    turns[game] = player.turns
+    return True
 
 
 @kernel
 def write_outcomes(
     boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, into: tuple[Array, Array, Array]
 ) -> None:
+    clear_outcomes(into, 0, statuses.size)
     for game in range(statuses.size):
-        write_outcome(boxed_spec, boxed_payoff, statuses, players, game, into)
+        write_outcome(boxed_spec[0], boxed_payoff[0], statuses, players, game, into)

@@ -31,3 +31,9 @@ def draw_below(owner: Record, count: int) -> int:
     """Draw from `range(count)`, advancing the record's `rng` field."""
     owner.rng += _GOLDEN_GAMMA
     return int(np.int64(_scramble(owner.rng) % np.uint64(count)))
+
+
+@kernel
+def skip_draws(owner: Record, draws: int) -> None:
+    """Advance the record's `rng` field as that many draws would."""
+    owner.rng += np.uint64(draws) * _GOLDEN_GAMMA

@@ -1,8 +1,10 @@
 """Sonar: pings, and which of them are legal."""
 
 from battleship_env.engine.geometry import block
-from battleship_env.engine.jit import Array, Record, fill, kernel
-from battleship_env.engine.spec import ABSENT
+from battleship_env.engine.jit import Array, Record, copy, fill, flat, inlined_kernel, kernel
+from battleship_env.engine.lanes import lowest_bit
+from battleship_env.engine.marks import marks_from
+from battleship_env.engine.spec import ABSENT, MAX_SIDE
 from battleship_env.engine.state import WATER, Games
 
 
@@ -28,17 +30,7 @@ def ping(spec: Record, games: Games, game: int, side: int, centre: int) -> None:
     if player.pings_left == 0:
         fill(games.masks[game, side, spec.first_ping : spec.first_move], False)
     else:
-        mask_spent_pings(spec, view, games.masks[game, side], rows, columns)
-
-
-@kernel
-def mask_spent_pings(spec: Record, view: Array, mask: Array, rows: range, columns: range) -> None:
-    """The cells in these rows and columns have become known: mask the pings that now have nothing left to read."""
-    for row in range(max(rows.start - 1, 0), min(rows.stop + 1, spec.height)):
-        for column in range(max(columns.start - 1, 0), min(columns.stop + 1, spec.width)):
-            centre = row * spec.width + column
-            if mask[spec.first_ping + centre]:
-                mask[spec.first_ping + centre] = _reads_something(spec, view, centre)
+        mask_spent_pings(spec, view, games.masks[game, side], centre, 2)
 
 
 @kernel
@@ -54,26 +46,40 @@ def make_stale(spec: Record, games: Games, game: int, side: int) -> None:
 @kernel
 def allow_pings(spec: Record, games: Games, game: int, side: int) -> None:
     """Work out the legal pings afresh."""
-    view = games.views[game, side]
     if games.players[game, side].pings_left > 0:
-        for centre in range(spec.cells):
-            games.masks[game, side, spec.first_ping + centre] = _reads_something(spec, view, centre)
+        mask = games.masks[game, side]
+        fill(mask[spec.first_ping : spec.first_move], True)
+        mask_spent_pings(spec, games.views[game, side], mask, 0, MAX_SIDE)
+
+
+@kernel
+def mask_spent_pings(spec: Record, view: Array, mask: Array, cell: int, reach: int) -> None:
+    """Mask the pings, up to `reach` rows from this cell, that have nothing left to read. A row is a number's bits."""
+    top, bottom = max(spec.row_of[cell] - reach, 0), min(spec.row_of[cell] + reach + 1, spec.height)
+    whole_row, above, level = (1 << spec.width) - 1, 0, 0
+    for row in range(top - 2, bottom):
+        below = 0
+        if 0 <= row + 1 < spec.height:
+            unread = whole_row & ~_known(spec, flat(view), (row + 1) * spec.width)
+            below = unread | unread << 1 | unread >> 1
+        if row >= top:
+            first = spec.first_ping + row * spec.width
+            spent = whole_row & marks_from(mask, first) & ~(above | level | below)
+            while spent:
+                mask[first + lowest_bit(spent)] = False
+                spent &= spent - 1
+        above, level = level, below
+
+
+@inlined_kernel
+def _known(spec: Record, planes: Array, first: int) -> int:
+    """As bits, the cells from `first` on that are fired at or currently read."""
+    fired = marks_from(planes, spec.miss * spec.cells + first) | marks_from(planes, spec.hit * spec.cells + first)
+    read_empty = marks_from(planes, spec.sonar_empty * spec.cells + first)
+    return fired | read_empty | marks_from(planes, spec.sonar_ship * spec.cells + first)
 
 
 @kernel
 def _shift(current: Array, stale: Array) -> None:
-    for cell in range(current.size):
-        stale[cell] = current[cell]
-        current[cell] = 0
-
-
-@kernel
-def _reads_something(spec: Record, view: Array, centre: int) -> bool:
-    rows, columns = block(spec, centre)
-    for row in rows:
-        for column in columns:
-            cell = row * spec.width + column
-            fired = view[spec.miss, cell] | view[spec.hit, cell]
-            if not (fired | view[spec.sonar_empty, cell] | view[spec.sonar_ship, cell]):
-                return True
-    return False
+    copy(current, stale)
+    fill(current, 0)

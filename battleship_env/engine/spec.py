@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from battleship_env.engine.jit import Record
+from battleship_env.engine.lanes import LANES
 
 if TYPE_CHECKING:
     from battleship_env.rules import Rules
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 MAX_SIDE = 26
 MAX_CELLS = MAX_SIDE * MAX_SIDE
 MAX_SHIPS = 16
+PADDED_CELLS = -(-MAX_CELLS // LANES) * LANES  # so that a board can be read in whole lanes
 
 PLACEMENTS = ("uniform", "sequential", "edges")
 UNIFORM, SEQUENTIAL, EDGES = range(3)
@@ -38,6 +40,7 @@ SPEC = np.dtype(
         *((name, np.int64) for name in _PLANES),  # each plane's index in the observation, or ABSENT
         ("lengths", np.int64, MAX_SHIPS),
         ("largest_first", np.int64, MAX_SHIPS),
+        *((name, np.uint8, PADDED_CELLS) for name in ("row_of", "column_of")),  # by cell; past the board, row `height`
         *((name, np.bool_) for name in ("sonar", "reposition", "refuse_illegal")),
     ],
     align=True,
@@ -72,4 +75,6 @@ def make_spec(rules: "Rules") -> Record:
         spec[name] = rules.planes.index(name) if name in rules.planes else ABSENT
     spec["lengths"][:count] = rules.ships
     spec["largest_first"][:count] = sorted(range(count), key=lambda ship: -rules.ships[ship])
+    rows, columns = np.divmod(np.arange(PADDED_CELLS), rules.width)
+    spec["row_of"], spec["column_of"] = np.minimum(rows, rules.height), columns
     return spec

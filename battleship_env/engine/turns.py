@@ -1,5 +1,7 @@
 """Whose turn it is, what an action does, and when a game ends."""
 
+import numpy as np
+
 from battleship_env.engine.gunnery import fire_single_shot
 from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.engine.reposition import reposition
@@ -18,7 +20,7 @@ def play_all(boxed_spec: Array, arrays: tuple[Array, ...], side: int, actions: A
     Returns ALL_PLAYED or, with no game changed, the first game whose action is out of range or refused as illegal.
     """
     spec, games = boxed_spec[0], Games(*arrays)
-    refused = first_refused(spec, games, side, actions)
+    refused = first_refused(spec, games, side, actions, 0, actions.size)
     if refused != ALL_PLAYED:
         return refused
     for game in range(actions.size):
@@ -30,13 +32,17 @@ def play_all(boxed_spec: Array, arrays: tuple[Array, ...], side: int, actions: A
 
 
 @kernel
-def first_refused(spec: Record, games: Games, side: int, actions: Array) -> int:
-    for game in range(actions.size):
-        action = actions[game]
-        if not 0 <= action < games.masks.shape[2]:
-            return game
-        if spec.refuse_illegal and games.status[game].to_move == side and not games.masks[game, side, action]:
-            return game
+def first_refused(spec: Record, games: Games, side: int, actions: Array, first: int, stop: int) -> int:
+    outside = False
+    for action in actions[first:stop]:  # with no way out, this loop checks many at once
+        outside |= np.uint64(action) >= np.uint64(games.masks.shape[2])
+    if outside or spec.refuse_illegal:
+        for game in range(first, stop):
+            action = actions[game]
+            if not 0 <= action < games.masks.shape[2]:
+                return game
+            if spec.refuse_illegal and games.status[game].to_move == side and not games.masks[game, side, action]:
+                return game
     return ALL_PLAYED
 
 

@@ -1,7 +1,8 @@
 """Volleys: shots that are picked one at a time and land together."""
 
 from battleship_env.engine.gunnery import announce_sinking, fire
-from battleship_env.engine.jit import Record, count_marks, fill, kernel
+from battleship_env.engine.jit import Record, fill, kernel
+from battleship_env.engine.marks import count_marks
 from battleship_env.engine.reposition import allow_moves, mask_moves_under_fire
 from battleship_env.engine.sonar import allow_pings
 from battleship_env.engine.spec import ABSENT, ONE_FOR_EACH_SHIP

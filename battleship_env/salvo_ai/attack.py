@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from battleship_env.engine.geometry import block, neighbour
+from battleship_env.engine.geometry import neighbour
 from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.lanes import LANES, Lanes, count_bits, floor, lesser, load, store, to_bits, where, zeros
+from battleship_env.engine.marks import count_marks, list_bits, marked, marks_from
 from battleship_env.engine.rng import draw_below
-from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SIDE, ONE_FOR_EACH_SHIP
-from battleship_env.salvo_ai.counting import count_places, hunting_odds, measure_reach, smallest_afloat
+from battleship_env.engine.spec import ABSENT, ONE_FOR_EACH_SHIP
+from battleship_env.salvo_ai.counting import count_places, measure_free_water, smallest_afloat, three_across, three_down
 from battleship_env.salvo_ai.knowledge import own_ship_floats, read_all
-from battleship_env.salvo_ai.mind import CERTAIN, EASY, HARD, NO_ACTION, forget_offers, offer
+from battleship_env.salvo_ai.mind import CERTAIN, EASY, HARD, NO_ACTION, forget_offers, offer, offer_scores
 from battleship_env.salvo_ai.targeting import follow_leads
 
 # Hard pings unless some cell is at least this likely to hold a ship.
@@ -23,8 +25,7 @@ FLUSH_BONUS = 0.15
 COLOUR_BONUS = 0.2
 # Without pings, what a hit on a new ship is worth beside one on a ship that is found already and will keep.
 HUNT_WORTH = 2.0
-# Each cell's colour on a checkerboard, by the board's width. Looking it up lets a loop run over whole boards at once.
-_COLOURS = np.array([sum(np.divmod(np.arange(MAX_CELLS), max(width, 1))) % 2 for width in range(MAX_SIDE + 1)], np.int8)
+_NO_COLOUR = 2
 
 
 @kernel
@@ -35,29 +36,34 @@ def attack(spec: Record, mind: Record, view: Array, mask: Array) -> int:
         return mind.choice
     read_all(spec, mind, view)
     doubting = spec.stale_empty != ABSENT and view[spec.enemy_moved, 0] != 0
+    can_ping = mind.level == HARD and _can_ping(spec, view, mask)
+    measure_free_water(spec, mind, view, ABSENT)
     follow_leads(spec, mind, view, doubting)
-    count_places(spec, mind, view, doubting)
+    count_places(spec, mind, view, doubting, can_ping)
     if mind.level == HARD:
-        return _best_attack(spec, mind, view, mask)
+        return _best_attack(spec, mind, mask, can_ping)
     if mind.level == EASY:
         _offer_neighbours(spec, mind, mask)
     else:
-        for cell in range(spec.cells):
-            if mask[cell] and mind.target[cell] > 0:
-                offer(mind, cell, mind.target[cell])
+        for first in range(0, spec.cells, LANES):
+            targets = load(mind.target, first)
+            store(mind.scores, first, where(marked(mask[: spec.cells], first) & (targets > 0), targets, -1))
+        offer_scores(spec, mind, 0)
     return mind.choice if mind.choice != NO_ACTION else _draw_by_counts(spec, mind, mask)
 
 
 @kernel
 def _offer_contacts(spec: Record, mind: Record, view: Array, mask: Array) -> bool:
     """Offer the sure hits. Those away from earlier hits come first: a ship once hit can no longer dodge."""
-    for cell in range(spec.cells):
-        if view[spec.sonar_ship, cell] and mask[cell]:
-            hits_beside = 0
-            for way in range(4):
-                beside = neighbour(spec, cell, way)
-                hits_beside += beside >= 0 and view[spec.hit, beside] != 0
-            offer(mind, cell, -hits_beside)
+    count = 0
+    for first in range(0, spec.cells, LANES):
+        count = list_bits(marks_from(view[spec.sonar_ship], first) & marks_from(mask, first), first, mind.marked, count)
+    for cell in mind.marked[:count]:
+        hits_beside = 0
+        for way in range(4):
+            beside = neighbour(spec, cell, way)
+            hits_beside += beside >= 0 and view[spec.hit, beside] != 0
+        offer(mind, cell, -hits_beside)
     return mind.choice != NO_ACTION
 
 
@@ -74,28 +80,30 @@ def _offer_neighbours(spec: Record, mind: Record, mask: Array) -> None:
 def _draw_by_counts(spec: Record, mind: Record, mask: Array) -> int:
     total = 0
     for cell in range(spec.cells):
-        total += mask[cell] * hunting_odds(mind, cell)
+        total += mask[cell] * int(mind.cover[cell])
     if total:
         left = draw_below(mind, total)
         for cell in range(spec.cells):
-            left -= mask[cell] * hunting_odds(mind, cell)
+            left -= mask[cell] * int(mind.cover[cell])
             if left < 0:
                 return cell
     return NO_ACTION
 
 
 @kernel
-def _best_attack(spec: Record, mind: Record, view: Array, mask: Array) -> int:
-    can_ping = False
-    for action in range(spec.first_ping, spec.first_move):
-        can_ping |= mask[action]
-    can_ping &= _shots_this_turn(spec, view) <= MOST_SHOTS_FOR_A_PING
-    _offer_shots(spec, mind, mask, not can_ping)
+def _can_ping(spec: Record, view: Array, mask: Array) -> bool:
+    allowed = count_marks(mask[spec.first_ping : spec.first_move])
+    return allowed > 0 and _shots_this_turn(spec, view) <= MOST_SHOTS_FOR_A_PING
+
+
+@kernel
+def _best_attack(spec: Record, mind: Record, mask: Array, can_ping: bool) -> int:
+    _offer_shots(spec, mind, mask[: spec.cells], not can_ping)
     shot = mind.choice
     if not can_ping or (shot != NO_ACTION and _odds(mind, shot) >= LIKELY_ENOUGH * CERTAIN):
         return shot
     forget_offers(mind)
-    _offer_pings(spec, mind, mask)
+    _offer_pings(spec, mind, mask[spec.first_ping : spec.first_move])
     return mind.choice if mind.best_score > 0 or shot == NO_ACTION else shot
 
 
@@ -111,48 +119,61 @@ def _shots_this_turn(spec: Record, view: Array) -> int:
 
 @kernel
 def _odds(mind: Record, cell: int) -> int:
-    return mind.target[cell] + hunting_odds(mind, cell) * (CERTAIN - mind.target[cell]) // CERTAIN
+    target = int(mind.target[cell])
+    return target + int(mind.cover[cell]) * (CERTAIN - target) // CERTAIN
 
 
 @kernel
-def _offer_shots(spec: Record, mind: Record, mask: Array, hunting_by_shot: bool) -> None:
-    colour = _colour_nearer_done(spec, mind) if hunting_by_shot and smallest_afloat(spec, mind) == 2 else -1
+def _offer_shots(spec: Record, mind: Record, allowed: Array, hunting_by_shot: bool) -> None:
+    colour = _colour_nearer_done(spec, mind) if hunting_by_shot and smallest_afloat(spec, mind) == 2 else _NO_COLOUR
     worth = HUNT_WORTH if hunting_by_shot else 1.0
-    colours, scores = _COLOURS[spec.width], mind.scores[: spec.cells]
-    for cell in range(scores.size):
-        favoured = worth * (1 + COLOUR_BONUS) if colours[cell] == colour else worth
-        score = mind.target[cell] + int(favoured * hunting_odds(mind, cell))
-        scores[cell] = score if mask[cell] else -1
-    best = 0
-    for cell in range(scores.size):
-        if scores[cell] >= best:  # no other offer could count
-            offer(mind, cell, scores[cell])
-            best = scores[cell]
+    for first in range(0, spec.cells, LANES):
+        favoured = where(_colours(spec, first) == colour, worth * (1 + COLOUR_BONUS), worth)
+        scores = load(mind.target, first) + floor(favoured * load(mind.cover, first))
+        store(mind.scores, first, where(marked(allowed, first), scores, -1))
+    offer_scores(spec, mind, 0)
 
 
 @kernel
 def _colour_nearer_done(spec: Record, mind: Record) -> int:
     """Every place of a 2-ship covers both colours, so one colour is enough: take that with fewer cells left."""
-    surplus, colours = 0, _COLOURS[spec.width]
-    for cell in range(spec.cells):
-        surplus += (2 * colours[cell] - 1) * (hunting_odds(mind, cell) > 0)
-    return -1 if surplus == 0 else int(surplus < 0)
+    surplus = 0
+    for first in range(0, spec.cells, LANES):
+        left, odd = to_bits(load(mind.cover, first) > 0), to_bits(_colours(spec, first) == 1)
+        surplus += count_bits(left & odd) - count_bits(left & ~odd)
+    return _NO_COLOUR if surplus == 0 else int(surplus < 0)
 
 
 @kernel
-def _offer_pings(spec: Record, mind: Record, mask: Array) -> None:
-    measure_reach(spec, mind)
-    for centre in range(spec.cells):
-        if not mask[spec.first_ping + centre]:
-            continue
-        rows, columns = block(spec, centre)
-        unsettled = 0
+def _colours(spec: Record, first: int) -> Lanes:
+    """On a checkerboard, 0 or 1."""
+    return (load(spec.row_of, first) + load(spec.column_of, first)) & 1
+
+
+@kernel
+def _offer_pings(spec: Record, mind: Record, allowed: Array) -> None:
+    if mind.lead_count:
+        _measure_unsettled(spec, mind)
+    for first in range(0, spec.cells, LANES):
+        flush = _is_flush(load(spec.row_of, first), spec.height) + _is_flush(load(spec.column_of, first), spec.width)
+        scores = load(mind.reach, first) * (flush * FLUSH_BONUS + 1)
         if mind.lead_count:
-            for row in rows:
-                for column in columns:
-                    cell = row * spec.width + column
-                    if mind.free[cell]:
-                        unsettled += min(mind.target[cell], CERTAIN - mind.target[cell])
-        flush = (rows.start == 0 or rows.stop == spec.height) + (columns.start == 0 or columns.stop == spec.width)
-        score = mind.reach[centre] * (1 + FLUSH_BONUS * flush) + SETTLING_WORTH * unsettled
-        offer(mind, spec.first_ping + centre, int(score))
+            scores += three_down(spec, mind.unsettled_across, first) * SETTLING_WORTH
+        store(mind.scores, first, where(marked(allowed, first), floor(scores), -1))
+    offer_scores(spec, mind, spec.first_ping)
+
+
+@kernel
+def _is_flush(centres: Lanes, size: int) -> Lanes:
+    """1 where a block reaches either end of its line."""
+    return zeros(np.uint8) + ((centres <= 1) | (centres >= size - 2))
+
+
+@kernel
+def _measure_unsettled(spec: Record, mind: Record) -> None:
+    """How far each free cell's target is from sure either way, and the sum of that along each row of a block."""
+    for first in range(0, spec.cells, LANES):
+        targets = load(mind.target, first)
+        store(mind.unsettled, first, lesser(targets, targets * -1 + CERTAIN) * load(mind.free, first))
+    for first in range(0, spec.cells, LANES):
+        store(mind.unsettled_across, first, three_across(spec, mind.unsettled, first))

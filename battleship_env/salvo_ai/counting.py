@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from battleship_env.engine.jit import Array, Record, fill, kernel, unsigned
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
+from battleship_env.engine.lanes import LANES, Lanes, lane_sum, lesser, load, store, where, zeros
+from battleship_env.engine.marks import marked
 from battleship_env.engine.spec import ABSENT, MAX_SIDE
 from battleship_env.salvo_ai.mind import CERTAIN, HARD
 
@@ -14,79 +16,114 @@ HIDES_IN_READ_WATER = 0.4
 
 @kernel
 def measure_room(spec: Record, mind: Record) -> None:
-    """From `water`, set `room`, and `places`: how many places there are for a ship of each length."""
-    cells, width = spec.cells, spec.width
-    water, across, down = mind.water[:cells], mind.room[0, :cells], mind.room[1, :cells]
-    fill(mind.room[1, cells : cells + width], 0)  # a row of land below the board
-    cell = cells
-    for _ in range(spec.height):
-        room = 0
-        for _ in range(width):
-            cell -= 1
-            is_water = water[unsigned(cell)]
-            room = (room + 1) * is_water
-            across[unsigned(cell)] = room
-            down[unsigned(cell)] = (mind.room[1, unsigned(cell + width)] + 1) * is_water
+    """From `water`, set each cell's room in the four directions, and the `places` of each ship afloat."""
+    longest = 0
     for ship in range(spec.ship_count):
-        length, places = np.uint8(spec.lengths[ship]), np.uint16(0)
-        for cell in range(cells):
-            places = np.uint16(places + (across[cell] >= length) + (down[cell] >= length))
-        mind.places[length] = places
+        longest = max(longest, spec.lengths[ship] * mind.afloat[ship])
+    for first in range(0, spec.cells, LANES):
+        columns = load(spec.column_of, first)
+        store(mind.right, first, lesser(_room(mind.water, first, 1, longest), _cells_to_border(spec, columns)))
+        store(mind.left, first, lesser(_room(mind.water, first, -1, longest), columns + 1))
+        store(mind.below, first, _room(mind.water, first, spec.width, longest))
+        store(mind.above, first, _room(mind.water, first, -spec.width, longest))
+    for ship in range(spec.ship_count):
+        if mind.afloat[ship]:
+            length, places = spec.lengths[ship], zeros(np.uint8)
+            for first in range(0, spec.cells, LANES):
+                places = places + (load(mind.right, first) >= length) + (load(mind.below, first) >= length)
+            mind.places[length] = lane_sum(places)
+
+
+@inlined_kernel
+def _room(water: Array, first: int, step: int, longest: int) -> Lanes:
+    """How many cells of water lie in a row from each cell on, counted as far as the longest ship needs."""
+    unbroken = room = load(water, first)
+    for offset in range(1, longest):
+        unbroken &= load(water, first + offset * step)
+        room += unbroken
+    return room
+
+
+@inlined_kernel
+def _cells_to_border(spec: Record, columns: Lanes) -> Lanes:
+    return zeros(np.uint8) + spec.width - columns
 
 
 @kernel
 def clear_counts(spec: Record, mind: Record) -> None:
-    for vertical in range(2):
-        fill(mind.cover[vertical, : spec.cells], 0)
-        if spec.sonar:  # only pings need it
-            fill(mind.start[vertical, : spec.cells], 0)
+    fill(mind.cover[: spec.cells], 0)
+    fill(mind.reach[: spec.cells], 0)
 
 
 @kernel
-def add_places(spec: Record, mind: Record, weight: float) -> None:
-    """Add every place in `water` to `cover` and `start`. Each unfound ship spreads `weight` over its own places."""
-    measure_room(spec, mind)
-    _add_measured_places(spec, mind, weight)
-
-
-@kernel
-def _add_measured_places(spec: Record, mind: Record, weight: float) -> None:
-    _weigh_by_room(spec, mind, weight)
-    for vertical in range(2):
-        lines, size = (spec.width, spec.height) if vertical else (spec.height, spec.width)
-        line_step, step = (1, spec.width) if vertical else (spec.width, 1)
-        room, cover = mind.room[vertical], mind.cover[vertical]
-        for line in range(lines):
-            # A running sum: places join at the cell where they start, and leave after the one where they end.
-            covering = behind = 0
-            for position in range(size):
-                cell = unsigned(line * line_step + position * step)
-                behind = (behind + 1) * mind.water[cell]
-                covering += mind.by_room[room[cell]]
-                cover[cell] += covering
-                covering -= mind.by_room[unsigned(behind)]
-        if spec.sonar:
-            for cell in range(spec.cells):
-                mind.start[vertical, cell] += mind.by_room[room[cell]]
-
-
-@kernel
-def _weigh_by_room(spec: Record, mind: Record, weight: float) -> None:
-    """`by_room[n]` becomes the summed weight of one place of each ship that fits in n cells."""
-    fill(mind.by_room, 0)
-    smallest = smallest_afloat(spec, mind)
-    for ship in range(spec.ship_count):
+def add_places(spec: Record, mind: Record, weight: float, for_pings: bool) -> None:
+    """Add every measured place to `cover`, and for pings to `reach`. Each unfound ship spreads `weight` over its own."""
+    smallest, each_place = smallest_afloat(spec, mind), 0
+    for rank in range(spec.ship_count):
+        ship = spec.largest_first[rank]
         length = spec.lengths[ship]
         if mind.afloat[ship] and mind.places[length]:
             worth = weight * mind.unfound[ship]
             if mind.level == HARD:
                 for _ in range(length - smallest):
                     worth *= LENGTH_DISCOUNT
-            mind.by_room[length] += int(CERTAIN * worth / mind.places[length])
-    fitting = 0
-    for room in range(max(spec.height, spec.width) + 1):
-        fitting += mind.by_room[room]
-        mind.by_room[room] = fitting
+            each_place += int(CERTAIN * worth / mind.places[length])
+        last_of_its_length = rank + 1 == spec.ship_count or spec.lengths[spec.largest_first[rank + 1]] != length
+        if each_place and last_of_its_length:
+            _add_cover(spec, mind, length, float(each_place))
+            if for_pings:
+                _add_reach(spec, mind, float(each_place))
+            each_place = 0
+
+
+@kernel
+def _add_cover(spec: Record, mind: Record, length: int, each_place: float) -> None:
+    """Also counts, line by line, the places that touch a cell or one of the two beside it, for `_add_reach`."""
+    for first in range(0, spec.cells, LANES):
+        across = _places_over(load(mind.left, first), load(mind.right, first), length)
+        down = _places_over(load(mind.above, first), load(mind.below, first), length)
+        store(mind.cover, first, load(mind.cover, first) + (across + down) * each_place)
+
+        has_left, has_right = _have_neighbours(spec, first)
+        across += has_left & (load(mind.left, first - 1) >= length)
+        across += has_right & (load(mind.right, first + 1) >= length)
+        down += load(mind.above, first - spec.width) >= length
+        down += load(mind.below, first + spec.width) >= length
+        store(mind.touch_across, first, across)
+        store(mind.touch_down, first, down)
+
+
+@inlined_kernel
+def _places_over(behind: Lanes, ahead: Lanes, length: int) -> Lanes:
+    """How many places along one line cover a cell that has this much room each way, itself included."""
+    room = lesser(behind, length) + lesser(ahead, length)
+    return room - lesser(room, length)
+
+
+@kernel
+def _add_reach(spec: Record, mind: Record, each_place: float) -> None:
+    """A block is three lines across, and three down."""
+    for first in range(0, spec.cells, LANES):
+        places = three_down(spec, mind.touch_across, first) + three_across(spec, mind.touch_down, first)
+        store(mind.reach, first, load(mind.reach, first) + places * each_place)
+
+
+@inlined_kernel
+def three_across(spec: Record, board: Array, first: int) -> Lanes:
+    """The sum of each cell and those to its left and right."""
+    has_left, has_right = _have_neighbours(spec, first)
+    return load(board, first) + where(has_left, load(board, first - 1), 0) + where(has_right, load(board, first + 1), 0)
+
+
+@inlined_kernel
+def three_down(spec: Record, board: Array, first: int) -> Lanes:
+    return load(board, first) + load(board, first - spec.width) + load(board, first + spec.width)
+
+
+@inlined_kernel
+def _have_neighbours(spec: Record, first: int) -> tuple[Lanes, Lanes]:
+    columns = load(spec.column_of, first)
+    return columns > 0, columns < spec.width - 1
 
 
 @kernel
@@ -99,48 +136,29 @@ def smallest_afloat(spec: Record, mind: Record) -> int:
 
 
 @kernel
-def use_free_water(spec: Record, mind: Record, view: Array) -> None:
-    """Places under a shot already picked are left out, which spreads a volley: that shot will find such a ship."""
-    water, free = mind.water[: spec.cells], mind.free
-    for cell in range(water.size):
-        water[cell] = free[cell]
-    if spec.pending != ABSENT:
-        for cell in range(spec.cells):
-            mind.water[cell] &= 1 - view[spec.pending, cell]
+def measure_free_water(spec: Record, mind: Record, view: Array, read_empty: int) -> None:
+    """All of it with ABSENT; with 1 or 0, only what was or was not read as empty before the enemy moved.
+
+    Places under a shot already picked are left out, which spreads a volley: that shot will find such a ship.
+    """
+    for first in range(0, spec.cells, LANES):
+        water = load(mind.free, first)
+        if spec.pending != ABSENT:
+            water = where(marked(view[spec.pending], first), 0, water)
+        if read_empty != ABSENT:
+            water = where(marked(view[spec.stale_empty], first), water * read_empty, water * (1 - read_empty))
+        store(mind.water, first, water)
+    measure_room(spec, mind)
 
 
 @kernel
-def count_places(spec: Record, mind: Record, view: Array, doubting: bool) -> None:
-    """Set `cover` and `start`. With `doubting`, only the ship that moved may lie in water once read as empty."""
+def count_places(spec: Record, mind: Record, view: Array, doubting: bool, for_pings: bool) -> None:
+    """After `measure_free_water`. With `doubting`, only the ship that moved may lie in water once read as empty."""
     clear_counts(spec, mind)
-    if mind.lead_count == 0:  # or else `follow_leads` has just measured this water
-        use_free_water(spec, mind, view)
-        measure_room(spec, mind)
-    _add_measured_places(spec, mind, mind.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0)
+    add_places(spec, mind, mind.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0, for_pings)
     if doubting:
         for read_empty in range(2):
-            use_free_water(spec, mind, view)
-            for cell in range(spec.cells):
-                mind.water[cell] &= view[spec.stale_empty, cell] == read_empty
-            add_places(spec, mind, mind.moved_chance * HIDES_IN_READ_WATER if read_empty else 1.0 - mind.moved_chance)
-
-
-@kernel
-def hunting_odds(mind: Record, cell: int) -> int:
-    return mind.cover[0, cell] + mind.cover[1, cell]
-
-
-@kernel
-def measure_reach(spec: Record, mind: Record) -> None:
-    """Set `reach`. In each line of a block, a place touches it if it covers the first cell or starts at a later one."""
-    for row in range(spec.height):
-        top, bottom = max(row - 1, 0), min(row + 2, spec.height)
-        for column in range(spec.width):
-            left, right = max(column - 1, 0), min(column + 2, spec.width)
-            reach = 0
-            for block_row in range(top, bottom):
-                for block_column in range(left, right):
-                    cell = block_row * spec.width + block_column
-                    reach += mind.cover[0, cell] if block_column == left else mind.start[0, cell]
-                    reach += mind.cover[1, cell] if block_row == top else mind.start[1, cell]
-            mind.reach[row * spec.width + column] = reach
+            weight = mind.moved_chance * HIDES_IN_READ_WATER if read_empty else 1.0 - mind.moved_chance
+            if weight:
+                measure_free_water(spec, mind, view, read_empty)
+                add_places(spec, mind, weight, for_pings)

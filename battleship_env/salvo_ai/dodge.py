@@ -2,9 +2,10 @@
 
 from battleship_env.engine.geometry import neighbour, stride
 from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.engine.marks import list_marks, overlap
 from battleship_env.engine.reposition import move_action
 from battleship_env.engine.rng import draw_below
-from battleship_env.salvo_ai.counting import add_places, clear_counts, hunting_odds
+from battleship_env.salvo_ai.counting import add_places, clear_counts, measure_room
 from battleship_env.salvo_ai.knowledge import own_ship_floats
 from battleship_env.salvo_ai.mind import CERTAIN, HARD, NO_ACTION, any_allowed, forget_offers, offer
 
@@ -22,7 +23,7 @@ def dodge(spec: Record, mind: Record, view: Array, mask: Array) -> int:
         ship = spec.largest_first[rank]
         first = spec.first_move + 2 * ship * spec.cells
         moves = mask[first : first + 2 * spec.cells]
-        if _threatened(spec, view, view[spec.own_0 + ship]):
+        if _threatened(spec, mind, view, view[spec.own_0 + ship]):
             move = any_allowed(mind, moves)
             if move != NO_ACTION:
                 return _quietest_move(spec, mind, view, mask, ship) if mind.level == HARD else first + move
@@ -30,21 +31,18 @@ def dodge(spec: Record, mind: Record, view: Array, mask: Array) -> int:
 
 
 @kernel
-def _threatened(spec: Record, view: Array, hull: Array) -> bool:
+def _threatened(spec: Record, mind: Record, view: Array, hull: Array) -> bool:
     """Undamaged, and shown by a ping or, without sonar, beside a shot."""
-    threatened = False
-    for cell in range(spec.cells):
-        if not hull[cell]:
-            continue
-        if view[spec.enemy_shots, cell]:
-            return False
-        if spec.max_pings:
-            threatened |= view[spec.enemy_scan, cell] != 0
-        else:
-            for way in range(4):
-                beside = neighbour(spec, cell, way)
-                threatened |= beside >= 0 and view[spec.enemy_shots, beside] != 0
-    return threatened
+    if overlap(hull, view[spec.enemy_shots]):
+        return False
+    if spec.max_pings:
+        return overlap(hull, view[spec.enemy_scan])
+    for cell in mind.marked[: list_marks(hull, mind.marked)]:
+        for way in range(4):
+            beside = neighbour(spec, cell, way)
+            if beside >= 0 and view[spec.enemy_shots, beside]:
+                return True
+    return False
 
 
 @kernel
@@ -53,13 +51,13 @@ def _quietest_move(spec: Record, mind: Record, view: Array, mask: Array, ship: i
     forget_offers(mind)
     for vertical in range(2):
         step = stride(spec, vertical)
-        for first in range(spec.cells):
-            action = move_action(spec, ship, vertical, first)
-            if mask[action]:
-                danger = 0.0
-                for cell in range(first, min(first + spec.lengths[ship] * step, spec.cells), step):
-                    danger += mind.tally[cell]
-                offer(mind, action, -int(danger) - draw_below(mind, int(BLUR * CERTAIN) + 1))
+        moves = move_action(spec, ship, vertical, 0)
+        for first in mind.marked[: list_marks(mask[moves : moves + spec.cells], mind.marked)]:
+            danger = 0.0
+            for offset in range(spec.lengths[ship]):
+                if first + offset * step < spec.cells:  # a caller's mask may allow anything
+                    danger += mind.tally[first + offset * step]
+            offer(mind, moves + first, -int(danger) - draw_below(mind, int(BLUR * CERTAIN) + 1))
     return mind.choice
 
 
@@ -71,13 +69,14 @@ def _map_danger(spec: Record, mind: Record, view: Array, moving: int) -> None:
     for ship in range(spec.ship_count):
         mind.unfound[ship] = mind.afloat[ship] = own_ship_floats(spec, view, ship)
     clear_counts(spec, mind)
-    add_places(spec, mind, 1.0)
+    measure_room(spec, mind)
+    add_places(spec, mind, 1.0, False)
     for cell in range(spec.cells):
-        mind.tally[cell] = hunting_odds(mind, cell)
+        mind.tally[cell] = mind.cover[cell]
     for ship in range(spec.ship_count):
-        for cell in range(spec.cells):
-            if not (mind.afloat[ship] and view[spec.own_0 + ship, cell]):
-                continue
+        if not mind.afloat[ship]:
+            continue
+        for cell in mind.marked[: list_marks(view[spec.own_0 + ship], mind.marked)]:
             shown = spec.sonar and view[spec.enemy_scan, cell] != 0
             if shown:
                 mind.tally[cell] += CONTACT_DANGER * CERTAIN

@@ -1,7 +1,9 @@
 """Reading an observation: which ships float, where they cannot be, and which hits and contacts lead to one."""
 
-from battleship_env.engine.geometry import block, starts, stride
-from battleship_env.engine.jit import Array, Record, count_marks, fill, kernel
+from battleship_env.engine.geometry import block, row_and_column, starts, stride
+from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.engine.lanes import LANES, from_bits, load, store, to_bits, where
+from battleship_env.engine.marks import count_marks, list_bits, list_marks, marked, marks_from, overlap
 from battleship_env.engine.spec import ABSENT
 
 NO_WRECK = -1
@@ -14,8 +16,9 @@ ONE_OF_SEVERAL_STAYED = 0.2
 def read_shots(spec: Record, mind: Record, view: Array) -> None:
     """Set `afloat`, `free` and `lead` from shots and sinkings alone."""
     misses, hits = view[spec.miss], view[spec.hit]
-    for cell in range(spec.cells):
-        mind.free[cell] = (misses[cell] | hits[cell]) == 0
+    for first in range(0, spec.cells, LANES):
+        on_board = load(spec.row_of, first) < spec.height
+        store(mind.free, first, on_board & from_bits(~(marks_from(misses, first) | marks_from(hits, first))))
     sunk_cells = 0
     for ship in range(spec.ship_count):
         mind.afloat[ship] = spec.sunk_0 == ABSENT or count_marks(view[spec.sunk_0 + ship]) == 0
@@ -33,32 +36,25 @@ def read_all(spec: Record, mind: Record, view: Array) -> None:
     """`read_shots`, then sonar and the rule against touching; and list the leads."""
     read_shots(spec, mind, view)
     if spec.sonar:
-        for cell in range(spec.cells):
-            if view[spec.sonar_ship, cell] and mind.free[cell]:
-                mind.lead[cell] = 1.0
-            if view[spec.sonar_ship, cell] | view[spec.sonar_empty, cell]:
-                mind.free[cell] = False
+        for first in range(0, spec.cells, LANES):
+            free, contacts = load(mind.free, first), marked(view[spec.sonar_ship], first)
+            store(mind.lead, first, where(contacts & (free != 0), 1.0, load(mind.lead, first)))
+            store(mind.free, first, where(contacts | marked(view[spec.sonar_empty], first), 0, free))
     if spec.gap:
         _keep_distance(spec, mind, view)
     if spec.stale_ship != ABSENT and view[spec.enemy_moved, 0]:
         _doubt_stale_readings(spec, mind, view)
-    leads = 0
-    for cell in range(spec.cells):
-        leads += mind.lead[cell] > 0
-    mind.lead_count, cell = leads, 0
-    for lead in range(leads):
-        while not mind.lead[cell] > 0:
-            cell += 1
-        mind.lead_cells[lead] = cell
-        cell += 1
+    mind.lead_count = 0
+    for first in range(0, spec.cells, LANES):
+        mind.lead_count = list_bits(to_bits(load(mind.lead, first) > 0), first, mind.lead_cells, mind.lead_count)
 
 
 @kernel
 def own_ship_floats(spec: Record, view: Array, ship: int) -> bool:
-    floats = False
-    for cell in range(spec.cells):
-        floats |= view[spec.own_0 + ship, cell] > view[spec.enemy_shots, cell]
-    return floats
+    unhit = 0
+    for first in range(0, spec.cells, LANES):
+        unhit |= marks_from(view[spec.own_0 + ship], first) & ~marks_from(view[spec.enemy_shots], first)
+    return unhit != 0
 
 
 @kernel
@@ -69,15 +65,15 @@ def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
     pinning, doubts = True, True
     while pinning and doubts:
         pinning = doubts = False
-        for cell in range(spec.cells):
-            mind.lead[cell] = hits[cell]
+        for first in range(0, spec.cells, LANES):
+            store(mind.lead, first, marked(hits, first))
         for ship in range(spec.ship_count):
             if mind.afloat[ship]:
                 continue
-            marked = mind.marked[: _list_marks(mind, view[spec.sunk_0 + ship])]
-            places = _tally_wreck_places(spec, mind, view, ship, marked)
+            cells = mind.marked[: list_marks(view[spec.sunk_0 + ship], mind.marked)]
+            places = _tally_wreck_places(spec, mind, view, ship, cells)
             doubts |= places != 1
-            for cell in marked:
+            for cell in cells:
                 if mind.tally[cell] > 0:
                     mind.lead[cell] *= 1 - mind.tally[cell] / places
                     if mind.tally[cell] == places and mind.wreck[cell] == NO_WRECK:
@@ -86,24 +82,14 @@ def _explain_wrecks(spec: Record, mind: Record, view: Array) -> None:
 
 
 @kernel
-def _list_marks(mind: Record, plane: Array) -> int:
-    marks = 0
-    for cell in range(plane.size):
-        if plane[cell]:
-            mind.marked[marks] = cell
-            marks += 1
-    return marks
-
-
-@kernel
-def _tally_wreck_places(spec: Record, mind: Record, view: Array, ship: int, marked: Array) -> int:
+def _tally_wreck_places(spec: Record, mind: Record, view: Array, ship: int, cells: Array) -> int:
     """Count the places that a sunk ship could lie in, and in `tally` how many cover each cell that its plane marks."""
     length, sunk = spec.lengths[ship], view[spec.sunk_0 + ship]
-    for cell in marked:
+    for cell in cells:
         mind.tally[cell] = 0
     places = 0
-    for first in marked[: max(marked.size - length + 1, 0)]:
-        row, column = divmod(first, spec.width)
+    for first in cells[: max(cells.size - length + 1, 0)]:
+        row, column = row_and_column(spec, first)
         for vertical in range(2):
             rows, columns = starts(spec, length, vertical)
             if row >= rows or column >= columns:
@@ -126,7 +112,7 @@ def _keep_distance(spec: Record, mind: Record, view: Array) -> None:
     """No ship lies next to a wreck, or at a corner of any known ship cell."""
     for cell in range(spec.cells):
         if view[spec.hit, cell] or mind.lead[cell] > 0:
-            own_row, own_column = divmod(cell, spec.width)
+            own_row, own_column = row_and_column(spec, cell)
             rows, columns = block(spec, cell)
             for row in rows:
                 for column in columns:
@@ -137,34 +123,26 @@ def _keep_distance(spec: Record, mind: Record, view: Array) -> None:
 @kernel
 def _doubt_stale_readings(spec: Record, mind: Record, view: Array) -> None:
     """One ship has moved since the stale readings. They bind the rest, and all once the mover has been found."""
-    mover_found = False
+    read_empty = view[spec.stale_empty]
+    mover_found = overlap(read_empty, view[spec.hit]) or overlap(read_empty, view[spec.sonar_ship])
+    stale_contacts = mind.marked[: list_marks(view[spec.stale_ship], mind.marked)]
     contacts, contacts_gone = 0, 0
     top, bottom, left, right = spec.height, 0, spec.width, 0
-    for cell in range(spec.cells):
-        if view[spec.stale_empty, cell] and (view[spec.hit, cell] or view[spec.sonar_ship, cell]):
-            mover_found = True
-        if view[spec.stale_ship, cell] and not view[spec.fired_before_move, cell]:
-            row, column = divmod(cell, spec.width)
+    for cell in stale_contacts:
+        if not view[spec.fired_before_move, cell]:
+            row, column = row_and_column(spec, cell)
             top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
             contacts += 1
             contacts_gone += view[spec.miss, cell] | view[spec.sonar_empty, cell]
     in_one_line = (top == bottom or left == right) and contacts == (bottom - top + 1) * (right - left + 1)
     stayed = LONE_CONTACT_STAYED if in_one_line else ONE_OF_SEVERAL_STAYED
     if not (in_one_line and contacts_gone):
-        for cell in range(spec.cells):
-            if view[spec.stale_ship, cell] and mind.free[cell]:
+        for cell in stale_contacts:
+            if mind.free[cell]:
                 mind.lead[cell] = stayed
 
     if not mover_found:
         suspects = 0
         for ship in range(spec.ship_count):
-            suspects += mind.afloat[ship] or not _overlap(view[spec.sunk_0 + ship], view[spec.fired_before_move])
+            suspects += mind.afloat[ship] or not overlap(view[spec.sunk_0 + ship], view[spec.fired_before_move])
         mind.moved_chance = 1 / max(suspects, 1)
-
-
-@kernel
-def _overlap(plane: Array, other: Array) -> bool:
-    shared = 0
-    for cell in range(plane.size):
-        shared |= plane[cell] & other[cell]
-    return shared != 0

@@ -3,16 +3,25 @@
 import numpy as np
 
 from battleship_env.checks import one_of
-from battleship_env.engine.jit import Array, Record, count_marks, kernel
-from battleship_env.engine.rng import branch, draw_below
-from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE
+from battleship_env.engine.jit import Array, Record, flat, kernel
+from battleship_env.engine.lanes import LANES, load, lowest_bit, to_bits
+from battleship_env.engine.marks import count_marks
+from battleship_env.engine.rng import branch, draw_below, skip_draws
+from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE, PADDED_CELLS
 
 LEVELS = ("salvo-easy", "salvo-medium", "salvo-hard")
 EASY, MEDIUM, HARD = range(3)
 NO_ACTION = -1
-# Chances are whole numbers out of this, so sums are exact and ties are true ties.
+# Chances are whole numbers out of this, so sums are exact, even in floats, and ties are true ties.
 CERTAIN = 1 << 28
 
+
+def _with_shores(name: str, dtype: type, margin: int) -> list[tuple[str, type, int]]:
+    """A board with zeros before and after it, so that lanes can look at every cell's neighbours without a check."""
+    return [(f"before_{name}", dtype, margin), (name, dtype, PADDED_CELLS), (f"after_{name}", dtype, margin)]
+
+
+# A mind serves boards of one size. Those that are read in lanes hold 0 past the last cell.
 MIND = np.dtype(
     [
         ("rng", np.uint64),
@@ -22,27 +31,31 @@ MIND = np.dtype(
         *((name, np.int64) for name in ("choice", "best_score", "ties")),
         # What the observation says.
         ("afloat", np.uint8, MAX_SHIPS),
-        ("free", np.uint8, MAX_CELLS),  # a ship not yet found could cover this cell
+        ("free", np.uint8, PADDED_CELLS),  # a ship not yet found could cover this cell
         ("wreck", np.int8, MAX_CELLS),  # the sunk ship known to lie here, or -1
-        ("lead", np.float64, MAX_CELLS),  # for a hit or a contact: the chance that it is part of a ship afloat
+        ("lead", np.float64, PADDED_CELLS),  # for a hit or a contact: the chance that it is part of a ship afloat
         ("lead_cells", np.int64, MAX_CELLS),
         ("lead_count", np.int64),
         ("moved_chance", np.float64),  # that any one ship afloat is the one that repositioned
         # What follows from it.
         ("unfound", np.float64, MAX_SHIPS),  # the chance that a ship is afloat and under none of the leads
-        ("target", np.int64, MAX_CELLS),  # the chance of a ship that is under a lead
-        ("cover", np.int64, (2, MAX_CELLS)),  # across and down: the weight of unfound ships' places over a cell
-        ("start", np.int64, (2, MAX_CELLS)),  # the weight of those that start at it
-        ("reach", np.int64, MAX_CELLS),  # the weight of those that a ping here would touch
+        ("target", np.float64, PADDED_CELLS),  # the chance of a ship that is under a lead
+        ("cover", np.float64, PADDED_CELLS),  # the weight of unfound ships' places over a cell
+        ("reach", np.float64, PADDED_CELLS),  # the weight of those that a ping here would touch
         # Scratch.
-        ("water", np.uint8, MAX_CELLS),
-        ("room", np.uint8, (2, MAX_CELLS + MAX_SIDE)),  # across and down: cells of water in a row, from here on
-        ("places", np.int64, MAX_SIDE + 2),  # by ship length
-        ("marked", np.uint16, MAX_CELLS),  # a list of cells
-        ("by_room", np.int64, MAX_SIDE + 2),
+        *_with_shores("water", np.uint8, MAX_CELLS),
+        *(field for way in ("left", "right", "above", "below") for field in _with_shores(way, np.uint8, LANES)),
+        *_with_shores("touch_across", np.uint8, LANES),
+        *_with_shores("touch_down", np.uint8, LANES),
+        *_with_shores("unsettled", np.float64, LANES),
+        *_with_shores("unsettled_across", np.float64, LANES),
+        ("places", np.int64, MAX_SIDE + 1),  # by ship length
+        ("marked", np.int64, MAX_CELLS),  # a list of cells
         ("tally", np.float64, MAX_CELLS),
-        ("explains", np.float64, MAX_CELLS),  # how much likelier a place is for covering this cell
-        ("scores", np.int64, MAX_CELLS),
+        ("explains", np.float64, MAX_CELLS),  # how much likelier a place is for covering this lead
+        ("lines", np.float64, (2, LANES)),  # along a lead's row and its column: the weight of its places over a cell
+        ("line_leads", np.float64, LANES),  # `explains`, along one line
+        ("scores", np.float64, PADDED_CELLS),
         ("share", np.float64, MAX_SHIPS),
     ],
     align=True,
@@ -59,10 +72,7 @@ def make_mind(level: str = "salvo-hard", dodges: bool = True) -> Record:
 @kernel
 def wake(mind: Record, seed: np.uint64, view: Array) -> None:
     """Seed this move's draws by how much the view shows, so that no generator need be kept between moves."""
-    marks = 0
-    for plane in range(view.shape[0]):
-        marks += count_marks(view[plane])
-    mind.rng = branch(seed, marks)
+    mind.rng = branch(seed, count_marks(flat(view)))
     forget_offers(mind)
 
 
@@ -84,11 +94,27 @@ def offer(mind: Record, action: int, score: int) -> None:
 
 
 @kernel
+def offer_scores(spec: Record, mind: Record, first_action: int) -> None:
+    """As the first offers, those cells in order whose `scores` are not negative. Only the best need be drawn among."""
+    best, tied = 0.0, 0
+    for first in range(0, spec.cells, LANES):
+        scores = load(mind.scores, first)
+        contenders = to_bits(scores >= best)
+        while contenders:
+            cell = first + lowest_bit(contenders)
+            beaten = tied * (mind.scores[cell] > best)
+            skip_draws(mind, max(beaten - 1, 0))
+            mind.marked[tied - beaten] = cell
+            best, tied = mind.scores[cell], tied - beaten + 1
+            contenders &= (contenders - 1) & to_bits(scores >= best)
+    for cell in mind.marked[:tied]:
+        offer(mind, first_action + cell, int(best))
+
+
+@kernel
 def any_allowed(mind: Record, mask: Array) -> int:
     """Any allowed index with equal chance, or NO_ACTION."""
-    allowed = 0
-    for action in range(mask.size):
-        allowed += mask[action]
+    allowed = count_marks(mask)
     if allowed:
         skip = draw_below(mind, allowed)
         for action in range(mask.size):

@@ -1,9 +1,13 @@
 """Targeting: where the ships under the hits and contacts lie."""
 
-from battleship_env.engine.geometry import stride
-from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel, plain, unsigned
+from typing import NamedTuple
+
+import numpy as np
+
+from battleship_env.engine.geometry import row_and_column
+from battleship_env.engine.jit import Array, Record, fill, kernel, plain
+from battleship_env.engine.lanes import floor, from_bits, load, lowest_bit, store, where, zeros
 from battleship_env.engine.spec import ABSENT
-from battleship_env.salvo_ai.counting import measure_room, use_free_water
 from battleship_env.salvo_ai.mind import CERTAIN
 
 # How much likelier a place becomes for each further lead that it explains: the alternative is a second ship there.
@@ -18,91 +22,108 @@ STALE_EMPTY = 0.1
 
 @kernel
 def follow_leads(spec: Record, mind: Record, view: Array, doubting: bool) -> None:
-    """Set `target` and `unfound`. Each lead is under at most one ship, so the places through it share its chance."""
+    """Set `target` and `unfound`, from the `places` in free water.
+
+    Each lead is under at most one ship, so the places through it share its chance.
+    """
     fill(mind.target[: spec.cells], 0)
     for ship in range(spec.ship_count):
         mind.unfound[ship] = mind.afloat[ship]
-    if mind.lead_count == 0:
-        return
-    use_free_water(spec, mind, view)
-    measure_room(spec, mind)
-    fill(mind.tally[: spec.cells], 0)
-    fill(mind.explains[: spec.cells], 1)
     for lead in mind.lead_cells[: mind.lead_count]:
         trust = mind.lead[lead]
         mind.explains[lead] = EXPLAINS_LEAD if trust == 1 else min(trust / (1 - trust) / ORDINARY_ODDS, EXPLAINS_LEAD)
     for lead in mind.lead_cells[: mind.lead_count]:
-        for_others, mind.explains[lead] = mind.explains[lead], 1
-        total = _tally_places_through(spec, mind, view, lead, doubting)
-        mind.explains[lead] = for_others
+        fill(mind.share, 0)
+        total = 0.0
+        for vertical in range(2):
+            total = _tally_places(spec, mind, _read_line(spec, mind, view, lead, vertical, doubting), vertical, total)
         if total == 0:
             continue
         trust = mind.lead[lead]
         scale = trust / (trust * total + (1 - trust) * ORDINARY_ODDS)
         for ship in range(spec.ship_count):
             mind.unfound[ship] = min(mind.unfound[ship], max(1 - mind.share[ship] * scale, 0.0))
-        row, column = divmod(lead, spec.width)
-        for first, step, size in ((row * spec.width, plain(1), spec.width), (column, spec.width, spec.height)):
-            for position in range(size):
-                cell = unsigned(first + position * step)
-                mind.target[cell] = max(mind.target[cell], int(CERTAIN * mind.tally[cell] * scale + 0.5))
-                mind.tally[cell] = 0
+        for vertical in range(2):
+            first, step, position, size = _line_through(spec, lead, vertical)
+            mind.lines[vertical, position] = total
+            store(mind.lines, vertical, floor(load(mind.lines, vertical) * CERTAIN * scale + 0.5))
+            for along in range(size):
+                cell = first + along * step
+                mind.target[cell] = max(mind.target[cell], mind.lines[vertical, along])
+
+
+class _Line(NamedTuple):
+    """The stretch of a row or column round a lead where its ship could lie. Sets of its cells are bits."""
+
+    position: int  # the lead's
+    first: int
+    last: int
+    other_leads: int
+    sure_leads: int
+    hits: int
+    read_empty: int  # before the enemy moved, unless the lead itself was
+    fired_before_move: int
 
 
 @kernel
-def _tally_places_through(spec: Record, mind: Record, view: Array, lead: int, doubting: bool) -> float:
-    """Add each place's weight to `tally` by cell and to `share` by ship, and return their sum."""
-    row, column = divmod(lead, spec.width)
-    fill(mind.share, 0)
-    for vertical in range(2):
-        step = stride(spec, vertical)
-        position, size = (row, spec.height) if vertical else (column, spec.width)
-        before = after = 0
-        while before < position and _passable(mind, lead - (before + 1) * step):
-            before += 1
-        while after < size - 1 - position and _passable(mind, lead + (after + 1) * step):
-            after += 1
-        for ship in range(spec.ship_count):
-            length = spec.lengths[ship]
-            if not mind.afloat[ship]:
-                continue
-            for back in range(max(length - 1 - after, 0), min(length - 1, before) + 1):
-                first = lead - back * step
-                stop = first + length * step
-                if spec.gap and (
-                    (back < before and mind.lead[first - step] == 1)
-                    or (length - back <= after and mind.lead[stop] == 1)
-                ):
-                    continue
-                weight = _weigh_place(spec, mind, view, first, step, length, lead, doubting)
-                weight /= mind.places[length] + SPARE_PLACES
-                mind.share[ship] += weight
-                for offset in range(length):
-                    mind.tally[unsigned(first + offset * step)] += weight
-    return mind.tally[lead]
+def _line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int, int]:
+    """The line's first cell and its step, the cell's position in it, and its size."""
+    row, column = row_and_column(spec, cell)
+    return (column, spec.width, row, spec.height) if vertical else (cell - column, plain(1), column, spec.width)
 
 
 @kernel
-def _passable(mind: Record, cell: int) -> bool:
-    return mind.free[cell] != 0 or mind.lead[cell] > 0
-
-
-@inlined_kernel
-def _weigh_place(
-    spec: Record, mind: Record, view: Array, first: int, step: int, length: int, lead: int, doubting: bool
-) -> float:
-    weight = 1.0
-    wholly_hit, read_empty, hit_before_move = True, False, False
-    hits = view[spec.hit]
-    for offset in range(length):
-        cell = unsigned(first + offset * step)
-        wholly_hit &= hits[cell] != 0
-        weight *= mind.explains[cell]
+def _read_line(spec: Record, mind: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
+    """Also sets `line_leads`."""
+    start, step, position, size = _line_through(spec, lead, vertical)
+    free = leads = sure_leads = hits = read_empty = fired_before_move = 0
+    for along in range(size):
+        cell, bit = start + along * step, 1 << along
+        mind.line_leads[along] = mind.explains[cell]
+        free |= bit * mind.free[cell]
+        leads |= bit * (mind.lead[cell] > 0)
+        hits |= bit * (view[spec.hit, cell] != 0)
+        if spec.gap:
+            sure_leads |= bit * (mind.lead[cell] == 1)
         if doubting:
-            read_empty |= view[spec.stale_empty, cell] != 0 and mind.free[cell] != 0
-            hit_before_move |= view[spec.fired_before_move, cell] != 0
-    if wholly_hit and spec.sunk_0 != ABSENT:  # its sinking would have been announced
+            read_empty |= bit * (view[spec.stale_empty, cell] != 0)
+            fired_before_move |= bit * (view[spec.fired_before_move, cell] != 0)
+    first, passable = position, free | leads
+    while first > 0 and passable >> (first - 1) & 1:
+        first -= 1
+    last = position + lowest_bit(~passable >> position) - 1
+    read_empty = 0 if read_empty >> position & 1 else read_empty & free
+    return _Line(position, first, last, leads & ~(1 << position), sure_leads, hits, read_empty, fired_before_move)
+
+
+@kernel
+def _tally_places(spec: Record, mind: Record, line: _Line, vertical: int, total: float) -> float:
+    """Add the weight of each place through the lead to `lines` by cell, to `share` by ship, and to the total."""
+    tally = zeros(np.float64)
+    for ship in range(spec.ship_count):
+        length = spec.lengths[ship]
+        if not mind.afloat[ship]:
+            continue
+        for first in range(min(line.position, line.last - length + 1), max(line.position - length, line.first - 1), -1):
+            place = ((1 << length) - 1) << first
+            weight = _weigh_place(spec, mind, line, place) / (mind.places[length] + SPARE_PLACES)
+            mind.share[ship] += weight
+            total += weight
+            tally = where(from_bits(place), tally + weight, tally)
+    store(mind.lines, vertical, tally)
+    return total
+
+
+@kernel
+def _weigh_place(spec: Record, mind: Record, line: _Line, place: int) -> float:
+    if line.sure_leads & (place << 1 | place >> 1) & ~place:  # it would touch another ship
         return 0.0
-    if read_empty and not view[spec.stale_empty, lead]:
-        return 0.0 if hit_before_move else weight * STALE_EMPTY
+    if place & line.hits == place and spec.sunk_0 != ABSENT:  # its sinking would have been announced
+        return 0.0
+    weight, explained = 1.0, place & line.other_leads
+    while explained:
+        weight *= mind.line_leads[lowest_bit(explained)]
+        explained &= explained - 1
+    if place & line.read_empty:
+        return 0.0 if place & line.fired_before_move else weight * STALE_EMPTY
     return weight

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from battleship_agents.odds.lanes import LANE, LANES
+from battleship_env.engine.lanes import LANES
 from battleship_env.engine.jit import Array
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE
 
 MAX_PLACES = MAX_SHIPS * 2 * MAX_CELLS
 MAX_SAMPLES = 2**14
 TRIO = 3
+LANE = np.uint32  # wraps round, so a sum may pass through negative values on its way
 _MAX_POINTS = (2 * MAX_SIDE + 1) ** 2
 _CACHE_LINE = 64
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from battleship_agents.odds.census import MAX_SAMPLES, TRIO, make_census
 from battleship_agents.odds.exact import count_exactly
-from battleship_agents.odds.lanes import LANES
+from battleship_env.engine.lanes import LANES
 from battleship_agents.odds.overlaps import lay_grid
 from battleship_agents.odds.places import list_places, sum_odds
 from battleship_agents.odds.sampling import estimate_count

@@ -6,7 +6,8 @@ whose signs add up to 1, or nothing. So spreading ships over their points and ga
 counts each ship that it clashes with once, however they overlap.
 """
 
-from battleship_agents.odds.lanes import Lanes, load, store, zeros
+from battleship_agents.odds.census import LANE
+from battleship_env.engine.lanes import Lanes, load, store, zeros
 from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
 
 
@@ -28,7 +29,7 @@ def lay_grid(spec: Record, census: Record) -> None:
 @inlined_kernel
 def wipe(census: Record, grid: Array) -> None:
     for point in range(census.point_count):
-        store(grid, point, zeros())
+        store(grid, point, zeros(LANE))
 
 
 @inlined_kernel
@@ -51,7 +52,7 @@ def spread(census: Record, place: int, grid: Array, lanes: Lanes) -> None:
 @inlined_kernel
 def gather(census: Record, place: int, grid: Array) -> Lanes:
     ship, vertical, corner = census.ship[place], census.vertical[place], census.corner[place]
-    total = zeros()
+    total = zeros(LANE)
     for point in range(census.outline_size[ship]):
         offset = census.outline[ship, vertical, point]
         total = load(grid, corner + offset) - total

@@ -4,7 +4,8 @@ Each sample answers the exact count's questions at random, one ship at a time. A
 redrawn by weight, which drops the dead ends. The count's estimate is unbiased.
 """
 
-from battleship_agents.odds.lanes import LANES, is_zero, lane_sum, load, store, zeros
+from battleship_agents.odds.census import LANE
+from battleship_env.engine.lanes import LANES, lane_sum, load, store, zeros
 from battleship_agents.odds.overlaps import block, gather, wipe
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, slots_of
 from battleship_env.engine.jit import Array, Record, fill, kernel, plain
@@ -108,9 +109,9 @@ def _share_out(spec: Record, census: Record, samples: Array, layouts_each: float
         if census.sunk[ship]:
             continue
         _move_ship(spec, census, samples, ship, plain(-1))
-        room = zeros()
+        room = zeros(LANE)
         for slot in slots_of(census, ship):
-            clear = is_zero(gather(census, census.options[slot], census.blocked))
+            clear = gather(census, census.options[slot], census.blocked) == 0
             store(census.clear, slot, clear)
             room = room + clear
         store(census.sizes, 0, room)

@@ -9,7 +9,8 @@ A batch of part-built layouts is finished at once, one in each lane.
 """
 
 from battleship_agents.odds.census import TRIO
-from battleship_agents.odds.lanes import is_zero, lane_sum, load, store, zeros
+from battleship_agents.odds.census import LANE
+from battleship_env.engine.lanes import lane_sum, load, store, zeros
 from battleship_agents.odds.overlaps import block, gather, spread, wipe
 from battleship_agents.odds.places import slots_of
 from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel, plain
@@ -60,12 +61,12 @@ def _find_clear_places(census: Record, member: int) -> None:
     fill(census.by_lane[0], 0)
     fill(census.by_lane[0, : census.batch_size], 1)
     in_use = load(census.by_lane, 0)
-    size = zeros() if census.trio[member] != _NO_SHIP else in_use
+    size = zeros(LANE) if census.trio[member] != _NO_SHIP else in_use
     wipe(census, census.cover[member])
     wipe(census, census.relief[member])
     for slot in _slots(census, member):
         place = census.options[slot]
-        clear = is_zero(gather(census, place, census.blocked)) * in_use
+        clear = in_use * (gather(census, place, census.blocked) == 0)
         store(census.clear, slot, clear)
         spread(census, place, census.cover[member], clear)
         size = size + clear
@@ -76,7 +77,7 @@ def _find_clear_places(census: Record, member: int) -> None:
 def _count_clashes(census: Record, member: int) -> None:
     """Set the first term, `apart`; the second, `clashes`; and part of what the third gathers, `relief`."""
     second, third = (member + 1) % TRIO, (member + 2) % TRIO
-    seconds, thirds, clashes = load(census.sizes, second), load(census.sizes, third), zeros()
+    seconds, thirds, clashes = load(census.sizes, second), load(census.sizes, third), zeros(LANE)
     for slot in _slots(census, member):
         place = census.options[slot]
         clear = load(census.clear, slot)
@@ -97,7 +98,7 @@ def _count_completions(census: Record, member: int) -> None:
     # Three rectangles that meet in pairs share a point. Such pairs (y, z) were spread twice, once from each side.
     for point in range(census.point_count):
         store(relief, point, load(relief, point) - load(second, point) * load(third, point))
-    clashes, total = load(census.clashes, member), zeros()
+    clashes, total = load(census.clashes, member), zeros(LANE)
     for slot in _slots(census, member):
         place = census.options[slot]
         pairs = load(census.apart, slot) - clashes + gather(census, place, relief)
