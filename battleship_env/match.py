@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,7 +12,7 @@ from battleship_env.engine.jit import Array, Record, boxed
 from battleship_env.engine.rewards import ENDED, STEPPED, Outcomes, outcome_arrays
 from battleship_env.engine.state import AGENT, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
-from battleship_env.rounds import play_against_salvo_ai, play_alone
+from battleship_env.rounds import Report, play_against_salvo_ai, play_alone
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.mind import LEVELS, make_mind
 from battleship_env.salvo_ai.player import SalvoAI, reply_all
@@ -25,7 +23,6 @@ from battleship_env.threads import share_out, share_size, thread_count
 DEFAULT_OPPONENT = "salvo-hard"
 _CANNOT_FAIL_HALFWAY = nullcontext()
 
-Report: TypeAlias = tuple[Array, Array, Array, Array, Array]  # `outcome_arrays`, observations, and masks as int8
 _NO_ACTIONS = np.zeros(0, np.int64)
 _NO_REPORT = (*outcome_arrays(0), np.zeros((0, 0, 0, 0), np.uint8), np.zeros((0, 0), np.int8))
 

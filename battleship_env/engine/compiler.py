@@ -12,9 +12,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
-from numba.core import caching, codegen, compiler, compiler_machinery, lowering, registry, typed_passes, types
+from numba.core import caching, codegen, compiler, config, registry, types
 from numba.extending import intrinsic
+
+from battleship_env.engine.pipeline import KernelCompiler
 
 # Kernels release the GIL, divide as NumPy does, and cannot allocate, which spares every array view its counting.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -41,7 +44,7 @@ def as_part(function: Callable[..., Any], inline: bool, unaliased: bool) -> Any:
         flags.no_compile = flags.no_cpython_wrapper = True
         part = _Part(target.target_context.codegen(), function.__qualname__)
         contexts = target.typing_context, target.target_context
-        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, part, _Compiler)
+        return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, part, KernelCompiler)
 
     def define(_: Any, *arguments: Any, **keywords: Any) -> Any:
         bound = inspect.signature(function).bind(*arguments, **keywords)
@@ -59,38 +62,6 @@ def as_part(function: Callable[..., Any], inline: bool, unaliased: bool) -> Any:
     defined, typing = intrinsic(define), registry.cpu_target.typing_context
     typing.refresh()
     return typing.resolve_value_type(defined)
-
-
-class _Lower(lowering.Lower):
-    """No index counts from the end. Allowing for that would be a third of a hot loop's instructions."""
-
-    def lower_getitem(self, result: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
-        return super().lower_getitem(result, expression, array, index, _with_unsigned_index(signature))
-
-    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
-        return super().lower_setitem(array, index, value, _with_unsigned_index(signature))
-
-
-def _with_unsigned_index(signature: Any) -> Any:
-    array, index, *value = signature.args
-    if not isinstance(array, types.Array):
-        return signature
-    axes = [types.uintp if isinstance(axis, types.Integer) else axis for axis in getattr(index, "types", [index])]
-    return signature.replace(args=(array, types.Tuple(axes) if isinstance(index, types.BaseTuple) else axes[0], *value))
-
-
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed_passes.NativeLowering):
-    _name = "battleship_lowering"
-    lowering_class = _Lower
-
-
-class _Compiler(compiler.Compiler):
-    def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [(_Lowering if step is typed_passes.NativeLowering else step, _) for step, _ in pipeline.passes]
-        pipeline.finalize()
-        return [pipeline]
 
 
 class _Unoptimised(codegen.JITCodeLibrary):
@@ -122,11 +93,14 @@ class _Program(_Unoptimised):
         for function in self._final_module.functions:
             if not function.is_declaration and function.name not in self._own:
                 function.linkage = "internal"
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        tuning = llvm.create_pipeline_tuning_options(min(int(config.OPT), 2))
+        tuning.loop_vectorization = True
+        tuning.loop_unrolling = tuning.loop_interleaving = False  # our loops are short, and would only take longer to compile
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
-class _ProgramCompiler(_Compiler):
+class _ProgramCompiler(KernelCompiler):
     is_kept = True
     _has_told = False
 

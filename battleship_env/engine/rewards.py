@@ -75,9 +75,9 @@ def _outcome(spec: Record, payoff: Record, status: Record, player: Record, side:
 
 
 @kernel
-def clear_outcomes(into: tuple[Array, Array, Array], first: int, stop: int) -> None:
+def clear_outcomes(into: tuple[Array, ...], first: int, stop: int) -> None:
     """To what most steps come to, so that `write_outcome` has little to write."""
-    _, flags, turns = into
+    flags, turns = into[1], into[2]
     fill(turns[first:stop], 0)
     for flag in range(len(flags)):
         fill(flags[flag, first:stop], flag >= STEPPED)
@@ -85,10 +85,10 @@ def clear_outcomes(into: tuple[Array, Array, Array], first: int, stop: int) -> N
 
 @inlined_kernel
 def write_outcome(
-    spec: Record, payoff: Record, statuses: Array, players: Array, game: int, into: tuple[Array, Array, Array]
+    spec: Record, payoff: Record, statuses: Array, players: Array, game: int, into: tuple[Array, ...]
 ) -> bool:
     """The agent's, after `clear_outcomes`. Returns whether the game has ended."""
-    rewards, flags, turns = into
+    rewards, flags, turns = into[0], into[1], into[2]
     status, player = statuses[game], players[game, AGENT]
     rewards[game], terminated, truncated, illegal = _outcome(spec, payoff, status, player, AGENT)
     if illegal:

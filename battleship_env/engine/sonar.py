@@ -1,7 +1,8 @@
 """Sonar: pings, and which of them are legal."""
 
 from battleship_env.engine.geometry import block
-from battleship_env.engine.jit import Array, Record, copy, fill, flat, inlined_kernel, kernel
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
+from battleship_env.engine.memory import copy, flat
 from battleship_env.engine.lanes import lowest_bit
 from battleship_env.engine.marks import marks_from
 from battleship_env.engine.spec import ABSENT, MAX_SIDE

@@ -3,7 +3,7 @@
 import numpy as np
 
 from battleship_env.agent import KernelAgent
-from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
+from battleship_env.engine.jit import Array, Record, kernel
 from battleship_env.engine.state import OPPONENT, Games
 from battleship_env.engine.turns import play
 from battleship_env.rules import Rules
@@ -49,11 +49,6 @@ def reply_all(boxed_spec: Array, boxed_mind: Array, arrays: tuple[Array, ...], s
     """Play the side's turn wherever it is to move. In a game for one, that is the whole game."""
     spec, mind, games = boxed_spec[0], boxed_mind[0], Games(*arrays)
     for game in range(games.status.size):
-        reply(spec, mind, games, game, side)
-
-
-@inlined_kernel
-def reply(spec: Record, mind: Record, games: Games, game: int, side: int) -> None:
-    while games.status[game].to_move == side:
-        view, mask = games.views[game, side], games.masks[game, side]
-        play(spec, games, game, choose(spec, mind, view, mask, games.players[game, side].seed))
+        while games.status[game].to_move == side:
+            view, mask = games.views[game, side], games.masks[game, side]
+            play(spec, games, game, choose(spec, mind, view, mask, games.players[game, side].seed))
