@@ -34,7 +34,12 @@ class Match(Table):
     """
 
     def __init__(
-        self, rules: Rules, count: int, opponent: str | Agent | None = None, reward: str | None = None, threads: int | None = 1
+        self,
+        rules: Rules,
+        count: int,
+        opponent: str | Agent | None = None,
+        reward: str | None = None,
+        threads: int | None = 1,
     ) -> None:
         super().__init__(rules, count, reward)
         self.threads = thread_count(threads, rules, count)
@@ -163,7 +168,9 @@ class Match(Table):
             return rounds(self._boxes, mind, self._arrays, first, stop, actions, report)[1:3]
 
         self._raise_if_refused(AGENT, first_refused(self._spec[0], self.games, AGENT, actions, 0, self.count), actions)
-        ended, dealt = map(sum, zip(*share_out(play_share, self.count, share_size(self.rules), self.threads), strict=True))
+        ended, dealt = map(
+            sum, zip(*share_out(play_share, self.count, share_size(self.rules), self.threads), strict=True)
+        )
         return ended, dealt
 
 

@@ -8,7 +8,8 @@ This is the only code that reaches into Numba. Its overrides change how long thi
 import gc
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -94,8 +95,12 @@ class _Program(_Unoptimised):
             if not function.is_declaration and function.name not in self._own:
                 function.linkage = "internal"
         tuning = llvm.create_pipeline_tuning_options(min(int(config.OPT), 2))
-        tuning.loop_vectorization = True
-        tuning.loop_unrolling = tuning.loop_interleaving = False  # our loops are short, and would only take longer to compile
+        # Loops over a board are short, or written in lanes. Stretching them would only take longer to compile.
+        tuning.loop_unrolling = tuning.loop_interleaving = tuning.loop_vectorization = False
+        tidying = llvm.create_new_module_pass_manager()  # cheaply leaves a fifth of the instructions for the rest
+        for name in ("sroa", "simplify_cfg", "instruction_combine", "ipsccp", "simplify_cfg", "dead_arg_elimination"):
+            getattr(tidying, f"add_{name}_pass")()
+        tidying.run(self._final_module, llvm.create_pass_builder(self._codegen._tm, tuning))
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 
@@ -108,20 +113,36 @@ class _ProgramCompiler(KernelCompiler):
         self._tell()
         self.state.library = _Program(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        collecting = gc.isenabled()
-        gc.disable()  # it would search Numba's many new objects again and again
-        try:
+        with _hurrying(self.state.typingctx):
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
 
     @classmethod
     def _tell(cls) -> None:
         if not cls._has_told and sys.stderr is not None and sys.stderr.isatty():
-            later = "Later runs start at once." if cls.is_kept else "To keep it, set NUMBA_CACHE_DIR to a writable folder."
-            print(f"Battleship is compiling its code for this machine, which takes some seconds. {later}", file=sys.stderr)
+            later = (
+                "Later runs start at once." if cls.is_kept else "To keep it, set NUMBA_CACHE_DIR to a writable folder."
+            )
+            print(
+                f"Battleship is compiling its code for this machine, which takes some seconds. {later}", file=sys.stderr
+            )
         cls._has_told = True
+
+
+@contextmanager
+def _hurrying(typing: Any) -> Iterator[None]:
+    """Numba would work out the type of `int + int` anew each time, and Python search its many objects for garbage."""
+    resolve, collecting = typing.resolve_function_type, gc.isenabled()
+    remembered = cache(lambda function, arguments, keywords: resolve(function, arguments, dict(keywords)))
+    typing.resolve_function_type = lambda function, args, kws: remembered(
+        function, tuple(args), tuple(dict(kws).items())
+    )
+    gc.disable()
+    try:
+        yield
+    finally:
+        del typing.resolve_function_type
+        if collecting:
+            gc.enable()
 
 
 class _Cache(caching.FunctionCache):

@@ -48,10 +48,16 @@ class _Lower(lowering.Lower):
         builder, model, held = self.builder, self.context.data_model_manager[kind], self.loadvar(array.name)
         indices, offset = self.loadvar(index.name), None
         for number, axis in enumerate(axes):
-            along = indices if isinstance(self.typeof(index.name), types.Integer) else builder.extract_value(indices, number)
+            along = (
+                indices
+                if isinstance(self.typeof(index.name), types.Integer)
+                else builder.extract_value(indices, number)
+            )
             along = self.context.cast(builder, along, axis, types.intp)
             if offset is not None:
-                along = builder.add(builder.mul(offset, builder.extract_value(model.get(builder, held, "shape"), number)), along)
+                along = builder.add(
+                    builder.mul(offset, builder.extract_value(model.get(builder, held, "shape"), number)), along
+                )
             offset = along
         return builder.gep(model.get(builder, held, "data"), [offset])
 

@@ -2,9 +2,9 @@
 
 from battleship_env.engine.geometry import last_cell, row_and_column, starts, stride
 from battleship_env.engine.jit import Array, Record, fill, kernel
-from battleship_env.engine.memory import copy
 from battleship_env.engine.lanes import LANES, load, to_bits
 from battleship_env.engine.marks import write_marks
+from battleship_env.engine.memory import copy
 from battleship_env.engine.sonar import make_stale
 from battleship_env.engine.state import WATER, Games
 

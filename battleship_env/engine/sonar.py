@@ -2,9 +2,9 @@
 
 from battleship_env.engine.geometry import block
 from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
-from battleship_env.engine.memory import copy, flat
 from battleship_env.engine.lanes import lowest_bit
 from battleship_env.engine.marks import marks_from
+from battleship_env.engine.memory import copy, flat
 from battleship_env.engine.spec import ABSENT, MAX_SIDE
 from battleship_env.engine.state import WATER, Games
 

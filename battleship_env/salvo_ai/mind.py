@@ -4,9 +4,9 @@ import numpy as np
 
 from battleship_env.checks import one_of
 from battleship_env.engine.jit import Array, Record, kernel
-from battleship_env.engine.memory import flat
 from battleship_env.engine.lanes import LANES, load, lowest_bit, to_bits
 from battleship_env.engine.marks import count_marks
+from battleship_env.engine.memory import flat
 from battleship_env.engine.rng import branch, draw_below, skip_draws
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE, PADDED_CELLS
 

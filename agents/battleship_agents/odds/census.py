@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from battleship_env.engine.lanes import LANES
 from battleship_env.engine.jit import Array
+from battleship_env.engine.lanes import LANES
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE
 
 MAX_PLACES = MAX_SHIPS * 2 * MAX_CELLS

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from battleship_agents.odds.census import MAX_SAMPLES, TRIO, make_census
 from battleship_agents.odds.exact import count_exactly
-from battleship_env.engine.lanes import LANES
 from battleship_agents.odds.overlaps import lay_grid
 from battleship_agents.odds.places import list_places, sum_odds
 from battleship_agents.odds.sampling import estimate_count
 from battleship_env import Rules
 from battleship_env.checks import true_or_false
 from battleship_env.engine.jit import Array, boxed, kernel
+from battleship_env.engine.lanes import LANES
 from battleship_env.engine.spec import make_spec
 
 # In the exact count's units of work, of which a second holds some 25 million.

@@ -1,10 +1,10 @@
 """The exact count: try every answer to each question in turn, until at most three ships are left in open water."""
 
 from battleship_agents.odds.census import TRIO
-from battleship_env.engine.lanes import LANES
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, placed_ships
 from battleship_agents.odds.trio import finish_batch
 from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel, plain
+from battleship_env.engine.lanes import LANES
 
 
 @kernel
