@@ -168,10 +168,8 @@ class Match(Table):
             return rounds(self._boxes, mind, self._arrays, first, stop, actions, report)[1:3]
 
         self._raise_if_refused(AGENT, first_refused(self._spec[0], self.games, AGENT, actions, 0, self.count), actions)
-        ended, dealt = map(
-            sum, zip(*share_out(play_share, self.count, share_size(self.rules), self.threads), strict=True)
-        )
-        return ended, dealt
+        shares = share_out(play_share, self.count, share_size(self.rules), self.threads)
+        return sum(ended for ended, _ in shares), sum(dealt for _, dealt in shares)
 
 
 def refuse_opponent(rules: Rules, opponent: object) -> None:

@@ -1,7 +1,7 @@
 """An env's whole step as one kernel: the agent's action, SalvoAI's reply, the next deal, and what the agent is told."""
 
 from battleship_env.engine.dealing import deal
-from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel, unaliased_kernel
+from battleship_env.engine.jit import Array, Kernel, Record, inlined_kernel, kernel, unaliased_kernel
 from battleship_env.engine.memory import CACHE_LINE, copy, prefetch
 from battleship_env.engine.rewards import STEPPED, clear_outcomes, outcome, write_outcome
 from battleship_env.engine.spec import ABSENT
@@ -42,7 +42,7 @@ def _play_rounds(
 
 
 # Two kernels, so that Hunt need not wait for SalvoAI to compile.
-play_alone, play_against_salvo_ai = kernel(_play_rounds), kernel(_play_rounds)
+play_alone, play_against_salvo_ai = Kernel(_play_rounds), Kernel(_play_rounds)
 
 
 @unaliased_kernel

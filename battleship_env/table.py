@@ -75,7 +75,7 @@ class Table:
 
     def outcome(self, game: int, side: int = AGENT) -> tuple[float, bool, bool, bool]:
         """The reward, terminated, truncated and illegal of the side's last action."""
-        return outcome.unchecked(self._spec, self._payoff, self.games.status, self.games.players, game, side)
+        return outcome(self._spec, self._payoff, self.games.status, self.games.players, game, side)
 
     def outcomes(self) -> Outcomes:
         """The agent's `outcome` in every game."""

@@ -125,10 +125,11 @@ class BattleshipVectorEnv(VectorEnv):
     def _deal_at_once(self, ended: Array, observations: Array, last: dict[str, Array]) -> dict[str, Any]:
         """Put new games in the rows that have ended. Returns the info, in which the old games' part is final."""
         rows, going_on = np.flatnonzero(ended), ~ended
-        final_observations, final_info = np.full(self.num_envs, None, object), {}
+        final_observations = np.full(self.num_envs, None, object)
+        final_info: dict[str, Array] = {}
         for row in rows.tolist():
             final_observations[row] = observations[row].copy()
-        info = {"final_obs": final_observations, "_final_obs": ended.copy()}
+        info: dict[str, Any] = {"final_obs": final_observations, "_final_obs": ended.copy()}
         info |= {"final_info": final_info, "_final_info": ended.copy()}
         for name in [name for name in last if not name.startswith("_")]:
             final_info[name], final_info[f"_{name}"] = np.zeros_like(last[name]), ended.copy()

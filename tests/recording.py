@@ -30,6 +30,11 @@ SETUPS = [
     (RANGEFINDER, {"low": [-10, -10], "decimals": 1}, "lattice"),
     (HUNT, {"placement": "sequential"}, "spiral-switch"),
     *((HUNT, {"height": 8, "width": 8}, agent) for agent in ("posterior", "search", "search-fast")),
+    (DUEL, {}, "random"),
+    (DUEL, {"height": 3, "width": 5, "ships": [2, 2], "touching": False}, "salvo-hard"),
+    (DUEL, {"height": 4, "width": 8, "ships": [3, 1], "reveal": "nothing"}, "salvo-hard"),
+    (DUEL, {"height": 26, "width": 26, "ships": [26, 13, 9, 9, 1]}, "salvo-hard"),
+    (HUNT, {"height": 6, "width": 7, "ships": [2] * 16, "reveal": "nothing", "placement": "sequential"}, "salvo-easy"),
 ]
 GAMES_IN_A_SERIES = 3
 

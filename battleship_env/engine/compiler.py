@@ -2,7 +2,7 @@
 
 Left to itself, Numba optimises each function together with its callees and turns it into machine code, so the innermost
 are compiled again at every level above them. Here a callee is only translated, and LLVM runs once, when Python calls.
-This is the only code that reaches into Numba. Its overrides change how long things take, and never a result.
+This module and `pipeline` override parts of Numba that it does not document.
 """
 
 import gc
@@ -15,13 +15,15 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from numba.core import caching, codegen, compiler, config, registry, types
+from numba import types
+from numba.core import caching, codegen, compiler, config, registry
 from numba.extending import intrinsic
 
 from battleship_env.engine.pipeline import KernelCompiler
 
 # Kernels release the GIL, divide as NumPy does, and cannot allocate, which spares every array view its counting.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_NOWHERE_TO_KEEP = "To keep it for later runs, set NUMBA_CACHE_DIR to a folder that can be written"
 
 
 def as_program(function: Callable[..., Any]) -> Any:
@@ -90,13 +92,14 @@ class _Program(_Unoptimised):
         super().finalize()
 
     def _optimize_final_module(self) -> None:
-        """Once nothing else can call the parts, LLVM is free to inline them and to drop the arguments that they ignore."""
+        """Once nothing else can call the parts, LLVM may inline them and drop the arguments that they ignore."""
         for function in self._final_module.functions:
             if not function.is_declaration and function.name not in self._own:
                 function.linkage = "internal"
         tuning = llvm.create_pipeline_tuning_options(min(int(config.OPT), 2))
-        # Loops over a board are short, or written in lanes. Stretching them would only take longer to compile.
-        tuning.loop_unrolling = tuning.loop_interleaving = tuning.loop_vectorization = False
+        # Loops over a board are too short to gain from unrolling, and the engine's are written in lanes already.
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+        tuning.loop_vectorization = not self.name.startswith("battleship_env.")
         tidying = llvm.create_new_module_pass_manager()  # cheaply leaves a fifth of the instructions for the rest
         for name in ("sroa", "simplify_cfg", "instruction_combine", "ipsccp", "simplify_cfg", "dead_arg_elimination"):
             getattr(tidying, f"add_{name}_pass")()
@@ -107,35 +110,34 @@ class _Program(_Unoptimised):
 
 class _ProgramCompiler(KernelCompiler):
     is_kept = True
-    _has_told = False
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self._tell()
-        self.state.library = _Program(self.state.targetctx.codegen(), function.__qualname__)
+        _tell_once()
+        self.state.library = _Program(self.state.targetctx.codegen(), f"{function.__module__}.{function.__name__}")
         self.state.library.enable_object_caching()
         with _hurrying(self.state.typingctx):
             return super().compile_extra(function)
 
-    @classmethod
-    def _tell(cls) -> None:
-        if not cls._has_told and sys.stderr is not None and sys.stderr.isatty():
-            later = (
-                "Later runs start at once." if cls.is_kept else "To keep it, set NUMBA_CACHE_DIR to a writable folder."
-            )
-            print(
-                f"Battleship is compiling its code for this machine, which takes some seconds. {later}", file=sys.stderr
-            )
-        cls._has_told = True
+
+@cache
+def _tell_once() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        later = "It is kept for later runs" if _ProgramCompiler.is_kept else _NOWHERE_TO_KEEP
+        print(f"Battleship is compiling its code for this machine, which takes a moment. {later}.", file=sys.stderr)
 
 
 @contextmanager
 def _hurrying(typing: Any) -> Iterator[None]:
     """Numba would work out the type of `int + int` anew each time, and Python search its many objects for garbage."""
     resolve, collecting = typing.resolve_function_type, gc.isenabled()
-    remembered = cache(lambda function, arguments, keywords: resolve(function, arguments, dict(keywords)))
-    typing.resolve_function_type = lambda function, args, kws: remembered(
-        function, tuple(args), tuple(dict(kws).items())
-    )
+    remembered = cache(lambda function, arguments: resolve(function, arguments, {}))
+
+    def resolve_once(function: Any, arguments: Any, keywords: Any) -> Any:
+        if keywords or not all(isinstance(each, types.Type) for each in arguments):
+            return resolve(function, arguments, keywords)
+        return remembered(function, tuple(arguments))
+
+    typing.resolve_function_type = resolve_once
     gc.disable()
     try:
         yield

@@ -66,18 +66,6 @@ def unaliased_kernel(function: Function) -> Function:
     return cast(Function, Kernel(function, unaliased=True))
 
 
-@inlined_kernel
-def plain(constant: int) -> int:
-    """Wrap a constant argument in this, or Numba compiles the callee and all that it calls once more for it."""
-    return int(np.int64(constant))
-
-
-@inlined_kernel
-def unsigned(index: int) -> Any:
-    """An index that is known not to be negative, which spares a hot loop the check for counting from the end."""
-    return np.uint64(index)
-
-
 @kernel
 def fill(cells: Array, value: int) -> None:
     for cell in range(cells.size):

@@ -1,7 +1,5 @@
 """Reading and writing a plane's marks 32 cells at a time, without going past its end."""
 
-import numpy as np
-
 from battleship_env.engine.jit import Array, inlined_kernel, kernel
 from battleship_env.engine.lanes import LANES, Lanes, from_bits, lane_sum, load, lowest_bit, store, to_bits, where
 
@@ -60,7 +58,7 @@ def list_marks(plane: Array, into: Array) -> int:
 def list_bits(bits: int, first: int, into: Array, count: int) -> int:
     """Add the cells that these bits stand for to a list of `count`, and return its new length."""
     while bits:
-        into[np.uint64(count)] = first + lowest_bit(bits)
+        into[count] = first + lowest_bit(bits)
         count += 1
         bits &= bits - 1
     return count

@@ -1,8 +1,9 @@
-"""Numba's way from Python to LLVM, cut down to what kernels use. A kernel has no closures, lists or array arithmetic."""
+"""Numba's way from Python to LLVM, cut down for kernels, which have no closures, lists or array arithmetic."""
 
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, config, lowering, typed_passes, types
+from numba import types
+from numba.core import compiler, compiler_machinery, config, lowering, typed_passes
 
 _UNNEEDED_PASSES = {
     *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables", "InlineOverloads"),
@@ -46,19 +47,12 @@ class _Lower(lowering.Lower):
         if len(axes) != kind.ndim or not all(isinstance(axis, types.Integer) for axis in axes):
             return None
         builder, model, held = self.builder, self.context.data_model_manager[kind], self.loadvar(array.name)
-        indices, offset = self.loadvar(index.name), None
+        indices, shape, offset = self.loadvar(index.name), model.get(builder, held, "shape"), None
+        is_tuple = isinstance(self.typeof(index.name), types.BaseTuple)
         for number, axis in enumerate(axes):
-            along = (
-                indices
-                if isinstance(self.typeof(index.name), types.Integer)
-                else builder.extract_value(indices, number)
-            )
+            along = builder.extract_value(indices, number) if is_tuple else indices
             along = self.context.cast(builder, along, axis, types.intp)
-            if offset is not None:
-                along = builder.add(
-                    builder.mul(offset, builder.extract_value(model.get(builder, held, "shape"), number)), along
-                )
-            offset = along
+            offset = builder.add(builder.mul(offset, builder.extract_value(shape, number)), along) if number else along
         return builder.gep(model.get(builder, held, "data"), [offset])
 
 

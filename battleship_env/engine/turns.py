@@ -1,7 +1,5 @@
 """Whose turn it is, what an action does, and when a game ends."""
 
-import numpy as np
-
 from battleship_env.engine.gunnery import fire_single_shot
 from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.engine.reposition import reposition
@@ -33,10 +31,10 @@ def play_all(boxed_spec: Array, arrays: tuple[Array, ...], side: int, actions: A
 
 @kernel
 def first_refused(spec: Record, games: Games, side: int, actions: Array, first: int, stop: int) -> int:
-    outside = False
-    for action in actions[first:stop]:  # with no way out, this loop checks many at once
-        outside |= np.uint64(action) >= np.uint64(games.masks.shape[2])
-    if outside or spec.refuse_illegal:
+    lowest = highest = 0
+    for game in range(first, stop):  # a quick look first, as nearly every batch is sound
+        lowest, highest = min(lowest, actions[game]), max(highest, actions[game])
+    if lowest < 0 or highest >= games.masks.shape[2] or spec.refuse_illegal:
         for game in range(first, stop):
             action = actions[game]
             if not 0 <= action < games.masks.shape[2]:

@@ -57,7 +57,7 @@ def clear_counts(spec: Record, mind: Record) -> None:
 
 @kernel
 def add_places(spec: Record, mind: Record, weight: float, for_pings: bool) -> None:
-    """Add every measured place to `cover`, and for pings to `reach`. Each unfound ship spreads `weight` over its own."""
+    """Add each measured place to `cover`, and for pings to `reach`. An unfound ship spreads `weight` over its own."""
     smallest, each_place = smallest_afloat(spec, mind), 0
     for rank in range(spec.ship_count):
         ship = spec.largest_first[rank]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from battleship_env.engine.geometry import row_and_column
-from battleship_env.engine.jit import Array, Record, fill, kernel, plain
+from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.lanes import floor, from_bits, load, lowest_bit, store, where, zeros
 from battleship_env.engine.spec import ABSENT
 from battleship_env.salvo_ai.mind import CERTAIN
@@ -69,7 +69,7 @@ class _Line(NamedTuple):
 def _line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int, int]:
     """The line's first cell and its step, the cell's position in it, and its size."""
     row, column = row_and_column(spec, cell)
-    return (column, spec.width, row, spec.height) if vertical else (cell - column, plain(1), column, spec.width)
+    return (column, spec.width, row, spec.height) if vertical else (cell - column, 1, column, spec.width)
 
 
 @kernel

@@ -3,7 +3,7 @@
 from battleship_agents.odds.census import TRIO
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, placed_ships
 from battleship_agents.odds.trio import finish_batch
-from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel, plain
+from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
 from battleship_env.engine.lanes import LANES
 
 
@@ -11,7 +11,7 @@ from battleship_env.engine.lanes import LANES
 def count_exactly(spec: Record, census: Record, most_work: int) -> bool:
     """Set `count` and `share`, or give up and return False."""
     census.batch_size = 0
-    start_walk(spec, census, plain(TRIO), most_work)
+    start_walk(spec, census, TRIO, most_work)
     while walk(spec, census):
         path = census.path[: census.depth]
         if census.depth < spec.ship_count:

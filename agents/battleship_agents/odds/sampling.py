@@ -7,7 +7,7 @@ redrawn by weight, which drops the dead ends. The count's estimate is unbiased.
 from battleship_agents.odds.census import LANE
 from battleship_agents.odds.overlaps import block, gather, wipe
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, slots_of
-from battleship_env.engine.jit import Array, Record, fill, kernel, plain
+from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.lanes import LANES, lane_sum, load, store, zeros
 from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import MAX_SHIPS
@@ -61,7 +61,7 @@ def _weigh_promise(spec: Record, census: Record) -> float:
 @kernel
 def _place_a_ship(spec: Record, census: Record, sample: Array, depth: int) -> float:
     """Returns the sample's weight, which is 0 at a dead end."""
-    question = next_question(spec, census, sample[:depth], plain(0))
+    question = next_question(spec, census, sample[:depth], 0)
     options, weight = census.options[census.first_option[question] : census.first_option[question + 1]], 0.0
     # A ship's own options are many and equally promising, so a few of them stand for all.
     tries = options.size if question >= MAX_SHIPS else min(options.size, _TRIES)
@@ -73,7 +73,7 @@ def _place_a_ship(spec: Record, census: Record, sample: Array, depth: int) -> fl
             if _fraction(census) * weight <= promise:
                 sample[depth] = place
     if weight and depth + 1 == spec.ship_count:  # no known cell may be left over
-        weight *= next_question(spec, census, sample[: depth + 1], plain(0)) == NO_QUESTION
+        weight *= next_question(spec, census, sample[: depth + 1], 0) == NO_QUESTION
     return weight
 
 
@@ -102,13 +102,13 @@ def _share_out(spec: Record, census: Record, samples: Array, layouts_each: float
     wipe(census, census.blocked)
     for lane in range(len(samples)):
         for place in samples[lane, : spec.ship_count]:
-            block(census, place, lane, plain(1))
+            block(census, place, lane, 1)
             if census.holds[place]:
                 census.share[place] += layouts_each
     for ship in range(spec.ship_count):
         if census.sunk[ship]:
             continue
-        _move_ship(spec, census, samples, ship, plain(-1))
+        _move_ship(spec, census, samples, ship, -1)
         room = zeros(LANE)
         for slot in slots_of(census, ship):
             clear = gather(census, census.options[slot], census.blocked) == 0
@@ -120,7 +120,7 @@ def _share_out(spec: Record, census: Record, samples: Array, layouts_each: float
         for slot in slots_of(census, ship):
             weight = lane_sum(load(census.clear, slot) * load(census.by_lane, 0))
             census.share[census.options[slot]] += layouts_each * weight / _WHOLE_SAMPLE
-        _move_ship(spec, census, samples, ship, plain(1))
+        _move_ship(spec, census, samples, ship, 1)
 
 
 @kernel

@@ -11,7 +11,7 @@ A batch of part-built layouts is finished at once, one in each lane.
 from battleship_agents.odds.census import LANE, TRIO
 from battleship_agents.odds.overlaps import block, gather, spread, wipe
 from battleship_agents.odds.places import slots_of
-from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel, plain
+from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel
 from battleship_env.engine.lanes import lane_sum, load, store, zeros
 
 _NO_SHIP = -1  # stands in where fewer than three are left: it has one place, which clashes with nothing
@@ -33,7 +33,7 @@ def finish_batch(spec: Record, census: Record) -> None:
     wipe(census, census.blocked)
     for lane in range(len(batch)):
         for place in batch[lane]:
-            block(census, place, lane, plain(1))
+            block(census, place, lane, 1)
     for member in range(TRIO):
         _find_clear_places(census, member)
     for member in range(TRIO):

@@ -6,7 +6,7 @@ from battleship_agents.odds.places import cells_of, slots_of
 from battleship_agents.search.plan import NO_CELL, PLAIN, favour_lattice, follow, lattice_count, survey
 from battleship_agents.search.puzzles import is_wholly_hit, pose_endgame, pose_finishing
 from battleship_agents.search.solver import MOST_LAYOUTS, solve
-from battleship_env.engine.jit import Array, Record, fill, kernel, plain
+from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
 from battleship_env.salvo_ai.mind import NO_ACTION
 
@@ -69,7 +69,7 @@ def score_cells(
 def _rank_lattices(spec: Record, plan: Record) -> None:
     for lattice in range(lattice_count(plan)):
         favour_lattice(spec, plan, lattice)
-        plan.lattice_cost[lattice] = follow(spec, plan, plain(NO_CELL))
+        plan.lattice_cost[lattice] = follow(spec, plan, NO_CELL)
         slot = lattice
         while slot > 0 and plan.lattice_cost[plan.lattice_order[slot - 1]] > plan.lattice_cost[lattice]:
             plan.lattice_order[slot] = plan.lattice_order[slot - 1]

@@ -3,7 +3,7 @@
 from battleship_agents.odds.exact import start_walk, walk
 from battleship_agents.odds.places import cells_of, slots_of
 from battleship_agents.search.solver import MOST_LAYOUTS, MOST_TARGETS
-from battleship_env.engine.jit import Array, Record, fill, kernel, plain
+from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.spec import MAX_SHIPS
 
 _CERTAIN = 2**20  # as a weight
@@ -13,9 +13,9 @@ _CERTAIN = 2**20  # as a weight
 def pose_endgame(spec: Record, census: Record, puzzle: Record, view: Array, most_work: int) -> bool:
     """Every layout that is left, with every miss at one price. False if they do not fit."""
     _clear(spec, puzzle)
-    start_walk(spec, census, plain(0), most_work)
+    start_walk(spec, census, 0, most_work)
     while walk(spec, census):
-        if not _add_layout(spec, census, puzzle, view, census.path[: spec.ship_count], plain(1)):
+        if not _add_layout(spec, census, puzzle, view, census.path[: spec.ship_count], 1):
             return False
     return bool(census.depth < 0)
 

@@ -6,7 +6,7 @@ recursive kernel, hence the explicit stack.
 
 import numpy as np
 
-from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel, plain
+from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, REVEAL_CELLS, REVEAL_NOTHING
 from battleship_env.salvo_ai.mind import NO_ACTION
@@ -49,7 +49,7 @@ def solve(spec: Record, puzzle: Record, width: int, most_work: int) -> int:
     puzzle.salt, puzzle.width, puzzle.work_left, puzzle.depth = puzzle.salt + 1, width, most_work, -1
     for layout in range(puzzle.layouts):
         puzzle.order[layout] = layout
-    cost = _enter(spec, puzzle, plain(0), puzzle.layouts, plain(0), plain(_MISS))
+    cost = _enter(spec, puzzle, 0, puzzle.layouts, 0, _MISS)
     if cost != _UNSOLVED:
         return NO_ACTION
     while puzzle.depth >= 0 and puzzle.work_left > 0:

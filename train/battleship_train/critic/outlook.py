@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel, plain, unsigned
+from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_train.critic.places import CELL_BITS, FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
 
 SHIP_FIGURES = 11
@@ -38,7 +38,7 @@ def _describe_ship(spec: Record, desk: Record, probes: Array, board: Array, ship
         hits += (board[cell] == ship) & (probes[cell] == FIRED)
         stale += (board[cell] == ship) & (probes[cell] == STALE)
     # A ship in water read before the move must be the one that moved, so those readings do not bind it.
-    known = gather_evidence(spec, desk, probes, board, ship, plain(PINGED if stale else STALE))
+    known = gather_evidence(spec, desk, probes, board, ship, PINGED if stale else STALE)
     desk.unfound[ship] = known == 0
     figures[_UNFOUND], figures[_UNSHOWN], figures[_SETTLED] = known == 0, 1 - known / length, known == length
     figures[_UNHIT], figures[_SUNK], figures[_HIDING] = 1 - hits / length, hits == length, stale / length
@@ -76,7 +76,7 @@ def _plan(spec: Record, desk: Record) -> float:
             for vertical in range(2):
                 for row in range(spec.height):
                     for column in range(spec.width):
-                        if desk.fits[ship, vertical, unsigned(row * spec.width + column)]:
+                        if desk.fits[ship, vertical, row * spec.width + column]:
                             _credit(spec, desk.first_gain, ship, vertical, row, column, desk.weight[ship])
     least = math.inf
     lattices = shortest if shortest <= 2 else 2 * shortest  # a checkerboard rises and falls alike
@@ -110,12 +110,12 @@ def _credit(spec: Record, gain: Array, ship: int, vertical: int, row: int, colum
     reach, length = int(spec.sonar), spec.lengths[ship]
     if not reach:
         for offset in range(length):
-            gain[unsigned(row * spec.width + column + offset * (spec.width if vertical else 1))] += weight
+            gain[row * spec.width + column + offset * (spec.width if vertical else 1)] += weight
         return
     bottom, right = (row + length, column + 1) if vertical else (row + 1, column + length)
     for probe_row in range(max(row - reach, 0), min(bottom + reach, spec.height)):
         for probe_column in range(max(column - reach, 0), min(right + reach, spec.width)):
-            gain[unsigned(probe_row * spec.width + probe_column)] += weight
+            gain[probe_row * spec.width + probe_column] += weight
 
 
 @kernel
@@ -156,7 +156,7 @@ def _probe(spec: Record, desk: Record, ship: int, row: int, column: int) -> int:
         top, left = (row - behind, column) if vertical else (row, column - behind)
         for first_row in range(max(top - reach, 0), min(row + reach + 1, spec.height)):
             for first_column in range(max(left - reach, 0), min(column + reach + 1, spec.width)):
-                first = unsigned(first_row * spec.width + first_column)
+                first = first_row * spec.width + first_column
                 if desk.untouched[ship, vertical, first]:
                     desk.untouched[ship, vertical, first] = 0
                     touched += 1

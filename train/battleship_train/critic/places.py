@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from battleship_env.engine.geometry import block
-from battleship_env.engine.jit import Array, Record, fill, kernel, plain, unsigned
+from battleship_env.engine.jit import Array, Record, fill, kernel
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS
 from battleship_env.engine.state import WATER
 
@@ -58,9 +58,9 @@ def list_places(spec: Record, desk: Record, ship: int, known: int) -> None:
             window = 0
             for position in range(size):
                 cell = line * line_step + position * step
-                window += desk.evidence[unsigned(cell)]
+                window += desk.evidence[cell]
                 if position >= length - 1:
-                    first = unsigned(cell - (length - 1) * step)
+                    first = cell - (length - 1) * step
                     fits[first] = window == known
                     places += window == known
                     window -= desk.evidence[first]
@@ -84,7 +84,7 @@ def measure_luck(
             desk.fresh[cell] = old[cell] == UNPROBED and new[cell] != UNPROBED
             fresh += desk.fresh[cell]
         for ship in range(spec.ship_count if fresh else 0):
-            known = gather_evidence(spec, desk, old, board, ship, plain(STALE))
+            known = gather_evidence(spec, desk, old, board, ship, STALE)
             if known < spec.lengths[ship]:
                 _block_other_ships(spec, desk, board, ship)
                 list_places(spec, desk, ship, known)
@@ -114,7 +114,7 @@ def _compare_with_chance(spec: Record, desk: Record, board: Array, ship: int, te
                 answer = 0
                 for offset in range(spec.lengths[ship]):
                     cell = first + offset * step
-                    if desk.fresh[unsigned(cell)]:
+                    if desk.fresh[cell]:
                         answer, cells_shown = _extend(answer, cell), cells_shown + 1
                 if answer:
                     desk.answers[touching] = answer
