@@ -69,10 +69,8 @@ class Sb3VecEnv(VecEnv):
         if "distance" in info:
             for each, distance in zip(infos, info["distance"].tolist(), strict=True):
                 each["distance"] = distance
-        for row in np.flatnonzero(ended).tolist():
-            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
-            infos[row] |= self._final_info(info, row)
-        self._returns[ended] = self._lengths[ended] = 0
+        if "final_info" in info:
+            self._end_games(np.flatnonzero(ended), info, infos)
         return observations, rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Array:
@@ -102,8 +100,18 @@ class Sb3VecEnv(VecEnv):
     def close(self) -> None:
         self.games.close()
 
-    def _final_info(self, info: dict[str, Any], row: int) -> dict[str, Any]:
-        final = {name: values[row] for name, values in info["final_info"].items() if not name.startswith("_")}
-        final = {name: value.item() if value.ndim == 0 else value for name, value in final.items()}
-        episode = {"r": float(self._returns[row]), "l": int(self._lengths[row]), "t": time.time() - self._started}
-        return final | {"terminal_observation": info["final_obs"][row], "episode": episode}
+    def _end_games(self, rows: Array, info: dict[str, Any], infos: list[dict[str, Any]]) -> None:
+        """Put each ended game's last step in its row's info, and the new game's mask in `reset_infos`."""
+        final = {name: values[rows] for name, values in info["final_info"].items() if not name.startswith("_")}
+        final = {name: values.tolist() if values.ndim == 1 else values for name, values in final.items()}
+        returns, lengths, seconds = (
+            self._returns[rows].tolist(),
+            self._lengths[rows].tolist(),
+            time.time() - self._started,
+        )
+        for index, row in enumerate(rows.tolist()):
+            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
+            infos[row] |= {name: values[index] for name, values in final.items()}
+            infos[row]["terminal_observation"] = info["final_obs"][row]
+            infos[row]["episode"] = {"r": returns[index], "l": lengths[index], "t": seconds}
+        self._returns[rows] = self._lengths[rows] = 0

@@ -27,6 +27,7 @@ from battleship_train.validation import validate
 Progress = Callable[[int, Statistics], None]
 
 _SAVE_EVERY_SECONDS = 30
+_LARGE_BLOCK = 31 * 2**20
 _LOCK_FILE = ".lock"
 
 
@@ -168,6 +169,8 @@ def _torch_settings(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # a confident policy's tiny gradients otherwise slow a CPU by half
+    # Once glibc has taken back a block this large it keeps such memory, which the system then need not wipe again.
+    torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
     try:
         yield
     finally:

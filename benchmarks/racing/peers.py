@@ -1,0 +1,53 @@
+"""The other Battleship envs under random legal play, each driven in the fastest way that we found."""
+
+import itertools
+import random
+
+from benchmarks.racing.turns import Burst
+
+_OPEN_SPIEL_GAME = (
+    "battleship(board_width=10,board_height=10,ship_sizes=[5;4;3;3;2],ship_values=[1;1;1;1;1],"
+    "num_shots=100,allow_repeated_shots=False,loss_multiplier=1.0)"
+)
+
+
+def shuffled_orders(cells: int, count: int = 256) -> list[list[int]]:
+    """Where every cell is legal once, firing in one of these is random legal play, and choosing costs nothing."""
+    rng = random.Random(0)
+    return [rng.sample(range(cells), cells) for _ in range(count)]
+
+
+def popgym() -> Burst:
+    import gymnasium as gym
+
+    gym.register("POPGymBattleship-v0", "popgym.envs.battleship:Battleship")
+    env = gym.make("POPGymBattleship-v0", board_size=10, ship_sizes=[5, 4, 3, 3, 2])
+    env.reset(seed=0)
+    orders = itertools.cycle([[divmod(cell, 10) for cell in order] for order in shuffled_orders(100)])
+
+    def one_game() -> int:
+        env.reset()
+        for steps, action in enumerate(next(orders), 1):
+            if env.step(action)[2]:
+                return steps
+        raise AssertionError("a fleet outlived a shot at every cell")
+
+    return one_game
+
+
+def open_spiel() -> Burst:
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
+    game, rng = pyspiel.load_game(_OPEN_SPIEL_GAME), random.Random(0)
+    observer = make_observation(game, pyspiel.IIGObservationType(perfect_recall=True))  # its only one with a tensor
+    actions = range(game.num_distinct_actions())
+
+    def one_game() -> int:
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            observer.set_from(state, state.current_player())
+            state.apply_action(rng.choice(list(itertools.compress(actions, state.legal_actions_mask()))))
+        return len(state.history())
+
+    return one_game

@@ -1,0 +1,68 @@
+"""The tools that kernels are built from, against NumPy."""
+
+import gc
+import pickle
+
+import numba
+import numpy as np
+import pytest
+from numpy.testing import assert_equal
+
+from battleship_env.engine.jit import kernel
+from battleship_env.engine.lanes import LANES, floor, lane_sum, lesser, load, store, to_bits, where
+from battleship_env.engine.marks import count_marks, list_marks, marks_from, overlap, write_marks
+from battleship_env.engine.rng import branch
+
+
+@kernel
+def _read_and_rewrite(plane, other, cells, rewritten):
+    for first in range(0, plane.size, LANES):
+        write_marks(rewritten, first, marks_from(plane, first))
+    return count_marks(plane), list_marks(plane, cells), overlap(plane, other)
+
+
+def test_planes_of_every_size_are_read_and_written_to_their_ends_and_no_further():
+    rng = np.random.default_rng(0)
+    for size in range(131):
+        memory = np.full((3, size + 2 * LANES), 7, np.uint8)
+        plane, other, rewritten = memory[:, LANES:-LANES]
+        plane[:], other[:] = rng.choice([0, 0, 1, 255], size), rng.random(size) < 0.03
+        cells = np.zeros(size, np.int64)
+        total, count, overlaps = _read_and_rewrite(plane, other, cells, rewritten)
+        assert (total, overlaps) == (plane.sum(), (plane * other).any())
+        assert_equal(cells[:count], np.flatnonzero(plane))
+        assert_equal(rewritten, plane != 0)
+        assert (memory[:, :LANES] == 7).all()
+        assert (memory[:, -LANES:] == 7).all()
+
+
+@kernel
+def _mix(small, other, floats, into):
+    one, two = load(small, 1), load(other, 0)
+    store(into, 0, lesser(one, two) + (one >= 100) - two)
+    store(into, 1, where(one < two, floor(load(floats, 0) * one), -1))
+    return lane_sum(one), to_bits((one > 50) & (two != 0))
+
+
+def test_lanes_reckon_as_numpy_does():
+    rng = np.random.default_rng(0)
+    small, other = rng.integers(256, size=(2, LANES + 1), dtype=np.uint8)
+    floats, into = rng.random(LANES), np.zeros((2, LANES))
+    total, bits = _mix(small, other, floats, into)
+    one, two = small[1:], other[:-1]
+    assert_equal(into[0], np.minimum(one, two) + (one >= 100) - two)
+    assert_equal(into[1], np.where(one < two, np.floor(floats * one), -1))
+    assert (total, bits) == (one.sum(), sum(1 << int(lane) for lane in np.flatnonzero((one > 50) & (two != 0))))
+
+
+def test_a_users_own_numba_function_can_call_a_kernel_and_still_count_from_the_end():
+    own = numba.njit(lambda seeds: branch(seeds[-1], 3))
+    assert own(np.array([1, 2], np.uint64)) == branch(np.uint64(2), 3)
+    assert pickle.loads(pickle.dumps(branch)) is branch
+
+
+def test_a_kernel_that_cannot_be_compiled_says_so_and_leaves_python_and_numba_as_they_were():
+    with pytest.raises(numba.TypingError):
+        kernel(lambda number: number.no_such_field)(1)
+    assert gc.isenabled()
+    assert "resolve_function_type" not in vars(numba.core.registry.cpu_target.typing_context)

@@ -1,0 +1,60 @@
+"""The benchmarks play legally and count honestly. Nothing here is timed."""
+
+import os
+
+import numpy as np
+import pytest
+from rich.console import Console
+
+from battleship_env import BattleshipVectorEnv
+from benchmarks import speed
+from benchmarks.racing import machine, ours, peers, sections
+from benchmarks.racing.turns import Result, Workload, in_turns
+
+# In CI a skip would hide a broken install.
+pytestmark = pytest.mark.skipif(bool(machine.missing_packages()) and not os.environ.get("CI"), reason="needs the peers")
+RANDOM_FIRE = 95.39  # shots a game
+
+
+@pytest.mark.parametrize("make", [peers.popgym, lambda: ours.single_hunt(illegal="raise")], ids=["popgym", "ours"])
+def test_both_hunts_are_whole_games_of_random_fire(make):
+    one_game = make()
+    assert np.mean([one_game() for _ in range(400)]) == pytest.approx(RANDOM_FIRE, abs=0.8)
+
+
+def test_both_duels_are_whole_games():
+    assert 10 + 2 * 17 - 1 <= peers.open_spiel()() < 10 + 200
+    assert 17 <= ours.single_duel(illegal="raise")() < 100
+
+
+@pytest.mark.parametrize(("game", "reads_masks"), [("hunt", False), ("hunt", True), ("duel", True)])
+def test_a_vector_env_plays_legally_and_a_reset_is_not_counted_as_a_step(game, reads_masks, monkeypatch):
+    burst, step, resets = ours.vector(game, 100, reads_masks=reads_masks, illegal="raise"), BattleshipVectorEnv.step, []
+
+    def watched(envs, actions):
+        resets.append(envs.match.over().sum())
+        return step(envs, actions)
+
+    monkeypatch.setattr(BattleshipVectorEnv, "step", watched)
+    assert burst() == 100 * len(resets) - sum(resets)
+    assert sum(resets) > 50
+
+
+def test_each_workload_gets_every_round_and_a_process_of_its_own():
+    results = in_turns({"small": Workload("peers.popgym"), "large": Workload("ours.only_copying", (50_000,))}, 2, 0)
+    assert [len(result.rates) for result in results.values()] == [2, 2]
+    assert results["small"].peak_megabytes + 100 < results["large"].peak_megabytes
+
+
+def test_a_ratio_is_taken_within_each_round():
+    results = {"ours": Result([10, 200, 30], 1), "theirs": Result([5, 100, 1], 1)}
+    console = Console(width=120)
+    with console.capture() as shown:
+        console.print(*sections.rates_and_ratios(results, [("ours", "theirs")]))
+    assert "ours theirs 2.00× 2.00× to 16.00×" in " ".join(shown.get().split())
+
+
+def test_an_unknown_section_is_refused_before_any_work(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        speed.main(["peers", "pears"])
+    assert "no section 'pears'" in capsys.readouterr().err
