@@ -2,6 +2,8 @@
 
 import os
 import platform
+import resource
+import sys
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -11,7 +13,8 @@ _PACKAGES = ("numpy", "numba", "gymnasium", "torch", "sb3-contrib", "popgym", "o
 def describe() -> str:
     import psutil
 
-    hardware = f"{_processor()}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 1e9:.0f} GB"
+    processor = _field("/proc/cpuinfo", "model name") or platform.processor()
+    hardware = f"{processor}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 1e9:.0f} GB"
     software = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     return f"{hardware}, {platform.system()}\nPython {platform.python_version()}, {software}"
 
@@ -32,7 +35,13 @@ def keep_to(cores: int) -> None:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
 
 
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    names = [line for line in info.read_text().splitlines() if line.startswith("model name")] if info.exists() else []
-    return names[0].split(":")[1].strip() if names else platform.processor()
+def peak_megabytes() -> float:
+    """Of this process. On Linux, `getrusage` would count its parent's too."""
+    if peak := _field("/proc/self/status", "VmHWM"):
+        return int(peak.split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def _field(file: str, name: str) -> str:
+    lines = Path(file).read_text().splitlines() if Path(file).exists() else []
+    return next((line.partition(":")[2].strip() for line in lines if line.startswith(name)), "")

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from battleship_env import ENV_IDS
-from battleship_env.engine.jit import Array, kernel
+from battleship_env.engine.jit import Array, Kernel
 from benchmarks.racing.peers import shuffled_orders
 from benchmarks.racing.turns import Burst
 
@@ -37,7 +37,7 @@ def single_duel(**options: Any) -> Burst:
     def one_game() -> int:
         (_, info), steps = env.reset(), 0
         while "turns" not in info:
-            _draw_from_masks(info["action_mask"][None], bits, action)
+            _draw_from_masks.unchecked(info["action_mask"][None], bits, action)
             info, steps = env.step(action[0])[4], steps + 1
         return steps
 
@@ -52,19 +52,19 @@ def vector(
     observations, info = envs.reset(seed=0)
     actions, bits, fired = np.zeros(boards, np.int64), np.zeros(1, np.uint64), np.zeros(boards, np.int16)
     orders, none_stepped = np.array(shuffled_orders(side * side, _ORDERS), np.int16), np.zeros(boards, np.bool_)
-    _follow_orders(orders, none_stepped, fired, actions)
+    _follow_orders.unchecked(orders, none_stepped, fired, actions)
 
     def play(calls: int) -> int:
         nonlocal observations, info
         steps = 0
         for _ in range(calls):
             if reads_masks or game != "hunt":
-                _draw_from_masks(info["action_mask"], bits, actions)
+                _draw_from_masks.unchecked(info["action_mask"], bits, actions)
                 observations, _, _, _, info = envs.step(actions)
                 steps += int(np.count_nonzero(info.get("_illegal", none_stepped)))
             else:
                 observations, _, _, _, info = envs.step(actions)
-                steps += _follow_orders(orders, info.get("_illegal", none_stepped), fired, actions)
+                steps += _follow_orders.unchecked(orders, info.get("_illegal", none_stepped), fired, actions)
         return steps
 
     play(_CALLS_TO_SETTLE[game])
@@ -101,7 +101,7 @@ def memory_in_use(game: str, marks: tuple[int, ...]) -> list[float]:
     return megabytes
 
 
-@kernel
+@Kernel
 def _follow_orders(orders: Array, stepped: Array, fired: Array, actions: Array) -> int:
     """Choose each row's next cell, from the top if the row has just been dealt. Returns how many rows stepped."""
     steps = 0
@@ -112,7 +112,7 @@ def _follow_orders(orders: Array, stepped: Array, fired: Array, actions: Array) 
     return steps
 
 
-@kernel
+@Kernel
 def _draw_from_masks(masks: Array, state: Array, actions: Array) -> None:
     """Draws until the mask agrees, from an inline generator, so that choosing costs little beside the env."""
     bits = state[0]

@@ -4,9 +4,7 @@ Each has a process of its own, which gives it its own peak memory and imports on
 """
 
 import multiprocessing
-import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from benchmarks.racing.machine import keep_to
+from benchmarks.racing.machine import keep_to, peak_megabytes
 
 Burst = Callable[[], int]  # does a little work, and returns how many steps that was
 _burst: Burst  # this process's
@@ -44,7 +42,7 @@ def in_turns(workloads: Mapping[str, Workload], rounds: int, seconds: float) -> 
         for name, process in processes.items():
             process.submit(_prepare, workloads[name]).result()
         rates = [[process.submit(_rate, seconds).result() for process in processes.values()] for _ in range(rounds)]
-        peaks = [process.submit(_peak_megabytes).result() for process in processes.values()]
+        peaks = [process.submit(peak_megabytes).result() for process in processes.values()]
     return {name: Result([each[index] for each in rates], peaks[index]) for index, name in enumerate(workloads)}
 
 
@@ -78,7 +76,3 @@ def _rate(seconds: float) -> float:
     while (elapsed := time.perf_counter() - started) < seconds:
         steps += _burst()
     return steps / elapsed
-
-
-def _peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
