@@ -45,6 +45,7 @@ class BattleshipEnv(gym.Env[Array, Any]):
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self._match = Match(self.rules, 1, opponent, reward)
         self._porthole = Porthole(self.rules, self._match.games)
+        self._is_rangefinder = self.rules.is_rangefinder
         self._dealt = self._playing = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
@@ -64,11 +65,11 @@ class BattleshipEnv(gym.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
-        action, match = checked_action(self.rules, action), self._match
+        action, match, porthole = checked_action(self.rules, action), self._match, self._porthole
         reward, terminated, truncated, illegal = match.play_one(action)
-        observation, info = self._observe()
-        info["illegal"] = illegal
-        if self.rules.is_rangefinder:
+        observation, info = porthole.view.copy(), {"action_mask": porthole.int8_mask.copy(), "illegal": illegal}
+        if self._is_rangefinder:
+            observation = match.observations()[0]
             info["distance"] = distances_told(self.rules, match.games, np.array([action])).item()
         if self.render_mode == "human":
             self.render()
@@ -110,5 +111,4 @@ class BattleshipEnv(gym.Env[Array, Any]):
         return rendering.render(self.get_state(), self.render_mode)
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        observation = self._match.observations()[0] if self.rules.is_rangefinder else self._porthole.view.copy()
-        return observation, {"action_mask": self._porthole.int8_mask.copy()}
+        return self._match.observations()[0], {"action_mask": self._porthole.int8_mask.copy()}

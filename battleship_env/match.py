@@ -12,6 +12,7 @@ from battleship_env.engine.jit import Array, Record, boxed
 from battleship_env.engine.rewards import ENDED, STEPPED, Outcomes, outcome_arrays
 from battleship_env.engine.state import AGENT, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
+from battleship_env.recycling import Recycler
 from battleship_env.rounds import Report, play_against_salvo_ai, play_alone
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.mind import LEVELS, make_mind
@@ -44,7 +45,11 @@ class Match(Table):
         super().__init__(rules, count, reward)
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
-        self._observations_shape, self._masks_shape = (count, *rules.observation_shape), (count, rules.action_count)
+        self._recyclers = (
+            *(Recycler(each.shape, each.dtype) for each in outcome_arrays(count)),
+            Recycler((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
+            Recycler((count, rules.action_count), np.dtype(np.int8), self.games.masks),
+        )
         self._one_action = np.zeros(1, np.int64)
         self._mind: Array | None = None
         self._seat: Seat | None = None
@@ -98,14 +103,14 @@ class Match(Table):
 
     def step_and_observe(self, actions: ArrayLike) -> tuple[Report, int, int]:
         """`step`. Returns its report, how many games ended, and how many were dealt anew."""
-        actions, count = checked_actions(actions, self.count, "actions"), self.count
+        actions = checked_actions(actions, self.count, "actions")
         if self._seat is not None:
             return self._step_with_seat(actions)
-        (rewards, flags, turns), masks = outcome_arrays(count), np.empty(self._masks_shape, np.int8)
-        report = rewards, flags, turns, np.empty(self._observations_shape, np.uint8), masks
+        rewards, flags, turns, observations, masks = self._recyclers
+        report = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
         ended, dealt = self._play_rounds(actions, report)
         if self.rules.is_rangefinder:
-            report = rewards, flags, turns, self.observations(), masks
+            report = *report[:3], self.observations(), report[4]
         return report, ended, dealt
 
     def play_out(self, level: str) -> None:

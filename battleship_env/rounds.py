@@ -10,7 +10,8 @@ from battleship_env.engine.turns import ALL_PLAYED, first_refused, forget_last_a
 from battleship_env.salvo_ai.player import choose
 
 Report = tuple[Array, Array, Array, Array, Array]  # `outcome_arrays`, observations, and masks as int8
-_GAMES_AHEAD = 6
+_GAMES_AHEAD = 8
+_GAMES_A_COPY = 128  # enough for one long copy, which is faster than many short ones, and few enough to stay in cache
 
 
 def _play_rounds(
@@ -49,15 +50,19 @@ play_alone, play_against_salvo_ai = Kernel(_play_rounds), Kernel(_play_rounds)
 def _hunt(
     spec: Record, payoff: Record, setup: Record, games: Games, first: int, stop: int, actions: Array, report: Report
 ) -> tuple[int, int]:
-    # The same call twice: LLVM then makes a copy of the loop in which it knows that these rules are off.
-    if spec.sides == 1 and not spec.sonar and spec.pending == ABSENT and report[0].size:
-        counts = _hunt_each(spec, payoff, setup, games, first, stop, actions, report)
-    else:
-        counts = _hunt_each(spec, payoff, setup, games, first, stop, actions, report)
-    if report[0].size:  # one long copy is faster than many short ones
-        copy(games.views[first:stop], report[3][first:stop])
-        copy(games.masks[first:stop], report[4][first:stop])
-    return counts
+    ended = dealt = 0
+    for low in range(first, stop, _GAMES_A_COPY):
+        high = min(low + _GAMES_A_COPY, stop)
+        # The same call twice: LLVM then makes a copy of the loop in which it knows that these rules are off.
+        if spec.sides == 1 and not spec.sonar and spec.pending == ABSENT and report[0].size:
+            counts = _hunt_each(spec, payoff, setup, games, low, high, actions, report)
+        else:
+            counts = _hunt_each(spec, payoff, setup, games, low, high, actions, report)
+        ended, dealt = ended + counts[0], dealt + counts[1]
+        if report[0].size:
+            copy(games.views[low:high], report[3][low:high])
+            copy(games.masks[low:high], report[4][low:high])
+    return ended, dealt
 
 
 @inlined_kernel
@@ -66,7 +71,7 @@ def _hunt_each(
 ) -> tuple[int, int]:
     ended = dealt = 0
     for game in range(first, stop):
-        _fetch_later_shots(spec, games, actions, game, stop - 1)
+        _fetch_later_shots(spec, games, actions, game)
         if games.status[game].to_move == AGENT:
             play(spec, games, game, actions[game])
         else:
@@ -95,10 +100,8 @@ def _duel(
         if agent_waits and status.to_move == NOBODY:
             dealt += _deal_or_rest(spec, setup, games, game, report)
             agent_waits = False
-        if report[0].size:  # these arrive while SalvoAI thinks
-            _fetch(games.views[min(game + 1, stop - 1), OPPONENT])
-            _fetch(games.views[game, AGENT])
-            _fetch(games.masks[game, AGENT])
+        if game + 1 < stop:
+            _fetch(games.views[game + 1, OPPONENT])  # it arrives while SalvoAI thinks
         while agent_waits or status.to_move == OPPONENT:
             seed = games.players[game, OPPONENT].seed
             play(spec, games, game, actions[game] if agent_waits else choose(spec, mind, view, mask, seed))
@@ -122,14 +125,13 @@ def _deal_or_rest(spec: Record, setup: Record, games: Games, game: int, report: 
 
 
 @inlined_kernel
-def _fetch_later_shots(spec: Record, games: Games, actions: Array, game: int, last: int) -> None:
+def _fetch_later_shots(spec: Record, games: Games, actions: Array, game: int) -> None:
     """Copying out the observations empties the processor's cache, so ask early for what the next shots will touch."""
+    last = actions.size - 1
     far, near = min(game + 2 * _GAMES_AHEAD, last), min(game + _GAMES_AHEAD, last)
     prefetch(games.boards[far, OPPONENT], actions[far])
     prefetch(games.masks[far, AGENT], actions[far])
-    cell = min(actions[near], spec.cells - 1)
-    hits = games.boards[near, OPPONENT, cell] != WATER
-    prefetch(games.views[near, AGENT, spec.hit if hits else spec.miss], cell)
+    hits = games.boards[near, OPPONENT, min(actions[near], spec.cells - 1)] != WATER
     fleet = games.fleets[near if hits else last, OPPONENT]
     prefetch(fleet.unhit, 0)
     prefetch(fleet.row, -1)  # where `afloat` lies

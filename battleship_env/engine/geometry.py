@@ -56,4 +56,5 @@ def clashes(spec: Record, fleet: Record, other: int, length: int, row: int, colu
     top, left = fleet.row[other], fleet.column[other]
     other_bottom, other_right = last_cell(spec.lengths[other], top, left, fleet.vertical[other])
     gap = spec.gap
-    return row <= other_bottom + gap and top <= bottom + gap and column <= other_right + gap and left <= right + gap
+    # `&` rather than `and`: the processor cannot guess these, and a wrong guess is dear.
+    return (row <= other_bottom + gap) & (top <= bottom + gap) & (column <= other_right + gap) & (left <= right + gap)

@@ -27,7 +27,8 @@ def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
 
     fleet = games.fleets[game, enemy]
     fleet.unhit[ship] -= 1
-    fleet.afloat -= fleet.unhit[ship] == 0
+    if fleet.unhit[ship] == 0:
+        fleet.afloat -= 1
     return True
 
 

@@ -41,8 +41,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-        for_reading, to_second_level, is_data = map(cgutils.int32_t, (0, 2, 1))
-        arguments = builder.bitcast(address, cgutils.voidptr_t), for_reading, to_second_level, is_data
+        for_reading, to_every_level, is_data = map(cgutils.int32_t, (0, 3, 1))
+        arguments = builder.bitcast(address, cgutils.voidptr_t), for_reading, to_every_level, is_data
         shape = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
         builder.call(cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0"), arguments)
 

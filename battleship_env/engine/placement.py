@@ -1,5 +1,7 @@
 """Drawing a legal fleet at random."""
 
+import numpy as np
+
 from battleship_env.engine.geometry import clashes, last_cell, starts
 from battleship_env.engine.jit import Record, kernel
 from battleship_env.engine.rng import draw_below
@@ -42,13 +44,10 @@ def _all_places(spec: Record, ship: int) -> int:
 @kernel
 def _put(spec: Record, fleet: Record, ship: int, place: int) -> None:
     """Places are numbered in reading order, those across before those down."""
-    for vertical in range(2):
-        rows, columns = starts(spec, spec.lengths[ship], vertical)
-        if place < rows * columns:
-            fleet.row[ship], fleet.column[ship] = divmod(place, columns)
-            fleet.vertical[ship] = vertical
-            return
-        place -= rows * columns
+    rows, columns = starts(spec, spec.lengths[ship], 0)
+    vertical = place >= rows * columns
+    place, columns = np.uint32(place - rows * columns * vertical), np.uint32(spec.width if vertical else columns)
+    fleet.row[ship], fleet.column[ship], fleet.vertical[ship] = place // columns, place % columns, vertical
 
 
 @kernel
@@ -83,10 +82,10 @@ def _is_clear(spec: Record, fleet: Record, placed: int) -> bool:
     """Is the newest ship clear of those placed before it?"""
     ship = spec.largest_first[placed]
     length, row, column, vertical = spec.lengths[ship], fleet.row[ship], fleet.column[ship], fleet.vertical[ship]
+    clash = False
     for earlier in range(placed):
-        if clashes(spec, fleet, spec.largest_first[earlier], length, row, column, vertical):
-            return False
-    return True
+        clash |= clashes(spec, fleet, spec.largest_first[earlier], length, row, column, vertical)
+    return not clash
 
 
 @kernel

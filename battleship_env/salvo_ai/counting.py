@@ -16,37 +16,33 @@ HIDES_IN_READ_WATER = 0.4
 
 @kernel
 def measure_room(spec: Record, mind: Record) -> None:
-    """From `water`, set each cell's room in the four directions, and the `places` of each ship afloat."""
+    """From `water`, set the `places` of each ship afloat, and each cell's room in the four directions.
+
+    Room is the cells of water in a row from a cell on, counted only as far as the longest ship needs.
+    """
     longest = 0
     for ship in range(spec.ship_count):
         longest = max(longest, spec.lengths[ship] * mind.afloat[ship])
     for first in range(0, spec.cells, LANES):
+        left = right = above = below = load(mind.water, first)
+        open_left = open_right = open_above = open_below = left  # is it water all the way so far?
+        for offset in range(1, longest):
+            open_left &= load(mind.water, first - offset)
+            open_right &= load(mind.water, first + offset)
+            open_above &= load(mind.water, first - offset * spec.width)
+            open_below &= load(mind.water, first + offset * spec.width)
+            left, right, above, below = left + open_left, right + open_right, above + open_above, below + open_below
         columns = load(spec.column_of, first)
-        store(mind.right, first, lesser(_room(mind.water, first, 1, longest), _cells_to_border(spec, columns)))
-        store(mind.left, first, lesser(_room(mind.water, first, -1, longest), columns + 1))
-        store(mind.below, first, _room(mind.water, first, spec.width, longest))
-        store(mind.above, first, _room(mind.water, first, -spec.width, longest))
+        store(mind.left, first, lesser(left, columns + 1))
+        store(mind.right, first, lesser(right + columns, spec.width) - columns)
+        store(mind.above, first, above)
+        store(mind.below, first, below)
     for ship in range(spec.ship_count):
         if mind.afloat[ship]:
             length, places = spec.lengths[ship], zeros(np.uint8)
             for first in range(0, spec.cells, LANES):
                 places = places + (load(mind.right, first) >= length) + (load(mind.below, first) >= length)
             mind.places[length] = lane_sum(places)
-
-
-@inlined_kernel
-def _room(water: Array, first: int, step: int, longest: int) -> Lanes:
-    """How many cells of water lie in a row from each cell on, counted as far as the longest ship needs."""
-    unbroken = room = load(water, first)
-    for offset in range(1, longest):
-        unbroken &= load(water, first + offset * step)
-        room += unbroken
-    return room
-
-
-@inlined_kernel
-def _cells_to_border(spec: Record, columns: Lanes) -> Lanes:
-    return zeros(np.uint8) + spec.width - columns
 
 
 @kernel

@@ -76,24 +76,28 @@ def _line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int
 def _read_line(spec: Record, mind: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
     """Also sets `line_leads`."""
     start, step, position, size = _line_through(spec, lead, vertical)
-    free = leads = sure_leads = hits = read_empty = fired_before_move = 0
-    for along in range(size):
+    first = last = position
+    while first > 0 and _passable(mind, start + (first - 1) * step):
+        first -= 1
+    while last < size - 1 and _passable(mind, start + (last + 1) * step):
+        last += 1
+    leads = sure_leads = hits = read_empty = fired_before_move = 0
+    for along in range(first, last + 1):
         cell, bit = start + along * step, 1 << along
         mind.line_leads[along] = mind.explains[cell]
-        free |= bit * mind.free[cell]
         leads |= bit * (mind.lead[cell] > 0)
         hits |= bit * (view[spec.hit, cell] != 0)
         if spec.gap:
             sure_leads |= bit * (mind.lead[cell] == 1)
-        if doubting:
-            read_empty |= bit * (view[spec.stale_empty, cell] != 0)
+        if doubting and not view[spec.stale_empty, lead]:
+            read_empty |= bit * mind.free[cell] * (view[spec.stale_empty, cell] != 0)
             fired_before_move |= bit * (view[spec.fired_before_move, cell] != 0)
-    first, passable = position, free | leads
-    while first > 0 and passable >> (first - 1) & 1:
-        first -= 1
-    last = position + lowest_bit(~passable >> position) - 1
-    read_empty = 0 if read_empty >> position & 1 else read_empty & free
     return _Line(position, first, last, leads & ~(1 << position), sure_leads, hits, read_empty, fired_before_move)
+
+
+@kernel
+def _passable(mind: Record, cell: int) -> bool:
+    return mind.free[cell] != 0 or mind.lead[cell] > 0
 
 
 @kernel

@@ -1,3 +1,6 @@
+import itertools
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 from battleship_env import ENV_IDS, BattleshipVectorEnv, IllegalActionError, Rules, SalvoAI
+from battleship_env.recycling import Recycler
 from tests.helpers import DUEL, HUNT, ROWS_FLEET, any_rules, random_action, seeds
 
 
@@ -128,3 +132,60 @@ def test_one_bad_action_changes_no_game(actions, error, message):
     with pytest.raises(error, match=message):
         envs.step(actions)
     assert envs.get_states() == before
+
+
+def everything_in(result):
+    *arrays, info = result
+    return [*arrays, *info.values()]
+
+
+@pytest.mark.parametrize(
+    "part", [lambda array: array, lambda array: array[1:], memoryview], ids=["all", "view", "buffer"]
+)
+@pytest.mark.parametrize("env_id", [HUNT, DUEL])
+def test_what_a_caller_keeps_is_never_written_again(env_id, part):
+    envs, rng, kept = gym.make_vec(env_id, 3), np.random.default_rng(0), []
+    envs.reset(seed=0)
+    for _ in range(200):
+        arrays = everything_in(envs.step(envs.action_masks().argmax(1)))
+        kept = [pair for pair in kept if rng.random() < 0.6]
+        kept += [(part(array), np.array(part(array))) for array in arrays if rng.random() < 0.2]
+        del arrays
+        assert all(np.array_equal(held, as_it_was) for held, as_it_was in kept)
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize("env_id", ENV_IDS.values())
+def test_a_caller_may_spoil_what_it_gets_and_a_copy_plays_on_alike(env_id, mode):
+    envs = gym.make_vec(env_id, 3, autoreset_mode=mode)
+    envs.reset(seed=0)
+    envs.step([0, 1, 2])
+    twin = pickle.loads(pickle.dumps(envs))
+    for _ in range(120):
+        actions = envs.action_masks().argmax(1)
+        result = envs.step(actions)
+        assert_equal(comparable(result), comparable(twin.step(actions)))
+        arrays = [array for array in everything_in(result) if isinstance(array, np.ndarray)]
+        assert not any(np.shares_memory(*pair) for pair in itertools.combinations(arrays, 2))
+        for array in arrays:
+            array[...] = 1
+            array.flags.writeable = False
+
+
+def test_memory_is_used_again_once_it_is_let_go():
+    recycler = Recycler((4, 5), np.dtype(np.int64))
+    address = recycler.take().ctypes.data
+    held = [recycler.take() for _ in range(6)]
+    assert len({array.ctypes.data for array in held}) == 6
+    assert held[0].ctypes.data == address
+    assert held[0].base is not None
+
+
+@pytest.mark.parametrize(
+    "form", [list, np.int8, lambda actions: np.repeat(actions, 2)[::2], lambda actions: actions.astype(">i8")]
+)
+def test_actions_of_any_whole_type_and_layout_play_alike(form):
+    envs, twin = (gym.make_vec(HUNT, 3) for _ in range(2))
+    envs.reset(seed=0), twin.reset(seed=0)
+    for actions in np.arange(30).reshape(10, 3):
+        assert_equal(envs.step(form(actions)), twin.step(actions))
