@@ -9,26 +9,22 @@ from numpy.typing import ArrayLike
 from battleship_env.agent import Agent, checked_actions
 from battleship_env.checks import unknown
 from battleship_env.engine.jit import Array, Record, boxed
-from battleship_env.engine.rewards import ENDED, STEPPED, Outcomes, outcome_arrays
+from battleship_env.engine.rewards import ENDED, STEPPED, Outcomes
 from battleship_env.engine.state import AGENT, OPPONENT, Games
-from battleship_env.engine.turns import ALL_PLAYED, first_refused
-from battleship_env.recycling import Recycler
+from battleship_env.engine.turns import ALL_PLAYED
 from battleship_env.rounds import Report, play_against_salvo_ai, play_alone
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.mind import LEVELS, make_mind
 from battleship_env.salvo_ai.player import SalvoAI, reply_all
 from battleship_env.seat import Seat
-from battleship_env.table import GameLog, Table
-from battleship_env.threads import share_out, share_size, thread_count
+from battleship_env.stepper import NO_ACTIONS, NO_REPORT, Stepper
+from battleship_env.table import GameLog
 
 DEFAULT_OPPONENT = "salvo-hard"
 _CANNOT_FAIL_HALFWAY = nullcontext()
 
-_NO_ACTIONS = np.zeros(0, np.int64)
-_NO_REPORT = (*outcome_arrays(0), np.zeros((0, 0, 0, 0), np.uint8), np.zeros((0, 0), np.int8))
 
-
-class Match(Table):
+class Match(Stepper):
     """Between calls, every game is either over or waiting for the agent.
 
     A SalvoAI level replies inside the engine, exactly as the agent of that name would. Any other opponent has a `Seat`.
@@ -42,24 +38,14 @@ class Match(Table):
         reward: str | None = None,
         threads: int | None = 1,
     ) -> None:
-        super().__init__(rules, count, reward)
-        self.threads = thread_count(threads, rules, count)
-        self._boxes = self._spec, self._payoff, self._all_drawn
-        self._recyclers = (
-            *(Recycler(each.shape, each.dtype) for each in outcome_arrays(count)),
-            Recycler((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
-            Recycler((count, rules.action_count), np.dtype(np.int8), self.games.masks),
-        )
-        self._one_action = np.zeros(1, np.int64)
-        self._mind: Array | None = None
-        self._seat: Seat | None = None
-        if not rules.is_duel:
-            refuse_opponent(rules, opponent)
-        elif opponent is None or isinstance(opponent, str):
-            self._mind = boxed(make_mind(_checked_level(DEFAULT_OPPONENT if opponent is None else opponent)))
-            self._minds = self._mind.repeat(self.threads)
-        else:
+        refuse_opponent(rules, opponent)
+        level, self._seat = None, None
+        if opponent is not None and not isinstance(opponent, str):
             self._seat = Seat(opponent, rules, OPPONENT)
+        elif rules.is_duel:
+            level = _checked_level(DEFAULT_OPPONENT if opponent is None else opponent)
+        super().__init__(rules, count, level, reward, threads)
+        self._one_action = np.zeros(1, np.int64)
 
     def start_recording(self) -> None:
         super().start_recording()
@@ -78,7 +64,7 @@ class Match(Table):
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
         actions = checked_actions(actions, self.count, "actions")
         if self._seat is None and self.log is None:
-            self._play_rounds(actions, _NO_REPORT)
+            self._play_rounds(actions, NO_REPORT)
             return
         with self.undone_on_error():
             self.move(AGENT, actions)
@@ -92,7 +78,7 @@ class Match(Table):
             self.play(actions)
             return self.outcome(0)
         rounds = play_alone if self._mind is None else play_against_salvo_ai
-        refused, _, _, outcome = rounds.unchecked(self._boxes, self._mind, self._arrays, 0, 1, actions, _NO_REPORT)
+        refused, _, _, outcome = rounds.unchecked(self._boxes, self._mind, self._arrays, 0, 1, actions, NO_REPORT)
         if refused != ALL_PLAYED:
             raise self._refusal(AGENT, 0, action)
         return outcome
@@ -106,8 +92,7 @@ class Match(Table):
         actions = checked_actions(actions, self.count, "actions")
         if self._seat is not None:
             return self._step_with_seat(actions)
-        rewards, flags, turns, observations, masks = self._recyclers
-        report = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
+        report = self._new_report()
         ended, dealt = self._play_rounds(actions, report)
         if self.rules.is_rangefinder:
             report = *report[:3], self.observations(), report[4]
@@ -145,7 +130,7 @@ class Match(Table):
 
     def _reply(self) -> None:
         if self._mind is not None:
-            self._play_rounds(_NO_ACTIONS, _NO_REPORT)
+            self._play_rounds(NO_ACTIONS, NO_REPORT)
         while self._seat is not None and (actions := self._seat.choose(self.games)) is not None:
             self.move(OPPONENT, actions)
 
@@ -159,22 +144,6 @@ class Match(Table):
         flags[STEPPED, finished] = False
         report = rewards, flags, turns, self.observations(), self.masks().view(np.int8)
         return report, int(flags[ENDED].sum()), finished.size
-
-    def _play_rounds(self, actions: Array, report: Report) -> tuple[int, int]:
-        rounds = (play_alone if self._mind is None else play_against_salvo_ai).unchecked
-        if self.threads == 1 or not actions.size:
-            refused, ended, dealt, _ = rounds(self._boxes, self._mind, self._arrays, 0, self.count, actions, report)
-            if refused != ALL_PLAYED:
-                self._raise_if_refused(AGENT, refused, actions)
-            return ended, dealt
-
-        def play_share(thread: int, first: int, stop: int) -> tuple[int, int]:
-            mind = None if self._mind is None else self._minds[thread : thread + 1]
-            return rounds(self._boxes, mind, self._arrays, first, stop, actions, report)[1:3]
-
-        self._raise_if_refused(AGENT, first_refused(self._spec[0], self.games, AGENT, actions, 0, self.count), actions)
-        shares = share_out(play_share, self.count, share_size(self.rules), self.threads)
-        return sum(ended for ended, _ in shares), sum(dealt for _, dealt in shares)
 
 
 def refuse_opponent(rules: Rules, opponent: object) -> None:

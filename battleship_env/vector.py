@@ -23,7 +23,10 @@ _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
 
 
 class BattleshipVectorEnv(VectorEnv):
-    """Many games in one kernel call. It equals Gymnasium's `SyncVectorEnv` of `BattleshipEnv`s step for step."""
+    """Many games in one kernel call. It equals Gymnasium's `SyncVectorEnv` of `BattleshipEnv`s step for step.
+
+    `threads` share a step's games. By default a large batch gets as many as it has work and cores for.
+    """
 
     metadata: dict[str, Any] = rendering.METADATA | {
         "render_modes": ["ansi", "rgb_array"],

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ def _kernel_fingerprint():
         for path in sorted((ROOT / package).rglob("*.py"))
     ]
     return hashlib.sha256(
-        b"".join(source for source in sources if b"kernel\n" in source or b"np.dtype(" in source)
+        b"".join(source for source in sources if re.search(rb"kernel\n|np\.dtype\(|from numba", source))
     ).hexdigest()[:16]
 
 

@@ -46,8 +46,9 @@ def _put(spec: Record, fleet: Record, ship: int, place: int) -> None:
     """Places are numbered in reading order, those across before those down."""
     rows, columns = starts(spec, spec.lengths[ship], 0)
     vertical = place >= rows * columns
-    place, columns = np.uint32(place - rows * columns * vertical), np.uint32(spec.width if vertical else columns)
-    fleet.row[ship], fleet.column[ship], fleet.vertical[ship] = place // columns, place % columns, vertical
+    # Dividing 32 bits is quicker than 64.
+    start, across = np.uint32(place - rows * columns * vertical), np.uint32(spec.width if vertical else columns)
+    fleet.row[ship], fleet.column[ship], fleet.vertical[ship] = start // across, start % across, vertical
 
 
 @kernel
