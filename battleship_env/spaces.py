@@ -10,8 +10,8 @@ from battleship_env.ocean import distances
 from battleship_env.rules import RULE_NAMES, Rules
 
 
-def rules_from_keywords(keywords: dict[str, Any]) -> Rules:
-    only_known("option", keywords, (*RULE_NAMES, "opponent", "reward", "render_mode"))
+def rules_from_keywords(keywords: dict[str, Any], *other_options: str) -> Rules:
+    only_known("option", keywords, (*RULE_NAMES, "opponent", "reward", "render_mode", *other_options))
     return Rules(**keywords)
 
 

@@ -45,7 +45,7 @@ class BattleshipVectorEnv(VectorEnv):
         **rules: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
-        self.rules = spaces.rules_from_keywords(rules)
+        self.rules = spaces.rules_from_keywords(rules, "autoreset_mode", "threads")
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.single_observation_space = spaces.observation_space(self.rules)
         self.single_action_space = spaces.action_space(self.rules)

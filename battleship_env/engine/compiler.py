@@ -102,7 +102,7 @@ class _Program(_Unoptimised):
         tuning.loop_vectorization = not self.name.startswith("battleship_env.")
         tidying = llvm.create_new_module_pass_manager()  # cheaply leaves a fifth of the instructions for the rest
         for name in ("sroa", "simplify_cfg", "instruction_combine", "ipsccp", "simplify_cfg", "dead_arg_elimination"):
-            getattr(tidying, f"add_{name}_pass")()
+            getattr(tidying, f"add_{name}_pass", lambda: None)()  # Numba 0.61 lacks some
         tidying.run(self._final_module, llvm.create_pass_builder(self._codegen._tm, tuning))
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
