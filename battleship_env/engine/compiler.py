@@ -23,6 +23,7 @@ from battleship_env.engine.pipeline import KernelCompiler
 
 # Kernels release the GIL, divide as NumPy does, and cannot allocate, which spares every array view its counting.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_MOST_TO_INLINE = 150  # instructions: what is inlined is optimised all over again in its caller
 _NOWHERE_TO_KEEP = "To keep it for later runs, set NUMBA_CACHE_DIR to a folder that can be written"
 
 
@@ -104,6 +105,10 @@ class _Program(_Unoptimised):
         for name in ("sroa", "simplify_cfg", "instruction_combine", "ipsccp", "simplify_cfg", "dead_arg_elimination"):
             getattr(tidying, f"add_{name}_pass", lambda: None)()  # Numba 0.61 lacks some
         tidying.run(self._final_module, llvm.create_pass_builder(self._codegen._tm, tuning))
+        for function in self._final_module.functions:
+            size = sum(1 for block in function.blocks for _ in block.instructions)
+            if size > _MOST_TO_INLINE and b"alwaysinline" not in b" ".join(function.attributes):
+                function.add_function_attribute("noinline")
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 

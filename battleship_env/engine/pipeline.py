@@ -8,7 +8,7 @@ from numba.core import compiler, compiler_machinery, config, lowering, typed_pas
 _UNNEEDED_PASSES = {
     *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables", "InlineOverloads"),
     *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass", "NopythonRewrites"),
-    *("RewriteSemanticConstants", "RewriteDynamicRaises", "AnnotateTypes", "DumpParforDiagnostics"),
+    *("RewriteSemanticConstants", "RewriteDynamicRaises", "IRLegalization", "AnnotateTypes", "DumpParforDiagnostics"),
 }
 
 
@@ -18,6 +18,12 @@ class KernelCompiler(compiler.Compiler):
         steps = {step: about for step, about in pipeline.passes if step.__name__ not in _UNNEEDED_PASSES}
         pipeline.passes = [(_Lowering if step is typed_passes.NativeLowering else step, steps[step]) for step in steps]
         pipeline.finalize()
+
+        def run_without_report(_: int, step: Any, state: Any) -> None:
+            step.analysis = pipeline._analysis
+            step.run_pass(state)
+
+        pipeline._runPass = run_without_report
         return [pipeline]
 
 
@@ -35,9 +41,6 @@ class _Lower(lowering.Lower):
             return super().lower_setitem(array, index, value, _with_unsigned_index(signature))
         dtype = self.typeof(array.name).dtype
         return self.context.pack_value(self.builder, dtype, self._cast_var(value, dtype), address)
-
-    def delvar(self, name: str) -> None:
-        """Kernels own no memory, so there is nothing to let go."""
 
     def _address(self, array: Any, index: Any) -> Any:
         """Of one element of a contiguous array, in a few instructions for Numba's dozens. Otherwise None."""

@@ -100,3 +100,11 @@ def test_help_names_every_agent_and_loads_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert all(name in done.stdout for name in AGENT_NAMES)
     assert not any(module in done.stderr for module in ("numba", "torch", "gymnasium"))
+
+
+def test_the_first_help_lists_every_command_in_full_without_loading_rich():
+    command = [sys.executable, "-X", "importtime", "-m", "battleship_train", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert all(name in done.stdout for name in ("compare", "evaluate", "diagnose", "train", "play", "replay", "locate"))
+    assert "..." not in done.stdout.partition("Commands")[2]
+    assert "rich.console" not in done.stderr

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from battleship_train.cli.diagnosing import diagnose
 from battleship_train.cli.judging import compare, evaluate
@@ -18,7 +19,16 @@ from battleship_train.cli.training import train
 
 USER_ERROR, INTERRUPTED = 2, 130
 
+
+class _Commands(TyperGroup):
+    def format_help(self, *arguments: Any) -> None:  # type: ignore[override]
+        """In plain text. Loading rich to draw a box round eight lines would double the time that this takes."""
+        self.rich_markup_mode = None
+        super().format_help(*arguments)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Train Battleship agents, find out how good they are, and play against them.",
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -25,7 +25,7 @@ def diagnose(
     handling: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
-    """Show what a Hunt policy does wrong, shot by shot, against the exact odds."""
+    """Set each shot of a Hunt policy against the exact odds."""
     with playing() as progress:
         import battleship_agents
         from battleship_agents.diagnosis.findings import badness

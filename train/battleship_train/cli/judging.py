@@ -5,14 +5,16 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console, RenderableType
 
 from battleship_train.cli.flags import POLICY_FLAGS, RULE_FLAGS, WORKER_FLAGS, WORKERS_PANEL, with_flags
 from battleship_train.cli.progress import progress_bar
 from battleship_train.cli.reporting import REPORT_FLAGS, REPORT_PANEL, Reporting, duels_for_matrix
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 Games = Annotated[int, typer.Option(help="Games for each agent.")]
 Seed = Annotated[int, typer.Option(help="Which set of evaluation fleets.")]
@@ -163,8 +165,10 @@ def _report(
             print(*lines, sep="\n")
 
 
-def show(output: dict[str, Any] | RenderableType) -> None:
+def show(output: "dict[str, Any] | RenderableType") -> None:
     if isinstance(output, dict):
         print(json.dumps(output))
     else:
+        from rich.console import Console
+
         Console().print(output)
