@@ -21,7 +21,7 @@ USER_ERROR, INTERRUPTED = 2, 130
 
 
 class _Commands(TyperGroup):
-    def format_help(self, *arguments: Any) -> None:  # type: ignore[override]
+    def format_help(self, *arguments: Any) -> None:
         """In plain text. Loading rich to draw a box round eight lines would double the time that this takes."""
         self.rich_markup_mode = None
         super().format_help(*arguments)
