@@ -1,6 +1,5 @@
 """Our envs under random legal play. A row that only resets has taken no step."""
 
-import itertools
 from typing import Any
 
 import gymnasium as gym
@@ -8,7 +7,7 @@ import numpy as np
 
 from battleship_env import ENV_IDS
 from battleship_env.engine.jit import Array, Kernel
-from benchmarks.racing.peers import shuffled_orders
+from benchmarks.racing.peers import fire_in_orders, shuffled_orders
 from benchmarks.racing.turns import Burst
 
 _STEPS_A_BURST = 10_000
@@ -17,17 +16,7 @@ _CALLS_TO_SETTLE = {"hunt": 300, "duel": 40}  # games begin together, and take t
 
 
 def single_hunt(**options: Any) -> Burst:
-    env, orders = gym.make(ENV_IDS["hunt"], **options), itertools.cycle(shuffled_orders(100))
-    env.reset(seed=0)
-
-    def one_game() -> int:
-        env.reset()
-        for steps, action in enumerate(next(orders), 1):
-            if env.step(action)[2]:
-                return steps
-        raise AssertionError("a fleet outlived a shot at every cell")
-
-    return one_game
+    return fire_in_orders(gym.make(ENV_IDS["hunt"], **options), shuffled_orders(100))
 
 
 def single_duel(**options: Any) -> Burst:

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from typing import Any
 
 from benchmarks.racing.turns import Burst
 
@@ -17,22 +18,27 @@ def shuffled_orders(cells: int, count: int = 256) -> list[list[int]]:
     return [rng.sample(range(cells), cells) for _ in range(count)]
 
 
-def popgym() -> Burst:
-    import gymnasium as gym
-
-    gym.register("POPGymBattleship-v0", "popgym.envs.battleship:Battleship")
-    env = gym.make("POPGymBattleship-v0", board_size=10, ship_sizes=[5, 4, 3, 3, 2])
+def fire_in_orders(env: Any, orders: list[list[Any]]) -> Burst:
+    """One whole game of a single env at each burst."""
     env.reset(seed=0)
-    orders = itertools.cycle([[divmod(cell, 10) for cell in order] for order in shuffled_orders(100)])
+    coming = itertools.cycle(orders)
 
     def one_game() -> int:
         env.reset()
-        for steps, action in enumerate(next(orders), 1):
+        for steps, action in enumerate(next(coming), 1):
             if env.step(action)[2]:
                 return steps
         raise AssertionError("a fleet outlived a shot at every cell")
 
     return one_game
+
+
+def popgym() -> Burst:
+    import gymnasium as gym
+
+    gym.register("POPGymBattleship-v0", "popgym.envs.battleship:Battleship")
+    env = gym.make("POPGymBattleship-v0", board_size=10, ship_sizes=[5, 4, 3, 3, 2])
+    return fire_in_orders(env, [[divmod(cell, 10) for cell in order] for order in shuffled_orders(100)])
 
 
 def open_spiel() -> Burst:
