@@ -6,15 +6,15 @@ from importlib.util import find_spec
 import gymnasium as gym
 
 from battleship_env.agent import Agent
-from battleship_env.cells import cell_name
+from battleship_env.batch.games import IllegalActionError
+from battleship_env.checks import MissingExtraError
+from battleship_env.coordinates import cell_name
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.env import BattleshipEnv
-from battleship_env.extras import MissingExtraError
 from battleship_env.replay import Replay
 from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
 from battleship_env.snapshot import GameState
-from battleship_env.table import IllegalActionError
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from battleship_env.arrays import Array
 from battleship_env.checks import whole_number
-from battleship_env.engine.jit import Array
 from battleship_env.engine.spec import make_spec
 from battleship_env.rules import Rules
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 from numbers import Integral
 
 import numpy as np
@@ -38,3 +39,24 @@ def unknown(what: str, value: object, choices: Collection[str]) -> str:
     close = get_close_matches(str(value).lower(), choices, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     return f"unknown {what} {value!r}{hint}; choose from {', '.join(choices)}"
+
+
+_MODULES = {
+    "dask": ("distributed",),
+    "figures": ("matplotlib",),
+    "pettingzoo": ("pettingzoo",),
+    "pictures": ("PIL",),
+    "train": ("torch", "safetensors", "stable_baselines3", "sb3_contrib", "tensorboard"),
+    "xlsx": ("openpyxl",),
+}
+
+
+class MissingExtraError(ImportError):
+    """A feature needs an extra that is not installed."""
+
+
+def require_extra(extra: str, feature: str) -> None:
+    if any(find_spec(module) is None for module in _MODULES[extra]):
+        raise MissingExtraError(
+            f'{feature} needs the {extra} extra: run pip install ".[{extra}]" in a clone of battleship-env'
+        )

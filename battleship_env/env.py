@@ -6,13 +6,19 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from battleship_env import rendering, spaces
+from battleship_env import rendering
 from battleship_env.agent import Agent, checked_action
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
+from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.engine.state import OPPONENT
-from battleship_env.match import Match
-from battleship_env.observing import Porthole, distances_told
-from battleship_env.options import draw_seed, parse_options, parse_seed
+from battleship_env.fleets import draw_seed, parse_options, parse_seed
+from battleship_env.observations import (
+    ObservationView,
+    action_space,
+    distances_told,
+    observation_space,
+    rules_from_keywords,
+)
 from battleship_env.replay import Replay
 from battleship_env.snapshot import GameState
 
@@ -38,25 +44,25 @@ class BattleshipEnv(gym.Env[Array, Any]):
         render_mode: str | None = None,
         **rules: Any,
     ) -> None:
-        self.rules = spaces.rules_from_keywords(rules)
+        self.rules = rules_from_keywords(rules)
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
-        self.observation_space = spaces.observation_space(self.rules)
-        self.action_space = spaces.action_space(self.rules)
+        self.observation_space = observation_space(self.rules)
+        self.action_space = action_space(self.rules)
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
-        self._match = Match(self.rules, 1, opponent, reward)
-        self._porthole = Porthole(self.rules, self._match.games)
+        self._batch = OpponentBatch(self.rules, 1, opponent, reward)
+        self._view = ObservationView(self.rules, self._batch.games)
         self._is_rangefinder = self.rules.is_rangefinder
         self._dealt = self._playing = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         setups = () if options is None else (parse_options(self.rules, options),)
-        with self._match.undone_on_error():
+        with self._batch.undone_on_error():
             if seed is not None:
-                self._match.seed(0, parse_seed(seed))
+                self._batch.seed(0, parse_seed(seed))
                 super().reset(seed=int(seed))
             elif not self._dealt:
-                self._match.seed(0, draw_seed(self.np_random))
-            self._match.deal(_THE_ROW, *setups)
+                self._batch.seed(0, draw_seed(self.np_random))
+            self._batch.deal(_THE_ROW, *setups)
         self._dealt = self._playing = True
         if self.render_mode == "human":
             self.render()
@@ -65,27 +71,27 @@ class BattleshipEnv(gym.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._playing:
             raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
-        action, match, porthole = checked_action(self.rules, action), self._match, self._porthole
-        reward, terminated, truncated, illegal = match.play_one(action)
-        observation, info = porthole.view.copy(), {"action_mask": porthole.int8_mask.copy(), "illegal": illegal}
+        action, batch, view = checked_action(self.rules, action), self._batch, self._view
+        reward, terminated, truncated, illegal = batch.play_one(action)
+        observation, info = view.view.copy(), {"action_mask": view.int8_mask.copy(), "illegal": illegal}
         if self._is_rangefinder:
-            observation = match.observations()[0]
-            info["distance"] = distances_told(self.rules, match.games, np.array([action])).item()
+            observation = batch.observations()[0]
+            info["distance"] = distances_told(self.rules, batch.games, np.array([action])).item()
         if self.render_mode == "human":
             self.render()
         if terminated or truncated:
             self._playing = False
-            info |= match.score(0)
+            info |= batch.score(0)
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
         """Which actions are legal, as bools. All true once the game is over."""
-        return self._porthole.mask.copy()
+        return self._view.mask.copy()
 
     def get_state(self) -> GameState:
         if not self._dealt:
             raise ResetNeeded("there is no game yet: call reset() first")
-        return self._match.state()
+        return self._batch.state()
 
     def set_state(self, state: GameState) -> tuple[Array, dict[str, Any]]:
         """Go back to a saved game. Returns its observation and info, as `reset` does."""
@@ -95,20 +101,20 @@ class BattleshipEnv(gym.Env[Array, Any]):
             raise ValueError(f"this state was saved under other rules: they differ in {', '.join(differences)}")
         if state.games.status["to_move"][0] == OPPONENT:
             raise ValueError("in this state the opponent is to move, and the env steps only for the agent")
-        self._match.restore(state.games)
+        self._batch.restore(state.games)
         self._dealt, self._playing = True, not state.over
         return self._observe()
 
     def start_recording(self) -> None:
         """Keep each game's moves for `get_replay`, from the next `reset` on. It changes no game."""
-        self._match.start_recording()
+        self._batch.start_recording()
 
     def get_replay(self) -> Replay:
         """The current game so far."""
-        return Replay.of(self._match)
+        return Replay.of(self._batch)
 
     def render(self) -> Any:
         return rendering.render(self.get_state(), self.render_mode)
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        return self._match.observations()[0], {"action_mask": self._porthole.int8_mask.copy()}
+        return self._batch.observations()[0], {"action_mask": self._view.int8_mask.copy()}

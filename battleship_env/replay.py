@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_env.answers import Answer, answer_to
+from battleship_env.batch.games import GameBatch
+from battleship_env.checks import require_extra
 from battleship_env.engine.state import NOBODY
-from battleship_env.extras import require_extra
 from battleship_env.files import read_versioned, write_whole
-from battleship_env.options import SIDES, parse_options
+from battleship_env.fleets import SIDES, parse_options
+from battleship_env.moves import Answer, answer_to
 from battleship_env.rules import Rules
 from battleship_env.snapshot import GameState
-from battleship_env.table import Table
 
 FORMAT = "battleship-replay"
 FORMAT_VERSION = 1
@@ -40,7 +40,7 @@ class Move(NamedTuple):
         return f"{SIDES[self.side]}: {self.state.rules.action_name(self.action)}{_ANSWERED * bool(words)}{words}"
 
 
-def make_move(table: Table, action: int) -> Move:
+def make_move(table: GameBatch, action: int) -> Move:
     """Play one action for the side to move at a table of one game."""
     side = table.to_move()
     before = table.observations(side)[0]
@@ -58,7 +58,7 @@ class Replay:
     actions: tuple[int, ...]  # both sides', in order
 
     @classmethod
-    def of(cls, table: Table) -> "Replay":
+    def of(cls, table: GameBatch) -> "Replay":
         if table.log is None:
             raise ValueError("this game was not recorded from its start: call start_recording(), then reset()")
         dealt, rules = table.log.dealt, table.rules
@@ -116,16 +116,16 @@ class Replay:
         return cls(rules, fields["start"], actions)
 
 
-def _deal(rules: Rules, start: dict[str, Any]) -> Table:
+def _deal(rules: Rules, start: dict[str, Any]) -> GameBatch:
     setup = parse_options(rules, start)
     if setup["given"].sum() < 1 + rules.is_duel or (rules.is_duel and setup["first"] == NOBODY):
         raise ValueError("its start does not say where every ship lay and who opened")
-    table = Table(rules)
+    table = GameBatch(rules)
     table.deal(np.arange(1), setup)
     return table
 
 
-def _follow(table: Table, texts: list[Any]) -> Iterator[int]:
+def _follow(table: GameBatch, texts: list[Any]) -> Iterator[int]:
     rules = table.rules
     by_name = {rules.action_name(action): action for action in range(rules.action_count)}
     for number, text in enumerate(texts, 1):

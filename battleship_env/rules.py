@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_env.cells import cell_name
 from battleship_env.checks import one_of, only_known, true_or_false, whole_number
+from battleship_env.coordinates import Point, cell_name, checked_ocean
 from battleship_env.engine.crowding import require_room
 from battleship_env.engine.spec import MAX_SHIPS, MAX_SIDE, PLACEMENTS, REVEALS
-from battleship_env.ocean import Point, checked_ocean
 
 _BOARD = {"height": 10, "width": 10, "ships": (5, 4, 3, 3, 2), "reveal": "name"}
 _ONE_SHOT = {"sonar": False, "reposition": False, "salvo": 1}

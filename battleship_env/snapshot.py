@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
+from battleship_env.coordinates import Point
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
 from battleship_env.fleets import Place, describe_fleet
-from battleship_env.ocean import Point
 from battleship_env.rules import Rules
 
 

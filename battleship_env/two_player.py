@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Space
 
-from battleship_env import rendering, spaces
+from battleship_env import rendering
 from battleship_env.agent import checked_action
-from battleship_env.checks import only_known
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
+from battleship_env.batch.games import GameBatch
+from battleship_env.checks import only_known, require_extra
 from battleship_env.engine.state import NOBODY
-from battleship_env.extras import require_extra
-from battleship_env.options import SIDES, draw_seed, parse_options, parse_seed
+from battleship_env.fleets import SIDES, draw_seed, parse_options, parse_seed
+from battleship_env.observations import action_space, observation_space, with_mask
 from battleship_env.replay import Replay
 from battleship_env.rules import RULE_NAMES, Rules
 from battleship_env.snapshot import GameState
-from battleship_env.table import Table
 
 require_extra("pettingzoo", "the two-player env")
 
@@ -48,14 +48,13 @@ class TwoPlayerEnv(AECEnv):
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self.possible_agents = list(PLAYERS)
-        self.action_spaces = {player: spaces.action_space(self.rules) for player in PLAYERS}
+        self.action_spaces = {player: action_space(self.rules) for player in PLAYERS}
         self.observation_spaces = {
-            player: spaces.with_mask(spaces.observation_space(self.rules), self.rules.action_count)
-            for player in PLAYERS
+            player: with_mask(observation_space(self.rules), self.rules.action_count) for player in PLAYERS
         }
-        self._table = Table(self.rules, 1, reward)
-        self._table.seed(0, draw_seed(np.random.default_rng()))
-        self._table.start_recording()
+        self._batch = GameBatch(self.rules, 1, reward)
+        self._batch.seed(0, draw_seed(np.random.default_rng()))
+        self._batch.start_recording()
 
     def observation_space(self, agent: str) -> Space:
         return self.observation_spaces[agent]
@@ -70,52 +69,52 @@ class TwoPlayerEnv(AECEnv):
             known["first"] = SIDES[PLAYERS.index(known["first"])]
         setup = parse_options(self.rules, known)
         if seed is not None:
-            self._table.seed(0, parse_seed(seed))
-        self._table.deal(np.arange(1), setup)
+            self._batch.seed(0, parse_seed(seed))
+        self._batch.deal(np.arange(1), setup)
         self.agents = list(PLAYERS)
         self.rewards, self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0), dict.fromkeys(PLAYERS, 0.0)
         self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)
         self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
         self._skip_agent_selection = None
-        self.agent_selection = PLAYERS[self._table.to_move()]
+        self.agent_selection = PLAYERS[self._batch.to_move()]
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
         side = PLAYERS.index(agent)
-        mask = self._table.masks(side)[0] & (self._table.to_move() in (side, NOBODY))
-        return {"observation": self._table.observations(side)[0], "action_mask": mask.view(np.int8)}
+        mask = self._batch.masks(side)[0] & (self._batch.to_move() in (side, NOBODY))
+        return {"observation": self._batch.observations(side)[0], "action_mask": mask.view(np.int8)}
 
     def step(self, action: Any) -> None:
         mover = self.agent_selection
         if self.terminations[mover] or self.truncations[mover]:
             self._was_dead_step(action)
             return
-        table, side = self._table, PLAYERS.index(mover)
+        batch, side = self._batch, PLAYERS.index(mover)
         actions = np.array([checked_action(self.rules, action)], np.int64)
-        table.move(side, actions)
-        table.games.players[0, 1 - side]["ended_turn"] = False  # the other player's last turn has been paid for
+        batch.move(side, actions)
+        batch.games.players[0, 1 - side]["ended_turn"] = False  # the other player's last turn has been paid for
         self._cumulative_rewards[mover] = 0.0
         for seat, player in enumerate(PLAYERS):
-            self.rewards[player], self.terminations[player], self.truncations[player], illegal = table.outcome(0, seat)
+            self.rewards[player], self.terminations[player], self.truncations[player], illegal = batch.outcome(0, seat)
             self.infos[player] = {"illegal": illegal}
-            if table.to_move() == NOBODY:
-                self.infos[player] |= table.score(0, seat)
+            if batch.to_move() == NOBODY:
+                self.infos[player] |= batch.score(0, seat)
         self._accumulate_rewards()
-        self.agent_selection = PLAYERS[1 - side if table.to_move() == NOBODY else table.to_move()]
+        self.agent_selection = PLAYERS[1 - side if batch.to_move() == NOBODY else batch.to_move()]
         if self.render_mode == "human":
             self.render()
 
     def get_state(self) -> GameState:
-        return self._table.state()
+        return self._batch.state()
 
     def get_replay(self) -> Replay:
         """The current game so far."""
-        return Replay.of(self._table)
+        return Replay.of(self._batch)
 
     def render(self) -> Any:
         """From player_0's seat."""
-        return rendering.render(self._table.state(), self.render_mode)
+        return rendering.render(self._batch.state(), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -8,15 +8,15 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from battleship_env import rendering, spaces
+from battleship_env import rendering
 from battleship_env.agent import Agent, checked_actions
+from battleship_env.arrays import Array
+from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.checks import whole_number
-from battleship_env.engine.jit import Array
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
 from battleship_env.engine.state import AGENT
-from battleship_env.match import Match
-from battleship_env.observing import distances_told, observe
-from battleship_env.options import draw_seed, parse_options, parse_seed
+from battleship_env.fleets import draw_seed, parse_options, parse_seed
+from battleship_env.observations import action_space, distances_told, observation_space, observe, rules_from_keywords
 from battleship_env.snapshot import GameState
 
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
@@ -45,16 +45,16 @@ class BattleshipVectorEnv(VectorEnv):
         **rules: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
-        self.rules = spaces.rules_from_keywords(rules, "autoreset_mode", "threads")
+        self.rules = rules_from_keywords(rules, "autoreset_mode", "threads")
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
-        self.single_observation_space = spaces.observation_space(self.rules)
-        self.single_action_space = spaces.action_space(self.rules)
+        self.single_observation_space = observation_space(self.rules)
+        self.single_action_space = action_space(self.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._match = Match(self.rules, self.num_envs, opponent, reward, threads)
+        self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads)
         self._dealt = False
         self._is_duel = self.rules.is_duel
 
@@ -70,42 +70,42 @@ class BattleshipVectorEnv(VectorEnv):
         seeds = self._row_seeds(seed)
         rows = np.flatnonzero(chosen)
         seeded = [row for row in rows.tolist() if seeds[row] is not None]
-        with self._match.undone_on_error():
-            self._match.seed(seeded, np.array([seeds[row] for row in seeded], np.uint64))
-            self._match.deal(rows, setup)
+        with self._batch.undone_on_error():
+            self._batch.seed(seeded, np.array([seeds[row] for row in seeded], np.uint64))
+            self._batch.deal(rows, setup)
         self._dealt = True
-        masks = self._match.masks()
+        masks = self._batch.masks()
         masks[~chosen] = False
-        return self._match.observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
+        return self._batch.observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         if not self._dealt:
             self._require_games()
-        if self._match.cannot_fail_halfway:
+        if self._batch.cannot_fail_halfway:
             return self._step(actions)
-        with self._match.undone_on_error():
+        with self._batch.undone_on_error():
             return self._step(actions)
 
     @property
-    def match(self) -> Match:
+    def match(self) -> OpponentBatch:
         """The games themselves, hidden fleets and all: for a critic or a checkpoint, never for an agent."""
-        return self._match
+        return self._batch
 
     def action_masks(self) -> Array:
         """Which actions are legal, as bools of shape `(num_envs, actions)`."""
-        return self._match.masks()
+        return self._batch.masks()
 
     def get_states(self) -> tuple[GameState, ...]:
         """Each row's game, in the form that the single env's `set_state` takes."""
         self._require_games()
-        return tuple(self._match.state(row) for row in range(self.num_envs))
+        return tuple(self._batch.state(row) for row in range(self.num_envs))
 
     def render(self) -> tuple[Any, ...]:
         return tuple(rendering.render(state, self.render_mode) for state in self.get_states())
 
     def _step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Each NumPy call here costs as much as stepping a dozen boards, so the kernel fills every array."""
-        match = self._match
+        match = self._batch
         if self.autoreset_mode is _DISABLED and (over := match.over()).any():
             checked_actions(actions, self.num_envs, "actions")
             raise ResetNeeded(f"the game in row {over.argmax()} is over: reset it with options={{'reset_mask': ...}}")
@@ -140,9 +140,9 @@ class BattleshipVectorEnv(VectorEnv):
             if name in ("illegal", "distance") and len(rows) < self.num_envs:
                 last[name][rows] = 0
                 info[name], info[f"_{name}"] = last[name], going_on.copy()
-        self._match.deal(rows)
-        observations[rows] = observe(self.rules, self._match.games, AGENT, rows)
-        last["action_mask"][rows] = self._match.games.masks[rows, AGENT]
+        self._batch.deal(rows)
+        observations[rows] = observe(self.rules, self._batch.games, AGENT, rows)
+        last["action_mask"][rows] = self._batch.games.masks[rows, AGENT]
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:

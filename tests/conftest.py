@@ -26,6 +26,7 @@ def _kernel_fingerprint():
 CACHE = ROOT / ".numba_cache" / _kernel_fingerprint()
 os.environ["NUMBA_CACHE_DIR"] = str(CACHE)
 os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # a recipe with two threads would spin while the other worker has their core
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -41,7 +42,7 @@ def pytest_configure(config):
 @pytest.fixture(scope="session", autouse=True)
 def _one_compile_at_a_time():
     """Workers share the cache. The project is imported only now, as Numba reads its folder on import."""
-    from battleship_agents.referee.compiling import taking_turns_to_compile
+    from battleship_env.jit.cache import taking_turns_to_compile
 
     with taking_turns_to_compile():
         yield

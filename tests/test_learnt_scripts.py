@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from battleship_agents import evaluate
-from battleship_agents.ppo.card import read_card
+from battleship_agents.neural.card import read_card
 from battleship_agents.registry import SHIPPED_WEIGHTS
 from battleship_env import Rules
 from scripts.learnt_agents import away

@@ -5,8 +5,8 @@ import pytest
 
 from battleship_agents import evaluate, evaluation_seed, tables
 from battleship_env import FIRST_RESERVED_SEED
-from battleship_env.engine.jit import boxed
-from battleship_env.table import Table
+from battleship_env.arrays import boxed
+from battleship_env.batch.games import GameBatch
 from scripts.spiral_switch import games, search
 from scripts.spiral_switch.__main__ import main
 
@@ -15,16 +15,16 @@ from scripts.spiral_switch.__main__ import main
 def uncompiled_loop(monkeypatch):
     """Compiling the loop takes longer than these few games do in Python. Kernels need records with attributes."""
 
-    def play(spec, mind, plan, arrays, stop_stage):
+    def play(spec, scratch, plan, arrays, stop_stage):
         arrays = tuple(array.view(np.recarray) if array.dtype.names else array for array in arrays)
-        loop(boxed(spec).view(np.recarray)[0], boxed(mind).view(np.recarray)[0], plan, arrays, stop_stage)
+        loop(boxed(spec).view(np.recarray)[0], boxed(scratch).view(np.recarray)[0], plan, arrays, stop_stage)
 
     loop = games._play.py_func
     monkeypatch.setattr(games, "_play", play)
 
 
 def test_the_quick_loop_plays_the_games_that_the_agent_does():
-    table, rows = Table(games.RULES, 20), np.arange(20)
+    table, rows = GameBatch(games.RULES, 20), np.arange(20)
     table.seed(rows, [evaluation_seed(game) for game in rows])
     table.deal(rows)
     turns = evaluate("j2fk2", games.RULES, games=20).turns

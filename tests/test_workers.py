@@ -14,8 +14,8 @@ import pytest
 from distributed import LocalCluster
 
 from battleship_agents import WorkerError, compare, evaluate, round_robin
-from battleship_agents.parallel import dispatch
-from battleship_agents.referee.chunk import CHUNK
+from battleship_agents.evaluation import dispatch
+from battleship_agents.evaluation.chunk import CHUNK
 from battleship_train import sweep
 from tests.helpers import ROOT
 
@@ -155,7 +155,7 @@ def test_two_seats_that_draw_from_one_generator_still_do_on_a_worker(lab):
 
 def test_few_chunks_are_in_flight_and_an_agent_is_unpacked_once_unless_a_worker_lost_it(monkeypatch):
     unpack, unpacked, sent, ahead = dispatch.unpack_players, [], [], []
-    monkeypatch.setattr(dispatch, "unpack_players", lambda parcel: unpacked.append(parcel) or unpack(parcel))
+    monkeypatch.setattr(dispatch, "unpack_players", lambda payload: unpacked.append(payload) or unpack(payload))
     monkeypatch.setattr(dispatch, "_SMALL_PARCEL", 0)
 
     class Forgetting(ThreadPoolExecutor):
@@ -179,7 +179,7 @@ def test_other_software_on_a_worker_and_an_agent_that_cannot_travel_are_refused(
     with ThreadPoolExecutor(1) as pool:
         with pytest.raises(WorkerError, match="give it as module:attribute"):
             evaluate(lambda *_: lock, executor=pool)
-        monkeypatch.setattr("battleship_agents.parallel.crew.software_stamp", lambda: "battleship-env 9")
+        monkeypatch.setattr("battleship_agents.parallel.pool.software_stamp", lambda: "battleship-env 9")
         with pytest.raises(WorkerError, match="this is battleship-env 9: install the same"):
             evaluate("random", executor=pool)
 

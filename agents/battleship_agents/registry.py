@@ -5,19 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from battleship_agents import tables
-from battleship_agents.line_routine import LineRoutineAgent
+from battleship_agents.baselines.firing import LineRoutineAgent, RandomAgent
+from battleship_agents.baselines.rangefinder import HeronAgent, LatticeAgent
+from battleship_agents.neural.card import agent_folder, read_card
 from battleship_agents.odds.agent import PosteriorAgent
-from battleship_agents.ppo.card import agent_folder, read_card
-from battleship_agents.random_agent import RandomAgent
-from battleship_agents.rangefinder.heron import HeronAgent
-from battleship_agents.rangefinder.lattice import LatticeAgent
 from battleship_agents.search.agent import FastSearchAgent, SearchAgent
-from battleship_agents.tables.gaps import warn_of_gaps
-from battleship_agents.tables.plan import MisfitError
+from battleship_agents.tables.plan import MisfitError, warn_of_gaps
 from battleship_env import Agent, Rules, SalvoAI
-from battleship_env.checks import unknown
-from battleship_env.extras import require_extra
-from battleship_env.salvo_ai.mind import LEVELS
+from battleship_env.checks import require_extra, unknown
+from battleship_env.salvo_ai.scratch import LEVELS
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
@@ -160,8 +156,8 @@ def _load(folder: Path, rules: Rules) -> Agent:
     if mismatch := card.mismatch(rules):
         raise UnsuitedRulesError(f"{folder} was trained for other rules: {mismatch}")
     require_extra("train", "a PPO agent")
-    from battleship_agents.ppo.agent import NetworkAgent
-    from battleship_agents.ppo.storage import load_network
+    from battleship_agents.neural.network import NetworkAgent
+    from battleship_agents.neural.storage import load_network
 
     return NetworkAgent(load_network(folder, card))
 

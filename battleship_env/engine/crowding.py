@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from battleship_env.engine.jit import Record, kernel
+from battleship_env.arrays import Record
 from battleship_env.engine.placement import try_fleet
 from battleship_env.engine.spec import make_spec
 from battleship_env.engine.state import FLEET
+from battleship_env.jit import kernel
 
 if TYPE_CHECKING:
     from battleship_env.rules import Rules

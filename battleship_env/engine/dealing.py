@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from battleship_env.engine.jit import Array, Record, fill, kernel
+from battleship_env.arrays import Array, Record
 from battleship_env.engine.placement import draw_fleet
 from battleship_env.engine.reposition import allow_moves, paint_ship
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
 from battleship_env.engine.state import AGENT, NOBODY, WATER, Games
 from battleship_env.engine.turns import forget_last_action
+from battleship_env.jit import fill, kernel
 
 # The branches of a game's seed. The first two are followed by the opponent's.
 _FLEET_STREAM, _PLAYER_STREAM, _COIN_STREAM, _LATER_GAMES = 0, 2, 4, 5
@@ -54,14 +55,14 @@ def deal(spec: Record, games: Games, game: int, setup: Record) -> None:
         status.to_move = setup.first
     for side in range(2 - spec.sides, 2):
         games.fleets[game, side].rng = branch(seed, _FLEET_STREAM + side)
-        _launch_fleet(spec, games, game, side, setup)
+        _place_fleet(spec, games, game, side, setup)
     for side in range(spec.sides):
         games.players[game, side].seed = branch(seed, _PLAYER_STREAM + side)
         _seat_player(spec, games, game, side)
 
 
 @kernel
-def _launch_fleet(spec: Record, games: Games, game: int, side: int, setup: Record) -> None:
+def _place_fleet(spec: Record, games: Games, game: int, side: int, setup: Record) -> None:
     fleet, board = games.fleets[game, side], games.boards[game, side]
     if setup.given[side]:
         for ship in range(spec.ship_count):

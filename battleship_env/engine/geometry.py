@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from battleship_env.engine.jit import Record, kernel
+from battleship_env.arrays import Record
+from battleship_env.jit import kernel
 
 
 @kernel

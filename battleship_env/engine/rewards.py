@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from battleship_env.arrays import Array, Record
 from battleship_env.checks import one_of
-from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.engine.state import AGENT, NOBODY
+from battleship_env.jit import fill, inlined_kernel, kernel
 
 if TYPE_CHECKING:
     from battleship_env.rules import Rules

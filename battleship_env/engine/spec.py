@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from battleship_env.engine.jit import Record
-from battleship_env.engine.lanes import LANES
+from battleship_env.arrays import Record
+from battleship_env.jit.simd import LANES
 
 if TYPE_CHECKING:
     from battleship_env.rules import Rules

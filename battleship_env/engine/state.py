@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
 from battleship_env.engine.spec import MAX_SHIPS
 
 if TYPE_CHECKING:

@@ -5,9 +5,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from battleship_env.checks import one_of
-from battleship_env.engine.jit import Array
-from battleship_env.extras import require_extra
+from battleship_env.arrays import Array
+from battleship_env.checks import one_of, require_extra
 from battleship_env.rendering.chart import chart_text, make_chart
 from battleship_env.rendering.scene import make_scene
 from battleship_env.rendering.text import draw_text

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from battleship_env.rendering import as_picture
-from battleship_env.rendering.palette import INK, PAPER, font
+from battleship_env.rendering.picture import INK, PAPER, font
 from battleship_env.rendering.story import Frame, frames
 from battleship_env.replay import Replay
 

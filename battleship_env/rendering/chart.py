@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from battleship_env.coordinates import Point
 from battleship_env.engine.state import AGENT
-from battleship_env.observing import observe
-from battleship_env.ocean import Point
+from battleship_env.observations import observe
 from battleship_env.rendering.scene import headline
 from battleship_env.snapshot import GameState
 

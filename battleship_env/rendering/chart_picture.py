@@ -5,10 +5,10 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
-from battleship_env.engine.jit import Array
-from battleship_env.ocean import Point
+from battleship_env.arrays import Array
+from battleship_env.coordinates import Point
 from battleship_env.rendering.chart import Chart
-from battleship_env.rendering.palette import FAINT, FIRE, GRID, INK, PAPER, READ_SEA, font
+from battleship_env.rendering.picture import FAINT, FIRE, GRID, INK, PAPER, READ_SEA, font
 
 _SPAN, _SHORE = 420, 22  # pixels: the longer side of the ocean, and the water shown round it
 _LEFT, _TOP, _RIGHT, _BOTTOM = 56, 52, 16, 36

@@ -4,13 +4,22 @@ import math
 from functools import cache
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
-from battleship_env.cells import column_name
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
+from battleship_env.coordinates import column_name
 from battleship_env.engine.state import WATER
-from battleship_env.rendering.palette import CONTACT, FAINT, FIRE, GRID, HULL, INK, PAPER, READ_SEA, SEA, font
 from battleship_env.rendering.scene import Board, Mark, Scene
+
+PAPER, INK, FAINT = "#ffffff", "#1b2733", "#64748b"
+SEA, READ_SEA, GRID, HULL = "#bcdcf2", "#f1f8fd", "#8fb8d6", "#9aa5b1"
+FIRE, CONTACT = "#c2410c", "#fbbf24"
+
+
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
 
 CELL = 32
 _MARGIN, _LINE, _LEGEND_ENTRY = 16, 22, 160

@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
 from battleship_env.engine.state import AGENT, OPPONENT, WATER
 from battleship_env.snapshot import GameState
 

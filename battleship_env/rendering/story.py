@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from battleship_env.engine.state import AGENT
-from battleship_env.options import SIDES
+from battleship_env.fleets import SIDES
 from battleship_env.replay import Move, Replay
 from battleship_env.snapshot import GameState
 

@@ -1,6 +1,6 @@
 """A scene as text. Every mark has a character of its own, so colour is never the only cue."""
 
-from battleship_env.cells import column_name
+from battleship_env.coordinates import column_name
 from battleship_env.rendering.scene import Board, Mark, Scene
 
 _GUTTER = 4

@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from battleship_env.arrays import Array, Record
+from battleship_env.engine.bitplanes import count_marks, list_bits, marked, marks_from
 from battleship_env.engine.geometry import neighbour
-from battleship_env.engine.jit import Array, Record, kernel
-from battleship_env.engine.lanes import LANES, Lanes, count_bits, floor, lesser, load, store, to_bits, where, zeros
-from battleship_env.engine.marks import count_marks, list_bits, marked, marks_from
 from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import ABSENT, ONE_FOR_EACH_SHIP
+from battleship_env.jit import kernel
+from battleship_env.jit.simd import LANES, Lanes, count_bits, floor, lesser, load, store, to_bits, where, zeros
 from battleship_env.salvo_ai.counting import count_places, measure_free_water, smallest_afloat, three_across, three_down
 from battleship_env.salvo_ai.knowledge import own_ship_floats, read_all
-from battleship_env.salvo_ai.mind import CERTAIN, EASY, HARD, NO_ACTION, forget_offers, offer, offer_scores
+from battleship_env.salvo_ai.scratch import CERTAIN, EASY, HARD, NO_ACTION, forget_offers, offer, offer_scores
 from battleship_env.salvo_ai.targeting import follow_leads
 
 # Hard pings unless some cell is at least this likely to hold a ship.
@@ -29,62 +30,64 @@ _NO_COLOUR = 2
 
 
 @kernel
-def attack(spec: Record, mind: Record, view: Array, mask: Array) -> int:
+def attack(spec: Record, scratch: Record, view: Array, mask: Array) -> int:
     """A shot or a ping, or NO_ACTION where the level has no preference."""
-    forget_offers(mind)
-    if spec.sonar and _offer_contacts(spec, mind, view, mask):
-        return mind.choice
-    read_all(spec, mind, view)
+    forget_offers(scratch)
+    if spec.sonar and _offer_contacts(spec, scratch, view, mask):
+        return scratch.choice
+    read_all(spec, scratch, view)
     doubting = spec.stale_empty != ABSENT and view[spec.enemy_moved, 0] != 0
-    can_ping = mind.level == HARD and _can_ping(spec, view, mask)
-    measure_free_water(spec, mind, view, ABSENT)
-    follow_leads(spec, mind, view, doubting)
-    count_places(spec, mind, view, doubting, can_ping)
-    if mind.level == HARD:
-        return _best_attack(spec, mind, mask, can_ping)
-    if mind.level == EASY:
-        _offer_neighbours(spec, mind, mask)
+    can_ping = scratch.level == HARD and _can_ping(spec, view, mask)
+    measure_free_water(spec, scratch, view, ABSENT)
+    follow_leads(spec, scratch, view, doubting)
+    count_places(spec, scratch, view, doubting, can_ping)
+    if scratch.level == HARD:
+        return _best_attack(spec, scratch, mask, can_ping)
+    if scratch.level == EASY:
+        _offer_neighbours(spec, scratch, mask)
     else:
         for first in range(0, spec.cells, LANES):
-            targets = load(mind.target, first)
-            store(mind.scores, first, where(marked(mask[: spec.cells], first) & (targets > 0), targets, -1))
-        offer_scores(spec, mind, 0)
-    return mind.choice if mind.choice != NO_ACTION else _draw_by_counts(spec, mind, mask)
+            targets = load(scratch.target, first)
+            store(scratch.scores, first, where(marked(mask[: spec.cells], first) & (targets > 0), targets, -1))
+        offer_scores(spec, scratch, 0)
+    return scratch.choice if scratch.choice != NO_ACTION else _draw_by_counts(spec, scratch, mask)
 
 
 @kernel
-def _offer_contacts(spec: Record, mind: Record, view: Array, mask: Array) -> bool:
+def _offer_contacts(spec: Record, scratch: Record, view: Array, mask: Array) -> bool:
     """Offer the sure hits. Those away from earlier hits come first: a ship once hit can no longer dodge."""
     count = 0
     for first in range(0, spec.cells, LANES):
-        count = list_bits(marks_from(view[spec.sonar_ship], first) & marks_from(mask, first), first, mind.marked, count)
-    for cell in mind.marked[:count]:
+        count = list_bits(
+            marks_from(view[spec.sonar_ship], first) & marks_from(mask, first), first, scratch.marked, count
+        )
+    for cell in scratch.marked[:count]:
         hits_beside = 0
         for way in range(4):
             beside = neighbour(spec, cell, way)
             hits_beside += beside >= 0 and view[spec.hit, beside] != 0
-        offer(mind, cell, -hits_beside)
-    return mind.choice != NO_ACTION
+        offer(scratch, cell, -hits_beside)
+    return scratch.choice != NO_ACTION
 
 
 @kernel
-def _offer_neighbours(spec: Record, mind: Record, mask: Array) -> None:
-    for lead in mind.lead_cells[: mind.lead_count]:
+def _offer_neighbours(spec: Record, scratch: Record, mask: Array) -> None:
+    for lead in scratch.lead_cells[: scratch.lead_count]:
         for way in range(4):
             cell = neighbour(spec, lead, way)
-            if cell >= 0 and mask[cell] and mind.free[cell]:
-                offer(mind, cell, int(mind.lead[lead] == 1))
+            if cell >= 0 and mask[cell] and scratch.free[cell]:
+                offer(scratch, cell, int(scratch.lead[lead] == 1))
 
 
 @kernel
-def _draw_by_counts(spec: Record, mind: Record, mask: Array) -> int:
+def _draw_by_counts(spec: Record, scratch: Record, mask: Array) -> int:
     total = 0
     for cell in range(spec.cells):
-        total += mask[cell] * int(mind.cover[cell])
+        total += mask[cell] * int(scratch.cover[cell])
     if total:
-        left = draw_below(mind, total)
+        left = draw_below(scratch, total)
         for cell in range(spec.cells):
-            left -= mask[cell] * int(mind.cover[cell])
+            left -= mask[cell] * int(scratch.cover[cell])
             if left < 0:
                 return cell
     return NO_ACTION
@@ -97,14 +100,14 @@ def _can_ping(spec: Record, view: Array, mask: Array) -> bool:
 
 
 @kernel
-def _best_attack(spec: Record, mind: Record, mask: Array, can_ping: bool) -> int:
-    _offer_shots(spec, mind, mask[: spec.cells], not can_ping)
-    shot = mind.choice
-    if not can_ping or (shot != NO_ACTION and _odds(mind, shot) >= LIKELY_ENOUGH * CERTAIN):
+def _best_attack(spec: Record, scratch: Record, mask: Array, can_ping: bool) -> int:
+    _offer_shots(spec, scratch, mask[: spec.cells], not can_ping)
+    shot = scratch.choice
+    if not can_ping or (shot != NO_ACTION and _odds(scratch, shot) >= LIKELY_ENOUGH * CERTAIN):
         return shot
-    forget_offers(mind)
-    _offer_pings(spec, mind, mask[spec.first_ping : spec.first_move])
-    return mind.choice if mind.best_score > 0 or shot == NO_ACTION else shot
+    forget_offers(scratch)
+    _offer_pings(spec, scratch, mask[spec.first_ping : spec.first_move])
+    return scratch.choice if scratch.best_score > 0 or shot == NO_ACTION else shot
 
 
 @kernel
@@ -118,28 +121,30 @@ def _shots_this_turn(spec: Record, view: Array) -> int:
 
 
 @kernel
-def _odds(mind: Record, cell: int) -> int:
-    target = int(mind.target[cell])
-    return target + int(mind.cover[cell]) * (CERTAIN - target) // CERTAIN
+def _odds(scratch: Record, cell: int) -> int:
+    target = int(scratch.target[cell])
+    return target + int(scratch.cover[cell]) * (CERTAIN - target) // CERTAIN
 
 
 @kernel
-def _offer_shots(spec: Record, mind: Record, allowed: Array, hunting_by_shot: bool) -> None:
-    colour = _colour_nearer_done(spec, mind) if hunting_by_shot and smallest_afloat(spec, mind) == 2 else _NO_COLOUR
+def _offer_shots(spec: Record, scratch: Record, allowed: Array, hunting_by_shot: bool) -> None:
+    colour = (
+        _colour_nearer_done(spec, scratch) if hunting_by_shot and smallest_afloat(spec, scratch) == 2 else _NO_COLOUR
+    )
     worth = HUNT_WORTH if hunting_by_shot else 1.0
     for first in range(0, spec.cells, LANES):
         favoured = where(_colours(spec, first) == colour, worth * (1 + COLOUR_BONUS), worth)
-        scores = load(mind.target, first) + floor(favoured * load(mind.cover, first))
-        store(mind.scores, first, where(marked(allowed, first), scores, -1))
-    offer_scores(spec, mind, 0)
+        scores = load(scratch.target, first) + floor(favoured * load(scratch.cover, first))
+        store(scratch.scores, first, where(marked(allowed, first), scores, -1))
+    offer_scores(spec, scratch, 0)
 
 
 @kernel
-def _colour_nearer_done(spec: Record, mind: Record) -> int:
+def _colour_nearer_done(spec: Record, scratch: Record) -> int:
     """Every place of a 2-ship covers both colours, so one colour is enough: take that with fewer cells left."""
     surplus = 0
     for first in range(0, spec.cells, LANES):
-        left, odd = to_bits(load(mind.cover, first) > 0), to_bits(_colours(spec, first) == 1)
+        left, odd = to_bits(load(scratch.cover, first) > 0), to_bits(_colours(spec, first) == 1)
         surplus += count_bits(left & odd) - count_bits(left & ~odd)
     return _NO_COLOUR if surplus == 0 else int(surplus < 0)
 
@@ -151,16 +156,16 @@ def _colours(spec: Record, first: int) -> Lanes:
 
 
 @kernel
-def _offer_pings(spec: Record, mind: Record, allowed: Array) -> None:
-    if mind.lead_count:
-        _measure_unsettled(spec, mind)
+def _offer_pings(spec: Record, scratch: Record, allowed: Array) -> None:
+    if scratch.lead_count:
+        _measure_unsettled(spec, scratch)
     for first in range(0, spec.cells, LANES):
         flush = _is_flush(load(spec.row_of, first), spec.height) + _is_flush(load(spec.column_of, first), spec.width)
-        scores = load(mind.reach, first) * (flush * FLUSH_BONUS + 1)
-        if mind.lead_count:
-            scores += three_down(spec, mind.unsettled_across, first) * SETTLING_WORTH
-        store(mind.scores, first, where(marked(allowed, first), floor(scores), -1))
-    offer_scores(spec, mind, spec.first_ping)
+        scores = load(scratch.reach, first) * (flush * FLUSH_BONUS + 1)
+        if scratch.lead_count:
+            scores += three_down(spec, scratch.unsettled_across, first) * SETTLING_WORTH
+        store(scratch.scores, first, where(marked(allowed, first), floor(scores), -1))
+    offer_scores(spec, scratch, spec.first_ping)
 
 
 @kernel
@@ -170,10 +175,10 @@ def _is_flush(centres: Lanes, size: int) -> Lanes:
 
 
 @kernel
-def _measure_unsettled(spec: Record, mind: Record) -> None:
+def _measure_unsettled(spec: Record, scratch: Record) -> None:
     """How far each free cell's target is from sure either way, and the sum of that along each row of a block."""
     for first in range(0, spec.cells, LANES):
-        targets = load(mind.target, first)
-        store(mind.unsettled, first, lesser(targets, targets * -1 + CERTAIN) * load(mind.free, first))
+        targets = load(scratch.target, first)
+        store(scratch.unsettled, first, lesser(targets, targets * -1 + CERTAIN) * load(scratch.free, first))
     for first in range(0, spec.cells, LANES):
-        store(mind.unsettled_across, first, three_across(spec, mind.unsettled, first))
+        store(scratch.unsettled_across, first, three_across(spec, scratch.unsettled, first))

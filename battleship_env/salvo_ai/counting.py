@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from battleship_env.engine.jit import Array, Record, fill, inlined_kernel, kernel
-from battleship_env.engine.lanes import LANES, Lanes, lane_sum, lesser, load, store, where, zeros
-from battleship_env.engine.marks import marked
+from battleship_env.arrays import Array, Record
+from battleship_env.engine.bitplanes import marked
 from battleship_env.engine.spec import ABSENT, MAX_SIDE
-from battleship_env.salvo_ai.mind import CERTAIN, HARD
+from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit.simd import LANES, Lanes, lane_sum, lesser, load, store, where, zeros
+from battleship_env.salvo_ai.scratch import CERTAIN, HARD
 
 # Most games end in a hunt for the smallest ship, so hard counts each cell of extra length against a ship by this.
 LENGTH_DISCOUNT = 0.7
@@ -15,78 +16,78 @@ HIDES_IN_READ_WATER = 0.4
 
 
 @kernel
-def measure_room(spec: Record, mind: Record) -> None:
+def measure_room(spec: Record, scratch: Record) -> None:
     """From `water`, set the `places` of each ship afloat, and each cell's room in the four directions.
 
     Room is the cells of water in a row from a cell on, counted only as far as the longest ship needs.
     """
     longest = 0
     for ship in range(spec.ship_count):
-        longest = max(longest, spec.lengths[ship] * mind.afloat[ship])
+        longest = max(longest, spec.lengths[ship] * scratch.afloat[ship])
     for first in range(0, spec.cells, LANES):
-        left = right = above = below = load(mind.water, first)
+        left = right = above = below = load(scratch.water, first)
         open_left = open_right = open_above = open_below = left  # is it water all the way so far?
         for offset in range(1, longest):
-            open_left &= load(mind.water, first - offset)
-            open_right &= load(mind.water, first + offset)
-            open_above &= load(mind.water, first - offset * spec.width)
-            open_below &= load(mind.water, first + offset * spec.width)
+            open_left &= load(scratch.water, first - offset)
+            open_right &= load(scratch.water, first + offset)
+            open_above &= load(scratch.water, first - offset * spec.width)
+            open_below &= load(scratch.water, first + offset * spec.width)
             left, right, above, below = left + open_left, right + open_right, above + open_above, below + open_below
         columns = load(spec.column_of, first)
-        store(mind.left, first, lesser(left, columns + 1))
-        store(mind.right, first, lesser(right + columns, spec.width) - columns)
-        store(mind.above, first, above)
-        store(mind.below, first, below)
+        store(scratch.left, first, lesser(left, columns + 1))
+        store(scratch.right, first, lesser(right + columns, spec.width) - columns)
+        store(scratch.above, first, above)
+        store(scratch.below, first, below)
     for ship in range(spec.ship_count):
-        if mind.afloat[ship]:
+        if scratch.afloat[ship]:
             length, places = spec.lengths[ship], zeros(np.uint8)
             for first in range(0, spec.cells, LANES):
-                places = places + (load(mind.right, first) >= length) + (load(mind.below, first) >= length)
-            mind.places[length] = lane_sum(places)
+                places = places + (load(scratch.right, first) >= length) + (load(scratch.below, first) >= length)
+            scratch.places[length] = lane_sum(places)
 
 
 @kernel
-def clear_counts(spec: Record, mind: Record) -> None:
-    fill(mind.cover[: spec.cells], 0)
-    fill(mind.reach[: spec.cells], 0)
+def clear_counts(spec: Record, scratch: Record) -> None:
+    fill(scratch.cover[: spec.cells], 0)
+    fill(scratch.reach[: spec.cells], 0)
 
 
 @kernel
-def add_places(spec: Record, mind: Record, weight: float, for_pings: bool) -> None:
+def add_places(spec: Record, scratch: Record, weight: float, for_pings: bool) -> None:
     """Add each measured place to `cover`, and for pings to `reach`. An unfound ship spreads `weight` over its own."""
-    smallest, each_place = smallest_afloat(spec, mind), 0
+    smallest, each_place = smallest_afloat(spec, scratch), 0
     for rank in range(spec.ship_count):
         ship = spec.largest_first[rank]
         length = spec.lengths[ship]
-        if mind.afloat[ship] and mind.places[length]:
-            worth = weight * mind.unfound[ship]
-            if mind.level == HARD:
+        if scratch.afloat[ship] and scratch.places[length]:
+            worth = weight * scratch.unfound[ship]
+            if scratch.level == HARD:
                 for _ in range(length - smallest):
                     worth *= LENGTH_DISCOUNT
-            each_place += int(CERTAIN * worth / mind.places[length])
+            each_place += int(CERTAIN * worth / scratch.places[length])
         last_of_its_length = rank + 1 == spec.ship_count or spec.lengths[spec.largest_first[rank + 1]] != length
         if each_place and last_of_its_length:
-            _add_cover(spec, mind, length, float(each_place))
+            _add_cover(spec, scratch, length, float(each_place))
             if for_pings:
-                _add_reach(spec, mind, float(each_place))
+                _add_reach(spec, scratch, float(each_place))
             each_place = 0
 
 
 @kernel
-def _add_cover(spec: Record, mind: Record, length: int, each_place: float) -> None:
+def _add_cover(spec: Record, scratch: Record, length: int, each_place: float) -> None:
     """Also counts, line by line, the places that touch a cell or one of the two beside it, for `_add_reach`."""
     for first in range(0, spec.cells, LANES):
-        across = _places_over(load(mind.left, first), load(mind.right, first), length)
-        down = _places_over(load(mind.above, first), load(mind.below, first), length)
-        store(mind.cover, first, load(mind.cover, first) + (across + down) * each_place)
+        across = _places_over(load(scratch.left, first), load(scratch.right, first), length)
+        down = _places_over(load(scratch.above, first), load(scratch.below, first), length)
+        store(scratch.cover, first, load(scratch.cover, first) + (across + down) * each_place)
 
         has_left, has_right = _have_neighbours(spec, first)
-        across += has_left & (load(mind.left, first - 1) >= length)
-        across += has_right & (load(mind.right, first + 1) >= length)
-        down += load(mind.above, first - spec.width) >= length
-        down += load(mind.below, first + spec.width) >= length
-        store(mind.touch_across, first, across)
-        store(mind.touch_down, first, down)
+        across += has_left & (load(scratch.left, first - 1) >= length)
+        across += has_right & (load(scratch.right, first + 1) >= length)
+        down += load(scratch.above, first - spec.width) >= length
+        down += load(scratch.below, first + spec.width) >= length
+        store(scratch.touch_across, first, across)
+        store(scratch.touch_down, first, down)
 
 
 @inlined_kernel
@@ -97,11 +98,11 @@ def _places_over(behind: Lanes, ahead: Lanes, length: int) -> Lanes:
 
 
 @kernel
-def _add_reach(spec: Record, mind: Record, each_place: float) -> None:
+def _add_reach(spec: Record, scratch: Record, each_place: float) -> None:
     """A block is three lines across, and three down."""
     for first in range(0, spec.cells, LANES):
-        places = three_down(spec, mind.touch_across, first) + three_across(spec, mind.touch_down, first)
-        store(mind.reach, first, load(mind.reach, first) + places * each_place)
+        places = three_down(spec, scratch.touch_across, first) + three_across(spec, scratch.touch_down, first)
+        store(scratch.reach, first, load(scratch.reach, first) + places * each_place)
 
 
 @inlined_kernel
@@ -123,38 +124,38 @@ def _have_neighbours(spec: Record, first: int) -> tuple[Lanes, Lanes]:
 
 
 @kernel
-def smallest_afloat(spec: Record, mind: Record) -> int:
+def smallest_afloat(spec: Record, scratch: Record) -> int:
     smallest = MAX_SIDE
     for ship in range(spec.ship_count):
-        if mind.afloat[ship]:
+        if scratch.afloat[ship]:
             smallest = min(smallest, spec.lengths[ship])
     return smallest
 
 
 @kernel
-def measure_free_water(spec: Record, mind: Record, view: Array, read_empty: int) -> None:
+def measure_free_water(spec: Record, scratch: Record, view: Array, read_empty: int) -> None:
     """All of it with ABSENT; with 1 or 0, only what was or was not read as empty before the enemy moved.
 
     Places under a shot already picked are left out, which spreads a volley: that shot will find such a ship.
     """
     for first in range(0, spec.cells, LANES):
-        water = load(mind.free, first)
+        water = load(scratch.free, first)
         if spec.pending != ABSENT:
             water = where(marked(view[spec.pending], first), 0, water)
         if read_empty != ABSENT:
             water = where(marked(view[spec.stale_empty], first), water * read_empty, water * (1 - read_empty))
-        store(mind.water, first, water)
-    measure_room(spec, mind)
+        store(scratch.water, first, water)
+    measure_room(spec, scratch)
 
 
 @kernel
-def count_places(spec: Record, mind: Record, view: Array, doubting: bool, for_pings: bool) -> None:
+def count_places(spec: Record, scratch: Record, view: Array, doubting: bool, for_pings: bool) -> None:
     """After `measure_free_water`. With `doubting`, only the ship that moved may lie in water once read as empty."""
-    clear_counts(spec, mind)
-    add_places(spec, mind, mind.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0, for_pings)
+    clear_counts(spec, scratch)
+    add_places(spec, scratch, scratch.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0, for_pings)
     if doubting:
         for read_empty in range(2):
-            weight = mind.moved_chance * HIDES_IN_READ_WATER if read_empty else 1.0 - mind.moved_chance
+            weight = scratch.moved_chance * HIDES_IN_READ_WATER if read_empty else 1.0 - scratch.moved_chance
             if weight:
-                measure_free_water(spec, mind, view, read_empty)
-                add_places(spec, mind, weight, for_pings)
+                measure_free_water(spec, scratch, view, read_empty)
+                add_places(spec, scratch, weight, for_pings)

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from battleship_env.arrays import Array, Record
 from battleship_env.engine.geometry import row_and_column
-from battleship_env.engine.jit import Array, Record, fill, kernel
-from battleship_env.engine.lanes import floor, from_bits, load, lowest_bit, store, where, zeros
 from battleship_env.engine.spec import ABSENT
-from battleship_env.salvo_ai.mind import CERTAIN
+from battleship_env.jit import fill, kernel
+from battleship_env.jit.simd import floor, from_bits, load, lowest_bit, store, where, zeros
+from battleship_env.salvo_ai.scratch import CERTAIN
 
 # How much likelier a place becomes for each further lead that it explains: the alternative is a second ship there.
 EXPLAINS_LEAD = 12.0
@@ -21,35 +22,39 @@ STALE_EMPTY = 0.1
 
 
 @kernel
-def follow_leads(spec: Record, mind: Record, view: Array, doubting: bool) -> None:
+def follow_leads(spec: Record, scratch: Record, view: Array, doubting: bool) -> None:
     """Set `target` and `unfound`, from the `places` in free water.
 
     Each lead is under at most one ship, so the places through it share its chance.
     """
-    fill(mind.target[: spec.cells], 0)
+    fill(scratch.target[: spec.cells], 0)
     for ship in range(spec.ship_count):
-        mind.unfound[ship] = mind.afloat[ship]
-    for lead in mind.lead_cells[: mind.lead_count]:
-        trust = mind.lead[lead]
-        mind.explains[lead] = EXPLAINS_LEAD if trust == 1 else min(trust / (1 - trust) / ORDINARY_ODDS, EXPLAINS_LEAD)
-    for lead in mind.lead_cells[: mind.lead_count]:
-        fill(mind.share, 0)
+        scratch.unfound[ship] = scratch.afloat[ship]
+    for lead in scratch.lead_cells[: scratch.lead_count]:
+        trust = scratch.lead[lead]
+        scratch.explains[lead] = (
+            EXPLAINS_LEAD if trust == 1 else min(trust / (1 - trust) / ORDINARY_ODDS, EXPLAINS_LEAD)
+        )
+    for lead in scratch.lead_cells[: scratch.lead_count]:
+        fill(scratch.share, 0)
         total = 0.0
         for vertical in range(2):
-            total = _tally_places(spec, mind, _read_line(spec, mind, view, lead, vertical, doubting), vertical, total)
+            total = _tally_places(
+                spec, scratch, _read_line(spec, scratch, view, lead, vertical, doubting), vertical, total
+            )
         if total == 0:
             continue
-        trust = mind.lead[lead]
+        trust = scratch.lead[lead]
         scale = trust / (trust * total + (1 - trust) * ORDINARY_ODDS)
         for ship in range(spec.ship_count):
-            mind.unfound[ship] = min(mind.unfound[ship], max(1 - mind.share[ship] * scale, 0.0))
+            scratch.unfound[ship] = min(scratch.unfound[ship], max(1 - scratch.share[ship] * scale, 0.0))
         for vertical in range(2):
             first, step, position, size = _line_through(spec, lead, vertical)
-            mind.lines[vertical, position] = total
-            store(mind.lines, vertical, floor(load(mind.lines, vertical) * CERTAIN * scale + 0.5))
+            scratch.lines[vertical, position] = total
+            store(scratch.lines, vertical, floor(load(scratch.lines, vertical) * CERTAIN * scale + 0.5))
             for along in range(size):
                 cell = first + along * step
-                mind.target[cell] = max(mind.target[cell], mind.lines[vertical, along])
+                scratch.target[cell] = max(scratch.target[cell], scratch.lines[vertical, along])
 
 
 class _Line(NamedTuple):
@@ -73,60 +78,60 @@ def _line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int
 
 
 @kernel
-def _read_line(spec: Record, mind: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
+def _read_line(spec: Record, scratch: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
     """Also sets `line_leads`."""
     start, step, position, size = _line_through(spec, lead, vertical)
     first = last = position
-    while first > 0 and _passable(mind, start + (first - 1) * step):
+    while first > 0 and _passable(scratch, start + (first - 1) * step):
         first -= 1
-    while last < size - 1 and _passable(mind, start + (last + 1) * step):
+    while last < size - 1 and _passable(scratch, start + (last + 1) * step):
         last += 1
     leads = sure_leads = hits = read_empty = fired_before_move = 0
     for along in range(first, last + 1):
         cell, bit = start + along * step, 1 << along
-        mind.line_leads[along] = mind.explains[cell]
-        leads |= bit * (mind.lead[cell] > 0)
+        scratch.line_leads[along] = scratch.explains[cell]
+        leads |= bit * (scratch.lead[cell] > 0)
         hits |= bit * (view[spec.hit, cell] != 0)
         if spec.gap:
-            sure_leads |= bit * (mind.lead[cell] == 1)
+            sure_leads |= bit * (scratch.lead[cell] == 1)
         if doubting and not view[spec.stale_empty, lead]:
-            read_empty |= bit * mind.free[cell] * (view[spec.stale_empty, cell] != 0)
+            read_empty |= bit * scratch.free[cell] * (view[spec.stale_empty, cell] != 0)
             fired_before_move |= bit * (view[spec.fired_before_move, cell] != 0)
     return _Line(position, first, last, leads & ~(1 << position), sure_leads, hits, read_empty, fired_before_move)
 
 
 @kernel
-def _passable(mind: Record, cell: int) -> bool:
-    return mind.free[cell] != 0 or mind.lead[cell] > 0
+def _passable(scratch: Record, cell: int) -> bool:
+    return scratch.free[cell] != 0 or scratch.lead[cell] > 0
 
 
 @kernel
-def _tally_places(spec: Record, mind: Record, line: _Line, vertical: int, total: float) -> float:
+def _tally_places(spec: Record, scratch: Record, line: _Line, vertical: int, total: float) -> float:
     """Add the weight of each place through the lead to `lines` by cell, to `share` by ship, and to the total."""
     tally = zeros(np.float64)
     for ship in range(spec.ship_count):
         length = spec.lengths[ship]
-        if not mind.afloat[ship]:
+        if not scratch.afloat[ship]:
             continue
         for first in range(min(line.position, line.last - length + 1), max(line.position - length, line.first - 1), -1):
             place = ((1 << length) - 1) << first
-            weight = _weigh_place(spec, mind, line, place) / (mind.places[length] + SPARE_PLACES)
-            mind.share[ship] += weight
+            weight = _weigh_place(spec, scratch, line, place) / (scratch.places[length] + SPARE_PLACES)
+            scratch.share[ship] += weight
             total += weight
             tally = where(from_bits(place), tally + weight, tally)
-    store(mind.lines, vertical, tally)
+    store(scratch.lines, vertical, tally)
     return total
 
 
 @kernel
-def _weigh_place(spec: Record, mind: Record, line: _Line, place: int) -> float:
+def _weigh_place(spec: Record, scratch: Record, line: _Line, place: int) -> float:
     if line.sure_leads & (place << 1 | place >> 1) & ~place:  # it would touch another ship
         return 0.0
     if place & line.hits == place and spec.sunk_0 != ABSENT:  # its sinking would have been announced
         return 0.0
     weight, explained = 1.0, place & line.other_leads
     while explained:
-        weight *= mind.line_leads[lowest_bit(explained)]
+        weight *= scratch.line_leads[lowest_bit(explained)]
         explained &= explained - 1
     if place & line.read_empty:
         return 0.0 if place & line.fired_before_move else weight * STALE_EMPTY

@@ -15,7 +15,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from battleship_agents import evaluate
-from battleship_agents.intervals import mean_of
+from battleship_agents.statistics import mean_of
 from battleship_env import ENV_IDS
 from battleship_train import BattleshipPolicy, load_recipe, train
 from battleship_train.sb3_env import Sb3VecEnv

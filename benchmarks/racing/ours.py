@@ -6,7 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from battleship_env import ENV_IDS
-from battleship_env.engine.jit import Array, Kernel
+from battleship_env.arrays import Array
+from battleship_env.jit import Kernel
 from benchmarks.racing.peers import fire_in_orders, shuffled_orders
 from benchmarks.racing.turns import Burst
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from battleship_agents.ppo.card import CARD_FILE
+from battleship_agents.neural.card import CARD_FILE
 from battleship_agents.registry import SHIPPED_WEIGHTS
 
 PICTURE = Path(__file__).parents[2] / "docs" / "learning-curves.png"

@@ -3,10 +3,10 @@
 import numpy as np
 
 from battleship_agents import evaluate, make_agent
-from battleship_agents.intervals import rate_of
+from battleship_agents.statistics import rate_of
 from battleship_env import Rules
-from battleship_env.engine.jit import Array
-from battleship_train.pool import ask
+from battleship_env.arrays import Array
+from battleship_train.training.opponents import ask
 
 
 class Denied:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from battleship_agents import tables
-from battleship_agents.intervals import mean_of
+from battleship_agents.statistics import mean_of
 from scripts.spiral_switch.games import RULES, deal, shots
 from scripts.spiral_switch.saving import save_chain
 from scripts.spiral_switch.search import finalists

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from battleship_agents.competition import competition_rules
-from battleship_agents.line_routine import current_stage, offer_finishing_shots, sinkings_needed
+from battleship_agents.baselines.firing import current_stage, offer_finishing_shots, sinkings_needed
+from battleship_agents.evaluation.results import competition_rules
 from battleship_agents.tables import BLANK, FiringPlan
 from battleship_env import FIRST_RESERVED_SEED
-from battleship_env.engine.gunnery import fire_single_shot
-from battleship_env.engine.jit import Array, Record, kernel
+from battleship_env.arrays import Array, Record
+from battleship_env.batch.games import GameBatch
+from battleship_env.engine.firing import fire_single_shot
 from battleship_env.engine.spec import make_spec
 from battleship_env.engine.state import AGENT, OPPONENT, Games
+from battleship_env.jit import kernel
 from battleship_env.salvo_ai.knowledge import read_shots
-from battleship_env.salvo_ai.mind import NO_ACTION, make_mind, random_shot, wake
-from battleship_env.table import Table
+from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, random_shot, start_move
 
 RULES = competition_rules()
 _SPEC = make_spec(RULES)
@@ -21,7 +22,7 @@ _BATCH = 500  # few enough to stay in the processor's cache
 
 def deal(rng: np.random.Generator, count: int) -> Games:
     """New games from training seeds."""
-    table, rows = Table(RULES, count), np.arange(count)
+    table, rows = GameBatch(RULES, count), np.arange(count)
     table.seed(rows, rng.integers(FIRST_RESERVED_SEED, size=count))
     table.deal(rows)
     return table.games
@@ -37,14 +38,14 @@ def shots(plan: FiringPlan, games: Games, rows: Array) -> Array:
     arrays, counts = _as_arrays(plan), [np.zeros(0, np.int64)]
     for first in range(0, len(rows), _BATCH):
         batch = pick(games, rows[first : first + _BATCH])
-        _play(_SPEC, make_mind(), arrays, tuple(batch), len(plan))
+        _play(_SPEC, make_scratch(), arrays, tuple(batch), len(plan))
         counts.append(batch.players["turns"][:, AGENT])
     return np.concatenate(counts)
 
 
 def reaching_last_stage(plan: FiringPlan, games: Games) -> Games:
     """Play the games until they need the plan's last table, and return those that do."""
-    _play(_SPEC, make_mind(), _as_arrays(plan), tuple(games), len(plan) - 1)
+    _play(_SPEC, make_scratch(), _as_arrays(plan), tuple(games), len(plan) - 1)
     return pick(games, np.flatnonzero(games.fleets["afloat"][:, OPPONENT]))
 
 
@@ -58,7 +59,7 @@ def _as_arrays(plan: FiringPlan) -> tuple[Array, Array]:
 
 
 @kernel
-def _play(spec: Record, mind: Record, plan: tuple[Array, Array], arrays: tuple[Array, ...], stop_stage: int) -> None:
+def _play(spec: Record, scratch: Record, plan: tuple[Array, Array], arrays: tuple[Array, ...], stop_stage: int) -> None:
     """The games that `LineRoutineAgent` plays, but without reading the board again after each miss of a hunt."""
     games, (orders, needs_sunk) = Games(*arrays), plan
     for game in range(games.status.size):
@@ -66,21 +67,21 @@ def _play(spec: Record, mind: Record, plan: tuple[Array, Array], arrays: tuple[A
         stage, place, hunting = 0, 0, False
         while games.fleets[game, OPPONENT].afloat:
             if not hunting:
-                wake(mind, player.seed, view)
-                read_shots(spec, mind, view)
-                offer_finishing_shots(spec, mind, view, mask)
-                hunting = mind.choice == NO_ACTION
+                start_move(scratch, player.seed, view)
+                read_shots(spec, scratch, view)
+                offer_finishing_shots(spec, scratch, view, mask)
+                hunting = scratch.choice == NO_ACTION
                 if hunting:
-                    stage, place = current_stage(spec, mind, needs_sunk), 0
+                    stage, place = current_stage(spec, scratch, needs_sunk), 0
                     if stage >= stop_stage:
                         break
-            shot = mind.choice
+            shot = scratch.choice
             if hunting:
                 while orders[stage, place] != NO_ACTION and not mask[orders[stage, place]]:
                     place += 1
                 shot = orders[stage, place]
                 if shot == NO_ACTION:
-                    wake(mind, player.seed, view)
-                    shot = random_shot(spec, mind, mask)
+                    start_move(scratch, player.seed, view)
+                    shot = random_shot(spec, scratch, mask)
             player.turns += 1
             hunting &= not fire_single_shot(spec, games, game, AGENT, shot)

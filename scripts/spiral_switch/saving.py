@@ -4,8 +4,8 @@ from pathlib import Path
 
 from battleship_agents.tables import BLANK, FiringPlan
 from battleship_agents.tables.chain import FORMAT_VERSION
-from battleship_env.cells import column_name
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
+from battleship_env.coordinates import column_name
 from scripts.spiral_switch.games import RULES
 
 

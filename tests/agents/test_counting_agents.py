@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 from battleship_agents import SamplingWarning, compare, evaluate, make_agent, posterior
-from battleship_agents.odds import recall
+from battleship_agents.odds import cache as recall
 from battleship_env import Rules
 from tests import model
 from tests.helpers import ROOT, ROWS_FLEET, Scripted, action, make_env, odd_rules, random_action, seeds
@@ -87,12 +87,14 @@ def test_moves_do_not_depend_on_what_is_remembered(name, monkeypatch):
     agent = make_agent(name, SMALL)
     evaluate(agent, SMALL, games=5, seed=1)
     assert evaluate(agent, SMALL, games=30).turns.tolist() == remembering.turns.tolist()
-    assert agent._recall._openings.cache_info().currsize + agent._recall._later.cache_info().currsize <= 3
+    assert agent._cache._openings.cache_info().currsize + agent._cache._later.cache_info().currsize <= 3
 
 
 def test_a_position_is_counted_once_however_it_is_turned():
     worked_out = []
-    remember = recall.Recall(SMALL, ("miss", "hit"), lambda view: worked_out.append(view) or view[0] + 2.0 * view[1])
+    remember = recall.PositionCache(
+        SMALL, ("miss", "hit"), lambda view: worked_out.append(view) or view[0] + 2.0 * view[1]
+    )
     observation = positions(SMALL, 0, count=6)[0][-1]
     forms = np.array(
         [np.rot90(each, turns, (1, 2)) for each in (observation, observation[:, ::-1]) for turns in range(4)]

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from battleship_agents import UnsuitedRulesError, compare, compare_all_games, evaluate, evaluation_seed, make_agent
-from battleship_agents.evaluation import play_trial
-from battleship_agents.intervals import mean_of, rate_of
+from battleship_agents.evaluation.api import play_trial
+from battleship_agents.statistics import mean_of, rate_of
 from battleship_env import FIRST_RESERVED_SEED, Rules, SalvoAI
 from tests.helpers import DUEL, HUNT, ROOT
 

@@ -14,7 +14,7 @@ from battleship_agents import (
     read_games,
     round_robin,
 )
-from battleship_agents.export.csv_file import as_text, from_text
+from battleship_agents.reporting.exports import guarded, unguarded
 from battleship_env import Rules
 from tests.helpers import ROOT
 
@@ -68,14 +68,14 @@ def test_a_spreadsheet_and_javascript_get_names_and_seeds_as_text(tmp_path):
 
 @pytest.mark.parametrize("name", ["+1", "-x", "@x", "\t=x", " =x", "007", "1e5", "TRUE", "Mar-1", "'quoted"])
 def test_what_a_spreadsheet_would_convert_gets_an_apostrophe(name):
-    assert as_text(name).startswith("'")
+    assert guarded(name).startswith("'")
 
 
 @settings(max_examples=200)
 @given(st.text("a1=+-@';\t\n \"", max_size=6))
 def test_any_name_reads_back_and_starts_no_formula_whatever_the_separator(name):
-    assert from_text(as_text(name)) == name
-    assert not any(part.startswith(("=", "+", "-", "@")) for part in as_text(name).replace("\t", ";").split(";"))
+    assert unguarded(guarded(name)) == name
+    assert not any(part.startswith(("=", "+", "-", "@")) for part in guarded(name).replace("\t", ";").split(";"))
 
 
 @SUFFIXES

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from battleship_agents import Report, compare, evaluate, export_games, read_games, round_robin
-from battleship_agents.page import chapter as chapters
-from battleship_agents.page import figures
-from battleship_agents.page.chapter import Chapter
-from battleship_agents.page.lettering import label
+from battleship_agents.reporting import chapter as chapters
+from battleship_agents.reporting import figures
+from battleship_agents.reporting.chapter import Chapter
+from battleship_agents.reporting.figures import label
 from battleship_env import Rules
 from battleship_env.engine.state import AGENT
 from tests.helpers import ODD_NAMES

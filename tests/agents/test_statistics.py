@@ -9,9 +9,8 @@ import pytest
 from scipy import special, stats
 
 from battleship_agents import compare, evaluate, round_robin
-from battleship_agents.intervals import gap_between_rates, mean_of, rate_of
-from battleship_agents.ratings import POINTS, bradley_terry
-from battleship_agents.verdicts import Verdict
+from battleship_agents.evaluation.ratings import POINTS, bradley_terry
+from battleship_agents.statistics import Verdict, gap_between_rates, mean_of, rate_of
 
 
 def coverage(estimates, truth):

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
-from battleship_env.engine.jit import kernel
-from battleship_env.engine.lanes import LANES, floor, lane_sum, lesser, load, store, to_bits, where
-from battleship_env.engine.marks import count_marks, list_marks, marks_from, overlap, write_marks
+from battleship_env.engine.bitplanes import count_marks, list_marks, marks_from, overlap, write_marks
 from battleship_env.engine.rng import branch
+from battleship_env.jit import kernel
+from battleship_env.jit.simd import LANES, floor, lane_sum, lesser, load, store, to_bits, where
 
 
 @kernel

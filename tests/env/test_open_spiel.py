@@ -21,23 +21,23 @@ def test_open_spiel_agrees_on_every_hit_miss_sinking_and_winner(height, width, s
     env = two_player.env(height=height, width=width, ships=ships, sonar=False, reposition=False)
     for seed in range(20):
         env.reset(seed=seed, options={"first": "player_0"})
-        referee, dealt = game.new_initial_state(), env.unwrapped.get_state()
+        runner, dealt = game.new_initial_state(), env.unwrapped.get_state()
         for places in zip(dealt.own_fleet, dealt.fleet, strict=True):
             for row, column, way in places:
-                referee.apply_action_with_legality_check(cells * (1 if way == "h" else 2) + row * width + column)
-        while not referee.is_terminal():
-            side, player = referee.current_player(), env.agent_selection
+                runner.apply_action_with_legality_check(cells * (1 if way == "h" else 2) + row * width + column)
+        while not runner.is_terminal():
+            side, player = runner.current_player(), env.agent_selection
             before = env.observe(player)
             assert (player, env.terminations[player]) == (f"player_{side}", False)
-            assert np.flatnonzero(before["action_mask"]).tolist() == referee.legal_actions()
-            shot = int(rng.choice(referee.legal_actions()))
-            referee.apply_action(shot)
+            assert np.flatnonzero(before["action_mask"]).tolist() == runner.legal_actions()
+            shot = int(rng.choice(runner.legal_actions()))
+            runner.apply_action(shot)
             env.step(shot)
             news = env.observe(player)["observation"] > before["observation"]
             changed = {name.split("_")[0] for name, plane in zip(env.planes, news, strict=True) if plane.any()}
-            verdict = referee.information_state_string(side)[-1]
+            verdict = runner.information_state_string(side)[-1]
             assert changed == {"W": {"miss"}, "H": {"hit"}, "S": {"hit", "sunk"}}[verdict]
             verdicts.add(verdict)
         assert all(env.terminations.values())
-        assert list(env.rewards.values()) == np.sign(referee.returns()).tolist()
+        assert list(env.rewards.values()) == np.sign(runner.returns()).tolist()
     assert verdicts == {"W", "H", "S"}

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from battleship_env import Rules
+from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.fleets import describe_fleet
-from battleship_env.match import Match
 from tests import model
 from tests.helpers import ROOT
 
@@ -16,7 +16,7 @@ UNLIKELY = 1e-4
 
 
 def deal(rules, count):
-    match, rows = Match(rules, count), np.arange(count)
+    match, rows = OpponentBatch(rules, count), np.arange(count)
     match.seed(rows, rows)
     match.deal(rows)
     return match.games

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.testing import assert_equal
 
 from battleship_env import ENV_IDS, IllegalActionError, Rules
-from battleship_env.threads import share_out, thread_count
+from battleship_env.batch.threads import share_out, thread_count
 from tests.env.test_vector import assert_equal_rollouts
 from tests.helpers import DUEL
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 from battleship_env import ENV_IDS, BattleshipVectorEnv, IllegalActionError, Rules, SalvoAI
-from battleship_env.recycling import Recycler
+from battleship_env.arrays import BufferPool
 from tests.helpers import DUEL, HUNT, ROWS_FLEET, any_rules, random_action, seeds
 
 
@@ -173,7 +173,7 @@ def test_a_caller_may_spoil_what_it_gets_and_a_copy_plays_on_alike(env_id, mode)
 
 
 def test_memory_is_used_again_once_it_is_let_go():
-    recycler = Recycler((4, 5), np.dtype(np.int64))
+    recycler = BufferPool((4, 5), np.dtype(np.int64))
     address = recycler.take().ctypes.data
     held = [recycler.take() for _ in range(6)]
     assert len({array.ctypes.data for array in held}) == 6

@@ -7,7 +7,7 @@ import pytest
 
 from battleship_agents import compare, evaluate
 from battleship_agents.registry import SHIPPED_WEIGHTS
-from battleship_agents.tables.built_in import SHIPPED_TABLES
+from battleship_agents.tables.chain import SHIPPED_TABLES
 from tests.helpers import ROOT
 
 SPIRAL = (SHIPPED_TABLES / "spiral.csv").read_text()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from battleship_agents import evaluate, read_games
-from battleship_agents.policies.importing import parse_reference
+from battleship_agents.adapters.importing import parse_reference
 
 MODULE = """
 print("imported")

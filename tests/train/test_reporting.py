@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from battleship_agents import Report, compare
-from battleship_agents.referee.schedule import Referee
+from battleship_agents.evaluation.runner import Runner
 
 SMALL = "--height 4 --width 4 --ships 3,2"
 
@@ -88,7 +88,7 @@ def test_all_games_make_one_page(run):
     ],
 )
 def test_a_mistake_is_refused_before_any_game(run, monkeypatch, command, cause):
-    monkeypatch.delattr(Referee, "_play")
+    monkeypatch.delattr(Runner, "_play")
     Path("taken.html").write_text("mine")
     Path("full").mkdir()
     Path("full/turns.svg").touch()
@@ -99,8 +99,8 @@ def test_a_mistake_is_refused_before_any_game(run, monkeypatch, command, cause):
 
 
 def test_figures_without_their_extra_are_refused_before_any_game(run, monkeypatch):
-    monkeypatch.delattr(Referee, "_play")
-    monkeypatch.setattr("battleship_env.extras.find_spec", lambda module: None)
+    monkeypatch.delattr(Runner, "_play")
+    monkeypatch.setattr("battleship_env.checks.find_spec", lambda module: None)
     status, _, err = run("evaluate parity --figures figures")
     assert status == 2
     assert ".[figures]" in err

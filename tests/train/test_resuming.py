@@ -10,9 +10,9 @@ import safetensors.torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import evaluate
-from battleship_agents.ppo.card import read_card
+from battleship_agents.neural.card import read_card
 from battleship_train import resume, train, training
-from battleship_train.checkpoint import read_checkpoint
+from battleship_train.training.checkpoint import read_checkpoint
 from tests.train.small import small, stop_at, weights
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "checkpoint-v1"

@@ -8,16 +8,15 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import compare, evaluate
-from battleship_agents.ppo.card import DESIGNS, NetworkShape, Validation, best_of, read_card
-from battleship_agents.ppo.network import BattleshipNetwork
+from battleship_agents.neural.card import DESIGNS, NetworkShape, Validation, best_of, read_card
+from battleship_agents.neural.network import BattleshipNetwork
 from battleship_agents.registry import SHIPPED_WEIGHTS
 from battleship_env import Rules
 from battleship_train import Recipe, load_recipe, resume, train
-from battleship_train.checkpoint import read_checkpoint
 from battleship_train.cli.flags import RECIPE_FLAGS
-from battleship_train.learner import Learner, choose_device
-from battleship_train.partners import make_partners
-from battleship_train.pool import Pool
+from battleship_train.training.checkpoint import read_checkpoint
+from battleship_train.training.learner import Learner, choose_device
+from battleship_train.training.opponents import Pool, make_partners
 from tests.train.small import small, stop_at, weights
 
 

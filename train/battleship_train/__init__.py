@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from battleship_train.policy import BattleshipPolicy
     from battleship_train.recipe import Recipe, load_recipe
     from battleship_train.sb3_env import make_sb3_env
-    from battleship_train.sweeping import SweepRun, sweep
-    from battleship_train.training import resume, train
+    from battleship_train.training.run import resume, train
+    from battleship_train.training.sweep import SweepRun, sweep
 
 __all__ = ["BattleshipPolicy", "Recipe", "SweepRun", "load_recipe", "make_sb3_env", "resume", "sweep", "train"]
 
@@ -16,12 +16,12 @@ __all__ = ["BattleshipPolicy", "Recipe", "SweepRun", "load_recipe", "make_sb3_en
 _HOMES = {
     "BattleshipPolicy": "policy",
     "Recipe": "recipe",
-    "SweepRun": "sweeping",
+    "SweepRun": "training.sweep",
     "load_recipe": "recipe",
     "make_sb3_env": "sb3_env",
-    "resume": "training",
-    "sweep": "sweeping",
-    "train": "training",
+    "resume": "training.run",
+    "sweep": "training.sweep",
+    "train": "training.run",
 }
 
 
@@ -29,7 +29,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if _HOMES[name] != "recipe":
-        from battleship_env.extras import require_extra
+        from battleship_env.checks import require_extra
 
         require_extra("train", name)
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

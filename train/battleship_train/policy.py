@@ -8,8 +8,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from battleship_agents.ppo.card import NetworkShape
-from battleship_agents.ppo.network import BattleshipNetwork
+from battleship_agents.neural.card import NetworkShape
+from battleship_agents.neural.network import BattleshipNetwork
 from battleship_env import Rules
 
 

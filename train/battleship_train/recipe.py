@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from battleship_agents.ppo.card import NetworkShape
+from battleship_agents.neural.card import NetworkShape
 from battleship_env import Rules
+from battleship_env.batch.opponent import DEFAULT_OPPONENT, refuse_opponent
 from battleship_env.checks import one_of, only_known, unknown, whole_number
 from battleship_env.engine.rewards import make_payoff
-from battleship_env.match import DEFAULT_OPPONENT, refuse_opponent
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from battleship_env import ENV_IDS, BattleshipVectorEnv
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
 
 
 def make_sb3_env(

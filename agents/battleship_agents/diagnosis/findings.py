@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.diagnosis.review import PHASES, GameReview, Shot
-from battleship_agents.intervals import Estimate, mean_of
-from battleship_agents.results import Trial
+from battleship_agents.evaluation.trial import Trial
+from battleship_agents.statistics import Estimate, mean_of
+from battleship_env.arrays import Array
 from battleship_env.checks import one_of, whole_number
-from battleship_env.engine.jit import Array
 from battleship_env.files import require_folder, unused_path
 
 FORMAT = "battleship-diagnosis"
@@ -132,8 +132,7 @@ class Diagnosis:
         }
 
     def __str__(self) -> str:
-        from battleship_agents.diagnosis.text import diagnosis_table
-        from battleship_agents.report import as_text
+        from battleship_agents.reporting.terminal import as_text, diagnosis_table
 
         return as_text(diagnosis_table(self, self.worst_games()))
 

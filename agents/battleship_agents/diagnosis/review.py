@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_agents.diagnosis.oddsmaker import Oddsmaker
-from battleship_agents.recording import RecordedGame
+from battleship_agents.evaluation.trial import RecordedGame
+from battleship_agents.odds.cache import OddsCache
 from battleship_env import Replay, Rules
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
+from battleship_env.batch.games import GameBatch
 from battleship_env.engine.state import AGENT
-from battleship_env.table import Table
 
 PHASES = HUNTING, FINISHING = "hunting", "finishing"
 
@@ -82,25 +82,25 @@ class GameReview:
         return shot._asdict() | {"cell": cell, "best_cell": self.rules.cell_name(shot.best_cell)}
 
 
-def review_game(record: RecordedGame, turns: int, fault: str | None, oddsmaker: Oddsmaker) -> GameReview:
+def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache: OddsCache) -> GameReview:
     """In a duel, the shots after the enemy's reposition have no odds and are left out."""
-    rules = oddsmaker.rules
-    table, replay = Table(rules), record.replay(rules)
-    table.restore(replay.opening().games)
-    view, mask = table.games.views[0, AGENT], table.games.masks[0, AGENT]
+    rules = odds_cache.rules
+    batch, replay = GameBatch(rules), record.replay(rules)
+    batch.restore(replay.opening().games)
+    view, mask = batch.games.views[0, AGENT], batch.games.masks[0, AGENT]
     shots: list[Shot] = []
     picks: list[tuple[int, int | None]] = []
     pings = 0
     for move, action in enumerate(replay.actions, 1):
-        if (side := table.to_move()) == AGENT:
+        if (side := batch.to_move()) == AGENT:
             before = view.copy()
             if not mask[action] or action < rules.cells:
                 picks.append((move, action if mask[action] else None))
             else:
                 pings += rules.action_parts(action).kind == "sonar"
-        table.move(side, np.array([action], np.int64))
-        if picks and table.games.players["ended_turn"][0, AGENT]:
-            shots += _judge_turn(picks, before, oddsmaker) if has_odds(rules, before) else []
+        batch.move(side, np.array([action], np.int64))
+        if picks and batch.games.players["ended_turn"][0, AGENT]:
+            shots += _judge_turn(picks, before, odds_cache) if has_odds(rules, before) else []
             picks = []
     return GameReview(turns, fault, pings, sorted(shots), rules, record)
 
@@ -109,20 +109,20 @@ def has_odds(rules: Rules, view: Array) -> bool:
     return not (rules.reposition and view[rules.planes.index("enemy_moved"), 0])
 
 
-def _judge_turn(picks: list[tuple[int, int | None]], view: Array, oddsmaker: Oddsmaker) -> Iterator[Shot]:
+def _judge_turn(picks: list[tuple[int, int | None]], view: Array, odds_cache: OddsCache) -> Iterator[Shot]:
     """A volley's shots land together, so their order is no mistake: a pick that is among the best cells costs nothing.
 
     The other picks are set against the best cells that were passed over.
     """
-    planes = dict(zip(oddsmaker.rules.planes, view != 0, strict=True))
-    odds, exact = oddsmaker.odds(view)
+    planes = dict(zip(odds_cache.rules.planes, view != 0, strict=True))
+    odds, exact = odds_cache.odds(view)
     open_cells = np.flatnonzero(~(planes["miss"] | planes["hit"]))
     picked = np.zeros(len(odds), np.bool_)
     picked[[cell for _, cell in picks if cell is not None]] = True
     ranked = open_cells[np.lexsort((~picked[open_cells], -odds[open_cells]))].tolist()
     best = ranked[: len(picks)]
     passed_over = (cell for cell in best if not picked[cell])
-    phase = FINISHING if _has_a_ship_to_finish(oddsmaker.rules, planes, ranked[0]) else HUNTING
+    phase = FINISHING if _has_a_ship_to_finish(odds_cache.rules, planes, ranked[0]) else HUNTING
     for move, cell in picks:
         best_cell = cell if cell is not None and cell in best else next(passed_over)
         yield Shot(

@@ -3,12 +3,13 @@
 import warnings
 from typing import Any
 
+from battleship_agents.odds.cache import PositionCache
 from battleship_agents.odds.counter import TELLING_PLANES, Counter, is_countable, too_many_layouts
-from battleship_agents.odds.recall import Recall
 from battleship_env import Rules
 from battleship_env.agent import KernelAgent
-from battleship_env.engine.jit import Array, boxed, kernel
-from battleship_env.salvo_ai.mind import NO_ACTION, make_mind, offer, random_shot, wake
+from battleship_env.arrays import Array, boxed
+from battleship_env.jit import kernel
+from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, random_shot, start_move
 
 _SAMPLES = 256
 _SCORE_STEPS = 2.0**48
@@ -31,12 +32,12 @@ class PosteriorAgent(KernelAgent):
         super().__init__(rules, seed)
         if not is_countable(rules):
             warnings.warn(f"{too_many_layouts(rules)}, so {self.name} samples them", SamplingWarning, stacklevel=2)
-        self._mind = boxed(make_mind())
+        self._scratch = boxed(make_scratch())
         self._make_memory()
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy gets memory of its own, rather than tens of megabytes of ours."""
-        return {name: value for name, value in vars(self).items() if name not in ("_counter", "_recall", "_scratch")}
+        return {name: value for name, value in vars(self).items() if name not in ("_counter", "_cache", "_boxes")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -44,10 +45,10 @@ class PosteriorAgent(KernelAgent):
 
     def _make_memory(self) -> None:
         self._counter = Counter(self.rules, self._most_work)
-        self._recall = Recall(self.rules, self._telling_planes, self._score)
+        self._cache = PositionCache(self.rules, self._telling_planes, self._score)
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
-        _choose_all(self._counter.spec, self._mind, self._recall(views), views, masks, seeds, actions)
+        _choose_all(self._counter.spec, self._scratch, self._cache(views), views, masks, seeds, actions)
 
     def _score(self, view: Array) -> Array:
         """How much each cell is worth a shot, from 0 to under 2**14."""
@@ -58,12 +59,12 @@ class PosteriorAgent(KernelAgent):
 
 @kernel
 def _choose_all(
-    boxed_spec: Array, boxed_mind: Array, scores: Array, views: Array, masks: Array, seeds: Array, actions: Array
+    boxed_spec: Array, boxed_scratch: Array, scores: Array, views: Array, masks: Array, seeds: Array, actions: Array
 ) -> None:
-    spec, mind = boxed_spec[0], boxed_mind[0]
+    spec, scratch = boxed_spec[0], boxed_scratch[0]
     for row in range(actions.size):
-        wake(mind, seeds[row], views[row])
+        start_move(scratch, seeds[row], views[row])
         for cell in range(spec.cells):
             if masks[row, cell]:
-                offer(mind, cell, int(scores[row, cell] * _SCORE_STEPS))
-        actions[row] = mind.choice if mind.choice != NO_ACTION else random_shot(spec, mind, masks[row])
+                offer(scratch, cell, int(scores[row, cell] * _SCORE_STEPS))
+        actions[row] = scratch.choice if scratch.choice != NO_ACTION else random_shot(spec, scratch, masks[row])

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from battleship_env.engine.jit import Array
-from battleship_env.engine.lanes import LANES
+from battleship_env.arrays import Array
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE
+from battleship_env.jit.simd import LANES
 
 MAX_PLACES = MAX_SHIPS * 2 * MAX_CELLS
 MAX_SAMPLES = 2**14

@@ -13,10 +13,11 @@ from battleship_agents.odds.overlaps import lay_grid
 from battleship_agents.odds.places import list_places, sum_odds
 from battleship_agents.odds.sampling import estimate_count
 from battleship_env import Rules
+from battleship_env.arrays import Array, boxed
 from battleship_env.checks import true_or_false
-from battleship_env.engine.jit import Array, boxed, kernel
-from battleship_env.engine.lanes import LANES
 from battleship_env.engine.spec import make_spec
+from battleship_env.jit import kernel
+from battleship_env.jit.simd import LANES
 
 # In the exact count's units of work, of which a second holds some 25 million.
 _SLOWEST_OPENING = 25_000_000

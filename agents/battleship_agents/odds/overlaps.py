@@ -7,8 +7,9 @@ counts each ship that it clashes with once, however they overlap.
 """
 
 from battleship_agents.odds.census import LANE
-from battleship_env.engine.jit import Array, Record, inlined_kernel, kernel
-from battleship_env.engine.lanes import Lanes, load, store, zeros
+from battleship_env.arrays import Array, Record
+from battleship_env.jit import inlined_kernel, kernel
+from battleship_env.jit.simd import Lanes, load, store, zeros
 
 
 @kernel

@@ -11,8 +11,9 @@ A batch of part-built layouts is finished at once, one in each lane.
 from battleship_agents.odds.census import LANE, TRIO
 from battleship_agents.odds.overlaps import block, gather, spread, wipe
 from battleship_agents.odds.places import slots_of
-from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel
-from battleship_env.engine.lanes import lane_sum, load, store, zeros
+from battleship_env.arrays import Record
+from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit.simd import lane_sum, load, store, zeros
 
 _NO_SHIP = -1  # stands in where fewer than three are left: it has one place, which clashes with nothing
 

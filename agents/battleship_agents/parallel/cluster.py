@@ -10,17 +10,16 @@ from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
 from distributed.comm import resolve_address
 
-from battleship_agents.parallel.crew import Crew
-from battleship_agents.parallel.errands import WorkerError
+from battleship_agents.parallel.pool import WorkerError, WorkerPool
 
 CONNECT_SECONDS = 5.0
 PATIENCE_SECONDS = 30.0  # with no worker at all; a restarted one is back well within this
 
 
-class ClusterCrew(Crew):
+class DaskPool(WorkerPool):
     def __init__(self, client: Client, address: str) -> None:
         self._client, self._address = client, address
-        self._staffed_at = time.monotonic()
+        self._had_workers_at = time.monotonic()
         super().__init__(client.get_executor(pure=False), 1)
         self.check()
 
@@ -32,8 +31,8 @@ class ClusterCrew(Crew):
         if workers is None:
             raise WorkerError(self._lost)
         if workers:
-            self.size, self._staffed_at = workers, time.monotonic()
-        elif time.monotonic() - self._staffed_at > PATIENCE_SECONDS:
+            self.size, self._had_workers_at = workers, time.monotonic()
+        elif time.monotonic() - self._had_workers_at > PATIENCE_SECONDS:
             raise WorkerError(f"the Dask scheduler at {self._address} has had no workers for {PATIENCE_SECONDS:g} s")
 
     def explain(self, error: BaseException) -> str | None:
@@ -49,7 +48,7 @@ class ClusterCrew(Crew):
 
 
 @contextmanager
-def cluster_crew(address: str) -> Iterator[Crew]:
+def dask_pool(address: str) -> Iterator[WorkerPool]:
     with _client_log_hushed():
         try:
             resolve_address(address)  # a Client with a malformed one hangs as it is cleared away
@@ -57,7 +56,7 @@ def cluster_crew(address: str) -> Iterator[Crew]:
         except (OSError, ValueError) as error:
             raise WorkerError(f"no Dask scheduler answers at {address}: {error}") from None
         try:
-            yield ClusterCrew(client, address)
+            yield DaskPool(client, address)
         finally:
             client.close()  # which drops whatever has not been done
 

@@ -6,7 +6,7 @@ from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.search.choice import Effort, score_cells
 from battleship_agents.search.plan import PLAN
 from battleship_agents.search.solver import PUZZLE
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
 
 
 class SearchAgent(PosteriorAgent):
@@ -26,11 +26,11 @@ class SearchAgent(PosteriorAgent):
 
     def _make_memory(self) -> None:
         super()._make_memory()
-        self._scratch = self._counter.spec, self._counter.census, np.zeros(1, PLAN), np.zeros(1, PUZZLE)
+        self._boxes = self._counter.spec, self._counter.census, np.zeros(1, PLAN), np.zeros(1, PUZZLE)
 
     def _score(self, view: Array) -> Array:
         odds, scores = super()._score(view), np.empty(self.rules.cells)
-        score_cells(self._scratch, tuple(self._effort), view, odds, scores)
+        score_cells(self._boxes, tuple(self._effort), view, odds, scores)
         return scores
 
 

@@ -6,10 +6,11 @@ recursive kernel, hence the explicit stack.
 
 import numpy as np
 
-from battleship_env.engine.jit import Record, fill, inlined_kernel, kernel
+from battleship_env.arrays import Record
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, REVEAL_CELLS, REVEAL_NOTHING
-from battleship_env.salvo_ai.mind import NO_ACTION
+from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.salvo_ai.scratch import NO_ACTION
 
 MOST_LAYOUTS = 512
 MOST_TARGETS = 62  # cells that some layout has yet to be hit on; a set of them is the bits of one number

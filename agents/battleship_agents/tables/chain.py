@@ -1,4 +1,4 @@
-"""Chains: TOML files that say which table to use as ships sink."""
+"""Chains: TOML files that say which table to use as ships sink. Also the built-in agents' plans."""
 
 import os
 import re
@@ -8,12 +8,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from battleship_agents.tables.decoding import decode
-from battleship_agents.tables.plan import CountedStage, FiringPlan, MisfitError, Stage
-from battleship_agents.tables.reading import blaming, read_start, read_table
+import numpy as np
+
+from battleship_agents.tables.plan import BLANK, CountedStage, FiringPlan, MisfitError, Stage
+from battleship_agents.tables.reading import decode, prefixing_errors, read_start, read_table
 from battleship_env import Rules
+from battleship_env.arrays import Array
 from battleship_env.checks import only_known, whole_number
-from battleship_env.engine.jit import Array
 
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "ships", "stage")
@@ -29,11 +30,11 @@ def read_plan(path: str | os.PathLike[str], rules: Rules | None = None) -> Firin
     path, rules = Path(path).expanduser(), rules or Rules()
     if not is_chain(path):
         return [Stage(read_table(path, rules))]
-    with blaming(path):
+    with prefixing_errors(path):
         plan: FiringPlan = []
         conditions: list[Counter[int]] = []
         for number, stage in enumerate(_stages(_parse(path), rules), 1):
-            with blaming(f"stage {number}"):
+            with prefixing_errors(f"stage {number}"):
                 only_known("key", stage, _STAGE_KEYS)
                 conditions.append(_condition(stage, conditions, rules))
                 plan.append(_stage(_table(stage, path, rules), conditions[-1], rules))
@@ -114,3 +115,41 @@ def _stage(table: Array, sunk: Counter[int], rules: Rules) -> Stage:
 
 def _beside(chain: Path, name: str) -> Path:
     return chain.parent / name.replace("\\", "/")
+
+
+SHIPPED_TABLES = Path(__file__).parent.parent / "data" / "tables"
+
+
+def anywhere(rules: Rules) -> FiringPlan:
+    return [Stage(np.full((rules.height, rules.width), BLANK))]
+
+
+def checkerboard(rules: Rules) -> FiringPlan:
+    """The colour that A1 is not: on a board with an odd number of cells, it has one fewer."""
+    return [Stage(np.indices((rules.height, rules.width)).sum(0) % 2)]
+
+
+def spiral(rules: Rules) -> FiringPlan:
+    return _shipped("spiral.csv", rules)
+
+
+def j2fk2(rules: Rules) -> FiringPlan:
+    return _shipped("j2fk2.toml", rules)
+
+
+def spiral_switch(rules: Rules) -> FiringPlan:
+    return _shipped("spiral-switch.toml", rules)
+
+
+def _shipped(file: str, rules: Rules) -> FiringPlan:
+    """Shipped plans are made for the default board and fleet. They refuse others by the agent's name."""
+    path, standard = SHIPPED_TABLES / file, Rules()
+    plan = read_plan(path, standard)
+    if plan[0].table.shape != (rules.height, rules.width):
+        size = f"{standard.height}×{standard.width}"
+        raise MisfitError(f"{path.stem} cannot play a {rules.height}×{rules.width} board: its firing table is {size}")
+    if len(plan) > 1 and sorted(rules.ships) != sorted(standard.ships):
+        raise MisfitError(
+            f"{path.stem} cannot play ships {rules.ships}: it changes table as ships {standard.ships} sink"
+        )
+    return plan

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from battleship_agents.tables.cells import is_figure, quoted, span_in
-from battleship_agents.tables.sheet import Row, label_of
+from battleship_agents.tables.cells import Row, is_figure, label_of, quoted, span_in
 
 
 class Header(NamedTuple):

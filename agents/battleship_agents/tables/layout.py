@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from battleship_agents.tables.cells import is_figure, quoted
+from battleship_agents.tables.cells import Row, Sheet, is_figure, label_of, quoted
 from battleship_agents.tables.labels import (
     Header,
     find_header,
@@ -13,8 +13,7 @@ from battleship_agents.tables.labels import (
     with_columns_in_order,
 )
 from battleship_agents.tables.plan import MisfitError
-from battleship_agents.tables.sheet import Row, Sheet, label_of
-from battleship_env.cells import column_name
+from battleship_env.coordinates import column_name
 from battleship_env.engine.spec import MAX_SIDE
 
 

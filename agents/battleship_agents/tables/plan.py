@@ -1,8 +1,13 @@
-"""A firing plan: tables, and when each applies."""
+"""A firing plan: its tables, when each applies, and where a ship could hide from one."""
 
+import warnings
 from typing import NamedTuple, TypeAlias
 
-from battleship_env.engine.jit import Array
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from battleship_env import Rules, cell_name
+from battleship_env.arrays import Array
 
 BLANK = 0
 
@@ -28,3 +33,37 @@ FiringPlan: TypeAlias = list[Stage]
 
 class MisfitError(ValueError):
     """A table or a chain was made for another board or fleet."""
+
+
+class FiringTableWarning(UserWarning):
+    """A firing table can run out while a ship still floats."""
+
+
+def warn_of_gaps(name: str, plan: FiringPlan, rules: Rules) -> None:
+    """One warning for each table that a ship still afloat could hide from."""
+    for number, stage in enumerate(plan[:1] if rules.reveal == "nothing" else plan, 1):
+        if hiding := _hiding_ships(stage, rules):
+            (longest, place), *shorter = hiding.items()
+            others = " and ".join(f"the {length}-ship" for length, _ in shorter)
+            warnings.warn(
+                f"{name}{f': stage {number}' if len(plan) > 1 else ''} can run out, and then goes on at random: "
+                f"the {longest}-ship could hide from it at {place}" + (f", and so could {others}" if others else ""),
+                FiringTableWarning,
+                stacklevel=2,
+            )
+
+
+def _hiding_ships(stage: Stage, rules: Rules) -> dict[int, str]:
+    """A hiding place by length, longest first."""
+    afloat = [length for length in set(rules.ships) if stage.must_sink(length, rules.ships) < rules.ships.count(length)]
+    places = {length: _hiding_place(stage.table, length) for length in sorted(afloat, reverse=True)}
+    return {length: place for length, place in places.items() if place}
+
+
+def _hiding_place(table: Array, length: int) -> str | None:
+    for height, width in ((1, length), (length, 1)):
+        if height <= table.shape[0] and width <= table.shape[1]:
+            for row, column in np.argwhere(sliding_window_view(table == BLANK, (height, width)).all(axis=(2, 3))):
+                ends = cell_name(row, column), cell_name(row + height - 1, column + width - 1)
+                return "-".join(dict.fromkeys(ends))
+    return None

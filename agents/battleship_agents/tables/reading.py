@@ -1,20 +1,22 @@
 """One firing table from a file, in whatever form it was saved."""
 
+import codecs
+import itertools
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from battleship_agents.tables.decoding import decode
-from battleship_agents.tables.layout import find_board
-from battleship_agents.tables.numbering import firing_order
-from battleship_agents.tables.plan import MisfitError
-from battleship_agents.tables.sheet import Sheet
+import numpy as np
+
+from battleship_agents.tables.cells import Sheet, Span, objection, quoted, span_in
+from battleship_agents.tables.layout import Board, find_board
+from battleship_agents.tables.plan import BLANK, MisfitError
 from battleship_agents.tables.text import read_text
 from battleship_agents.tables.workbook import MAX_WORKBOOK_BYTES, read_workbook
 from battleship_env import Rules
-from battleship_env.engine.jit import Array
+from battleship_env.arrays import Array
 
 _ZIP = b"PK\x03\x04"
 _NOT_READ = {
@@ -32,12 +34,12 @@ def read_table(path: str | os.PathLike[str], rules: Rules | None = None, sheet: 
     The file's content decides how it is read, not its name. `sheet` picks one of a workbook's.
     """
     path, rules = Path(path).expanduser(), rules or Rules()
-    with blaming(path):
+    with prefixing_errors(path):
         return firing_order(find_board(_cells(path, rules, sheet), rules.height, rules.width))
 
 
 @contextmanager
-def blaming(culprit: object) -> Iterator[None]:
+def prefixing_errors(culprit: object) -> Iterator[None]:
     """Begin any complaint with the file, or the part of it, that is being read."""
     try:
         yield
@@ -63,3 +65,78 @@ def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
     if sheet is not None:
         raise ValueError(f"it is not a workbook, so it has no sheet {sheet!r}")
     return read_text(decode(content), rules.height, rules.width)
+
+
+MAX_TEXT_BYTES = 2**17  # a 26×26 table takes a twentieth of this
+# UTF-32 comes first, as its little-endian mark begins with UTF-16's.
+_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
+
+
+def decode(content: bytes) -> str:
+    """The text, with `\\n` ending its lines."""
+    if len(content) > MAX_TEXT_BYTES:
+        raise ValueError(f"it is over {MAX_TEXT_BYTES // 1024} kB, which is too large: save the table by itself")
+    text = content.decode(_encoding(content), errors="replace").rstrip("\x1a\0")
+    if re.search(r"[\0-\x08\x0e-\x1f]", text):
+        raise ValueError("it is neither text nor an xlsx workbook: save the table as CSV or xlsx")
+    return re.sub(r"\r\r?\n|[\r\u2028\u2029]", "\n", text)
+
+
+def _encoding(content: bytes) -> str:
+    for encoding, marks in _MARKS.items():
+        if content.startswith(marks):
+            return encoding
+    for encoding, high_bytes in (("utf-16-le", content[1::2]), ("utf-16-be", content[::2])):
+        if high_bytes.count(0) > 0.6 * len(high_bytes):
+            return encoding
+    try:
+        content.decode("utf-8")
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+_Cell = tuple[int, int]
+
+
+def firing_order(board: Board) -> Array:
+    """1 for the cells fired at first, 2 for the next, and so on."""
+    texts = {
+        (row, column): cell for row, each in enumerate(board.rows) for column, cell in enumerate(each.cells) if cell
+    }
+
+    def holds(cell: _Cell) -> str:
+        return f"cell {board.name(*cell)} (line {board.rows[cell[0]].number}) holds {quoted(texts[cell])}"
+
+    groups: dict[Span, list[_Cell]] = {}
+    for cell, text in texts.items():
+        span = span_in(text)
+        if (fault := objection(text)) or span is None:
+            raise ValueError(f"{holds(cell)}, {fault}")
+        groups.setdefault(span, []).append(cell)
+
+    table = np.full((len(board.rows), len(board.rows[0].cells)), BLANK)
+    thousands = [cell for cell, text in texts.items() if re.fullmatch(r"\d+[.,]000", text)]
+    if thousands and 2 * len(thousands) < len(texts):
+        raise ValueError(f"{holds(thousands[0])}, which may be thousands or decimals: write it in digits alone")
+    zeros = groups.get(Span(0, 0), [])
+    if len(zeros) > 1 and len(texts) == table.size:
+        raise ValueError(
+            f"{holds(zeros[0])}, as do {len(zeros) - 1} more, which may mean first or never: "
+            "clear the cells that are never fired at, and number the rest from 1"
+        )
+    spans = sorted(groups)
+    for earlier, later in itertools.pairwise(spans):
+        if later.low < earlier.high:
+            raise ValueError(
+                f"{holds(groups[later][0])} and {holds(groups[earlier][0])}, which overlap: "
+                "give them one range, or let one end before the other starts"
+            )
+    for rank, span in enumerate(spans, 1):
+        for cell in groups[span]:
+            table[cell] = rank
+    return table

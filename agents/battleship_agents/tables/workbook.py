@@ -6,10 +6,8 @@ import warnings
 import zipfile
 from typing import Any
 
-from battleship_agents.tables.cells import is_figure, span_in, tidy
-from battleship_agents.tables.sheet import Row, Sheet
-from battleship_env.checks import one_of
-from battleship_env.extras import require_extra
+from battleship_agents.tables.cells import Row, Sheet, is_figure, span_in, tidy
+from battleship_env.checks import one_of, require_extra
 
 MAX_WORKBOOK_BYTES = 2**24  # pictures included
 _MAX_XML_BYTES = 2**21

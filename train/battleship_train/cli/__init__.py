@@ -8,14 +8,14 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from battleship_train.cli.diagnosing import diagnose
-from battleship_train.cli.judging import compare, evaluate
-from battleship_train.cli.locating import locate
-from battleship_train.cli.notices import warnings_as_lines
-from battleship_train.cli.playing import play
-from battleship_train.cli.replaying import replay
-from battleship_train.cli.sweeping import sweep
-from battleship_train.cli.training import train
+from battleship_train.cli.diagnose import diagnose
+from battleship_train.cli.evaluate import compare, evaluate
+from battleship_train.cli.locate import locate
+from battleship_train.cli.output import warnings_as_lines
+from battleship_train.cli.play import play
+from battleship_train.cli.replay import replay
+from battleship_train.cli.sweep import sweep
+from battleship_train.cli.train import train
 
 USER_ERROR, INTERRUPTED = 2, 130
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from battleship_train.points import parse_point
+from battleship_env.coordinates import parse_point
 
 
 class Flag(NamedTuple):

@@ -35,7 +35,7 @@ class Reporting:
 
     def check(self, export: Path | None) -> None:
         """Refuse, before any game is played, what `write` would refuse."""
-        from battleship_agents.page.document import check_diagnosed_games, require_figure_folder, require_page_path
+        from battleship_agents.reporting.report import check_diagnosed_games, require_figure_folder, require_page_path
 
         if self.diagnosed_games is not None and not self.is_wanted:
             raise ValueError("--diagnosed-games goes with --report or --figures")
@@ -70,7 +70,7 @@ class Reporting:
 def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
     """A round robin among a duel's ranked agents, in which each plays about as many games again."""
     from battleship_agents import Comparison, round_robin
-    from battleship_agents.page.chapter import MOST_SHOWN
+    from battleship_agents.reporting.chapter import MOST_SHOWN
 
     comparison = results["duel"] if isinstance(results, dict) else results
     if not isinstance(comparison, Comparison):

@@ -1,0 +1,125 @@
+"""A user's code: importing `module:attribute` and `file.py:attribute`, and putting what it raises in one line."""
+
+import functools
+import hashlib
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+_DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
+_REFERENCE = re.compile(rf"(?P<source>.+\.py|{_DOTTED}):(?P<attribute>{_DOTTED})")
+
+
+class Reference(NamedTuple):
+    source: str  # a module's name or a file's path
+    attribute: str
+    folder: Path  # in which the source is looked for first
+
+    def load(self) -> object:
+        file = self._file()
+        try:
+            with _first_on_path(self.home):
+                module = _import_file(file) if file else importlib.import_module(self.source)
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"{self.source} cannot be imported: {explain(error)}") from error
+        try:
+            return functools.reduce(getattr, self.attribute.split("."), module)
+        except AttributeError:
+            close = get_close_matches(self.attribute, dir(module), n=1)
+            hint = f" (did you mean {close[0]!r}?)" if close else ""
+            raise ValueError(f"{self.source} has no attribute {self.attribute!r}{hint}") from None
+
+    @property
+    def home(self) -> Path:
+        """The folder that holds the module and its neighbours."""
+        return (self.folder / Path(self.source).expanduser()).resolve().parent if self._is_path else self.folder
+
+    @property
+    def _is_path(self) -> bool:
+        return self.source.endswith(".py")
+
+    def _file(self) -> Path | None:
+        """A module in the folder counts as a file, so it is found even if one of that name is already imported."""
+        file = self.folder / (Path(self.source).expanduser() if self._is_path else f"{self.source}.py")
+        if self._is_path and not file.is_file():
+            raise ValueError(f"there is no Python file at {self.source}")
+        return file.resolve() if file.is_file() else None
+
+
+def parse_reference(policy: object) -> Reference | None:
+    """Only text can be a reference, so nothing found in a folder of entries is ever imported."""
+    if not isinstance(policy, str) or not (match := _REFERENCE.fullmatch(policy)) or os.path.exists(policy):
+        return None
+    if os.path.splitdrive(policy)[0] == f"{match['source']}:":  # on Windows, C:runs is a path
+        return None
+    return Reference(match["source"], match["attribute"], Path.cwd())
+
+
+@contextmanager
+def _first_on_path(folder: Path) -> Iterator[None]:
+    """Afterwards the folder comes last, where imports made during play still find it and it hides nothing."""
+    importlib.invalidate_caches()
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+
+
+def _import_file(file: Path) -> ModuleType:
+    own_name = file.stem.replace(".", "_")
+    spare_name = f"{own_name}_{hashlib.sha256(os.fsencode(file)).hexdigest()[:8]}"
+    for name in (own_name, spare_name):
+        if (origin := getattr(sys.modules.get(name), "__file__", None)) and Path(origin).resolve() == file:
+            return sys.modules[name]
+    name = spare_name if own_name in sys.modules or own_name in sys.stdlib_module_names else own_name
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None and spec.loader is not None  # noqa: PT018
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+_CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")  # their tracebacks have no folder to judge by
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages", "battleship_env", "battleship_agents", "battleship_train"}
+_LONGEST_MESSAGE = 300
+
+
+@cache
+def is_users_file(file: str) -> bool:
+    """Not Python's own, ours, or an installed package's."""
+    path = Path(file)
+    if file.startswith("<frozen") or path.suffix in _CYTHON_SUFFIXES or _LIBRARY_FOLDERS & set(path.parts):
+        return False
+    return not path.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def explain(error: BaseException) -> str:
+    """The error, and the last line of the user's code that it passed through."""
+    frames = list(traceback.walk_tb(error.__traceback__))
+    places = [(frame.f_code.co_filename, line) for frame, line in frames if is_users_file(frame.f_code.co_filename)]
+    message = " ".join(traceback.format_exception_only(error)[0 if not isinstance(error, SyntaxError) else -1].split())
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno or 0))
+    if not places and isinstance(error, ValueError):  # as from our own checks, whose message is the whole story
+        message = message.partition(": ")[2] or message
+    message = message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE)
+    where = f" ({Path(places[-1][0]).name}, line {places[-1][1]})" if places else ""
+    return (message + where).encode(errors="replace").decode()

@@ -1,0 +1,158 @@
+"""Whatever names or is a policy, as an agent."""
+
+import inspect
+import os
+import reprlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from battleship_agents.adapters.importing import explain, parse_reference
+from battleship_agents.neural.card import read_card
+from battleship_agents.registry import RANGEFINDERS, make_agent, saved_agent_folder
+from battleship_env import Agent, Rules
+from battleship_env.arrays import Array
+from battleship_env.checks import require_extra
+
+
+class Sb3Model(Protocol):
+    def predict(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Sb3Model | Callable[..., Any]
+
+
+def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False) -> Agent:
+    """An agent from anything that `evaluate` takes."""
+    name, policy = agent_name(agent), _opened(agent, allow_pickle)
+    if isinstance(policy, str | os.PathLike):
+        return make_agent(policy, rules)
+    if inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"]):
+        policy = _made(name, policy, rules)
+    if _can_act(policy):
+        return policy
+    if _is_sb3(policy):
+        from battleship_agents.adapters.sb3 import sb3_agent
+
+        return sb3_agent(name, policy, rules)
+    if not callable(policy):
+        raise ValueError(
+            "an agent must be a name or have an act(observations, masks) method, or be a function of an observation "
+            f"and a mask or an SB3 model, and {name} is {reprlib.repr(policy)}"
+        )
+    if not _accepts(policy, None, None):
+        raise ValueError(f"{name} must take an observation and a mask, and it takes {inspect.signature(policy)}")
+    return FunctionAgent(policy)
+
+
+def agent_name(agent: AgentLike) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    if inspect.isclass(agent) and not isinstance(getattr(agent, "name", None), str):
+        return agent.__name__
+    return str(getattr(agent, "name", agent.__name__ if inspect.isroutine(agent) else type(agent).__name__))
+
+
+def own_rules(agent: AgentLike) -> Rules | None:
+    """The rules that a built-in or saved agent, or an object, was made for, if it says."""
+    if isinstance(agent, str | os.PathLike):
+        if agent in RANGEFINDERS:
+            return Rules(game="rangefinder")
+        folder = saved_agent_folder(agent)
+        return read_card(folder).rules if folder else None
+    if _is_sb3(agent):
+        from battleship_agents.adapters.sb3 import model_rules
+
+        return model_rules(agent)  # type: ignore[arg-type]
+    rules = getattr(agent, "rules", None)
+    return rules if isinstance(rules, Rules) else None
+
+
+def policy_rules(agent: AgentLike, allow_pickle: bool) -> Rules | None:
+    """`own_rules`, looking inside a module or a zip too."""
+    return own_rules(_opened(agent, allow_pickle))
+
+
+def _opened(agent: AgentLike, allow_pickle: bool) -> Any:
+    """The object in a module or a zip, or else the argument."""
+    if reference := parse_reference(agent):
+        policy = reference.load()
+        if isinstance(policy, str | os.PathLike):
+            raise ValueError(f"{agent} is a name or a path, not a policy: give that itself")
+        return policy
+    if not isinstance(agent, str | os.PathLike) or (path := Path(agent).expanduser()).is_dir():
+        return agent
+    if path.suffix == ".py" and isinstance(agent, str):
+        raise ValueError(f"say which policy in {agent} to play, as in {agent}:my_policy")
+    if path.suffix.lower() != ".zip":
+        return agent
+    if not path.is_file():
+        raise ValueError(f"there is no saved agent at {path}")
+    if allow_pickle is not True:
+        raise ValueError(
+            f"{path} is not a saved agent of ours, and loading a Stable-Baselines3 zip can run any code: "
+            "if you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
+        )
+    require_extra("train", "a Stable-Baselines3 model")
+    from battleship_agents.adapters.sb3 import load_policy
+
+    return load_policy(path)
+
+
+def _made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
+    try:
+        if "rules" in _parameters(maker):
+            return maker(rules=rules)
+        return maker()
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"{name} cannot be made: {explain(error)}") from error
+
+
+def _can_act(policy: object) -> bool:
+    return callable(getattr(policy, "act", None))
+
+
+def _is_sb3(policy: object) -> bool:
+    if "stable_baselines3" not in sys.modules:
+        return False
+    from battleship_agents.adapters.sb3 import Model
+
+    return isinstance(policy, Model)
+
+
+def _parameters(function: Any) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):  # not callable, or compiled without a signature
+        return []
+
+
+def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # compiled without a signature, so play will tell
+        pass
+    return True
+
+
+class FunctionAgent:
+    """Calls `function(observation, mask)` for one game at a time."""
+
+    def __init__(self, function: Callable[[Array, Array], Any]) -> None:
+        self.function = function
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return np.array([self.act_once(*game) for game in zip(observations, masks, strict=True)], np.int64)
+
+    def act_once(self, observation: Array, mask: Array) -> int:
+        answer = self.function(observation, mask)
+        action = np.asarray(answer)
+        if action.shape or action.dtype.kind not in "iu":
+            shown = f"{action.dtype} of shape {action.shape}" if action.shape else reprlib.repr(answer)
+            raise ValueError(f"an action must be one whole number, not {shown}")
+        return int(action.astype(np.int64))

@@ -1,0 +1,208 @@
+"""Stable-Baselines3 models as agents. Importing this module imports torch."""
+
+import contextlib
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, Space, flatten_space
+from numpy.typing import ArrayLike
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.save_util import load_from_zip_file
+
+from battleship_agents.adapters.importing import explain
+from battleship_agents.registry import UnsuitedRulesError
+from battleship_env import Agent, BattleshipEnv, Rules
+from battleship_env.agent import checked_batch
+from battleship_env.arrays import Array
+from battleship_env.observations import observation_space, with_mask
+from battleship_env.wrappers import LastResult
+
+Model = BaseAlgorithm | BasePolicy
+_STANDARD_RULES: tuple[dict[str, Any], ...] = (
+    {},
+    {"sonar": True},
+    {"game": "duel"},
+    {"game": "salvo"},
+    {"game": "rangefinder"},
+    {"game": "rangefinder", "low": (-10, -10)},
+)
+
+
+class Form(NamedTuple):
+    """Which wrappers were on the env, innermost first."""
+
+    last_result: bool
+    flat: bool
+    masked_dict: bool
+    flat_dict: bool
+
+    def space(self, rules: Rules) -> Space:
+        space: Space = _last_result(rules).observation_space if self.last_result else observation_space(rules)
+        space = flatten_space(space) if self.flat else space
+        space = with_mask(space, rules.action_count) if self.masked_dict else space
+        return flatten_space(space) if self.flat_dict else space
+
+    def apply(self, observations: Array, masks: Array) -> Any:
+        """The batch as the wrappers outside `LastResult` would give it."""
+        flat = observations.reshape(len(masks), -1)
+        if self.flat_dict:  # a Dict sorts its keys
+            return np.concatenate([masks, flat], axis=1)
+        observations = flat if self.flat else observations
+        return {"observation": observations, "action_mask": masks.view(np.int8)} if self.masked_dict else observations
+
+
+class LastResults:
+    """`LastResult` for a batch of games, each of which stays in its row."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._wrapper = _last_result(rules)
+        self._moves: dict[int, tuple[int, bool, Array]] = {}  # by row: the action, if it was illegal, the planes
+
+    def forget(self, rows: Array) -> None:
+        for row in rows.tolist():
+            self._moves.pop(row, None)
+
+    def show(self, rows: Array, planes: Array) -> Array:
+        shown = np.zeros((len(rows), *(self._wrapper.observation_space.shape or ())), np.float32)
+        for index, row in enumerate(rows.tolist()):
+            if row in self._moves:
+                shown[index] = self._wrapper.encode(*self._moves[row], planes[index])
+        return shown
+
+    def remember(self, rows: Array, planes: Array, masks: Array, actions: Array) -> None:
+        for row, before, mask, action in zip(rows.tolist(), planes, masks, actions.tolist(), strict=True):
+            self._moves[row] = action, not mask[action], before.copy()
+
+
+class Sb3Agent:
+    """Plays the model's likeliest action. It holds the policy alone, so that it can be sent to a worker."""
+
+    def __init__(self, model: Model, rules: Rules, form: Form) -> None:
+        self.rules, self._form, self._policy = rules, form, _policy_of(model)
+        self._normaliser = model.get_vec_normalize_env() if isinstance(model, BaseAlgorithm) else None
+        self._takes_masks = "action_masks" in inspect.signature(self._policy.predict).parameters
+
+    def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return self._predict(*checked_batch(self.rules, observations, masks))[0]
+
+    def _predict(self, observations: Array, masks: Array, **options: Any) -> tuple[Array, Any]:
+        shown = self._form.apply(observations, masks)
+        if self._normaliser is not None:
+            shown = self._normaliser.normalize_obs(shown)
+        if self._takes_masks:
+            options["action_masks"] = masks
+        return self._policy.predict(shown, deterministic=True, **options)
+
+
+class Sb3AgentWithMemory(Sb3Agent):
+    """For a recurrent policy, or one that sees `LastResult`. Each row's memory moves on only when it is to move."""
+
+    def __init__(self, model: Model, rules: Rules, form: Form) -> None:
+        super().__init__(model, rules, form)
+        self._last_results = LastResults(rules) if form.last_result else None
+        self._states: dict[int, Array] = {}  # by row: (hidden and cell, layers, size)
+
+    def begin(self, rows: ArrayLike, seeds: ArrayLike) -> None:
+        rows = np.asarray(rows, np.int64)
+        for row in rows.tolist():
+            self._states.pop(row, None)
+        if self._last_results is not None:
+            self._last_results.forget(rows)
+
+    def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return self.act_in_rows(np.arange(len(np.asarray(masks))), observations, masks)
+
+    def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
+        planes, masks = checked_batch(self.rules, observations, masks)
+        shown = planes if self._last_results is None else self._last_results.show(rows, planes)
+        if _is_recurrent(self._policy):
+            layers, _, size = self._policy.lstm_hidden_state_shape  # type: ignore[misc]
+            blank = np.zeros((2, layers, size), np.float32)
+            before = np.stack([self._states.get(row, blank) for row in rows.tolist()], axis=2)
+            actions, after = self._predict(shown, masks, state=tuple(before), episode_start=np.zeros(len(rows), bool))
+            self._states.update(zip(rows.tolist(), np.moveaxis(np.stack(after), 2, 0).copy(), strict=True))
+        else:
+            actions, _ = self._predict(shown, masks)
+        if self._last_results is not None:
+            self._last_results.remember(rows, planes, masks, actions)
+        return actions
+
+
+def sb3_agent(name: str, model: Model, rules: Rules) -> Agent:
+    policy = _policy_of(model)
+    if (form := _form_for(policy, rules)) is None:
+        raise UnsuitedRulesError(
+            f"{name} takes observations of shape {shape_of(policy.observation_space)} and actions "
+            f"{policy.action_space}, but these rules have {rules.observation_shape} and "
+            f"Discrete({rules.action_count}): give the rules that it was trained on"
+        )
+    if (own := _stated_rules(model)) and (own.planes, own.action_planes) != (rules.planes, rules.action_planes):
+        raise UnsuitedRulesError(f"{name} was trained for other rules: {', '.join(own.differences(rules))}")
+    return (Sb3AgentWithMemory if form.last_result or _is_recurrent(policy) else Sb3Agent)(model, rules, form)
+
+
+def model_rules(model: Model) -> Rules | None:
+    """The rules that the model says it was trained on or, failing that, the first standard ones that fit it."""
+    standard = (Rules(**options) for options in _STANDARD_RULES)
+    return _stated_rules(model) or next((rules for rules in standard if _form_for(_policy_of(model), rules)), None)
+
+
+def load_policy(file: Path) -> BasePolicy:
+    """This unpickles the file. Only the policy is rebuilt, so it need not be known which algorithm saved it."""
+    try:
+        fields, weights, _ = load_from_zip_file(file, device="cpu")
+        if not fields or "policy_class" not in fields:
+            raise ValueError("it names no policy")
+        spaces = fields["observation_space"], fields["action_space"]
+        policy: BasePolicy = fields["policy_class"](*spaces, lambda _: 0.0, **fields["policy_kwargs"])
+        policy.load_state_dict(weights["policy"])  # type: ignore[arg-type]
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"{file} cannot be loaded as a Stable-Baselines3 model: {explain(error)}") from error
+    return policy
+
+
+def _policy_of(model: Model) -> BasePolicy:
+    return model.policy if isinstance(model, BaseAlgorithm) else model
+
+
+def _is_recurrent(policy: BasePolicy) -> bool:
+    return hasattr(policy, "lstm_hidden_state_shape")
+
+
+def _form_for(policy: BasePolicy, rules: Rules) -> Form | None:
+    return find_form(policy.observation_space, rules) if policy.action_space == Discrete(rules.action_count) else None
+
+
+def _stated_rules(model: Model) -> Rules | None:
+    rules = getattr(_policy_of(model), "rules", None)
+    if rules is None and isinstance(model, BaseAlgorithm) and model.env is not None:
+        with contextlib.suppress(OSError, EOFError):  # its subprocesses may have been closed
+            rules = model.env.get_attr("rules", [0])[0] if model.env.has_attr("rules") else None
+    return rules if isinstance(rules, Rules) else None
+
+
+def find_form(space: Space, rules: Rules) -> Form | None:
+    """Bounds and dtypes settle a tie in shape, and otherwise do not matter: many people cast the planes to floats."""
+    offered = {form: form.space(rules) for form in _forms()}
+    fitting = [form for form in offered if shape_of(offered[form]) == shape_of(space)]
+    return max(fitting, key=lambda form: offered[form] == space, default=None)
+
+
+def shape_of(space: Space) -> object:
+    if isinstance(space, Dict):
+        return {key: shape_of(space[key]) for key in sorted(space)}
+    return space.shape if isinstance(space, Box) else space
+
+
+def _forms() -> Iterator[Form]:
+    for last_result, flat in ((False, False), (False, True), (True, False)):
+        for masked_dict, flat_dict in ((False, False), (True, False), (True, True)):
+            yield Form(last_result, flat, masked_dict, flat_dict)
+
+
+def _last_result(rules: Rules) -> LastResult:
+    return LastResult(BattleshipEnv(**rules.to_dict()))

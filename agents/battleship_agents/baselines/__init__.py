@@ -1,0 +1,1 @@
+"""Simple strategies to measure against."""

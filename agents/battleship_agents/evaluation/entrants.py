@@ -1,0 +1,151 @@
+"""Who takes part: the agents named, the entries in folders, and the built-in agents."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from battleship_agents.adapters.resolver import AgentLike, agent_name
+from battleship_agents.evaluation.players import Player, make_player
+from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE
+from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, is_slow, names_for
+from battleship_agents.tables.chain import is_chain, tables_used
+from battleship_env import MissingExtraError, Rules
+
+Agents: TypeAlias = Iterable[AgentLike] | Mapping[str, AgentLike]
+_REASONS_SHOWN = 5
+
+
+class Lineup(NamedTuple):
+    """Agents are all made before any plays, so that a mistake shows at once."""
+
+    players: list[Player]
+    skipped: dict[str, str]
+
+
+class Entrants:
+    def __init__(self, agents: Agents, baselines: bool, allow_pickle: bool) -> None:
+        self.named, self._entries = _with_folders_opened(_by_name(agents))
+        self._baselines, self._allow_pickle = baselines or not (self.named or self._entries), allow_pickle
+
+    def field(self, rules: Rules, named_may_sit_out: bool = False) -> Lineup:
+        field = Lineup([], {})
+        built_in: dict[str, AgentLike] = {name: name for name in names_for(rules) if self._baselines}
+        for name, entrant in (built_in | self.named | self._entries).items():
+            if name not in self.named and is_slow(name, rules):
+                field.skipped[name] = f"{name} is slow under these rules, so it plays only if it is named"
+                continue
+            try:
+                field.players.append(self._player(name, entrant, rules))
+            except (ValueError, OSError, MissingExtraError) as error:
+                is_required = name in self.named and not named_may_sit_out
+                may_sit_out = not is_required and isinstance(error, UnsuitedRulesError | MissingExtraError)
+                if not may_sit_out and name not in self._entries:
+                    raise
+                field.skipped[name] = printable(str(error))
+        return field
+
+    def _player(self, name: str, entrant: AgentLike, rules: Rules) -> Player:
+        if name in self._entries and isinstance(entrant, Path):
+            require_readable(entrant)
+        player = make_player(entrant, rules, self._allow_pickle, name)
+        own_rules = getattr(player.agent, "rules", None)
+        if isinstance(own_rules, Rules) and own_rules.planes != rules.planes:
+            raise UnsuitedRulesError(f"{name} was made for rules with other observations")
+        return player
+
+
+def some_reasons(skipped: dict[str, str]) -> str:
+    reasons = list(skipped.values())
+    more = [f"and {len(reasons) - _REASONS_SHOWN} more"] if len(reasons) > _REASONS_SHOWN else []
+    return "; ".join(reasons[:_REASONS_SHOWN] + more)
+
+
+def _by_name(agents: Agents) -> dict[str, AgentLike]:
+    if isinstance(agents, Mapping):
+        return dict(agents)
+    if isinstance(agents, str | os.PathLike) or not isinstance(agents, Iterable):
+        agents = [agents]
+    named: dict[str, AgentLike] = {}
+    for agent in agents:
+        name, copy = agent_name(agent), 1
+        while name in named:
+            copy += 1
+            name = f"{agent_name(agent)} ({copy})"
+        named[name] = agent
+    return named
+
+
+def _with_folders_opened(agents: dict[str, AgentLike]) -> tuple[dict[str, AgentLike], dict[str, AgentLike]]:
+    """The agents named one by one, and the entries in any folders, each called by its path within its folder."""
+    folders = {name: folder for name, agent in agents.items() if (folder := entry_folder(agent))}
+    named = {name: agent for name, agent in agents.items() if name not in folders}
+    entries: dict[str, AgentLike] = {}
+    for folder_name, folder in folders.items():
+        for path in find_entries(folder):
+            name = printable(path.relative_to(folder).as_posix())
+            clashes = len(folders) > 1
+            while clashes or name in (*AGENT_NAMES, *named, *entries):
+                name, clashes = f"{Path(folder_name).as_posix()}/{name}", False
+            entries[name] = path
+    return named, entries
+
+
+def printable(text: str) -> str:
+    """A file name that came out of an archive may not be valid Unicode."""
+    return text.encode(errors="replace").decode()
+
+
+MAX_ENTRIES = 2000
+_LITTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r")
+
+
+def entry_folder(agent: object) -> Path | None:
+    """The folder that this names, unless it is a saved agent's, or a built-in agent has the name."""
+    if not isinstance(agent, str | os.PathLike) or not agent or agent in AGENT_NAMES:
+        return None
+    path = Path(agent).expanduser()
+    return path if path.is_dir() and not _is_saved_agent(path) else None
+
+
+def find_entries(folder: Path) -> list[Path]:
+    """Whatever was handed in, readable or not, but for litter and the tables that a chain uses."""
+    found = list(itertools.islice(_walk(folder, set()), MAX_ENTRIES + 1))
+    if len(found) > MAX_ENTRIES:
+        raise ValueError(f"{folder} holds over {MAX_ENTRIES:,} files: name a folder that holds only the entries")
+    if found == [folder]:
+        raise ValueError(f"{folder} holds no entries: put a firing table or a chain in it for each")
+    used = {table for path in found if is_chain(path) and path.is_file() for table in tables_used(path)}
+    return [path for path in found if is_chain(path) or Path(os.path.realpath(path)) not in used]
+
+
+def require_readable(entry: Path) -> None:
+    """Say what is wrong with something that `find_entries` found and that is neither a file nor a saved agent."""
+    if entry.is_dir() and not _is_saved_agent(entry):
+        raise ValueError(
+            f"{entry} is a folder with no entry in it" if os.access(entry, os.R_OK) else f"{entry}: Permission denied"
+        )
+    if not entry.is_dir() and not entry.is_file():
+        raise ValueError(f"{entry} is a broken link, or not an ordinary file")
+
+
+def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:
+    """A folder with nothing to show is listed itself, so that an empty hand-in is reported."""
+    seen.add(os.path.realpath(folder))
+    paths = sorted(path for path in folder.iterdir() if not _is_litter(path.name)) if os.access(folder, os.R_OK) else []
+    if not paths:
+        yield folder
+    for path in paths:
+        if not os.path.isdir(path) or _is_saved_agent(path):
+            yield path
+        elif os.path.realpath(path) not in seen:
+            yield from _walk(path, seen)
+
+
+def _is_saved_agent(folder: Path) -> bool:
+    return any(os.path.exists(folder / file) for file in (CARD_FILE, WEIGHTS_FILE))
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _LITTER

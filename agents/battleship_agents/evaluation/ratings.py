@@ -1,0 +1,160 @@
+"""A round robin's results, and their Bradley–Terry ratings on the Elo scale."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.evaluation.trial import Trial
+from battleship_agents.statistics import Estimate, Verdict, around, rate_of
+from battleship_env import Rules
+from battleship_env.arrays import Array
+from battleship_env.checks import one_of
+
+POINTS = 400 / math.log(10)  # for a unit of log odds, so that 400 points are odds of ten to one
+_GAMES_AT_ONCE = 10_000
+
+
+class Ratings(NamedTuple):
+    """By agent, averaging 0."""
+
+    points: Array
+    covariance: Array
+    games: int
+
+    def of(self, agent: int) -> Estimate:
+        return around(float(self.points[agent]), math.sqrt(self.covariance[agent, agent]), self.games)
+
+    def gap(self, ahead: int, behind: int) -> Estimate:
+        contrast = np.zeros(len(self.points))
+        contrast[ahead] += 1
+        contrast[behind] -= 1
+        return around(float(contrast @ self.points), math.sqrt(contrast @ self.covariance @ contrast), self.games)
+
+
+def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array) -> Ratings:
+    """`results[pair, game]` is 1 where the pair's first agent won, -1 where the second did, and 0 for a draw.
+
+    Every pair's game of one number has the same fleets, so the covariance is a sandwich estimate that takes all the
+    duels of a number as one sample.
+    """
+    from scipy import optimize, special
+
+    games = results.shape[1]
+    sides = np.eye(agents)[[first for first, _ in pairs]] - np.eye(agents)[[second for _, second in pairs]]
+    # A fraction of a win each way keeps an unbeaten agent's rating finite. In all, as much as Firth's method adds.
+    granted = 1 / agents
+    played, mean_results = games + 2 * granted, results.mean(axis=1)
+    shares = (games * (mean_results + 1) / 2 + granted) / played
+    centring = np.full((agents, agents), 1 / agents)  # only gaps can be known, so this holds the mean at 0
+
+    def loss(strengths: Array) -> float:
+        odds = sides @ strengths
+        return float((np.logaddexp(0, odds) - shares * odds).sum() + strengths @ centring @ strengths / 2)
+
+    def slope(strengths: Array) -> Array:
+        return sides.T @ (special.expit(sides @ strengths) - shares) + centring @ strengths
+
+    def curvature(strengths: Array) -> Array:
+        chances = special.expit(sides @ strengths)
+        return (sides.T * chances * (1 - chances)) @ sides + centring
+
+    options = {"gtol": 1e-11}
+    strengths = optimize.minimize(loss, np.zeros(agents), (), "trust-exact", slope, curvature, options=options).x
+    chances = special.expit(sides @ strengths)
+    scatter = (sides.T * granted * (chances**2 + (1 - chances) ** 2)) @ sides
+    for first in range(0, games, _GAMES_AT_ONCE):
+        surprises = sides.T @ (results[:, first : first + _GAMES_AT_ONCE] - mean_results[:, None]) / 2
+        scatter += surprises @ surprises.T * games / max(games - 1, 1)
+    inverse = np.linalg.inv(curvature(strengths)) / played
+    return Ratings(POINTS * (strengths - strengths.mean()), POINTS**2 * inverse @ scatter @ inverse, games)
+
+
+@dataclass(frozen=True, eq=False)
+class RoundRobin:
+    """`duels` has one `Evaluation` for each pair, with the pair's second agent as the opponent."""
+
+    duels: list[Evaluation] = field(repr=False)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def rules(self) -> Rules:
+        return self.duels[0].trial.rules
+
+    @property
+    def games(self) -> int:
+        """For each pair."""
+        return self.duels[0].trial.games
+
+    @property
+    def seed(self) -> int:
+        return self.duels[0].trial.seed
+
+    @property
+    def agents(self) -> list[str]:
+        """Best first."""
+        return list(self.ratings)
+
+    @cached_property
+    def ratings(self) -> dict[str, Estimate]:
+        """Bradley–Terry ratings, best first. They average 0, and 400 points are odds of ten to one."""
+        ratings = {agent: self._fit.of(number) for agent, number in self._numbers.items()}
+        return dict(sorted(ratings.items(), key=lambda item: -round(item[1].value, 6)))
+
+    def win_rate(self, agent: str, rival: str) -> Estimate:
+        """How often the agent beat the rival."""
+        if one_of("agent", agent, self._numbers) == one_of("agent", rival, self._numbers):
+            raise ValueError(f"{agent} does not play itself")
+        return rate_of(
+            self._pairs[agent, rival].won if (agent, rival) in self._pairs else self._pairs[rival, agent].lost
+        )
+
+    def versus(self, agent: str, rival: str) -> Verdict:
+        """Which of the two has the higher rating, and whether these duels tell them apart."""
+        ahead, behind = sorted((one_of("agent", each, self._numbers) for each in (agent, rival)), key=self.agents.index)
+        return Verdict(ahead, behind, self._fit.gap(self._numbers[ahead], self._numbers[behind]), self.games)
+
+    def verdicts(self) -> list[Verdict]:
+        """On each agent's rating against the next one's."""
+        return [self.versus(*pair) for pair in itertools.pairwise(self.agents)]
+
+    def to_dict(self) -> dict[str, Any]:
+        matrix = [
+            [None if agent == rival else self.win_rate(agent, rival) for rival in self.agents] for agent in self.agents
+        ]
+        return Trial(self.rules, self.games, self.seed, None).to_dict() | {
+            "agents": self.agents,
+            "ratings": [
+                {"agent": agent, "rating": rating.value, "rating_interval": rating.interval()}
+                for agent, rating in self.ratings.items()
+            ],
+            "win_matrix": [[rate and rate.value for rate in row] for row in matrix],
+            "win_matrix_intervals": [[rate and rate.interval() for rate in row] for row in matrix],
+            "verdicts": [verdict.to_dict() for verdict in self.verdicts()],
+            "duels": [duel.figures() | {"opponent": duel.trial.opponent} for duel in self.duels],
+            "skipped": self.skipped,
+        }
+
+    def __str__(self) -> str:
+        from battleship_agents.reporting import terminal as report
+
+        return report.as_text(report.round_robin_table(self))
+
+    @cached_property
+    def _pairs(self) -> dict[tuple[str, str], Evaluation]:
+        return {(duel.agent, str(duel.trial.opponent)): duel for duel in self.duels}
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {agent: number for number, agent in enumerate(dict.fromkeys(itertools.chain(*self._pairs)))}
+
+    @cached_property
+    def _fit(self) -> Ratings:
+        pairs = [(self._numbers[agent], self._numbers[rival]) for agent, rival in self._pairs]
+        results = np.array([duel.won.astype(np.int8) - duel.lost for duel in self.duels])
+        return bradley_terry(len(self._numbers), pairs, results)

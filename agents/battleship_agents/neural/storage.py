@@ -1,0 +1,59 @@
+"""Saving and loading networks as safetensors plus JSON. Nothing here unpickles."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE, Card
+from battleship_agents.neural.network import BattleshipNetwork
+from battleship_env.files import write_whole
+
+
+def save_network(folder: Path, network: BattleshipNetwork, card: Card) -> None:
+    save_weights(folder, network.state_dict(), card)
+
+
+def save_weights(folder: Path, weights: Mapping[str, Tensor], card: Card) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in weights.items()}
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / WEIGHTS_FILE, safetensors.torch.save(tensors, {"sha256": _checksum(tensors, card)}))
+    write_whole(folder / CARD_FILE, card.to_json().encode())
+
+
+def load_network(folder: Path, card: Card) -> BattleshipNetwork:
+    path = folder / WEIGHTS_FILE
+    if not path.is_file():
+        raise ValueError(f"{folder} is not a whole agent: it has no {WEIGHTS_FILE}")
+    try:
+        with safe_open(path, "pt") as file:
+            checksum = (file.metadata() or {}).get("sha256")
+            tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118 (not a dict)
+    except SafetensorError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    if checksum != _checksum(tensors, card):
+        raise ValueError(
+            f"{path} is damaged, or was made for other rules than those in {CARD_FILE}: its checksum is wrong"
+        )
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise ValueError(f"{path} is damaged: some weights are not finite numbers")
+    with torch.random.fork_rng(devices=[]):  # loading an agent must not disturb the caller's seeded run
+        network = BattleshipNetwork(card.rules, card.network)
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError:
+        raise ValueError(f"{path} does not fit the network that {CARD_FILE} describes") from None
+    return network.eval()
+
+
+def _checksum(tensors: dict[str, Tensor], card: Card) -> str:
+    """Covers the board, fleet and planes too: the weights of many other rules would fit the same network."""
+    rules = card.rules
+    digest = hashlib.sha256(f"{rules.height} {rules.width} {rules.ships} {' '.join(rules.planes)}".encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].numpy().astype("<f4").tobytes())
+    return digest.hexdigest()

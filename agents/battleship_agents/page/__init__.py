@@ -1,1 +1,0 @@
-"""Results as one self-contained web page, and as figures for papers."""

@@ -1,1 +1,0 @@
-"""Playing evaluation games, whatever the policies in them do."""

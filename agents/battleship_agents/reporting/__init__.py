@@ -1,0 +1,1 @@
+"""Results for people and programs: tables, exports, figures and the HTML page."""

@@ -1,0 +1,217 @@
+"""What a report says of one game. The slow parts are worked out when first asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from battleship_agents.diagnosis.api import diagnose_results
+from battleship_agents.diagnosis.findings import Diagnosis
+from battleship_agents.diagnosis.review import GameReview, review_game
+from battleship_agents.evaluation.ratings import RoundRobin
+from battleship_agents.evaluation.results import Comparison, Evaluation
+from battleship_agents.evaluation.runner import Progress
+from battleship_agents.evaluation.trial import Trial
+from battleship_agents.odds.cache import OddsCache
+from battleship_agents.reporting.series import Entrant, Series, round_robin_entrant
+from battleship_agents.reporting.viewer import ViewerData
+from battleship_agents.reporting.wording import (
+    counted,
+    fault_notes,
+    forfeit_notes,
+    percent_text,
+    rating_text,
+    shortened,
+    turns_text,
+)
+from battleship_agents.statistics import Estimate, Verdict, gap_between_rates
+from battleship_env import Rules
+
+# Beyond the leaderboard, which lists every agent.
+MOST_SHOWN = 40
+_TIES_EXPLAINED = 3
+_LONGEST_NAME = 41
+_SHARED_GAMES = 2
+_MOST_BARS = 130
+
+
+class Matrix(NamedTuple):
+    """How often the row's agent beat the column's. The diagonal holds None."""
+
+    places: list[int]  # on the leaderboard, from 1
+    names: list[str]
+    rates: list[list[Estimate | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class Chapter:
+    result: Comparison | RoundRobin
+    round_robin: RoundRobin | None
+    diagnosed_games: int | None
+    progress: Progress | None
+    share_of_work: float = 1
+
+    @cached_property
+    def trial(self) -> Trial:
+        if isinstance(self.result, Comparison):
+            return self.result.trial
+        return Trial(self.result.rules, self.result.games, self.result.seed, None)
+
+    @property
+    def rules(self) -> Rules:
+        return self.trial.rules
+
+    @property
+    def is_round_robin(self) -> bool:
+        return isinstance(self.result, RoundRobin)
+
+    @cached_property
+    def scores(self) -> dict[str, Estimate]:
+        """Every agent's, best first."""
+        if isinstance(self.result, RoundRobin):
+            return self.result.ratings
+        return {result.agent: result.score for result in self.result.results}
+
+    @property
+    def score_name(self) -> str:
+        return "Rating" if self.is_round_robin else "Win rate" if self.rules.is_duel else "Mean turns"
+
+    def score_text(self, score: Estimate) -> str:
+        return (rating_text if self.is_round_robin else percent_text if self.rules.is_duel else turns_text)(score)
+
+    @property
+    def notes(self) -> list[str]:
+        """Under the leaderboard: what would settle the ties at the top, who misbehaved, and who was left out."""
+        ties = [verdict for verdict in self.result.verdicts() if not verdict.told_apart]
+        notes = [
+            str(tie._replace(ahead=shortened(tie.ahead, _LONGEST_NAME), behind=shortened(tie.behind, _LONGEST_NAME)))
+            for tie in ties[:_TIES_EXPLAINED]
+        ]
+        if isinstance(self.result, RoundRobin):
+            notes += forfeit_notes(self.result.duels)
+        else:
+            notes += fault_notes(self.result.results)
+            notes += forfeit_notes(self.round_robin.duels) if self.round_robin and self.rules.is_duel else []
+        return notes + [f"Left out: {reason}" for reason in self.result.skipped.values()]
+
+    @cached_property
+    def entrants(self) -> list[Entrant]:
+        if isinstance(self.result, RoundRobin):
+            return [round_robin_entrant(self.result, name) for name in self.result.agents[:MOST_SHOWN]]
+        return [Entrant(result.agent, [Series(result)]) for result in self.result.results[:MOST_SHOWN]]
+
+    @property
+    def has_moves(self) -> bool:
+        """Results that were read from an export have none."""
+        return all(entrant.shots for entrant in self.entrants)
+
+    def versus(self, place: int, other: int) -> Verdict:
+        """On two places of the leaderboard, counted from 0."""
+        if isinstance(self.result, RoundRobin):
+            return self.result.versus(self.result.agents[place], self.result.agents[other])
+        return self.result.results[place].versus(self.result.results[other])
+
+    @cached_property
+    def ties(self) -> list[list[int]]:
+        """For each place, the others that it cannot be told apart from. Below those shown, only neighbours count."""
+        ties: list[list[int]] = [[] for _ in self.scores]
+        for place in range(1, len(ties)):
+            for above in range(place) if place < MOST_SHOWN else [place - 1]:
+                if not self.versus(above, place).told_apart:
+                    ties[place].append(above)
+                    ties[above].append(place)
+        return ties
+
+    @cached_property
+    def matrix(self) -> Matrix | None:
+        """None for one agent, and for a duel without a round robin."""
+        robin = self.result if isinstance(self.result, RoundRobin) else self.round_robin
+        playing = {
+            place: entrant
+            for place, entrant in enumerate(self.entrants, 1)
+            if not self.rules.is_duel or (robin and entrant.name in robin.agents)
+        }
+
+        def rate(row: Entrant, column: Entrant) -> Estimate:
+            if robin and self.rules.is_duel:
+                return robin.win_rate(row.name, column.name)
+            return _share_of_fleets(row.series[0].result, column.series[0].result)
+
+        rates = [
+            [None if row is column else rate(row, column) for column in playing.values()] for row in playing.values()
+        ]
+        return (
+            Matrix(list(playing), [entrant.name for entrant in playing.values()], rates) if len(playing) > 1 else None
+        )
+
+    @cached_property
+    def turn_edges(self) -> list[float]:
+        """Of the bars in which all agents' games are counted. Each bar takes a whole number of turns."""
+        turns = np.concatenate([entrant.turns for entrant in self.entrants])
+        low, high = (int(turns.min()), int(turns.max())) if turns.size else (1, 1)
+        step = (high - low) // _MOST_BARS + 1
+        return [edge - 0.5 for edge in range(low, high + step + 1, step)]
+
+    @property
+    def opening_shots(self) -> int:
+        """How many shots make an opening: ten on the standard board."""
+        return 2 if self.rules.is_rangefinder else min(max(self.rules.cells // 10, 2), 10)
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        """One for each entrant in Hunt, and none in other games."""
+        if self.rules.game != "hunt" or not self.has_moves:
+            return []
+        results = [entrant.series[0].result for entrant in self.entrants]
+        return diagnose_results(results, self._odds_cache, self.diagnosed_games, self.progress, self.share_of_work)
+
+    @cached_property
+    def viewer_data(self) -> ViewerData | None:
+        if self.rules.is_rangefinder or not self.has_moves:
+            return None
+        viewer_data, diagnoses = ViewerData(self._odds_cache), self.diagnoses
+        for number, entrant in enumerate(self.entrants):
+            viewer_data.add_agent(entrant.name)
+            for review, title in _hunts(diagnoses[number]) if diagnoses else self._duels(entrant.series[0]):
+                viewer_data.add_game(review, title)
+            if self.progress is not None:
+                self.progress("Preparing games to watch", number + 1, len(self.entrants))
+        return viewer_data
+
+    @cached_property
+    def _odds_cache(self) -> OddsCache:
+        return OddsCache(self.rules)
+
+    def _duels(self, series: Series) -> Iterator[tuple[GameReview, str]]:
+        """The first games, and the first win and the first loss."""
+        records, won, turns, faults = series.result.recorded_games(series.side), series.won, series.turns, series.faults
+        firsts = np.unique(won[: len(records)], return_index=True)[1].tolist()
+        for game in sorted({*range(min(_SHARED_GAMES, len(records))), *firsts}):
+            review = review_game(records[game], int(turns[game]), faults.get(game), self._odds_cache)
+            yield (
+                review,
+                f"Game {game}: {'won' if won[game] else 'lost'} against {shortened(str(series.rival), _LONGEST_NAME)}",
+            )
+
+
+def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
+    """The first games, whose fleets every agent is shown on, and then this agent's worst."""
+    remarks: dict[GameReview, list[str]] = {review: [] for review in diagnosis.reviews[:_SHARED_GAMES]}
+    remarks.setdefault(diagnosis.worst_games(1)[0], []).append(f"longest of {diagnosis.trial.games}")
+    if (wasteful := diagnosis.worst_games(1, "given-up")[0]).given_up:
+        remarks.setdefault(wasteful, []).append("most given up")
+    for review, words in remarks.items():
+        length = "a fault" if review.fault else counted(review.turns, "turn")
+        yield review, ", ".join([f"Game {review.game}: {length}", *words])
+
+
+def _share_of_fleets(result: Evaluation, other: Evaluation) -> Estimate:
+    """On which the first needed fewer turns. A tie counts as half."""
+    return Estimate(*((1 + end) / 2 for end in gap_between_rates(np.sign(other.turns - result.turns))))
+
+
+def is_level(rate: Estimate) -> bool:
+    """Whether a cell of the matrix cannot be told from even."""
+    return rate.low <= 0.5 <= rate.high

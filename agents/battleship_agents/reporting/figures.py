@@ -1,0 +1,245 @@
+"""A chapter's charts for papers. They are drawn without pyplot, so a caller's own figures and style are left alone."""
+
+import io
+import math
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+import matplotlib.style
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from battleship_agents.reporting.chapter import Chapter, Matrix, is_level
+from battleship_agents.reporting.wording import counted, shortened, turns_text
+from battleship_agents.statistics import Estimate
+from battleship_env.coordinates import column_name
+
+_BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
+_GREY, _RULE, _INK = "#b4bec9", "#e3e8ee", "#17222e"
+_WIDTH, _ROW = 6.5, 0.26  # inches
+_MAPS_ACROSS = 4
+_STYLE = {
+    "font.size": 8.5,
+    "text.parse_math": False,  # a name may hold dollar signs
+    "svg.fonttype": "none",
+    "svg.hashsalt": "battleship",
+    "savefig.dpi": 300,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": _RULE,
+}
+
+
+def draw_figures(chapter: Chapter) -> dict[str, bytes]:
+    """Each figure as PNG and as SVG, by file name."""
+    names = [entrant.name for entrant in chapter.entrants]
+    fonts = fonts_for(names)
+    # Whatever shows an SVG brings its own fonts. Where that changes no label, one drawing serves both.
+    kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for kind, known in (("png", fonts), ("svg", None)):
+        kinds[tuple(f"{place}. {label(name, known)}" for place, name in enumerate(names, 1))].append(kind)
+    files = {}
+    style = _STYLE | {"font.family": [*fonts, "sans-serif"]}
+    with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for labels, alike in kinds.items():
+            for name, figure in _figures(chapter, list(labels)):
+                for kind in alike:
+                    figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else {})
+                    figure.set_layout_engine("none")  # it is laid out now
+                    files[f"{name}.{kind}"] = file.getvalue()
+    return files
+
+
+def _figures(chapter: Chapter, labels: list[str]) -> Iterator[tuple[str, Figure]]:
+    yield "leaderboard", _leaderboard(chapter, labels)
+    yield "turns", _turns(chapter, labels)
+    if chapter.has_moves:
+        yield "first-shots", _maps(chapter, labels, 1)
+        yield "openings", _maps(chapter, labels, chapter.opening_shots)
+    if chapter.matrix:
+        yield "win-matrix", _matrix(chapter, chapter.matrix, labels)
+    if chapter.diagnoses:
+        yield "diagnosis", _diagnosis(chapter, labels)
+
+
+def _rows(labels: list[str], measure: str, row: float = _ROW) -> tuple[Figure, Axes]:
+    """A chart with a row for each agent, the best at the top."""
+    figure = Figure((_WIDTH, 0.9 + row * len(labels)), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    axes.set_xlabel(measure)
+    return figure, axes
+
+
+def _intervals(axes: Axes, estimates: list[Estimate], marker: str, colour: str) -> None:
+    values, lows, highs = np.nan_to_num(np.transpose(estimates), posinf=np.nan, neginf=np.nan)
+    errors = values - lows, highs - values
+    axes.errorbar(values, range(len(values)), xerr=errors, fmt=marker, color=colour, markersize=3.5, capsize=2, lw=1)
+
+
+def _list_on_the_right(axes: Axes, figures: list[str]) -> None:
+    side = axes.secondary_yaxis("right")
+    side.set_yticks(range(len(figures)), figures)
+    side.tick_params(length=0)
+    side.spines["right"].set_visible(False)
+
+
+def _leaderboard(chapter: Chapter, labels: list[str]) -> Figure:
+    games = counted(chapter.trial.games, "game") + " a pair" * chapter.is_round_robin
+    figure, axes = _rows(labels, f"{chapter.score_name} with its 95% interval, {games}")
+    scores = list(chapter.scores.values())[: len(labels)]
+    _intervals(axes, scores, "o", _BLUE)
+    axes.grid(axis="y")
+    if chapter.rules.is_duel and not chapter.is_round_robin:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _list_on_the_right(axes, list(map(chapter.score_text, scores)))
+    return figure
+
+
+def _turns(chapter: Chapter, labels: list[str]) -> Figure:
+    duel = chapter.rules.is_duel
+    figure, axes = _rows(labels, f"Turns ({'wins in blue, losses in grey; ' * duel}the line is the median)", 1.6 * _ROW)
+    for row, entrant in enumerate(chapter.entrants):
+        if entrant.turns.size:
+            every, won = (
+                np.histogram(each, chapter.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won])
+            )
+            floor = row + 0.4
+            for counts, colour in [(every, _GREY)] * duel + [(won, _PALE_BLUE)]:
+                axes.stairs(
+                    floor - 0.85 * counts / every.max(), chapter.turn_edges, baseline=floor, fill=True, color=colour
+                )
+            axes.vlines(np.median(entrant.turns), floor - 0.85, floor, color=_INK, lw=1)
+    unfinished = [entrant.games - entrant.turns.size for entrant in chapter.entrants]
+    if any(unfinished):
+        _list_on_the_right(axes, [f"{count:,} unfinished" if count else "" for count in unfinished])
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    return figure
+
+
+def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
+    rules, across = chapter.rules, min(len(labels), _MAPS_ACROSS)
+    down, side = math.ceil(len(labels) / across), 2.4
+    figure = Figure(
+        (max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.8 + 0.6) * down + 0.3),
+        layout="constrained",
+    )
+    figure.suptitle("The first shot" if shots == 1 else f"The first {shots} shots")
+    shades = LinearSegmentedColormap.from_list("shots", ["#f1f6fb", _BLUE])
+    columns, rows = (range(0, size, math.ceil(size / 10)) for size in (rules.width, rules.height))
+    for number, entrant in enumerate(chapter.entrants):
+        axes, shares = figure.add_subplot(down, across, number + 1), entrant.opening(shots)
+        origin = "lower" if rules.is_rangefinder else "upper"
+        axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=origin, interpolation="none")  # type: ignore[arg-type]
+        axes.set_xticks(columns, [str(rules.low[0] + x) if rules.is_rangefinder else column_name(x) for x in columns])
+        axes.set_yticks(rows, [str(y + (rules.low[1] if rules.is_rangefinder else 1)) for y in rows])
+        axes.tick_params(length=0, labelsize=6.5)
+        axes.spines[:].set_visible(False)
+        axes.set_title(labels[number], fontsize=7.5, y=1, pad=3)
+        darkest = f"Darkest: {shares.max():.0%} of games" if shares.any() else "It never fired"
+        axes.set_xlabel(f"{darkest}\n", fontsize=7, labelpad=2)
+    return figure
+
+
+def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
+    count = len(matrix.places)
+    figure = Figure((max(2.8 + 0.42 * count, 5), 1 + 0.32 * count), layout="constrained")
+    axes = figure.add_subplot()
+    rates = np.array([[rate.value if rate else np.nan for rate in row] for row in matrix.rates])
+    shades = LinearSegmentedColormap.from_list("wins", [_PALE_ORANGE, "white", _PALE_BLUE])
+    edges = np.arange(count + 1) - 0.5
+    axes.pcolormesh(edges, edges, rates, cmap=shades, vmin=0, vmax=1, edgecolors="white", lw=0.5)
+    for row, row_rates in enumerate(matrix.rates):
+        for column, rate in enumerate(row_rates):
+            if rate:
+                axes.text(column, row, f"{'≈' * is_level(rate)}{100 * rate.value:.0f}", ha="center", va="center")
+    axes.set_xticks(range(count), list(map(str, matrix.places)))
+    axes.set_yticks(range(count), [labels[place - 1] for place in matrix.places])
+    axes.invert_yaxis()
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    measure = "duels that the row wins" if chapter.rules.is_duel else "fleets on which the row needs fewer turns"
+    figure.supxlabel(f"Percent of {measure}\n≈ cannot be told apart from 50", fontsize="medium")
+    return figure
+
+
+def _diagnosis(chapter: Chapter, labels: list[str]) -> Figure:
+    diagnoses, rows = chapter.diagnoses, range(len(labels))
+    estimated = ", by estimated odds" * any(diagnosis.estimated_shots for diagnosis in diagnoses)
+    games = counted(diagnoses[0].trial.games, "game")
+    figure, axes = _rows(labels, f"Hit chance given up a game, with its 95% interval\n{games}{estimated}")
+    hunting = [diagnosis.hunting.given_up.value for diagnosis in diagnoses]
+    finishing = [diagnosis.finishing.given_up.value for diagnosis in diagnoses]
+    axes.barh(rows, hunting, 0.65, color=_BLUE, label="Hunting")
+    axes.barh(rows, finishing, 0.65, hunting, color=_PALE_ORANGE, label="Finishing")
+    totals = [diagnosis.overall.given_up for diagnosis in diagnoses]
+    _intervals(axes, totals, "none", _INK)
+    _list_on_the_right(axes, list(map(turns_text, totals)))
+    axes.set_xlim(left=0)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    figure.set_figheight(figure.get_figheight() + 0.35)
+    return figure
+
+
+_FIRST_FONT = "DejaVu Sans"  # matplotlib ships it
+_LONGEST = 34
+
+
+def fonts_for(names: list[str]) -> list[str]:
+    """The usual font, and then any installed ones that have letters which it lacks."""
+    fonts, missing = [_FIRST_FONT], _lacking(_FIRST_FONT, "".join(map(_printable, names)))
+    upright = {font.name for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400}
+    for font in sorted(upright):
+        if missing and not font.startswith("Last Resort") and (left := _lacking(font, missing)) != missing:
+            fonts, missing = [*fonts, font], left
+    return fonts
+
+
+def label(name: str, fonts: list[str] | None) -> str:
+    """One line of bounded length. A letter that none of the fonts has is spelt as its code, unless they are None."""
+    letters = list(shortened(_printable(name), _LONGEST))
+    if fonts is not None:
+        letters = [_spelt(each) if all(_lacking(font, each) for font in fonts) else each for each in letters]
+    while sum(map(_width, letters)) > _LONGEST:  # some letters take more room than one
+        middle = (len(letters) - 1) // 2
+        letters[middle : middle + 2] = ["…"]
+    return "".join(letters)
+
+
+def _printable(name: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in name)
+
+
+def _spelt(letter: str) -> str:
+    return letter.encode("unicode_escape").decode()
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def _lacking(font: str, letters: str) -> str:
+    return "".join(letter for letter in letters if ord(letter) not in _letters_of(font))
+
+
+@cache
+def _letters_of(font: str) -> frozenset[int]:
+    try:
+        return frozenset(
+            font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[font]))).get_charmap()
+        )
+    except (OSError, RuntimeError):  # a font that has been removed, or that FreeType cannot scale
+        return frozenset()

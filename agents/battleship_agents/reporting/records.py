@@ -1,0 +1,114 @@
+"""What an export holds, whichever its form: for each result, its setting and a column for each fact about a game."""
+
+import contextlib
+import platform
+from collections.abc import Iterable, Mapping
+from importlib import metadata
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from battleship_agents.evaluation.api import STANDARD_GAMES
+from battleship_agents.evaluation.ratings import RoundRobin
+from battleship_agents.evaluation.results import Comparison, Evaluation, Fault, FaultLog
+from battleship_agents.evaluation.trial import Trial, evaluation_seed
+from battleship_env import Rules, __version__
+from battleship_env.checks import one_of, whole_number
+
+FORMAT, FORMAT_VERSION = "battleship-games", 1
+COLUMNS = ("turns", "won", "lost", "illegal_actions", "fault", "opponent_illegal_actions", "opponent_fault")
+_KINDS = ("evaluation", "comparison", "all-games", "round-robin")
+_LIBRARIES = ("numpy", "numba", "gymnasium", "scipy", "torch", "stable-baselines3", "sb3-contrib")
+
+Results: TypeAlias = Evaluation | Comparison | RoundRobin | dict[str, Comparison]
+
+
+class Contents(NamedTuple):
+    kind: str
+    results: list[Evaluation]
+    skipped: dict[str, str]
+
+
+def take_apart(results: Results) -> Contents:
+    if isinstance(results, Evaluation):
+        return Contents("evaluation", [results], {})
+    if isinstance(results, Comparison):
+        return Contents("comparison", results.results, results.skipped)
+    if isinstance(results, RoundRobin):
+        return Contents("round-robin", results.duels, results.skipped)
+    if isinstance(results, Mapping) and results.keys() == STANDARD_GAMES.keys():
+        return Contents("all-games", [result for each in results.values() for result in each.results], {})
+    raise ValueError(f"only what evaluate, compare or round_robin returned can be exported, not {results!r}")
+
+
+def assemble(contents: Contents) -> Results:
+    kind, results, skipped = one_of("kind", contents.kind, _KINDS), contents.results, contents.skipped
+    if not results:
+        raise ValueError("it holds no games")
+    if kind == "round-robin":
+        return RoundRobin(results, skipped)
+    first = results[0].trial
+    if kind != "all-games":
+        return results[0] if kind == "evaluation" else Comparison(first, results, skipped)
+    by_game = {}
+    for name, options in STANDARD_GAMES.items():
+        rules = Rules(**options)
+        played = [result for result in results if result.trial.rules == rules]
+        by_game[name] = Comparison(played[0].trial if played else Trial(rules, first.games, first.seed, None), played)
+    return by_game
+
+
+def versions() -> dict[str, str]:
+    found = {"battleship-env": __version__, "python": platform.python_version()}
+    for library in _LIBRARIES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[library] = metadata.version(library)
+    return found
+
+
+def seeds_of(trial: Trial) -> range:
+    first = evaluation_seed(0, trial.seed)
+    return range(first, first + trial.games)
+
+
+def columns_of(result: Evaluation) -> dict[str, list[Any]]:
+    """A fault is its reason, or "" for none."""
+    games = result.trial.games
+    columns = {
+        "turns": result.turns.tolist(),
+        "won": result.won.astype(int).tolist(),
+        "lost": (result.lost & result.trial.rules.is_duel).astype(int).tolist(),
+    }
+    for prefix, conduct in (("", result.conduct), ("opponent_", result.opponent_conduct)):
+        reasons = {fault.game: fault.reason for fault in conduct.faults}
+        columns[f"{prefix}illegal_actions"] = conduct.illegal.tolist() or [0] * games
+        columns[f"{prefix}fault"] = [reasons.get(game, "") for game in range(games)]
+    return columns
+
+
+def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], columns: Mapping[str, Any]) -> Evaluation:
+    """The reverse of `columns_of`. The setting has `rules`, `games` and `seed_set`, and the columns also `seed`."""
+    rules, games = Rules.from_dict(setting["rules"]), whole_number("games", setting["games"], 1)
+    trial = Trial(rules, games, setting["seed_set"], opponent if rules.is_duel else None)
+    if any(len(columns[name]) != games for name in ("seed", *COLUMNS)):
+        raise ValueError(f"{agent} should have {games:,} games")
+    seeds = seeds_of(trial)
+    if any(int(found) != seed for found, seed in zip(columns["seed"], seeds, strict=True)):
+        raise ValueError(f"the seeds of {agent} are not those of seed set {trial.seed}")
+
+    def numbers(name: str) -> Any:
+        return np.array([int(value) for value in columns[name]], np.int64)
+
+    def faults(reasons: Iterable[str]) -> list[Fault]:
+        return [Fault(game, seeds[game], str(reason)) for game, reason in enumerate(reasons) if reason]
+
+    own, opponents = (
+        FaultLog(numbers(f"{prefix}illegal_actions"), faults(columns[f"{prefix}fault"])) for prefix in ("", "opponent_")
+    )
+    won = numbers("won") > 0
+    drawn = np.flatnonzero(~won & (numbers("lost") == 0) & rules.is_duel)
+    return Evaluation(agent, trial, numbers("turns"), won, int(own.illegal.sum()), own, opponents, drawn)
+
+
+def setting_of(trial: Trial) -> dict[str, Any]:
+    return {"rules": trial.rules.to_dict(), "games": trial.games, "seed_set": trial.seed}

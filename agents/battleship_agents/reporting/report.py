@@ -1,0 +1,129 @@
+"""`Report`: results, ready to be written as a page or as figures."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from battleship_agents.evaluation.ratings import RoundRobin
+from battleship_agents.evaluation.results import Comparison, Evaluation
+from battleship_agents.evaluation.runner import Progress
+from battleship_agents.evaluation.trial import RECORDED_GAMES
+from battleship_agents.reporting.chapter import Chapter
+from battleship_agents.reporting.wording import rule_changes
+from battleship_env import Rules
+from battleship_env.checks import require_extra, whole_number
+from battleship_env.files import require_folder, require_new_file, write_whole
+
+_FIGURES = ("leaderboard", "turns", "first-shots", "openings", "win-matrix", "diagnosis")
+_FIGURE_FORMATS = ("png", "svg")
+
+
+class Report:
+    """Of what `evaluate`, `compare`, `compare_all_games` or `round_robin` returned. No game is played again.
+
+    `round_robin` gives a duel's comparison its win matrix. `diagnosed_games` is how many of each agent's games are
+    diagnosed in Hunt, by default as in `diagnose`. `command` is shown as the way to repeat the results.
+    """
+
+    def __init__(
+        self,
+        result: Evaluation | Comparison | RoundRobin | Mapping[str, Comparison],
+        *,
+        round_robin: RoundRobin | None = None,
+        diagnosed_games: int | None = None,
+        command: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        check_diagnosed_games(diagnosed_games)
+        parts = dict(result) if isinstance(result, Mapping) else {"": result}
+        self._chapters: dict[str, Chapter] = {}
+        for name, part in parts.items():
+            shown = Comparison(part.trial, [part]) if isinstance(part, Evaluation) else part
+            if not isinstance(shown, Comparison | RoundRobin):
+                raise ValueError(
+                    f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
+                )
+            if (chapter := Chapter(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
+                self._chapters[name] = chapter
+        if not self._chapters:
+            raise ValueError("a report needs the results of at least one agent")
+        if round_robin is not None and all(round_robin.rules != each.rules for each in self._chapters.values()):
+            raise ValueError("the round robin was played by other rules than the results")
+        self._command = command
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write one page that needs no other file and no network. A path that is taken is refused."""
+        from battleship_agents.reporting.html import render_page
+
+        path, chapters = require_page_path(Path(path)), list(self._chapters.values())
+        page = render_page(chapters, self._command or command_for(chapters), self._command is None)
+        write_whole(require_new_file(path), page)  # again, as the counting took a while
+        return path
+
+    def save_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write each figure as PNG and SVG, making the folder if need be. One that holds figures is refused."""
+        folder = require_figure_folder(Path(folder))
+        from battleship_agents.reporting.figures import draw_figures
+
+        files = {
+            folder / f"{game}{'-' * bool(game)}{name}": content
+            for game, chapter in self._chapters.items()
+            for name, content in draw_figures(chapter).items()
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            write_whole(require_new_file(path), content)
+        return list(files)
+
+
+def check_diagnosed_games(games: int | None) -> None:
+    if games is not None:
+        whole_number("the number of diagnosed games", games, 1, RECORDED_GAMES)
+
+
+def require_page_path(path: Path) -> Path:
+    """Refuse, before any work is done, what would stop `save`."""
+    if require_new_file(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"a report's name ends in .html, and {path} does not")
+    return path.expanduser()
+
+
+def require_figure_folder(folder: Path) -> Path:
+    """Refuse, before any work is done, what would stop `save_figures`."""
+    require_extra("figures", "saving figures")
+    folder = require_folder(folder)
+    for name in _FIGURES:
+        for kind in _FIGURE_FORMATS:
+            if taken := next(folder.glob(f"*{name}.{kind}"), None):
+                raise ValueError(f"{taken} already exists: choose a new folder for the figures")
+    return folder
+
+
+def command_for(chapters: list[Chapter]) -> str:
+    """One line for each game."""
+    return "\n".join(shlex.join(_words(chapter, number)) for number, chapter in enumerate(chapters))
+
+
+def _words(chapter: Chapter, number: int) -> Iterator[str]:
+    trial = chapter.trial
+    yield from ("battleship", "compare", *chapter.scores)
+    if not isinstance(chapter.result, Comparison):
+        yield "--round-robin"
+    yield from ["--competition"] if getattr(chapter.result, "published", None) else _rule_flags(trial.rules)
+    if trial.opponent is not None:
+        yield from ("--opponent", trial.opponent)
+    yield from ("--games", str(trial.games), "--seed", str(trial.seed))
+    if chapter.diagnoses:
+        yield from ("--diagnosed-games", str(chapter.diagnoses[0].trial.games))
+    yield from ("--report", f"again-{number + 1}.html" if number else "again.html")
+
+
+def _rule_flags(rules: Rules) -> Iterator[str]:
+    yield from ("--game", rules.preset)
+    for name, value in rule_changes(rules).items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        elif name != "illegal":  # which has no flag
+            yield f"--{flag}={','.join(map(str, value)) if isinstance(value, tuple) else value}"

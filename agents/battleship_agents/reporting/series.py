@@ -1,0 +1,85 @@
+"""An agent's games as a report shows them, whether it met one opponent or each of the others."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from battleship_agents.evaluation.ratings import RoundRobin
+from battleship_agents.evaluation.results import Evaluation
+from battleship_env.arrays import Array
+from battleship_env.engine.state import AGENT, OPPONENT
+
+
+class Series(NamedTuple):
+    """The games of an evaluation, from one side."""
+
+    result: Evaluation
+    side: int = AGENT
+
+    @property
+    def rival(self) -> str | None:
+        return self.result.trial.opponent if self.side == AGENT else self.result.agent
+
+    @property
+    def won(self) -> Array:
+        return self.result.won if self.side == AGENT else self.result.lost
+
+    @property
+    def turns(self) -> Array:
+        """The opponent's follow from the agent's, as turns alternate and the opponent opens the odd games."""
+        turns = self.result.turns
+        return turns if self.side == AGENT else turns + np.arange(len(turns)) % 2 - self.result.won
+
+    @property
+    def faults(self) -> dict[int, str]:
+        """Either side's, by game."""
+        return {fault.game: fault.reason for fault in self.result.opponent_conduct.faults + self.result.faults}
+
+    @property
+    def played_out(self) -> Array:
+        """By game: whether it ended with a sinking, rather than at a fault or the turn limit."""
+        played_out = self.result.won | self.result.lost if self.rival is not None else self.result.won.copy()
+        played_out[list(self.faults)] = False
+        return played_out
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    name: str
+    series: list[Series]
+
+    @cached_property
+    def turns(self) -> Array:
+        """Of the games that were played out."""
+        return np.concatenate([each.turns[each.played_out] for each in self.series])
+
+    @cached_property
+    def won(self) -> Array:
+        """Of the same games."""
+        return np.concatenate([each.won[each.played_out] for each in self.series])
+
+    @property
+    def games(self) -> int:
+        return sum(each.result.trial.games for each in self.series)
+
+    @cached_property
+    def shots(self) -> list[list[int]]:
+        """The cells fired at in each recorded game."""
+        rules = self.series[0].result.trial.rules
+        return [game.shots(rules) for result, side in self.series for game in result.recorded_games(side)]
+
+    def opening(self, shots: int) -> Array:
+        """`(height, width)`: the share of games in which each cell is among the first shots."""
+        rules = self.series[0].result.trial.rules
+        cells = np.array([cell for game in self.shots for cell in game[:shots]], np.int64)
+        return np.bincount(cells, minlength=rules.cells).reshape(rules.height, rules.width) / max(len(self.shots), 1)
+
+
+def round_robin_entrant(robin: RoundRobin, name: str) -> Entrant:
+    """Its strongest rival comes first."""
+    series = [Series(duel, AGENT) for duel in robin.duels if duel.agent == name]
+    series += [Series(duel, OPPONENT) for duel in robin.duels if duel.trial.opponent == name]
+    places = {agent: place for place, agent in enumerate(robin.agents)}
+    return Entrant(name, sorted(series, key=lambda each: places[str(each.rival)]))

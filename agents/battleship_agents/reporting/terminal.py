@@ -1,0 +1,188 @@
+"""Results as tables for a terminal."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from battleship_agents.diagnosis.findings import Diagnosis, Tally
+from battleship_agents.diagnosis.review import GameReview
+from battleship_agents.evaluation.results import Comparison, Evaluation
+from battleship_agents.evaluation.trial import Trial
+from battleship_agents.reporting.wording import (
+    GIVEN_UP,
+    NO_FIGURE,
+    NOT_ALWAYS_A_MISTAKE,
+    counted,
+    fault_notes,
+    forfeit_notes,
+    odds_notes,
+    percent_text,
+    trial_title,
+    turns_text,
+    verdict_notes,
+)
+from battleship_agents.statistics import mean_of
+
+if TYPE_CHECKING:
+    from battleship_agents.evaluation.ratings import RoundRobin
+
+
+_MATRIX_COLUMNS = 7
+_OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
+
+
+def comparison_table(comparison: Comparison) -> RenderableType:
+    results, duel = comparison.results, comparison.trial.rules.is_duel
+    headings = ["Win rate", "95% interval", "Mean turns"] if duel else ["Mean turns", "Median", "Worst"]
+    headings += ["Behind best"] if len(results) > 1 else []
+    rows = [(result.mean_turns, _result_row(result, results)) for result in results]
+    notes = ["± is a 95% interval." + (" Behind best is paired, game by game." if len(results) > 1 else "")]
+
+    if comparison.published:
+        entries = {entry.agent: entry for entry in comparison.published}
+        for result, (_, row) in zip(results, rows, strict=True):
+            row.append(entries[result.agent].mean_shots if result.agent in entries else "")
+        played = {result.agent for result in results}
+        for entry in comparison.published:
+            if entry.agent not in played:
+                rows.append((float(entry.mean_shots), [entry.team, *[NO_FIGURE] * len(headings), entry.mean_shots]))
+        rows.sort(key=lambda row: row[0])
+        headings.append("Published")
+        teams = ", ".join(f"{entry.agent} as {entry.team}" for entry in comparison.published if entry.agent in played)
+        notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
+        notes += [f"It entered {teams}."] if teams else []
+
+    notes += verdict_notes(comparison.verdicts()) + fault_notes(results)
+    notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
+    return table_page(trial_title(comparison.trial), headings, [row for _, row in rows], notes)
+
+
+def overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
+    """One row for each agent and one column for each game."""
+    scores = [{result.agent: _score(result) for result in each.results} for each in comparisons.values()]
+    agents = dict.fromkeys(agent for column in scores for agent in column)
+    rows = [[agent, *(column.get(agent, NO_FIGURE) for column in scores)] for agent in agents]
+    first = next(iter(comparisons.values()))
+    notes = ["± is a 95% interval. Fewer shots and turns are better."]
+    notes += [f"{NO_FIGURE} marks a game that the agent cannot play."] if any(NO_FIGURE in row for row in rows) else []
+    for game, each in comparisons.items():
+        ties = [verdict for verdict in each.verdicts() if not verdict.told_apart]
+        notes += [f"{game}: {note}" for note in verdict_notes(ties, most=3) + fault_notes(each.results)]
+    notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
+    title = f"Default rules, {counted(first.trial.games, 'game')} each, seed {first.trial.seed}"
+    return table_page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)
+
+
+def round_robin_table(robin: "RoundRobin") -> RenderableType:
+    """The ratings, and under them the win matrix, in as many parts as it takes to fit 80 columns."""
+    places = {agent: str(place) for place, agent in enumerate(robin.agents, 1)}
+    labels = {agent: f"{place} {agent}" for agent, place in places.items()}
+    ratings = [
+        [labels[agent], f"{rating.value:+.0f}", f"{rating.low:+.0f} to {rating.high:+.0f}"]
+        for agent, rating in robin.ratings.items()
+    ]
+    title = trial_title(Trial(robin.rules, robin.games, robin.seed, "each other"), " a pair")
+    parts = [table_page(title, ["Rating", "95% interval"], ratings, [])]
+    for first in range(0, len(places), _MATRIX_COLUMNS):
+        rivals = robin.agents[first : first + _MATRIX_COLUMNS]
+        rows = [
+            [
+                label,
+                *(NO_FIGURE if rival == agent else f"{robin.win_rate(agent, rival).value:.1%}" for rival in rivals),
+            ]
+            for agent, label in labels.items()
+        ]
+        parts.append(table_page("Wins against", [places[rival] for rival in rivals], rows, []))
+    notes = ["Bradley–Terry ratings average 0, and 400 points are odds of ten to one."]
+    notes += verdict_notes(robin.verdicts()) + forfeit_notes(robin.duels)
+    notes += [f"Left out: {reason}" for reason in robin.skipped.values()]
+    return Group(*parts, *(Text(note, "dim") for note in notes))
+
+
+def as_text(page: RenderableType) -> str:
+    text = io.StringIO()
+    Console(file=text, width=120, color_system=None, force_jupyter=False).print(page)
+    return text.getvalue().rstrip()
+
+
+def table_page(
+    title: str, headings: list[str], rows: list[list[str]], notes: list[str], first_heading: str = "Agent"
+) -> RenderableType:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=False, padding=(0, 0, 0, 1))
+    table.add_column(first_heading, overflow="fold")
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(Text, row))  # as Text, so that brackets in a name are not read as markup
+    return Group(Text(title, "bold"), table, *(Text(note, "dim") for note in notes))
+
+
+def _result_row(result: Evaluation, results: list[Evaluation]) -> list[str]:
+    duel, turns = result.trial.rules.is_duel, turns_text(mean_of(result.turns))
+    if duel:
+        row = [result.agent, f"{result.score.value:.1%}", f"{result.score.low:.1%} to {result.score.high:.1%}", turns]
+    else:
+        row = [result.agent, turns, f"{result.median_turns:g}", str(result.worst_turns)]
+    if len(results) > 1:
+        behind = result.behind(results[0])
+        row.append("best" if result is results[0] else percent_text(behind) if duel else turns_text(behind))
+    return row
+
+
+def _score(result: Evaluation) -> str:
+    return percent_text(result.score) if result.trial.rules.is_duel else turns_text(result.score)
+
+
+def diagnosis_table(diagnosis: Diagnosis, worst: list[GameReview], saved: Sequence[Path] = ()) -> RenderableType:
+    columns = [_tally_column(tally) for tally in (diagnosis.hunting, diagnosis.finishing, diagnosis.overall)]
+    rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
+    title = f"{diagnosis.agent}: {turns_text(diagnosis.turns)} turns. {trial_title(diagnosis.trial)}"
+    parts = [table_page(title, ["Hunting", "Finishing", "Overall"], rows, [], first_heading="")]
+    if worst:
+        games = [[f"{each.game}", f"{each.turns}", f"{each.given_up:.2f}", _costliest(each)] for each in worst]
+        parts.append(
+            table_page("Worst games", ["Turns", "Given up", "Costliest shot"], games, [], first_heading="Game")
+        )
+    notes = [
+        f"± is a 95% interval. {GIVEN_UP}",
+        NOT_ALWAYS_A_MISTAKE,
+        *odds_notes([diagnosis]),
+        *_play_notes(diagnosis),
+    ]
+    return Group(*parts, *(Text(note, "dim") for note in notes), *(Text(f"Saved {path}") for path in saved))
+
+
+def _play_notes(diagnosis: Diagnosis) -> list[str]:
+    notes = [f"It pinged {diagnosis.pings / diagnosis.trial.games:.1f} times a game."] if diagnosis.pings else []
+    if illegal := diagnosis.illegal_actions:
+        notes.append(f"It played {counted(illegal, 'illegal action')}, each of which gives up a whole shot.")
+    if faulted := diagnosis.faulted_games:
+        notes.append(
+            f"It could not finish {counted(len(faulted), 'game')}, whose shots count up to the fault. "
+            f"The first is game {faulted[0].game} (seed {faulted[0].record.seed}): {faulted[0].fault}"
+        )
+    return notes
+
+
+def _tally_column(tally: Tally) -> dict[str, str]:
+    return {
+        "Shots a game": turns_text(tally.shots),
+        "Hit chance given up a game": turns_text(tally.given_up),
+        "Hit chance given up a shot": percent_text(tally.given_up_per_shot) if tally.given_up_per_shot else NO_FIGURE,
+        "Shots at a likeliest cell": percent_text(tally.best_shot_rate) if tally.best_shot_rate else NO_FIGURE,
+        "Impossible shots a game": turns_text(tally.impossible_shots),
+    }
+
+
+def _costliest(review: GameReview) -> str:
+    if (shot := review.costliest_shot) is None:
+        return NO_FIGURE
+    name = review.rules.cell_name
+    played = "illegal" if shot.cell is None else f"{name(shot.cell)} at {shot.chance:.1%}"
+    return f"move {shot.move}: {played}, not {name(shot.best_cell)} at {shot.best_chance:.1%}"

@@ -1,0 +1,102 @@
+"""Games packed for `viewer.js`: the boards and the odds after every move."""
+
+import base64
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from battleship_agents.diagnosis.review import GameReview, Shot, has_odds
+from battleship_agents.odds.cache import OddsCache
+from battleship_env import GameState
+from battleship_env.arrays import Array
+from battleship_env.engine.state import AGENT, OPPONENT
+from battleship_env.fleets import SIDES
+from battleship_env.rendering.scene import Board, Mark, headline, make_scene
+from battleship_env.rendering.story import narrate
+
+_ODDS_STEPS = 2**16 - 1
+_FIRED_AT = (Mark.MISS, Mark.HIT, Mark.SUNK, Mark.PENDING)
+_NOT_DRAWN = (Mark.UNKNOWN, Mark.SHIP)
+
+
+class ViewerData:
+    """Most of a frame recurs, so frames hold indices into one pool of values."""
+
+    def __init__(self, odds_cache: OddsCache) -> None:
+        self._odds_cache, self._rules = odds_cache, odds_cache.rules
+        self._pool: dict[Hashable, int] = {}
+        self._agents: list[dict[str, Any]] = []
+        self.legend: list[Mark] = []
+
+    def add_agent(self, name: str) -> None:
+        self._agents.append({"name": name, "games": []})
+
+    def add_game(self, review: GameReview, title: str) -> None:
+        """For the agent that was added last."""
+        replay = review.replay()
+        state = replay.opening()
+        self.legend = [mark for mark in make_scene(state, False).legend if mark not in _NOT_DRAWN]
+        frames = [self._frame("The game begins.", None, state)]
+        for move in replay.moves():
+            kind, cell, *_ = self._rules.action_parts(move.action)
+            state, aimed = move.state, move.side == AGENT and kind != "move"
+            frames.append(self._frame(narrate(move, f"The {SIDES[move.side]}"), cell if aimed else None, state))
+        costliest = review.costliest_shot
+        self._agents[-1]["games"].append(
+            {
+                "number": review.game,
+                "title": title,
+                "frames": frames,
+                "shots": {shot.move: _packed_shot(shot) for shot in review.shots},
+                "costliest": costliest and costliest.move,
+                "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",
+            }
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        rules = self._rules
+        return {
+            "height": rules.height,
+            "width": rules.width,
+            "cells": [rules.cell_name(cell) for cell in range(rules.cells)],
+            "marks": {mark.symbol: mark.name for mark in self.legend},
+            "firedMarks": [mark.symbol for mark in _FIRED_AT],
+            "pool": list(self._pool),
+            "agents": self._agents,
+        }
+
+    def _frame(self, caption: str, cell: int | None, state: GameState) -> list[Any]:
+        view, odds, exact = state.games.views[0, AGENT], None, False
+        if has_odds(self._rules, view):
+            chances, exact = self._odds_cache.odds(view)
+            odds = self._pooled(_packed_odds(chances))
+        boards = zip(make_scene(state, False).boards, (OPPONENT, AGENT), strict=False)
+        return [self._pooled(caption), cell, odds, exact, *(self._board(board, state, side) for board, side in boards)]
+
+    def _board(self, board: Board, state: GameState, side: int) -> list[int]:
+        fleet = state.games.fleets[0, side]
+        places = zip(self._rules.ships, *(fleet[name].tolist() for name in ("row", "column", "vertical")), strict=False)
+        hulls = tuple((row, column, *((length, 1) if down else (1, length))) for length, row, column, down in places)
+        marks = "".join(mark.symbol for mark in board.marks.ravel())
+        return [self._pooled(marks), self._pooled(hulls), self._pooled(". ".join(board.notes))]
+
+    def _pooled(self, value: Hashable) -> int:
+        return self._pool.setdefault(value, len(self._pool))
+
+
+def _packed_odds(odds: Array) -> str:
+    """Two bytes a cell. Only a certainty takes the lowest or the highest step."""
+    steps = np.clip(np.rint(odds * _ODDS_STEPS), odds > 0, _ODDS_STEPS - (odds < 1))
+    return base64.b64encode(steps.astype("<u2").tobytes()).decode()
+
+
+def _packed_shot(shot: Shot) -> dict[str, Any]:
+    return {
+        "cell": shot.cell,
+        "chance": shot.chance,
+        "bestCell": shot.best_cell,
+        "bestChance": shot.best_chance,
+        "phase": shot.phase,
+        "impossible": shot.impossible,
+    }

@@ -1,0 +1,137 @@
+"""Titles and notes, alike in the terminal and on the page."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from battleship_agents.diagnosis.findings import Diagnosis
+from battleship_agents.evaluation.results import Evaluation, FaultLog
+from battleship_agents.evaluation.trial import Trial, evaluation_seed
+from battleship_agents.statistics import Estimate, Verdict
+from battleship_env import Rules
+
+NO_FIGURE = "-"
+
+
+def turns_text(estimate: Estimate) -> str:
+    return f"{estimate.value:.2f}" + (f" ± {estimate.margin:.2f}" if math.isfinite(estimate.margin) else "")
+
+
+def percent_text(estimate: Estimate) -> str:
+    return f"{estimate.value:.1%}" + (f" ± {100 * estimate.margin:.1f}" if math.isfinite(estimate.margin) else "")
+
+
+def rating_text(estimate: Estimate) -> str:
+    value = f"{round(estimate.value)}".replace("-", "−")
+    return value + (f" ± {estimate.margin:.0f}" if math.isfinite(estimate.margin) else "")
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def shortened(name: str, longest: int) -> str:
+    """Cut in the middle, as the names of runs differ most at their ends."""
+    kept = (longest - 1) // 2
+    return name if len(name) <= longest else f"{name[:kept]}…{name[-kept:]}"
+
+
+def rule_changes(rules: Rules) -> dict[str, object]:
+    """The rules that are not their game's defaults."""
+    return {name: getattr(rules, name) for name in rules.differences(Rules(game=rules.preset))}
+
+
+def trial_title(trial: Trial, per: str = "") -> str:
+    rules = trial.rules
+    game = rules.preset.title() + (f" against {trial.opponent}, seats alternating" if rules.is_duel else "")
+    changes = [f"{name}={value}" for name, value in rule_changes(rules).items()]
+    return ", ".join([game, *changes, counted(trial.games, "game") + per, f"seed {trial.seed}"])
+
+
+_REASONS_SHOWN = 3
+
+
+def verdict_notes(verdicts: list[Verdict], most: int = 8) -> list[str]:
+    ties = [str(verdict) for verdict in verdicts if not verdict.told_apart]
+    if len(ties) > most:
+        return [*ties[:most], f"Pairs that also cannot be told apart: {len(ties) - most:,}, listed in the JSON."]
+    if ties or len(verdicts) < 2:
+        return ties or [str(verdict) for verdict in verdicts]
+    return ["These games tell each agent apart from the next."]
+
+
+def fault_notes(results: list[Evaluation]) -> list[str]:
+    notes = []
+    for result in results:
+        trial = result.trial
+        penalty = "count as lost" if trial.rules.is_duel else f"count as {trial.rules.turn_limit} turns"
+        notes += _illegal_play(result.agent, result.conduct, trial.seed, result.illegal_actions)
+        notes += _faults(result.agent, result.conduct, f"of {trial.games:,} games, which {penalty}")
+        opponent = f"The win rate of {result.agent} is too kind: its opponent, {trial.opponent},"
+        notes += _illegal_play(opponent, result.opponent_conduct, trial.seed)
+    return notes
+
+
+def forfeit_notes(duels: list[Evaluation]) -> list[str]:
+    """For each agent of a round robin, its first pairing with illegal play and its first with faults."""
+    illegal_play: dict[str, list[list[str]]] = defaultdict(list)
+    faults: dict[str, list[list[str]]] = defaultdict(list)
+    for duel in duels:
+        first, second, trial = duel.agent, str(duel.trial.opponent), duel.trial
+        for agent, rival, conduct in ((first, second, duel.conduct), (second, first, duel.opponent_conduct)):
+            who = f"Against {rival}, {agent}"
+            if lines := _illegal_play(who, conduct, trial.seed):
+                illegal_play[agent].append(lines)
+            if lines := _faults(who, conduct, f"of {trial.games:,} games, which it forfeits"):
+                faults[agent].append(lines)
+    notes = []
+    for shown, *others in (*illegal_play.values(), *faults.values()):
+        notes += shown + ([f"  Other pairings in which it did so: {len(others)}."] if others else [])
+    return notes
+
+
+def _illegal_play(who: str, conduct: FaultLog, seed: int, actions: int = 0) -> list[str]:
+    if not (actions := actions or int(conduct.illegal.sum())):
+        return []
+    note = f"{who} played {actions:,} illegal action{'s' * (actions > 1)}"
+    for game in np.flatnonzero(conduct.illegal)[:1].tolist():
+        note += f", the first in game {game} (seed {evaluation_seed(game, seed)})"
+    return [f"{note}."]
+
+
+def _faults(who: str, conduct: FaultLog, penalty: str) -> list[str]:
+    if not conduct.faults:
+        return []
+    examples: dict[str, str] = {}
+    for fault in conduct.faults:
+        examples.setdefault(fault.reason, f"  game {fault.game} (seed {fault.seed}): {fault.reason}")
+        if len(examples) == _REASONS_SHOWN:
+            break
+    return [f"{who} failed in {len(conduct.faults):,} {penalty}:", *examples.values()]
+
+
+GIVEN_UP = "Hit chance given up is the likeliest cell's chance of a hit less the chosen cell's, summed over a game."
+
+
+NOT_ALWAYS_A_MISTAKE = (
+    "Giving some up is not always a mistake: search and salvo-hard do it on purpose, to shorten the game."
+)
+
+
+def odds_notes(diagnoses: Sequence[Diagnosis]) -> list[str]:
+    """What limits the odds that these diagnoses of one trial rest on."""
+    rules, notes = diagnoses[0].trial.rules, []
+    if estimated := sum(diagnosis.estimated_shots for diagnosis in diagnoses):
+        notes.append(
+            f"These rules have too many layouts to count, so the odds of {counted(estimated, 'shot')} are estimates. "
+            "Their noise overstates what is given up, and none of those shots counts as impossible."
+        )
+    if rules.placement != "uniform":
+        notes.append(
+            f"The odds take every fleet as equally likely, which {rules.placement} placement does not make them."
+        )
+    if rules.sonar:
+        notes.append("A ping is not a shot, and is not judged.")
+    return notes

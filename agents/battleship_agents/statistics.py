@@ -1,0 +1,113 @@
+"""95% intervals. SciPy is imported on first use, as it takes longer to load than a short evaluation takes to play."""
+
+import math
+from typing import Any, NamedTuple
+
+from battleship_env.arrays import Array
+
+CONFIDENCE = 0.95
+# With fewer, a fair coin falls the same way every time in over 5% of tries, so samples that all agree show nothing.
+_FEWEST_THAT_CAN_AGREE = 6
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval. Too few games give a mean no interval, so its ends are infinite."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def margin(self) -> float:
+        return (self.high - self.low) / 2
+
+    def interval(self) -> list[float] | None:
+        """For JSON, which has no infinity."""
+        return [self.low, self.high] if math.isfinite(self.margin) else None
+
+
+def around(value: float, standard_error: float, samples: int) -> Estimate:
+    """Student's t interval."""
+    from scipy import stats
+
+    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, samples - 1)) * standard_error if samples > 1 else math.inf
+    return Estimate(value, value - margin, value + margin)
+
+
+def mean_of(samples: Array) -> Estimate:
+    mean, count = float(samples.mean()), len(samples)
+    if count < _FEWEST_THAT_CAN_AGREE and samples.min() == samples.max():
+        return Estimate(mean, -math.inf, math.inf)
+    return around(mean, float(samples.std(ddof=1)) / math.sqrt(count), count)
+
+
+def rate_of(successes: Array) -> Estimate:
+    """Wilson's interval, which holds up at rates near 0 and 1."""
+    from scipy import stats
+
+    rate = float(successes.mean())
+    low, high = stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(CONFIDENCE, "wilson")
+    return Estimate(rate, min(float(low), rate), max(float(high), rate))
+
+
+def gap_between_rates(differences: Array) -> Estimate:
+    """Bonett and Price's interval, from paired differences of -1, 0 or 1.
+
+    SciPy has none for this, and a t interval is far too narrow where the two sides seldom differ.
+    """
+    from scipy import stats
+
+    count = len(differences) + 2  # as if each side had one more game to itself
+    ahead, behind = ((int((differences == sign).sum()) + 1) / count for sign in (1, -1))
+    centre, gap = ahead - behind, float(differences.mean())
+    margin = float(stats.norm.ppf((1 + CONFIDENCE) / 2)) * math.sqrt((ahead + behind - centre**2) / count)
+    return Estimate(gap, max(min(centre - margin, gap), -1.0), min(max(centre + margin, gap), 1.0))
+
+
+POWER = 0.8
+
+
+class Verdict(NamedTuple):
+    """`gap` is how far `behind` trails `ahead`, measured over `games`."""
+
+    ahead: str
+    behind: str
+    gap: Estimate
+    games: int
+
+    @property
+    def told_apart(self) -> bool:
+        return not self.gap.low <= 0 <= self.gap.high
+
+    @property
+    def games_needed(self) -> int | None:
+        """About how many games would show a gap of this size four times in five. None without a gap or an interval."""
+        from scipy import stats
+
+        if math.isclose(self.gap.value, 0, abs_tol=1e-9) or not math.isfinite(self.gap.margin):
+            return None
+        sure, likely = stats.norm.ppf([(1 + CONFIDENCE) / 2, POWER])
+        games = math.ceil(self.games * (self.gap.margin / self.gap.value * (sure + likely) / sure) ** 2)
+        step: int = 10 ** max(len(str(games)) - 2, 0)  # two figures, as the gap is itself an estimate
+        return max(math.ceil(games / step) * step, 2)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ahead": self.ahead,
+            "behind": self.behind,
+            "gap": self.gap.value,
+            "gap_interval": self.gap.interval(),
+            "told_apart": self.told_apart,
+            "games_needed": self.games_needed,
+        }
+
+    def __str__(self) -> str:
+        if self.told_apart:
+            return f"{self.ahead} is better than {self.behind}."
+        if not math.isfinite(self.gap.margin):
+            advice = "these games are too few to say how many would do it"
+        elif (needed := self.games_needed) is None:
+            advice = "they scored the same, so there may be no gap to find"
+        else:
+            advice = f"about {needed:,} games would do it, if the gap is as measured"
+        return f"{self.ahead} and {self.behind} cannot be told apart: {advice}."

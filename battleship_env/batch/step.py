@@ -1,0 +1,144 @@
+"""An env's whole step as one kernel: the agent's action, SalvoAI's reply, the next deal, and what the agent is told."""
+
+from battleship_env.arrays import CACHE_LINE, Array, Record
+from battleship_env.engine.dealing import deal
+from battleship_env.engine.rewards import STEPPED, clear_outcomes, outcome, write_outcome
+from battleship_env.engine.spec import ABSENT
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER, Games
+from battleship_env.engine.turns import ALL_PLAYED, first_refused, forget_last_action, play
+from battleship_env.jit import Kernel, inlined_kernel, kernel, unaliased_kernel
+from battleship_env.jit.simd import copy, prefetch
+from battleship_env.salvo_ai.player import choose
+
+StepOutput = tuple[Array, Array, Array, Array, Array]  # `outcome_arrays`, observations, and masks as int8
+_GAMES_AHEAD = 8
+_GAMES_A_COPY = 128  # enough for one long copy, which is faster than many short ones, and few enough to stay in cache
+
+
+def _play_rounds(
+    boxes: tuple[Array, Array, Array],
+    boxed_scratch: Array | None,
+    arrays: tuple[Array, ...],
+    first: int,
+    stop: int,
+    actions: Array,
+    output: StepOutput,
+) -> tuple[int, int, int, tuple[float, bool, bool, bool]]:
+    """Play games `first` to `stop`. With no actions, only SalvoAI moves.
+
+    With room for a report it is a vector env's step, in which a game that was over is dealt anew.
+    Returns what `play_all` would, how many games ended, how many were dealt, and the first game's outcome.
+    """
+    boxed_spec, boxed_payoff, boxed_setup = boxes
+    spec, payoff, setup, games = boxed_spec[0], boxed_payoff[0], boxed_setup[0], Games(*arrays)
+    ended = dealt = 0
+    refused = first_refused(spec, games, AGENT, actions, first, min(stop, actions.size))
+    if refused == ALL_PLAYED:
+        if output[0].size:
+            clear_outcomes(output, first, stop)
+        if boxed_scratch is None:
+            ended, dealt = _hunt(spec, payoff, setup, games, first, stop, actions, output)
+        else:
+            ended, dealt = _duel(spec, payoff, setup, boxed_scratch[0], games, first, stop, actions, output)
+    return refused, ended, dealt, outcome(boxed_spec, boxed_payoff, games.status, games.players, first, AGENT)
+
+
+# Two kernels, so that Hunt need not wait for SalvoAI to compile.
+play_alone, play_against_salvo_ai = Kernel(_play_rounds), Kernel(_play_rounds)
+
+
+@unaliased_kernel
+def _hunt(
+    spec: Record, payoff: Record, setup: Record, games: Games, first: int, stop: int, actions: Array, output: StepOutput
+) -> tuple[int, int]:
+    ended = dealt = 0
+    for low in range(first, stop, _GAMES_A_COPY):
+        high = min(low + _GAMES_A_COPY, stop)
+        # The same call twice: LLVM then makes a copy of the loop in which it knows that these rules are off.
+        if spec.sides == 1 and not spec.sonar and spec.pending == ABSENT and output[0].size:
+            counts = _hunt_each(spec, payoff, setup, games, low, high, actions, output)
+        else:
+            counts = _hunt_each(spec, payoff, setup, games, low, high, actions, output)
+        ended, dealt = ended + counts[0], dealt + counts[1]
+        if output[0].size:
+            copy(games.views[low:high], output[3][low:high])
+            copy(games.masks[low:high], output[4][low:high])
+    return ended, dealt
+
+
+@inlined_kernel
+def _hunt_each(
+    spec: Record, payoff: Record, setup: Record, games: Games, first: int, stop: int, actions: Array, output: StepOutput
+) -> tuple[int, int]:
+    ended = dealt = 0
+    for game in range(first, stop):
+        _fetch_later_shots(spec, games, actions, game)
+        if games.status[game].to_move == AGENT:
+            play(spec, games, game, actions[game])
+        else:
+            dealt += _deal_or_rest(spec, setup, games, game, output)
+        if output[0].size:
+            ended += write_outcome(spec, payoff, games.status, games.players, game, output)
+    return ended, dealt
+
+
+@kernel
+def _duel(
+    spec: Record,
+    payoff: Record,
+    setup: Record,
+    scratch: Record,
+    games: Games,
+    first: int,
+    stop: int,
+    actions: Array,
+    output: StepOutput,
+) -> tuple[int, int]:
+    ended = dealt = 0
+    for game in range(first, stop):
+        status, view, mask = games.status[game], games.views[game, OPPONENT], games.masks[game, OPPONENT]
+        agent_waits = actions.size > 0
+        if agent_waits and status.to_move == NOBODY:
+            dealt += _deal_or_rest(spec, setup, games, game, output)
+            agent_waits = False
+        if game + 1 < stop:
+            _fetch(games.views[game + 1, OPPONENT])  # it arrives while SalvoAI thinks
+        while agent_waits or status.to_move == OPPONENT:
+            seed = games.players[game, OPPONENT].seed
+            play(spec, games, game, actions[game] if agent_waits else choose(spec, scratch, view, mask, seed))
+            agent_waits = False
+        if output[0].size:
+            ended += write_outcome(spec, payoff, games.status, games.players, game, output)
+            copy(games.views[game, AGENT], output[3][game])
+            copy(games.masks[game, AGENT], output[4][game])
+    return ended, dealt
+
+
+@inlined_kernel
+def _deal_or_rest(spec: Record, setup: Record, games: Games, game: int, output: StepOutput) -> bool:
+    """For a game that is over. Returns whether it was dealt anew."""
+    if not output[0].size:
+        forget_last_action(games.players[game, AGENT])
+        return False
+    deal(spec, games, game, setup)
+    output[1][STEPPED, game] = False
+    return True
+
+
+@inlined_kernel
+def _fetch_later_shots(spec: Record, games: Games, actions: Array, game: int) -> None:
+    """Copying out the observations empties the processor's cache, so ask early for what the next shots will touch."""
+    last = actions.size - 1
+    far, near = min(game + 2 * _GAMES_AHEAD, last), min(game + _GAMES_AHEAD, last)
+    prefetch(games.boards[far, OPPONENT], actions[far])
+    prefetch(games.masks[far, AGENT], actions[far])
+    hits = games.boards[near, OPPONENT, min(actions[near], spec.cells - 1)] != WATER
+    fleet = games.fleets[near if hits else last, OPPONENT]
+    prefetch(fleet.unhit, 0)
+    prefetch(fleet.row, -1)  # where `afloat` lies
+
+
+@kernel
+def _fetch(array: Array) -> None:
+    for first in range(0, array.size, CACHE_LINE):
+        prefetch(array, first)

@@ -1,0 +1,43 @@
+"""`battleship diagnose`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from battleship_train.cli.evaluate import AGENTS, POLICIES_PANEL, RULES_PANEL, Json, Seed
+from battleship_train.cli.flags import POLICY_FLAGS, RULE_FLAGS, with_flags
+from battleship_train.cli.output import playing, show
+
+
+@with_flags("rules", RULE_FLAGS, RULES_PANEL)
+@with_flags("handling", POLICY_FLAGS, POLICIES_PANEL)
+def diagnose(
+    agent: Annotated[str, typer.Argument(help=AGENTS, show_default=False)],
+    *,
+    games: Annotated[
+        int | None, typer.Option(help="Games to review.", show_default="200, or fewer where the odds are slow to count")
+    ] = None,
+    seed: Seed = 0,
+    worst: Annotated[int, typer.Option(help="How many of the worst games to list and save.", min=0)] = 3,
+    worst_by: Annotated[str, typer.Option(help="What makes a game bad: turns or given-up.")] = "turns",
+    replays: Annotated[Path | None, typer.Option(help="Save the worst games in this folder, as replays.")] = None,
+    as_json: Json = False,
+    handling: dict[str, Any],
+    rules: dict[str, Any],
+) -> None:
+    """Set each shot of a Hunt policy against the exact odds."""
+    with playing() as progress:
+        import battleship_agents
+        from battleship_agents.diagnosis.findings import badness
+        from battleship_agents.reporting.terminal import diagnosis_table
+        from battleship_env.files import require_folder
+
+        badness(worst_by)
+        folder = replays and require_folder(replays)
+        diagnosis = battleship_agents.diagnose(agent, games=games, seed=seed, progress=progress, **handling, **rules)
+    saved = diagnosis.save_worst(folder, worst, worst_by) if folder else []
+    if as_json:
+        show(diagnosis.to_dict(worst, worst_by) | {"replays": list(map(str, saved))})
+    else:
+        show(diagnosis_table(diagnosis, diagnosis.worst_games(worst, worst_by), saved))

@@ -1,0 +1,48 @@
+"""`battleship play`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from battleship_train.cli.flags import RULE_FLAGS, with_flags
+from battleship_train.cli.output import progress_bar
+
+_FIRST = {"me": "agent", "you": "agent", "agent": "agent", "opponent": "opponent"}
+
+
+@with_flags("rules", RULE_FLAGS, "Rules (by default a saved opponent's own, or else Duel's)")
+def play(
+    agent: Annotated[str | None, typer.Argument(help="Short for --opponent AGENT.", show_default=False)] = None,
+    *,
+    opponent: Annotated[
+        str | None, typer.Option(help="An agent's name, folder or file.", show_default="salvo-hard")
+    ] = None,
+    hint: Annotated[
+        str | None, typer.Option(help="The agent that gives hints.", show_default="salvo-hard, or lattice")
+    ] = None,
+    place: Annotated[bool, typer.Option("--place", help="Place your own ships, rather than at random.")] = False,
+    first: Annotated[str | None, typer.Option(help="me or opponent.", show_default="a coin toss")] = None,
+    seed: Annotated[int | None, typer.Option(help="Deals the same game again.", show_default="random")] = None,
+    save: Annotated[Path | None, typer.Option(help="Save the game to this new file, finished or not.")] = None,
+    rules: dict[str, Any],
+) -> None:
+    """Play against any agent in the terminal."""
+    from battleship_agents.adapters.resolver import own_rules
+    from battleship_env import Rules
+    from battleship_env.checks import one_of
+    from battleship_env.files import require_new_file
+    from battleship_train.play.game import TerminalGame
+
+    if agent and opponent:
+        raise ValueError("name one opponent, either by itself or with --opponent")
+    opponent = agent or opponent
+    opener = None if first is None else _FIRST[one_of("--first", first, _FIRST)]
+    save = None if save is None else require_new_file(save)
+    with progress_bar():
+        own = own_rules(opponent) if opponent else None
+        chosen = (own if own and own.is_duel else Rules(game="duel")).changed(**rules)
+        if (place or first) and not chosen.is_duel:
+            raise ValueError("--place and --first need a duel")
+        game = TerminalGame(chosen, opponent, hint, seed)
+    game.run(place, opener, save)

@@ -1,0 +1,106 @@
+"""`battleship train`."""
+
+import itertools
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, with_flags
+from battleship_train.cli.output import progress_bar
+
+RECIPE_HELP = "A built-in recipe (such as demo, hunt, hunt-lattice, duel-self-play or salvo), or a TOML file."
+_RESUME_HELP = "Go on with the run in this folder, from its last checkpoint."
+
+
+@with_flags("rules", RULE_FLAGS, "Rules (override the recipe)")
+@with_flags("overrides", RECIPE_FLAGS, "Training (override the recipe)")
+def train(
+    recipe: Annotated[str | None, typer.Argument(help=RECIPE_HELP, show_default="the one that suits the rules")] = None,
+    *,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the run.", show_default="runs/RECIPE-N")] = None,
+    resume: Annotated[Path | None, typer.Option(help=_RESUME_HELP, show_default=False)] = None,
+    overrides: dict[str, Any],
+    rules: dict[str, Any],
+) -> None:
+    """Train a PPO agent from a recipe."""
+    from battleship_agents.neural.card import read_card
+    from battleship_env.checks import require_extra
+
+    if resume is not None and (recipe or out or rules or overrides.keys() - {"device"}):
+        raise ValueError("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
+    if recipe is None and overrides.get("start"):
+        rules = _rules_of_start(overrides["start"], rules)
+    recipe = recipe or _suitable_recipe(rules, fine_tuning=bool(overrides.get("start")))
+    folder = (resume or out or unused_folder(Path(recipe).stem)).expanduser()
+    started = time.monotonic()
+    try:
+        with progress_bar() as show:
+            import battleship_train
+
+            require_extra("train", "train")
+            from battleship_train.training.checkpoint import read_checkpoint
+
+            def report(done: int, figures: dict[str, float]) -> None:
+                show(_label(figures), done, plan.total_steps)
+
+            if resume is None:
+                plan = battleship_train.load_recipe(recipe, **overrides, rules=rules)
+                battleship_train.train(plan, folder, report)
+            else:
+                plan = read_checkpoint(folder).recipe
+                battleship_train.resume(folder, report, **overrides)
+    except KeyboardInterrupt:
+        print(f"Interrupted.{_way_on(folder)}", file=sys.stderr)
+        raise
+    except OSError as error:
+        if not _way_on(folder):
+            raise
+        raise OSError(f"{error.filename or folder}: {error.strerror}.{_way_on(folder)}") from None
+    print(f"Trained for {plan.total_steps:,} steps in {time.monotonic() - started:.0f} s, and saved in {folder}.")
+    card = read_card(folder)
+    if (best := card.best_validation) is not None:
+        score = f"{best.score:.2f} ± {best.margin:.2f} turns a game"
+        score = f"{best.score:.1%} ± {100 * best.margin:.1f} of games won" if card.rules.is_duel else score
+        print(f"Kept the weights that did best on the validation fleets, from step {best.steps:,}: {score}.")
+    print(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines")
+
+
+def _way_on(folder: Path) -> str:
+    if not (folder / "agent.json").is_file():
+        return ""
+    return f" The agent so far is in {folder}. Go on with: battleship train --resume {shlex.quote(str(folder))}"
+
+
+def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:
+    """A saved agent brings its own rules."""
+    from battleship_agents.neural.card import read_card
+    from battleship_agents.registry import saved_agent_folder
+
+    folder = saved_agent_folder(start)
+    return changes if folder is None else read_card(folder).rules.changed(**changes).to_dict()
+
+
+def _suitable_recipe(rules: dict[str, Any], fine_tuning: bool) -> str:
+    if rules.get("game") == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
+        return "rangefinder"
+    if rules.get("game") in ("duel", "salvo"):
+        return "fine-tune-duel" if fine_tuning else "duel"
+    if fine_tuning:
+        return "fine-tune"
+    return "hunt-sonar" if rules.get("sonar") else "hunt"
+
+
+def unused_folder(name: str) -> Path:
+    return next(folder for number in itertools.count(1) if not (folder := Path("runs", f"{name}-{number}")).exists())
+
+
+def _label(figures: dict[str, float]) -> str:
+    if "imitation/loss" in figures:
+        return f"Imitating: loss {figures['imitation/loss']:.2f}"
+    if "game/won" in figures:
+        return f"Training: {figures['game/won']:.0%} of duels won"
+    return f"Training: {figures['game/turns']:.1f} turns a game" if "game/turns" in figures else "Training"

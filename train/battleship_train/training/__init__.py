@@ -1,0 +1,1 @@
+"""Training runs: PPO, its critic and opponents, validation, checkpoints and sweeps."""

@@ -1,0 +1,51 @@
+"""A warm start: the network learns to play a teacher's moves."""
+
+import numpy as np
+import torch
+
+from battleship_agents.neural.network import BattleshipNetwork
+from battleship_env import Agent
+from battleship_env.engine.state import AGENT
+from battleship_train.recipe import Recipe
+from battleship_train.sb3_env import Sb3VecEnv
+
+
+def imitate_once(
+    network: BattleshipNetwork, optimiser: torch.optim.Optimizer, teacher: Agent, env: Sb3VecEnv, recipe: Recipe
+) -> float:
+    """Learn from one rollout of the teacher's games, and return the mean loss.
+
+    The network's critic learns the teacher's returns as well, so that PPO does not start by undoing the lesson.
+    """
+    lesson, losses = _watch(network, teacher, env, recipe), []
+    for rows in torch.randperm(recipe.rollout).split(recipe.minibatch):
+        seen, masks, actions, returns = (part[rows] for part in lesson)
+        log_chances, values = network(seen, masks)
+        loss = torch.nn.functional.nll_loss(log_chances, actions)
+        optimiser.zero_grad()
+        (loss + recipe.value_weight * torch.nn.functional.mse_loss(values[:, 0], returns)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        losses.append(loss.item())
+    return float(np.mean(losses))
+
+
+def _watch(network: BattleshipNetwork, teacher: Agent, env: Sb3VecEnv, recipe: Recipe) -> list[torch.Tensor]:
+    """One rollout as observations, masks, actions and returns."""
+    match, steps = env.games.match, []
+    for _ in range(recipe.rollout_steps):
+        observations, masks = match.observations(), match.masks()
+        if hasattr(teacher, "begin"):  # its draws then follow from the games, which a checkpoint holds
+            teacher.begin(np.arange(recipe.envs), match.games.players["seed"][:, AGENT])
+        actions = teacher.act(observations, masks)
+        _, rewards, ended, _ = env.step(actions)
+        steps.append((observations, masks, actions, rewards, ended))
+    seen, all_masks, all_actions, returns, all_ended = (
+        network.as_tensor(np.stack(part)) for part in zip(*steps, strict=True)
+    )
+    with torch.no_grad():
+        later = network(network.as_tensor(match.observations()), network.as_tensor(match.masks()))[1][:, 0]
+    for step in reversed(range(recipe.rollout_steps)):
+        returns[step] += recipe.gamma * later * ~all_ended[step]
+        later = returns[step]
+    return [part.flatten(0, 1) for part in (seen, all_masks, all_actions, returns)]

@@ -1,0 +1,209 @@
+"""One training run, from a recipe or a checkpoint to a saved agent."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, suppress
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+from stable_baselines3.common.logger import KVWriter, Logger
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from battleship_agents.neural.card import Card, Validation, best_of
+from battleship_agents.neural.network import NetworkAgent
+from battleship_agents.neural.storage import save_weights
+from battleship_env.files import require_folder
+from battleship_train.recipe import Recipe
+from battleship_train.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from battleship_train.training.learner import Learner, Statistics, under
+from battleship_train.training.opponents import Partners, make_partners
+from battleship_train.training.validation import validate
+
+# Called after each rollout with the steps done, out of `recipe.total_steps`, and that rollout's statistics.
+Progress = Callable[[int, Statistics], None]
+
+_SAVE_EVERY_SECONDS = 30
+_LARGE_BLOCK = 31 * 2**20
+_LOCK_FILE = ".lock"
+
+
+def train(recipe: Recipe, folder: str | os.PathLike[str], progress: Progress | None = None) -> Path:
+    """Train into a new or empty folder, and return it. The best agent and a checkpoint are saved as it goes."""
+    folder = Path(folder).expanduser()
+    _require_unused(folder)
+    return train_with(recipe, make_partners(recipe), folder, progress)
+
+
+def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progress | None = None) -> Path:
+    """`train`, with partners that are already made, perhaps on another machine."""
+    if partners.start is not None:
+        recipe = replace(recipe, **vars(partners.start.card.network))
+    with _torch_settings(recipe.threads):
+        learner = Learner(recipe, partners)
+        with _sole_use(require_folder(folder)):
+            _require_unused(folder)
+            _Run(learner, partners, folder, Checkpoint(recipe, os.getcwd(), 0.0, (), {}), progress).finish()
+    return folder
+
+
+def resume(folder: str | os.PathLike[str], progress: Progress | None = None, *, device: str | None = None) -> Path:
+    """Go on from a run's last checkpoint. On the same CPU it ends with the weights of a run that never stopped."""
+    folder = Path(folder).expanduser()
+    read_checkpoint(folder)  # so that no lock is left in a folder that is not a run
+    with _sole_use(folder):
+        checkpoint = read_checkpoint(folder)
+        recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
+        with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
+            partners = make_partners(recipe)
+        with _torch_settings(recipe.threads):
+            learner = Learner(recipe, partners)
+            learner.restore(checkpoint.tensors)
+            _Run(learner, partners, folder, checkpoint, progress).finish()
+    return folder
+
+
+class _Run:
+    """Validates, logs, reports and saves as rollouts finish."""
+
+    def __init__(
+        self, learner: Learner, partners: Partners, folder: Path, checkpoint: Checkpoint, progress: Progress | None
+    ) -> None:
+        self._learner, self._folder, self._checkpoint, self._progress = learner, folder, checkpoint, progress
+        self._recipe = checkpoint.recipe
+        self._opponents = deepcopy(partners.pool or (partners.opponent,))  # the originals are in the middle of games
+        self._cpu_origin = time.process_time() - checkpoint.cpu_seconds
+        self._saved_at = time.monotonic()
+
+    def finish(self) -> None:
+        self._take_stock()
+        self._save()
+        logger = Logger(None, [EventFile(self._folder / "tensorboard", self._learner)])
+        self._learner.model.set_logger(logger)
+        try:
+            self._learner.run(self._rollout_done)
+        except KeyboardInterrupt:
+            self._save()
+            raise
+        finally:
+            with suppress(OSError):  # a full disk has been reported already
+                logger.close()
+        self._save()
+
+    def _rollout_done(self, statistics: Statistics) -> None:
+        learner = self._learner
+        if (validation := self._take_stock()) is not None:
+            statistics |= {"validation/won" if self._recipe.rules.is_duel else "validation/turns": validation.score}
+        for name, value in statistics.items():
+            learner.model.logger.record(name, value)
+        learner.model.logger.dump()
+        if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
+            self._save()
+        if self._progress is not None:
+            self._progress(learner.steps_done, statistics)
+
+    def _take_stock(self) -> Validation | None:
+        """Validate if it is time to, and hold a checkpoint in memory: Ctrl-C may come halfway through an update."""
+        learner, curve, tensors = self._learner, self._checkpoint.curve, self._learner.state()
+        if not all(tensor.isfinite().all() for tensor in under("network", tensors).values()):
+            raise ValueError("training has diverged, as some weights are no longer finite: lower the learning rate")
+        validation = None
+        if self._is_time_to_validate():
+            critic = learner.critic if self._recipe.pays_by_score else None
+            agent = NetworkAgent(learner.network)
+            validation = validate(agent, self._recipe, self._opponents, critic, learner.steps_done)
+            curve = (*curve, validation)
+        is_best = best_of(curve, self._recipe.rules) is validation  # as it is until the first validation
+        best = under("network", tensors) if is_best else under("best", self._checkpoint.tensors)
+        tensors |= {f"best/{name}": tensor.clone() for name, tensor in best.items()}
+        cpu_seconds = time.process_time() - self._cpu_origin
+        self._checkpoint = self._checkpoint._replace(cpu_seconds=cpu_seconds, curve=curve, tensors=tensors)
+        return validation
+
+    def _is_time_to_validate(self) -> bool:
+        recipe, done, curve = self._recipe, self._learner.steps_done, self._checkpoint.curve
+        if not recipe.validation_games or (curve and curve[-1].steps == done):
+            return False
+        if not done:  # so that a run never ends worse than the agent that it started from
+            return recipe.start is not None
+        ends = recipe.whole(recipe.imitation_steps), recipe.total_steps
+        return done in ends or done % recipe.validate_every < recipe.rollout
+
+    def _save(self) -> None:
+        recipe, _, cpu_seconds, curve, tensors = self._checkpoint
+        write_checkpoint(self._folder, self._checkpoint)
+        imitated, improved = tensors["steps"].tolist()
+        best = best_of(curve, recipe.rules)
+        steps = improved if best is None else max(best.steps - imitated, 0)
+        card = Card(
+            recipe.rules, recipe.shape, recipe.to_dict(), recipe.seed, steps, recipe.method, round(cpu_seconds), curve
+        )
+        save_weights(self._folder, under("best", tensors), card)
+        self._saved_at = time.monotonic()
+
+
+def _require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(path.name != _LOCK_FILE for path in folder.iterdir())):
+        raise ValueError(
+            f"{folder} already exists, and a run never overwrites another: choose a new folder, or --resume that run"
+        )
+
+
+@contextmanager
+def _sole_use(folder: Path) -> Iterator[None]:
+    """The system frees the lock if the process is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK_FILE).acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another run is training in {folder}, and a run never overwrites another") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def _torch_settings(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # a confident policy's tiny gradients otherwise slow a CPU by half
+    # Once glibc has taken back a block this large it keeps such memory, which the system then need not wipe again.
+    torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+        torch.set_flush_denormal(False)
+
+
+class EventFile(KVWriter):
+    """Written in the caller's thread: TensorBoard's own writer has a thread, which a full disk kills noisily.
+
+    Steps count imitation and PPO together.
+    """
+
+    def __init__(self, folder: Path, learner: Learner) -> None:
+        folder.mkdir(exist_ok=True)
+        self._learner = learner
+        self._file = (folder / f"events.out.tfevents.{time.time_ns()}").open("xb")
+        self._records = RecordWriter(self._file)
+        self._add(file_version="brain.Event:2")
+        # Tells TensorBoard to forget what a killed run logged after its last checkpoint.
+        self._add(step=learner.steps_done + 1, session_log=SessionLog(status=SessionLog.START))
+
+    def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
+        shown = [name for name in key_values if "tensorboard" not in key_excluded[name]]
+        values = [Summary.Value(tag=name, simple_value=float(key_values[name])) for name in shown]
+        self._add(step=self._learner.steps_done, summary=Summary(value=values))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _add(self, **fields: Any) -> None:
+        self._records.write(Event(wall_time=time.time(), **fields).SerializeToString())
+        self._file.flush()

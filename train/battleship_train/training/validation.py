@@ -1,0 +1,47 @@
+"""Scoring a network on fleets that neither training nor evaluation uses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from battleship_agents.neural.card import Validation
+from battleship_env import Agent
+from battleship_env.arrays import Array
+from battleship_env.batch.opponent import OpponentBatch
+from battleship_train.recipe import Recipe
+from battleship_train.training.critic import FleetCritic
+
+FIRST_VALIDATION_SEED = 2**61  # training's series start below 2**48, and evaluation's at 2**62
+_BATCH = 1024
+
+
+def validate(
+    agent: Agent, recipe: Recipe, opponents: Sequence[str | Agent | None], critic: FleetCritic | None, steps: int
+) -> Validation:
+    """Mean turns or, in a duel, the share of games won. The opponents share the games equally."""
+    scores = []
+    seeds = FIRST_VALIDATION_SEED + np.arange(recipe.validation_games, dtype=np.uint64)
+    for opponent, share in zip(opponents, np.array_split(seeds, len(opponents)), strict=True):
+        for first in range(0, len(share), _BATCH):
+            scores.append(_play(agent, recipe, opponent, critic, share[first : first + _BATCH]))
+    games = np.concatenate(scores)
+    return Validation(steps, float(games.mean()), float(1.96 * games.std(ddof=1) / np.sqrt(len(games))))
+
+
+def _play(
+    agent: Agent, recipe: Recipe, opponent: str | Agent | None, critic: FleetCritic | None, seeds: Array
+) -> Array:
+    """A critic takes each game's luck out, which leaves the expected score as it is and narrows its interval."""
+    match, rows = OpponentBatch(recipe.rules, len(seeds), opponent), np.arange(len(seeds))
+    match.seed(rows, seeds)
+    match.deal(rows)
+    actions, luck = np.zeros(len(seeds), np.int64), np.zeros(len(seeds))
+    while (rows := np.flatnonzero(~match.over())).size:
+        observations = match.observations()[rows]
+        before = None if critic is None else critic.features_of.position(observations, match.games.boards[rows])
+        actions[rows] = agent.act(observations, match.masks()[rows])
+        match.play(actions)
+        if critic is not None and before is not None:
+            luck[rows] += critic.judge(before.features, critic.features_of.luck(before, match.observations()[rows]))[1]
+    scores = match.scores()
+    return np.asarray(scores["won"] - luck / 2 if recipe.rules.is_duel else scores["turns"] + luck)
