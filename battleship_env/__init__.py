@@ -7,14 +7,14 @@ import gymnasium as gym
 
 from battleship_env.agent import Agent
 from battleship_env.batch.games import IllegalActionError
-from battleship_env.checks import MissingExtraError
+from battleship_env.batch.snapshot import GameState
+from battleship_env.checks import MissingExtraError, UserError
 from battleship_env.coordinates import cell_name
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.env import BattleshipEnv
 from battleship_env.replay import Replay
 from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
-from battleship_env.snapshot import GameState
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Replay",
     "Rules",
     "SalvoAI",
+    "UserError",
     "cell_name",
 ]
 
@@ -39,6 +40,7 @@ except PackageNotFoundError:  # run from a source tree
     __version__ = "unknown"
 
 ENV_IDS = {game: f"Battleship/{game.title()}-v0" for game in GAMES}
+"""The Gymnasium id of each name in `GAMES`."""
 
 for _game, _env_id in ENV_IDS.items():
     gym.register(

@@ -1,38 +1,99 @@
-"""What an agent is, and the base of those whose choice is a kernel."""
+"""What an agent is, which rules it understands, and the bases of the built-in ones."""
 
 import operator
 from abc import ABC, abstractmethod
-from typing import Protocol
+from collections.abc import Collection
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from battleship_env.arrays import Array
-from battleship_env.checks import whole_number
-from battleship_env.engine.spec import make_spec
-from battleship_env.rules import Rules
+from battleship_env.checks import UserError, whole_number
+from battleship_env.rules import Rules, make_spec
 
 _INT64 = np.dtype(np.int64)
+# Each agent lists these for itself, so that it refuses a new rule until someone has seen that it copes.
+BOARD_RULES = (
+    *("hunt", "duel", "height", "width", "ships", "touching", "placement", "reveal"),
+    *("sonar", "max_pings", "reposition", "salvo"),
+)
+OCEAN_RULES = ("rangefinder", "low", "high", "decimals")
+
+AgentType = TypeVar("AgentType", bound=type)
+_BUILT_IN: set[type] = set()
+
+
+class UnsuitedRulesError(UserError):
+    """The agent exists, but cannot play these rules."""
 
 
 class Agent(Protocol):
-    """Anything with this `act`.
+    """Anything with this `act`. An agent may also have:
 
-    An agent with memory, or with randomness that must repeat game by game, may also define `begin(rows, seeds)`.
-    It is called as games start, and each game then stays in its row of every batch.
+    - `begin(rows, seeds)`, if it has memory, or randomness that must repeat game by game. It is called as games
+      start, with their int64 rows and uint64 seeds, and each game then stays in its row of every batch.
+    - `understands`, the names of the games that it plays and of the rules that may differ from their defaults,
+      such as `("hunt", "height", "width")`. It is then refused under other rules. Without it, an agent plays all.
     """
 
     def act(self, observations: Array, masks: Array) -> Array:
-        """Observations `(n, planes, height, width)` and masks `(n, actions)` in, actions `(n,)` out."""
+        """Choose an action in each of `n` games.
+
+        Args:
+            observations: `(n, planes, height, width)`, uint8 or in Rangefinder float32.
+            masks: `(n, actions)` bools, true where an action is legal.
+
+        Returns:
+            `(n,)` whole numbers.
+        """
 
 
-def takes_rows(agent: object) -> bool:
-    """Whether `act_in_rows(rows, observations, masks)` may stand in for `act`, which spares the agent its idle rows.
+def require_understood(name: str, understands: Collection[str] | None, rules: Rules) -> None:
+    if understands is None:
+        return
+    if rules.game not in understands:
+        raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}")
+    for rule in rules.differences(Rules(game=rules.game, illegal=rules.illegal)):
+        if rule not in understands:
+            raise UnsuitedRulesError(f"{name} does not understand the rule {rule}={getattr(rules, rule)!r}")
 
-    It may not once a subclass or a wrapper has an `act` of its own.
-    """
-    owner = next((vars(kind) for kind in type(agent).__mro__ if "act" in vars(kind)), ())
-    return "act_in_rows" in owner and "act" not in getattr(agent, "__dict__", ())
+
+def built_in(kind: AgentType) -> AgentType:
+    """Marks one of our own agents. They are neither timed nor caught: a failure of theirs should show as a bug."""
+    _BUILT_IN.add(kind)
+    return kind
+
+
+def is_built_in(agent: object) -> bool:
+    """A user's subclass is not."""
+    return type(agent) in _BUILT_IN
+
+
+class RowAgent(ABC):
+    """An agent that keeps something for each row, and can be asked about some of the rows alone."""
+
+    def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        """As `Agent.act`."""
+        return self.act_in_rows(np.arange(len(np.atleast_2d(masks))), observations, masks)
+
+    @abstractmethod
+    def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
+        """`act` for the games in these rows only."""
+
+
+def takes_rows(agent: Agent) -> bool:
+    """Whether `act_in_rows` may stand in for `act`. It may not once a subclass or the object has its own `act`."""
+    return isinstance(agent, RowAgent) and getattr(agent.act, "__func__", None) is RowAgent.act
+
+
+def sees_every_row(agent: Agent) -> bool:
+    """An agent with `begin` was promised that each game stays in its row, so it is shown the other games too."""
+    return hasattr(agent, "begin") and not takes_rows(agent)
+
+
+def ask_about(agent: Any, rows: Array, observations: Array, masks: Array) -> Array:
+    return agent.act_in_rows(rows.copy(), observations, masks) if takes_rows(agent) else agent.act(observations, masks)
 
 
 def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
@@ -41,14 +102,14 @@ def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tu
     if observations.shape[1:] != rules.observation_shape:
         wanted = ", ".join(map(str, rules.observation_shape))
         single = "; for one game, pass observation[None]" if observations.shape == rules.observation_shape else ""
-        raise ValueError(
+        raise UserError(
             f"this agent's rules need observations of shape (n, {wanted}), not {observations.shape}{single}"
         )
     if masks.shape != (len(observations), rules.action_count):
-        raise ValueError(f"masks must have shape {(len(observations), rules.action_count)}, not {masks.shape}")
+        raise UserError(f"masks must have shape {(len(observations), rules.action_count)}, not {masks.shape}")
     playable = masks.any(axis=1)
     if not playable.all():
-        raise ValueError(f"the mask in row {playable.argmin()} allows no action")
+        raise UserError(f"the mask in row {playable.argmin()} allows no action")
     return observations, masks
 
 
@@ -59,7 +120,7 @@ def checked_action(rules: Rules, action: object) -> int:
     except TypeError:
         number = -1
     if not 0 <= number < rules.action_count:
-        raise ValueError(
+        raise UserError(
             f"action {action!r} is outside the action space, the whole numbers 0 to {rules.action_count - 1}"
         )
     return number
@@ -71,7 +132,7 @@ def checked_actions(actions: ArrayLike, count: int, whose: str) -> Array:
     if actions.dtype is _INT64 and actions.shape == (count,) and actions.flags.carray:  # the usual case, quickly
         return actions
     if actions.shape != (count,) or actions.dtype.kind not in "iu":
-        raise ValueError(
+        raise UserError(
             f"{whose} must be whole numbers of shape {(count,)}, not {actions.dtype} of shape {actions.shape}"
         )
     return _for_kernels(actions, np.int64)
@@ -83,7 +144,7 @@ def _for_kernels(values: ArrayLike, dtype: type) -> Array:
     return array if array.flags.writeable else array.copy()
 
 
-class KernelAgent(ABC):
+class KernelAgent(RowAgent):
     """An agent whose choice follows from the observation, the mask and one seed for each row.
 
     After `begin`, a row keeps its game's seed, and so plays alike in any batch. Other rows get a new seed each move.
@@ -97,13 +158,11 @@ class KernelAgent(ABC):
         self._begun = np.zeros(0, np.bool_)
 
     def begin(self, rows: ArrayLike, seeds: ArrayLike) -> None:
+        """Give the games that start in these rows their uint64 seeds."""
         rows = np.asarray(rows, np.int64)
         self._make_room(int(rows.max(initial=-1)) + 1)
         self._seeds[rows] = seeds
         self._begun[rows] = True
-
-    def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        return self.act_in_rows(None, observations, masks)
 
     def act_in_rows(self, rows: Array | None, observations: ArrayLike, masks: ArrayLike) -> Array:
         """`act` for the games in these rows only. None stands for rows 0 to n."""

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-
-
 # One element of a structured array. Kernels read its fields as attributes and receive it by reference.
 Record: TypeAlias = Any
 
@@ -19,8 +17,6 @@ def boxed(record: Record) -> Array:
 
 
 CACHE_LINE = 64
-
-
 _MOST_KEPT = 3  # a loop holds the last step's arrays, and perhaps those before, while it asks for the next
 
 

@@ -1,4 +1,4 @@
-"""Fleets as users write them: a `(row, column, "h" or "v")` for each ship."""
+"""Fleets and seeds as users give them to `reset`, checked and put in the engine's terms."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -6,54 +6,54 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from battleship_env.actions import WAYS
 from battleship_env.arrays import Array, Record
-from battleship_env.checks import one_of, only_known, whole_number
-from battleship_env.coordinates import cell_name, point_cell
+from battleship_env.checks import UserError, one_of, only_known, whole_number
+from battleship_env.coordinates import cell_name
 from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.geometry import clashes, last_cell
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.engine.spec import SPEC
-from battleship_env.engine.state import AGENT, FLEET, OPPONENT
+from battleship_env.engine.state import AGENT, FLEET, OPPONENT, SIDES
 from battleship_env.rules import Rules
 
 Place: TypeAlias = tuple[int, int, str]
-_WAYS = ("h", "v")
 
 
 def describe_fleet(rules: Rules, fleet: Record) -> list[Place]:
     ships = range(len(rules.ships))
-    return [(int(fleet["row"][ship]), int(fleet["column"][ship]), _WAYS[fleet["vertical"][ship]]) for ship in ships]
+    return [(int(fleet["row"][ship]), int(fleet["column"][ship]), WAYS[fleet["vertical"][ship]]) for ship in ships]
 
 
 def parse_fleet(rules: Rules, name: str, fleet: object) -> Array:
     """A legal fleet as `(ships, 3)` numbers: row, column, vertical."""
     count = len(rules.ships)
     if not _is_list(fleet, count):
-        raise ValueError(f'{name} must list one (row, column, "h" or "v") for each of the {count} ships, not {fleet!r}')
+        raise UserError(f'{name} must list one (row, column, "h" or "v") for each of the {count} ships, not {fleet!r}')
     assert isinstance(fleet, Sequence)
     places = [_parse_place(rules, f"{name}: ship {ship}", rules.ships[ship], fleet[ship]) for ship in range(count)]
     for pair in combinations(range(count), 2):
         if fault := clash(rules, *((rules.ships[ship], places[ship]) for ship in pair)):
             where = " and ".join(f"ship {ship} (from {cell_name(*places[ship][:2])})" for ship in pair)
-            raise ValueError(f"{name}: {where} {fault}{', which these rules forbid' * (fault == 'touch')}")
-    return np.array([(row, column, _WAYS.index(way)) for row, column, way in places])
+            raise UserError(f"{name}: {where} {fault}{', which these rules forbid' * (fault == 'touch')}")
+    return np.array([(row, column, WAYS.index(way)) for row, column, way in places])
 
 
 def clash(rules: Rules, one: tuple[int, Place], other: tuple[int, Place]) -> str | None:
     """Why two ships, each `(length, place)`, cannot lie so: "overlap" or "touch". None if they can."""
     spec, record = np.zeros(1, SPEC)[0], np.zeros(1, FLEET)[0]
     spec["lengths"][0], (record["row"][0], record["column"][0], way) = one
-    record["vertical"][0] = _WAYS.index(way)
+    record["vertical"][0] = WAYS.index(way)
     length, (row, column, way) = other
     for gap, fault in enumerate(["overlap"] if rules.touching else ["overlap", "touch"]):
         spec["gap"] = gap
-        if clashes(spec, record, 0, length, row, column, _WAYS.index(way)):
+        if clashes(spec, record, 0, length, row, column, WAYS.index(way)):
             return fault
     return None
 
 
 def runs_off(rules: Rules, length: int, place: Place) -> bool:
-    bottom, right = last_cell(length, place[0], place[1], _WAYS.index(place[2]))
+    bottom, right = last_cell(length, place[0], place[1], WAYS.index(place[2]))
     return bottom >= rules.height or right >= rules.width
 
 
@@ -63,19 +63,18 @@ def _is_list(value: object, length: int) -> bool:
 
 def _parse_place(rules: Rules, ship: str, length: int, place: Sequence[object]) -> Place:
     if not _is_list(place, 3):
-        raise ValueError(f'{ship} must be (row, column, "h" or "v"), not {place!r}')
+        raise UserError(f'{ship} must be (row, column, "h" or "v"), not {place!r}')
     row = whole_number(f"{ship}'s row", place[0], 0, rules.height - 1)
     column = whole_number(f"{ship}'s column", place[1], 0, rules.width - 1)
-    if place[2] not in _WAYS:
-        raise ValueError(f'{ship} must lie "h" or "v", not {place[2]!r}')
+    if place[2] not in WAYS:
+        raise UserError(f'{ship} must lie "h" or "v", not {place[2]!r}')
     way = str(place[2]) if length > 1 else "h"
     if runs_off(rules, length, (row, column, way)):
-        raise ValueError(f"{ship}, of length {length}, runs off the board from {cell_name(row, column)}")
+        raise UserError(f"{ship}, of length {length}, runs off the board from {cell_name(row, column)}")
     return row, column, way
 
 
 _FLEETS = {"fleet": OPPONENT, "own_fleet": AGENT}
-SIDES = ("agent", "opponent")  # by side
 
 
 def parse_options(rules: Rules, options: Mapping[str, Any] | None) -> Record:
@@ -83,18 +82,18 @@ def parse_options(rules: Rules, options: Mapping[str, Any] | None) -> Record:
     if options is None:
         return setup
     if not isinstance(options, Mapping):
-        raise ValueError(f"options must be a dict, not {options!r}")
+        raise UserError(f"options must be a dict, not {options!r}")
     only_known("reset option", options, ("ship",) if rules.is_rangefinder else ("fleet", "own_fleet", "first"))
     for name, value in options.items():
         if value is None:
             continue
-        if name in ("own_fleet", "first") and not rules.is_duel:
-            raise ValueError(f"the reset option {name!r} needs a duel")
+        if name not in rules.traits.start:
+            raise UserError(f"the reset option {name!r} needs a duel")
         if name == "first":
             setup["first"] = SIDES.index(one_of("first", value, SIDES))
         elif name == "ship":
             setup["given"][OPPONENT] = True
-            setup["places"][OPPONENT, 0, :2] = divmod(point_cell(rules, value, "ship"), rules.width)
+            setup["places"][OPPONENT, 0, :2] = divmod(rules.ocean.cell(value, "ship"), rules.width)
         else:
             setup["given"][_FLEETS[name]] = True
             setup["places"][_FLEETS[name], : len(rules.ships)] = parse_fleet(rules, name, value)

@@ -1,10 +1,15 @@
-"""What an action was told in reply, worked out from the player's observations before and after it."""
+"""One move and its answer, worked out from the player's observations before and after it, and told in words."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from battleship_env.arrays import Array
+from battleship_env.batch.games import GameBatch
+from battleship_env.batch.snapshot import GameState
+from battleship_env.engine.state import AGENT, SIDES
+from battleship_env.observations import by_plane
 from battleship_env.rules import Rules
 
 
@@ -39,37 +44,81 @@ class Answer:
 
 
 def answer_to(rules: Rules, action: int, illegal: bool, before: Array, after: Array) -> Answer:
-    planes = dict(zip(rules.planes, after.reshape(len(rules.planes), -1), strict=True))
-    new = dict(zip(rules.planes, (after > before).reshape(len(rules.planes), -1), strict=True))
+    planes, new = by_plane(rules.planes, after), by_plane(rules.planes, after > before)
     kind, cell, *_ = rules.action_parts(action)
     contacts = None
     if kind == "sonar" and not illegal:
         # If the enemy's reply was a reposition, the reading is already stale.
         overtaken = "enemy_moved" in new and new["enemy_moved"].any()
-        contacts = [
-            near
-            for near in block_cells(rules, cell)
-            if near >= 0 and planes["stale_ship" if overtaken else "sonar_ship"][near]
-        ]
+        ships = planes["stale_ship" if overtaken else "sonar_ship"]
+        contacts = [near for near in rules.grid.block(cell) if near >= 0 and ships[near]]
     return Answer(
         illegal=illegal,
         hits=np.flatnonzero(new["hit"]).tolist(),
         misses=np.flatnonzero(new["miss"]).tolist(),
         sunk=[ship for ship in range(len(rules.ships)) if f"sunk_{ship}" in new and new[f"sunk_{ship}"].any()],
         contacts=contacts,
-        distance=float(planes["distance"][cell]) if rules.is_rangefinder else None,
+        distance=float(planes["distance"][cell]) if "distance" in planes else None,
     )
-
-
-def block_cells(rules: Rules, centre: int) -> list[int]:
-    """The nine cells round a cell in reading order, with -1 for those past the border."""
-    row, column = divmod(centre, rules.width)
-    return [
-        near_row * rules.width + near_column if 0 <= near_row < rules.height and 0 <= near_column < rules.width else -1
-        for near_row in range(row - 1, row + 2)
-        for near_column in range(column - 1, column + 2)
-    ]
 
 
 def _names(rules: Rules, cells: list[int]) -> str:
     return " ".join(map(rules.cell_name, cells))
+
+
+ANSWERED = " -> "
+
+
+class Move(NamedTuple):
+    side: int
+    action: int
+    answer: Answer
+    state: GameState  # after it
+
+    @property
+    def ended_turn(self) -> bool:
+        return bool(self.state.games.players["ended_turn"][0, self.side])
+
+    @property
+    def is_pick(self) -> bool:
+        """Whether it only added to a volley that has yet to land."""
+        return bool(self.state.games.players["picks_left"][0, self.side])
+
+    @property
+    def text(self) -> str:
+        """As a file holds it, such as `agent: fire B7 -> miss`."""
+        words = self.answer.words(self.state.rules)
+        return f"{SIDES[self.side]}: {self.state.rules.action_name(self.action)}{ANSWERED * bool(words)}{words}"
+
+
+def make_move(batch: GameBatch, action: int) -> Move:
+    """Play one action for the side to move in a batch of one game."""
+    side = batch.to_move()
+    before = batch.observations(side)[0]
+    batch.move(side, np.array([action], np.int64))
+    answer = answer_to(batch.rules, action, batch.outcome(0, side)[3], before, batch.observations(side)[0])
+    return Move(side, action, answer, batch.state())
+
+
+def narrate(move: Move, who: str, reveal: bool = False) -> str:
+    """One sentence. Where the opponent moved a ship is told only with `reveal`."""
+    rules, answer = move.state.rules, move.answer
+    kind, cell, ship, way = rules.action_parts(move.action)
+    where = rules.cell_name(cell)
+    if answer.illegal:
+        deed = f"wasted a {'shot' if rules.has_volleys else 'turn'} on an illegal action"
+    elif kind == "move" and (move.side == AGENT or reveal):
+        lying = "across" if way == "h" else "down"
+        deed = f"moved a ship of length {rules.ships[ship]} to {where}, lying {lying}"
+    elif kind == "move":
+        deed = "moved a ship" + (", so the sonar readings are stale" if rules.sonar else "")
+    elif kind == "sonar":
+        deed = f"pinged {where}"
+    elif not rules.has_volleys:
+        deed = f"{rules.traits.verb} {where}"
+    elif not move.is_pick:
+        deed = f"fired at {' '.join(map(rules.cell_name, sorted(answer.hits + answer.misses)))}"
+    else:
+        deed = f"picked {where}"
+    told = ", ".join(answer.findings(rules) + [f"sinking a ship of length {rules.ships[ship]}" for ship in answer.sunk])
+    return f"{who} {deed}{': ' * bool(told)}{told}."

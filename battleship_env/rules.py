@@ -1,119 +1,165 @@
-"""The rules of a game, and the planes and actions that follow from them."""
+"""What a game is: each rule's default, its check and its description, and what follows from the rules."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_env.checks import one_of, only_known, true_or_false, whole_number
-from battleship_env.coordinates import Point, cell_name, checked_ocean
-from battleship_env.engine.crowding import require_room
-from battleship_env.engine.spec import MAX_SHIPS, MAX_SIDE, PLACEMENTS, REVEALS
+from battleship_env.actions import ActionCodec, ActionParts
+from battleship_env.arrays import Record
+from battleship_env.checks import UserError, check_options, one_of, only_known, option, true_or_false, whole_number
+from battleship_env.coordinates import Grid, Ocean, Point, checked_ocean, checked_point
+from battleship_env.engine.placement import count_fits
+from battleship_env.engine.spec import (
+    ABSENT,
+    MAX_SHIPS,
+    MAX_SIDE,
+    ONE_FOR_EACH_SHIP,
+    PADDED_CELLS,
+    PLACEMENTS,
+    PLANE_FIELDS,
+    REVEALS,
+    SPEC,
+)
+from battleship_env.engine.state import FLEET
+from battleship_env.observations import plane_names
 
 _BOARD = {"height": 10, "width": 10, "ships": (5, 4, 3, 3, 2), "reveal": "name"}
 _ONE_SHOT = {"sonar": False, "reposition": False, "salvo": 1}
-# What each game fills in for the rules that were not given.
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "hunt": _BOARD | _ONE_SHOT,
-    "duel": _BOARD | _ONE_SHOT | {"sonar": True, "reposition": True},
-    "salvo": _BOARD | _ONE_SHOT | {"salvo": "ships"},
-    "rangefinder": {"low": (0, 0), "high": (10, 10), "decimals": 4},
+_OCEAN = {"low": (0, 0), "high": (10, 10), "decimals": 4}
+# The rules that every stored file lists. Later ones are listed only when they are set, so old files read back alike.
+_ALWAYS_STORED = {*_BOARD, *_ONE_SHOT, *_OCEAN, "game", "touching", "placement", "max_pings", "illegal"}
+_FITS_NEEDED = 8
+# A sequential attempt lists every free place before it gives up, so it costs far more than the others.
+_ATTEMPTS = {"uniform": 4_000_000, "edges": 4_000_000, "sequential": 10_000}
+
+
+class Game(NamedTuple):
+    """What sets a game apart. Code elsewhere looks here, rather than asking which game it has."""
+
+    defaults: dict[str, Any]  # for the rules that are not given
+    sides: int = 1
+    scores: tuple[str, ...] = ("turns",)  # in `info` when a game ends; the last one ranks agents
+    start: tuple[str, ...] = ("fleet",)  # the options of `reset` that fix a deal
+    reward: str = "turns"  # unless another is chosen
+    victory: str = "Fleet sunk"
+    verb: str = "fired at"
+
+
+_DUEL = Game(_BOARD | _ONE_SHOT, 2, ("turns", "won"), ("fleet", "own_fleet", "first"), "win", "Won")
+_GAMES = {
+    "hunt": Game(_BOARD | _ONE_SHOT),
+    "duel": _DUEL._replace(defaults=_DUEL.defaults | {"sonar": True, "reposition": True}),
+    "salvo": _DUEL._replace(defaults=_DUEL.defaults | {"salvo": "ships"}),
+    "rangefinder": Game(_OCEAN, start=("ship",), victory="Found", verb="guessed"),
 }
-GAMES = tuple(_DEFAULTS)
-_OCEAN_RULES = ("low", "high", "decimals")
-_BY_GAME: Any = None
+GAMES = tuple(_GAMES)
+"""The names that `game=` takes."""
 
 
-class ActionParts(NamedTuple):
-    kind: str  # "fire", "sonar" or "move"
-    cell: int
-    ship: int = -1  # this and `way`, "h" or "v", are a move's
-    way: str = ""
+def _ship_lengths(_: str, ships: object) -> tuple[int, ...]:
+    if isinstance(ships, np.ndarray):
+        ships = ships.tolist()
+    if not isinstance(ships, Sequence) or isinstance(ships, str | bytes):
+        raise UserError(f"ships must be a list of lengths such as (5, 4, 3, 3, 2), not {ships!r}")
+    if not 1 <= len(ships) <= MAX_SHIPS:
+        raise UserError(f"ships must hold 1 to {MAX_SHIPS} lengths, not {len(ships)}")
+    return tuple(whole_number("each length in ships", length, 1) for length in ships)
+
+
+def _shots_a_turn(_: str, salvo: object) -> int | str:
+    if isinstance(salvo, str):
+        if salvo != "ships":
+            raise UserError(f'salvo must be a number of shots or "ships", not {salvo!r}')
+        return "ships"
+    return whole_number("salvo", salvo, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """Everything that decides how a game is played. Rules that cannot be played raise `ValueError`.
 
-    `game` is "hunt", "duel" or "rangefinder", and brings the defaults of that env.
-    "salvo" is short for a duel with the defaults of `Battleship/Salvo-v0`.
+    Each field below is also a keyword of `gym.make` and `evaluate`, a key under a recipe's `[rules]`, and a flag.
+    A field that is left out takes its game's default.
     """
 
-    game: str = "hunt"
-    height: int = _BY_GAME
-    width: int = _BY_GAME
-    ships: tuple[int, ...] = _BY_GAME
-    touching: bool = True
-    placement: str = "uniform"
-    reveal: str = _BY_GAME
-    sonar: bool = _BY_GAME
-    max_pings: int | None = None
-    reposition: bool = _BY_GAME
-    salvo: int | str = _BY_GAME
-    illegal: str = "forfeit"
-    low: Point = _BY_GAME
-    high: Point = _BY_GAME
-    decimals: int = _BY_GAME
+    game: str = option("hunt", one_of, GAMES)
+    """hunt, duel, salvo (a duel in volleys) or rangefinder. It brings its own defaults for the other rules."""
+    height: int = option(None, whole_number, 2, MAX_SIDE)
+    """Rows, 2 to 26."""
+    width: int = option(None, whole_number, 2, MAX_SIDE)
+    """Columns, 2 to 26."""
+    ships: tuple[int, ...] = option(None, _ship_lengths)
+    """The lengths of 1 to 16 ships, such as 5,4,3,3,2."""
+    touching: bool = option(True, true_or_false)
+    """Whether ships may touch at sides and corners."""
+    placement: str = option("uniform", one_of, PLACEMENTS)
+    """How fleets are drawn: uniform, sequential or edges."""
+    reveal: str = option(None, one_of, REVEALS)
+    """What a sinking tells: name (which ship), cells (also where it lay) or nothing (it reads as a hit)."""
+    sonar: bool = option(None, true_or_false)
+    """Whether a turn may ping a 3×3 block instead of firing."""
+    max_pings: int | None = option(None, whole_number, 0)
+    """With sonar, the pings that a side may use in a game."""
+    reposition: bool = option(None, true_or_false)
+    """In a duel, whether each side may move a ship once."""
+    salvo: int | str = option(None, _shots_a_turn)
+    """Shots a turn: a number or, in a duel, ships for one for each own ship afloat."""
+    illegal: str = option("forfeit", one_of, ("forfeit", "raise"))
+    """What a masked action does: forfeit the turn, or raise an error."""
+    low: Point = option(None, checked_point)
+    """Rangefinder's lower left corner, such as -10,-10."""
+    high: Point = option(None, checked_point)
+    """Rangefinder's upper right corner."""
+    decimals: int = option(None, whole_number, 0, 15)
+    """The places to which Rangefinder rounds distances, 0 to 15."""
 
     def __post_init__(self) -> None:
-        defaults = _DEFAULTS[one_of("game", self.game, GAMES)]
-        self._store({name: value for name, value in defaults.items() if getattr(self, name) is None})
-        self._store({"game": "duel" if self.game == "salvo" else str(self.game)})
-        self._store({"illegal": one_of("illegal", self.illegal, ("forfeit", "raise"))})
+        defaults = _GAMES[one_of("game", self.game, GAMES)].defaults
+        vars(self).update({name: value for name, value in defaults.items() if getattr(self, name) is None})
+        vars(self).update(game="duel" if self.game == "salvo" else self.game)
+        check_options(self, self._names)
         if self.is_rangefinder:
-            self._check_ocean()
-        else:
-            self._check_board()
-            self._check_turns()
-            require_room(self)
+            self._lay_out_ocean()
+            return
+        for name in _OCEAN:
+            if getattr(self, name) is not None:
+                raise UserError(f"{name} is a rule of Rangefinder only")
+        self._check_turns()
+        _require_room(self)
 
-    def _store(self, values: dict[str, Any]) -> None:
-        """Checked values are stored as plain Python ones, so that equal rules hash alike and save as JSON."""
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
+    def __getstate__(self) -> dict[str, Any]:
+        """Users' SB3 zips pickle this class, so they must hold nothing but the rules."""
+        return {name: getattr(self, name) for name in RULE_NAMES}
 
-    def _check_ocean(self) -> None:
+    @property
+    def _names(self) -> list[str]:
+        """The rules that this game takes."""
+        ocean = ["game", *_OCEAN, "illegal"]
+        return ocean if self.is_rangefinder else [name for name in RULE_NAMES if name not in _OCEAN]
+
+    def _lay_out_ocean(self) -> None:
+        """To the engine, Rangefinder is a Hunt for one ship of length 1 on a board with a cell for each point."""
         low, high = checked_ocean(self.low, self.high)
-        self._store({"low": low, "high": high, "decimals": whole_number("decimals", self.decimals, 0, 15)})
-        # To the engine, this is a Hunt for one ship of length 1 on a board with a cell for each point.
-        board = {"height": high[1] - low[1] + 1, "width": high[0] - low[0] + 1, "ships": (1,), "reveal": "nothing"}
-        board |= _ONE_SHOT | {"touching": True, "placement": "uniform", "max_pings": None}
+        board = {name: getattr(Rules, name) for name in RULE_NAMES if name not in self._names} | _ONE_SHOT
+        board |= {"height": high[1] - low[1] + 1, "width": high[0] - low[0] + 1, "ships": (1,), "reveal": "nothing"}
         for name, value in board.items():
             if getattr(self, name) not in (None, value):
-                raise ValueError(f"{name} is not a rule of Rangefinder, which takes low, high, decimals and illegal")
-        self._store(board)
-
-    def _check_board(self) -> None:
-        for name in _OCEAN_RULES:
-            if getattr(self, name) is not None:
-                raise ValueError(f"{name} is a rule of Rangefinder only")
-        self._store(
-            {
-                "height": whole_number("height", self.height, 2, MAX_SIDE),
-                "width": whole_number("width", self.width, 2, MAX_SIDE),
-                "ships": _ship_lengths(self.ships),
-                "touching": true_or_false("touching", self.touching),
-                "placement": one_of("placement", self.placement, PLACEMENTS),
-                "reveal": one_of("reveal", self.reveal, REVEALS),
-                "sonar": true_or_false("sonar", self.sonar),
-                "max_pings": None if self.max_pings is None else whole_number("max_pings", self.max_pings, 0),
-                "reposition": true_or_false("reposition", self.reposition),
-                "salvo": _shots_a_turn(self.salvo),
-            }
-        )
+                raise UserError(f"{name} is not a rule of Rangefinder, which takes low, high, decimals and illegal")
+        vars(self).update(board)
 
     def _check_turns(self) -> None:
         if self.reposition and not self.is_duel:
-            raise ValueError("reposition needs a duel: in Hunt the player has no fleet to move")
+            raise UserError("reposition needs a duel: in Hunt the player has no fleet to move")
         if self.salvo == "ships" and not self.is_duel:
-            raise ValueError('salvo="ships" needs a duel: in Hunt the player has no ships, so give a number')
+            raise UserError('salvo="ships" needs a duel: in Hunt the player has no ships, so give a number')
         if self.salvo == "ships" and self.reveal == "nothing":
-            raise ValueError('salvo="ships" cannot go with reveal="nothing": a smaller volley would tell of a sinking')
+            raise UserError('salvo="ships" cannot go with reveal="nothing": a smaller volley would tell of a sinking')
         shots = len(self.ships) if self.salvo == "ships" else int(self.salvo)
         if self.is_duel and shots >= sum(self.ships):
-            raise ValueError(
+            raise UserError(
                 f"this duel could be won by its opening turn: it has {shots} shot{'s' * (shots > 1)}, "
                 f"and ships {self.ships} cover {sum(self.ships)} cell{'s' * (sum(self.ships) > 1)}"
             )
@@ -128,20 +174,34 @@ class Rules:
         """These rules with some changed. A change of game also brings that game's own defaults."""
         kept = self.to_dict()
         if (game := changes.get("game", self.game)) != self.game:
-            shared = kept.keys() - _ONE_SHOT.keys() if "rangefinder" not in (game, self.game) else {"illegal"}
-            kept = {name: kept[name] for name in shared}
+            shared = {*_BOARD, "touching", "placement", "max_pings"} if "rangefinder" not in (game, self.game) else ()
+            kept = {name: kept[name] for name in (*shared, "illegal")}
         return Rules.from_dict(kept | changes)
 
     def to_dict(self) -> dict[str, Any]:
         """The rules that this game takes, as JSON would hold them."""
-        names = [name for name in RULE_NAMES if name not in _OCEAN_RULES]
-        values = {
-            name: getattr(self, name) for name in (("game", *_OCEAN_RULES, "illegal") if self.is_rangefinder else names)
-        }
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+        names = [name for name in self._names if name in _ALWAYS_STORED or getattr(self, name) != getattr(Rules, name)]
+        return {name: list(value) if isinstance(value := getattr(self, name), tuple) else value for name in names}
 
-    @cached_property
+    def differences(self, other: "Rules") -> list[str]:
+        """The names of the rules on which these differ from `other`."""
+        if self._names != other._names:
+            return ["game"]
+        return [name for name in self._names if getattr(self, name) != getattr(other, name)]
+
+    def require_duel(self, what: str) -> None:
+        """Raise `ValueError`, saying that `what` needs a duel, unless this is one."""
+        if not self.is_duel:
+            raise UserError(f"{what} needs a duel: {self.game.title()} is played alone")
+
+    @property
+    def is_duel(self) -> bool:
+        """Whether two sides play. Salvo is a duel too."""
+        return self.game == "duel"
+
+    @property
     def is_rangefinder(self) -> bool:
+        """Whether the game is Rangefinder."""
         return self.game == "rangefinder"
 
     @property
@@ -150,15 +210,17 @@ class Rules:
         return "salvo" if self.salvo == "ships" else self.game
 
     @property
+    def traits(self) -> Game:
+        return _GAMES[self.game]
+
+    @property
     def has_volleys(self) -> bool:
+        """Whether a turn may have more than one shot."""
         return self.salvo != 1
 
     @property
-    def is_duel(self) -> bool:
-        return self.game == "duel"
-
-    @property
     def cells(self) -> int:
+        """`height * width`."""
         return self.height * self.width
 
     @property
@@ -167,84 +229,123 @@ class Rules:
         return 4 * self.cells
 
     @cached_property
-    def planes(self) -> tuple[str, ...]:
-        """The names of the observation's planes, in order."""
-        ships = range(len(self.ships))
-        rationed = self.sonar and self.max_pings is not None
-        groups = (
-            (True, ["miss", "hit"]),
-            (self.reveal != "nothing", [f"sunk_{ship}" for ship in ships]),
-            (self.sonar, ["sonar_empty", "sonar_ship"]),
-            (self.sonar and self.reposition, ["stale_empty", "stale_ship"]),
-            (self.reposition, ["enemy_moved", "fired_before_move"]),
-            (self.is_duel, [*(f"own_{ship}" for ship in ships), "enemy_shots"]),
-            (self.is_duel and self.sonar, ["enemy_scan"]),
-            (self.sonar and self.reposition, ["enemy_scan_stale"]),
-            (self.reposition, ["own_moved"]),
-            (rationed, ["pings_left"]),
-            (rationed and self.is_duel, ["enemy_pings_left"]),
-            (self.has_volleys, ["pending"]),
-            (self.has_volleys and self.reveal != "nothing", [f"volley_{ship}" for ship in ships]),
-            (self.is_rangefinder, ["distance"]),
-        )
-        return tuple(name for present, names in groups if present for name in names)
+    def grid(self) -> Grid:
+        return self.ocean if self.is_rangefinder else Grid(self.height, self.width)
 
     @cached_property
-    def action_planes(self) -> tuple[str, ...]:
-        """The names of the action planes, in order. An action is `plane * cells + row * width + column`."""
-        moves = [f"move_{ship}_{way}" for ship in range(len(self.ships)) for way in "hv"]
-        return ("fire", *(["sonar"] if self.sonar else []), *(moves if self.reposition else []))
+    def ocean(self) -> Ocean:
+        return Ocean(self.height, self.width, self.low, self.decimals)
+
+    @cached_property
+    def actions(self) -> ActionCodec:
+        return ActionCodec(self.grid, self.sonar, len(self.ships) * self.reposition)
+
+    @cached_property
+    def planes(self) -> tuple[str, ...]:
+        """The names of the observation's planes, in order."""
+        features = {
+            "sinkings": self.reveal != "nothing",
+            "sonar": self.sonar,
+            "max_pings": self.max_pings is not None,
+            "reposition": self.reposition,
+            "volleys": self.has_volleys,
+            "own fleet": self.is_duel,
+            "distances": self.is_rangefinder,
+        }
+        return plane_names({name for name, present in features.items() if present}, len(self.ships))
 
     @cached_property
     def observation_dtype(self) -> type[np.uint8] | type[np.float32]:
+        """uint8, or float32 where an observation holds distances."""
         return np.float32 if self.is_rangefinder else np.uint8
 
     @cached_property
     def observation_shape(self) -> tuple[int, int, int]:
+        """`(planes, height, width)`."""
         return len(self.planes), self.height, self.width
+
+    @property
+    def action_planes(self) -> tuple[str, ...]:
+        """The names of the action planes, in order. An action is `plane * cells + row * width + column`."""
+        return self.actions.planes
 
     @cached_property
     def action_count(self) -> int:
-        return len(self.action_planes) * self.cells
+        """The size of the action space, and the length of a mask."""
+        return self.actions.count
 
     def action_name(self, action: int) -> str:
         """An action in words, such as `fire B7`."""
-        plane, cell = divmod(whole_number("action", action, 0, self.action_count - 1), self.cells)
-        return f"{self.action_planes[plane]} {self.cell_name(cell)}"
+        return self.actions.name(action)
+
+    def parse_action(self, text: str) -> int:
+        """The inverse of `action_name`. It also reads `b7`, `B 7`, `7b` and `ping b7`, or raises `ValueError`."""
+        return self.actions.parse(text)
 
     def action_parts(self, action: int) -> ActionParts:
-        plane, cell = divmod(action, self.cells)
-        kind, *move = self.action_planes[plane].split("_")
-        return ActionParts(kind, cell, int(move[0]), move[1]) if move else ActionParts(kind, cell)
+        """An action's `kind` ("fire", "sonar" or "move") and `cell`, and for a move its `ship` and `way`."""
+        return self.actions.decode(action)
 
     def cell_name(self, cell: int) -> str:
         """`B7` or, in Rangefinder, `(8, 3)`, for cell number `row * width + column`."""
-        row, column = divmod(int(cell), self.width)
-        return str((self.low[0] + column, self.low[1] + row)) if self.is_rangefinder else cell_name(row, column)
-
-    def differences(self, other: "Rules") -> list[str]:
-        """The names of the rules on which the two differ."""
-        if self.is_rangefinder != other.is_rangefinder:
-            return ["game"]
-        return [name for name in self.to_dict() if getattr(self, name) != getattr(other, name)]
+        return self.grid.name(cell)
 
 
 RULE_NAMES = tuple(field.name for field in fields(Rules))
 
 
-def _ship_lengths(ships: object) -> tuple[int, ...]:
-    if isinstance(ships, np.ndarray):
-        ships = ships.tolist()
-    if not isinstance(ships, Sequence) or isinstance(ships, str | bytes):
-        raise ValueError(f"ships must be a list of lengths such as (5, 4, 3, 3, 2), not {ships!r}")
-    if not 1 <= len(ships) <= MAX_SHIPS:
-        raise ValueError(f"ships must hold 1 to {MAX_SHIPS} lengths, not {len(ships)}")
-    return tuple(whole_number("each length in ships", length, 1) for length in ships)
+def checked_rules(rules: object) -> Rules:
+    if not isinstance(rules, Rules):
+        raise UserError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
+    return rules
 
 
-def _shots_a_turn(salvo: object) -> int | str:
-    if isinstance(salvo, str):
-        if salvo != "ships":
-            raise ValueError(f'salvo must be a number of shots or "ships", not {salvo!r}')
-        return "ships"
-    return whole_number("salvo", salvo, 1)
+def make_spec(rules: Rules) -> Record:
+    """The rules as kernels read them. A rule that has a field of its own name in `SPEC` is copied as it is."""
+    spec, count = np.zeros(1, SPEC)[0], len(rules.ships)
+    pings = rules.turn_limit if rules.max_pings is None else min(rules.max_pings, rules.turn_limit)
+    values = {name: getattr(rules, name) for name in (*RULE_NAMES, "cells", "turn_limit") if name in (SPEC.names or ())}
+    values |= {name: rules.planes.index(name) if name in rules.planes else ABSENT for name in PLANE_FIELDS}
+    values |= {
+        "sides": rules.traits.sides,
+        "ship_count": count,
+        "gap": 0 if rules.touching else 1,
+        "placement": PLACEMENTS.index(rules.placement),
+        "reveal": REVEALS.index(rules.reveal),
+        "max_pings": pings if rules.sonar else 0,
+        "salvo": ONE_FOR_EACH_SHIP if rules.salvo == "ships" else min(int(rules.salvo), rules.cells),
+        "first_ping": rules.actions.first_ping,
+        "first_move": rules.actions.first_move,
+        "refuse_illegal": rules.illegal == "raise",
+    }
+    for name, value in values.items():
+        spec[name] = value
+    spec["lengths"][:count] = rules.ships
+    spec["largest_first"][:count] = sorted(range(count), key=lambda ship: -rules.ships[ship])
+    rows, columns = np.divmod(np.arange(PADDED_CELLS), rules.width)
+    spec["row_of"], spec["column_of"] = np.minimum(rows, rules.height), columns
+    return spec
+
+
+@lru_cache(maxsize=256)
+def _require_room(rules: Rules) -> None:
+    """Refuse fleets that fit so seldom that dealing would seem to hang. The trial is seeded, so it never varies."""
+    board = f"a {rules.height}×{rules.width} board"
+    fleet = f"ships {rules.ships}"
+    if max(rules.ships) > max(rules.height, rules.width):
+        raise UserError(f"a ship of length {max(rules.ships)} cannot fit on {board}")
+    if sum(rules.ships) > rules.cells:
+        raise UserError(f"{fleet} cannot fit: they cover {sum(rules.ships)} cells and {board} has {rules.cells}")
+    # Ships that may not touch each need a margin below and to the right, on a board one larger.
+    if not rules.touching and sum(2 * (length + 1) for length in rules.ships) > (rules.height + 1) * (rules.width + 1):
+        raise UserError(f"{fleet} cannot fit on {board} without touching")
+    attempts = _ATTEMPTS[rules.placement]
+    fits = count_fits(make_spec(rules), np.zeros(1, FLEET)[0], attempts, _FITS_NEEDED)
+    if fits < _FITS_NEEDED:
+        verdict = "are too crowded" if fits else "cannot fit, or are too crowded,"
+        apart = "" if rules.touching else " without touching"
+        other_way = "" if rules.placement == "sequential" else ', or try placement="sequential"'
+        raise UserError(
+            f"{fleet} {verdict} on {board}{apart}: {fits} of {attempts:,} random fleets were legal; "
+            f"use a larger board or fewer ships{other_way}"
+        )

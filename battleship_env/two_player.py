@@ -3,19 +3,19 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Space
+from gymnasium.spaces import Discrete, Space
 
 from battleship_env import rendering
 from battleship_env.agent import checked_action
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
+from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import only_known, require_extra
-from battleship_env.engine.state import NOBODY
-from battleship_env.fleets import SIDES, draw_seed, parse_options, parse_seed
-from battleship_env.observations import action_space, observation_space, with_mask
+from battleship_env.engine.state import NOBODY, SIDES
+from battleship_env.env import observation_space, with_mask
+from battleship_env.fleets import draw_seed, parse_options, parse_seed
 from battleship_env.replay import Replay
 from battleship_env.rules import RULE_NAMES, Rules
-from battleship_env.snapshot import GameState
 
 require_extra("pettingzoo", "the two-player env")
 
@@ -26,7 +26,7 @@ PLAYERS = ("player_0", "player_1")
 
 
 def env(**options: Any) -> AECEnv:
-    """The env as `pettingzoo.make` gives it."""
+    """The duel as `pettingzoo.make` gives it. `options` are `reward`, `render_mode` and any fields of `Rules`."""
     return OrderEnforcingWrapper(TwoPlayerEnv(**options))
 
 
@@ -43,12 +43,11 @@ class TwoPlayerEnv(AECEnv):
         super().__init__()
         only_known("option", rules, (*RULE_NAMES, "reward", "render_mode"))
         self.rules = Rules.from_dict({"game": "duel"} | rules)
-        if not self.rules.is_duel:
-            raise ValueError(f"two players need a duel: {self.rules.game.title()} is played alone")
+        self.rules.require_duel("a second player")
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self.possible_agents = list(PLAYERS)
-        self.action_spaces = {player: action_space(self.rules) for player in PLAYERS}
+        self.action_spaces = {player: Discrete(self.rules.action_count) for player in PLAYERS}
         self.observation_spaces = {
             player: with_mask(observation_space(self.rules), self.rules.action_count) for player in PLAYERS
         }
@@ -64,7 +63,7 @@ class TwoPlayerEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """`own_fleet` is player_0's and `fleet` player_1's. Unknown options are ignored, as PettingZoo requires."""
-        known = {name: value for name, value in (options or {}).items() if name in ("fleet", "own_fleet", "first")}
+        known = {name: value for name, value in (options or {}).items() if name in self.rules.traits.start}
         if known.get("first") in PLAYERS:
             known["first"] = SIDES[PLAYERS.index(known["first"])]
         setup = parse_options(self.rules, known)
@@ -93,7 +92,7 @@ class TwoPlayerEnv(AECEnv):
         batch, side = self._batch, PLAYERS.index(mover)
         actions = np.array([checked_action(self.rules, action)], np.int64)
         batch.move(side, actions)
-        batch.games.players[0, 1 - side]["ended_turn"] = False  # the other player's last turn has been paid for
+        batch.mark_paid(1 - side)
         self._cumulative_rewards[mover] = 0.0
         for seat, player in enumerate(PLAYERS):
             self.rewards[player], self.terminations[player], self.truncations[player], illegal = batch.outcome(0, seat)

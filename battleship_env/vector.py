@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -12,12 +13,12 @@ from battleship_env import rendering
 from battleship_env.agent import Agent, checked_actions
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.checks import whole_number
+from battleship_env.batch.snapshot import GameState
+from battleship_env.checks import UserError, whole_number
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
 from battleship_env.engine.state import AGENT
+from battleship_env.env import observation_space, rules_from_keywords
 from battleship_env.fleets import draw_seed, parse_options, parse_seed
-from battleship_env.observations import action_space, distances_told, observation_space, observe, rules_from_keywords
-from battleship_env.snapshot import GameState
 
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
 
@@ -25,7 +26,17 @@ _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
 class BattleshipVectorEnv(VectorEnv):
     """Many games in one kernel call. It equals Gymnasium's `SyncVectorEnv` of `BattleshipEnv`s step for step.
 
-    `threads` share a step's games. By default a large batch gets as many as it has work and cores for.
+    Observations are `(num_envs, planes, height, width)`, actions, rewards and flags `(num_envs,)`, and
+    `info["action_mask"]` is int8 `(num_envs, actions)`. Every array that a step returns is safe to keep.
+
+    Args:
+        num_envs: The number of games.
+        autoreset_mode: When a finished game is dealt anew: at the next step, at the same step, or never.
+        opponent: As in `BattleshipEnv`. An `Agent` is asked about all its games at once.
+        reward: As in `BattleshipEnv`.
+        render_mode: "ansi" or "rgb_array".
+        threads: How many share a step's games. By default, as many as the batch has work and cores for.
+        **rules: Any fields of `Rules`.
     """
 
     metadata: dict[str, Any] = rendering.METADATA | {
@@ -48,7 +59,7 @@ class BattleshipVectorEnv(VectorEnv):
         self.rules = rules_from_keywords(rules, "autoreset_mode", "threads")
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.single_observation_space = observation_space(self.rules)
-        self.single_action_space = action_space(self.rules)
+        self.single_action_space = Discrete(self.rules.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
@@ -56,7 +67,7 @@ class BattleshipVectorEnv(VectorEnv):
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads)
         self._dealt = False
-        self._is_duel = self.rules.is_duel
+        self._tells_winner, self._tells_distance = "won" in self.rules.traits.scores, "distance" in self.planes
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -79,10 +90,9 @@ class BattleshipVectorEnv(VectorEnv):
         return self._batch.observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play `(num_envs,)` whole numbers. One that is refused leaves every game as it was."""
         if not self._dealt:
             self._require_games()
-        if self._batch.cannot_fail_halfway:
-            return self._step(actions)
         with self._batch.undone_on_error():
             return self._step(actions)
 
@@ -101,25 +111,26 @@ class BattleshipVectorEnv(VectorEnv):
         return tuple(self._batch.state(row) for row in range(self.num_envs))
 
     def render(self) -> tuple[Any, ...]:
+        """A frame for each game."""
         return tuple(rendering.render(state, self.render_mode) for state in self.get_states())
 
     def _step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Each NumPy call here costs as much as stepping a dozen boards, so the kernel fills every array."""
-        match = self._batch
-        if self.autoreset_mode is _DISABLED and (over := match.over()).any():
+        batch = self._batch
+        if self.autoreset_mode is _DISABLED and (over := batch.over()).any():
             checked_actions(actions, self.num_envs, "actions")
             raise ResetNeeded(f"the game in row {over.argmax()} is over: reset it with options={{'reset_mask': ...}}")
-        (rewards, flags, turns, observations, masks), ended, dealt = match.step_and_observe(actions)
+        (rewards, flags, turns, observations, masks), ended, dealt = batch.step_and_observe(actions)
         # Gymnasium pairs each entry with `_name`, which says in which rows it is set.
         info = {"action_mask": masks, "_action_mask": flags[EVERY_ROW]}
         if ended:
             info["turns"], info["_turns"] = turns, flags[ENDED]
-            if self._is_duel:
+            if self._tells_winner:
                 info["won"], info["_won"] = flags[WON], flags[ENDED_AGAIN]
         if dealt < self.num_envs:
             info["illegal"], info["_illegal"] = flags[ILLEGAL], flags[STEPPED]
-            if self.rules.is_rangefinder:
-                distances = distances_told(self.rules, match.games, np.asarray(actions, np.int64))
+            if self._tells_distance:
+                distances = batch.distances(np.asarray(actions, np.int64))
                 info["distance"], info["_distance"] = distances * flags[STEPPED], flags[STEPPED].copy()
         if ended and self.autoreset_mode is _SAME_STEP:
             info = self._deal_at_once(flags[ENDED], observations, info)
@@ -141,7 +152,7 @@ class BattleshipVectorEnv(VectorEnv):
                 last[name][rows] = 0
                 info[name], info[f"_{name}"] = last[name], going_on.copy()
         self._batch.deal(rows)
-        observations[rows] = observe(self.rules, self._batch.games, AGENT, rows)
+        observations[rows] = self._batch.observations(AGENT, rows)
         last["action_mask"][rows] = self._batch.games.masks[rows, AGENT]
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
 
@@ -153,7 +164,7 @@ class BattleshipVectorEnv(VectorEnv):
         elif isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
             given = list(seed)
             if len(given) != self.num_envs:
-                raise ValueError(f"a list of seeds needs one for each of the {self.num_envs} envs, not {len(given)}")
+                raise UserError(f"a list of seeds needs one for each of the {self.num_envs} envs, not {len(given)}")
         else:
             first = whole_number("seed", seed, 0)
             given = [first + row for row in range(self.num_envs)]
@@ -165,7 +176,7 @@ class BattleshipVectorEnv(VectorEnv):
     def _checked_reset_mask(self, reset_mask: object) -> Array:
         chosen = np.array(reset_mask)
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
-            raise ValueError(f"reset_mask must be {self.num_envs} bools, not {chosen.dtype} of shape {chosen.shape}")
+            raise UserError(f"reset_mask must be {self.num_envs} bools, not {chosen.dtype} of shape {chosen.shape}")
         if not chosen.all():
             self._require_games()
         return chosen

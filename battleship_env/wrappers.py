@@ -10,9 +10,9 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from battleship_env.arrays import Array
-from battleship_env.coordinates import distances
-from battleship_env.moves import answer_to, block_cells
-from battleship_env.observations import observation_space, with_mask
+from battleship_env.checks import UserError
+from battleship_env.env import observation_space, with_mask
+from battleship_env.moves import answer_to
 from battleship_env.rules import Rules
 
 __all__ = ["LastResult", "MaskedDict", "RecordGames"]
@@ -21,7 +21,13 @@ __all__ = ["LastResult", "MaskedDict", "RecordGames"]
 class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Shows only the last action and its answer, as one flat float32 vector that is all zeros after `reset`.
 
-    `fields` gives the slice of each part. The masks are unchanged, and they do remember where the agent has fired.
+    The masks are unchanged, and they do remember where the agent has fired.
+
+    Args:
+        env: A single Battleship env, with no other observation wrapper on it yet.
+
+    Attributes:
+        fields: The slice of the vector that each part takes, by name.
     """
 
     def __init__(self, env: gym.Env) -> None:
@@ -29,13 +35,13 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         self.rules: Rules = env.get_wrapper_attr("rules")
         if env.observation_space != observation_space(self.rules):
-            raise ValueError("LastResult reads the env's own planes: apply it before other observation wrappers")
+            raise UserError("LastResult reads the env's own planes: apply it before other observation wrappers")
         sizes = {name: size for name, size in _field_sizes(self.rules).items() if size}
         stops = list(accumulate(sizes.values()))
         self.fields = {name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)}
         high = np.ones(stops[-1], np.float32)
-        if self.rules.is_rangefinder:
-            high[self.fields["distance"]] = distances(self.rules)[0, 0, -1, -1]
+        if "distance" in self.fields:
+            high[self.fields["distance"]] = self.rules.ocean.distances[0, 0, -1, -1]
         self.observation_space = Box(np.zeros_like(high), high)
         self._size = stops[-1]
         self._planes = np.zeros(self.rules.observation_shape, self.rules.observation_dtype)
@@ -62,7 +68,7 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
             if "wreck" in parts:
                 parts["wreck"] += after[rules.planes.index(f"sunk_{ship}")].ravel()
         if answer.contacts:
-            parts["contacts"][:] = np.isin(block_cells(rules, action % rules.cells), answer.contacts)
+            parts["contacts"][:] = np.isin(rules.grid.block(rules.action_parts(action).cell), answer.contacts)
         if "volley_hits" in parts:
             parts["volley_hits"][answer.hits] = 1
         if "enemy_moved" in parts:
@@ -84,7 +90,7 @@ def _field_sizes(rules: Rules) -> dict[str, int]:
         "contacts": 9 * rules.sonar,
         "volley_hits": rules.cells * rules.has_volleys,
         "enemy_moved": int(rules.reposition),
-        "distance": int(rules.is_rangefinder),
+        "distance": int("distance" in rules.planes),
     }
 
 
@@ -95,7 +101,7 @@ class MaskedDict(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise ValueError(f"MaskedDict needs a Discrete action space, not {env.action_space}")
+            raise UserError(f"MaskedDict needs a Discrete action space, not {env.action_space}")
         self.observation_space = with_mask(env.observation_space, int(env.action_space.n))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -112,7 +118,12 @@ def _with_mask(observation: Any, info: dict[str, Any]) -> dict[str, Array]:
 
 
 class RecordGames(gym.Wrapper, gym.utils.RecordConstructorArgs):
-    """Saves each finished game as `folder/game-N.json`, skipping the numbers that are taken."""
+    """Saves each finished game as a replay, `game-N.json`, skipping the numbers that are taken.
+
+    Args:
+        env: A single Battleship env.
+        folder: Where to save. It is made if need be, and several processes can share it.
+    """
 
     def __init__(self, env: gym.Env, folder: str | os.PathLike[str]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, folder=os.fspath(folder))

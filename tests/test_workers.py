@@ -155,8 +155,8 @@ def test_two_seats_that_draw_from_one_generator_still_do_on_a_worker(lab):
 
 def test_few_chunks_are_in_flight_and_an_agent_is_unpacked_once_unless_a_worker_lost_it(monkeypatch):
     unpack, unpacked, sent, ahead = dispatch.unpack_players, [], [], []
-    monkeypatch.setattr(dispatch, "unpack_players", lambda payload: unpacked.append(payload) or unpack(payload))
-    monkeypatch.setattr(dispatch, "_SMALL_PARCEL", 0)
+    monkeypatch.setattr(dispatch, "unpack_players", lambda *packed: unpacked.append(packed) or unpack(*packed))
+    monkeypatch.setattr(dispatch, "_SMALL_PAYLOAD", 0)
 
     class Forgetting(ThreadPoolExecutor):
         def submit(self, *arguments):

@@ -1,8 +1,8 @@
 """Battleship strategies, trained agents, and fair comparisons between them."""
 
 from battleship_agents.adapters.resolver import as_agent
-from battleship_agents.baselines.triangle import locate
-from battleship_agents.diagnosis.api import diagnose
+from battleship_agents.baselines.rangefinder import locate
+from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.evaluation.api import compare, compare_all_games, evaluate, round_robin
 from battleship_agents.evaluation.ratings import RoundRobin
@@ -12,10 +12,12 @@ from battleship_agents.evaluation.trial import evaluation_seed
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.parallel.pool import WorkerError
-from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, make_agent
+from battleship_agents.registry import AGENT_NAMES, make_agent
+from battleship_agents.reporting import terminal as _terminal  # noqa: F401 (it gives each result its table)
 from battleship_agents.reporting.exports import export_games, read_games
 from battleship_agents.reporting.report import Report
 from battleship_agents.tables import FiringTableWarning
+from battleship_env.agent import UnsuitedRulesError
 
 __all__ = [
     "AGENT_NAMES",

@@ -1,8 +1,9 @@
 """Agents by name or path."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from battleship_agents import tables
 from battleship_agents.baselines.firing import LineRoutineAgent, RandomAgent
@@ -10,10 +11,11 @@ from battleship_agents.baselines.rangefinder import HeronAgent, LatticeAgent
 from battleship_agents.neural.card import agent_folder, read_card
 from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.search.agent import FastSearchAgent, SearchAgent
-from battleship_agents.tables.plan import MisfitError, warn_of_gaps
-from battleship_env import Agent, Rules, SalvoAI
+from battleship_agents.tables.plan import FiringPlan, warn_of_gaps
+from battleship_env import GAMES, Agent, Rules, SalvoAI, UserError
+from battleship_env.agent import UnsuitedRulesError, require_understood
 from battleship_env.checks import require_extra, unknown
-from battleship_env.salvo_ai.scratch import LEVELS
+from battleship_env.rules import RULE_NAMES, checked_rules
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
@@ -23,65 +25,84 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
 # A file with any other suffix, or none, is tried as a firing table.
 _NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth")
 
-_PLANS: dict[str, Callable[[Rules], tables.FiringPlan]] = {
-    "hunt-target": tables.anywhere,
-    "parity": tables.checkerboard,
-    "j2fk2": tables.j2fk2,
-    "spiral": tables.spiral,
-    "spiral-switch": tables.spiral_switch,
+
+class BuiltIn(NamedTuple):
+    about: str  # for the manual
+    understands: Collection[str]
+    make: Callable[[Rules, int | None], Agent]
+    is_baseline: bool = True  # whether a comparison fields it without being asked
+    counts_layouts: bool = False
+
+
+def _by_table(plan: Callable[[Rules], FiringPlan], about: str) -> BuiltIn:
+    return BuiltIn(about, LineRoutineAgent.understands, lambda rules, seed: LineRoutineAgent(rules, plan(rules), seed))
+
+
+def _salvo_ai(level: str, about: str) -> BuiltIn:
+    return BuiltIn(about, SalvoAI.understands, lambda rules, seed: SalvoAI(rules, f"salvo-{level}", seed))
+
+
+def _counting(kind: type[PosteriorAgent], about: str, is_baseline: bool = True) -> BuiltIn:
+    return BuiltIn(about, kind.understands, kind, is_baseline, counts_layouts=True)
+
+
+BUILT_IN = {
+    "random": BuiltIn("Any cell not fired at", RandomAgent.understands, RandomAgent),
+    "hunt-target": _by_table(tables.anywhere, 'The line routine, hunting at random: the competition\'s "random"'),
+    "parity": _by_table(tables.checkerboard, "The line routine, on one colour of a checkerboard"),
+    "j2fk2": _by_table(tables.j2fk2, "The line routine and the team J2FK2's tables. Standard board and fleet only"),
+    "spiral": _by_table(tables.spiral, "The line routine and the team Doja's Kittens' table. 10×10 only"),
+    "spiral-switch": _by_table(
+        tables.spiral_switch, "A spiral that widens as ships sink. Standard board and fleet only"
+    ),
+    "salvo-easy": _salvo_ai("easy", "SalvoAI, hunting at random in proportion to its counts"),
+    "salvo-medium": _salvo_ai("medium", "SalvoAI, which also finishes ships by its counts, and dodges"),
+    "salvo-hard": _salvo_ai("hard", "SalvoAI, which fires at its best cell, pings, and dodges with care"),
+    "posterior": _counting(PosteriorAgent, "The likeliest cell by exact count. That is greedy, so not optimal"),
+    "search": _counting(SearchAgent, "The same odds, with look-ahead"),
+    "search-fast": _counting(FastSearchAgent, "The same with less effort, for teaching a network", is_baseline=False),
+    "heron": BuiltIn("Two corners, then Heron's formula", HeronAgent.understands, HeronAgent),
+    "lattice": BuiltIn("Splits the points left best", LatticeAgent.understands, LatticeAgent),
+    # Each network's card says which rules it understands.
+    "ppo": BuiltIn("The shipped weights that suit the rules", (*GAMES, *RULE_NAMES), lambda rules, _: _shipped(rules)),
 }
-_COUNTERS = {agent.name: agent for agent in (PosteriorAgent, SearchAgent, FastSearchAgent)}
-# Other settings of an agent: they play what it plays, but a comparison fields them only by name.
-_SETTINGS = {FastSearchAgent.name: SearchAgent.name}
-RANGEFINDERS: dict[str, Callable[[Rules], Agent]] = {"heron": HeronAgent, "lattice": LatticeAgent}
-AGENT_NAMES = ("random", *_PLANS, *LEVELS, *_COUNTERS, *RANGEFINDERS, "ppo")
-
-
-class UnsuitedRulesError(ValueError):
-    """The agent exists, but cannot play these rules."""
+AGENT_NAMES = tuple(BUILT_IN)
+"""The names of the built-in agents."""
 
 
 def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = None) -> Agent:
-    """A built-in agent by name, a saved one by its folder, or a firing table or a chain by its file.
+    """A built-in agent, a saved one or a firing table. `as_agent` also takes code and SB3 models.
 
-    A name wins over a file or a folder of the same name.
+    Args:
+        name: One of `AGENT_NAMES`, `ppo/NAME`, a run's folder, or a table's or a chain's file. A name wins over a path.
+        rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
+        seed: For its draws in games for which `begin` was not called.
     """
-    if not isinstance(rules, Rules):
-        raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
+    checked_rules(rules)
     if file := table_file(name):
-        return _follow(file, rules, seed)
+        require_understood(str(file), LineRoutineAgent.understands, rules)
+        plan = tables.read_plan(file, rules)
+        warn_of_gaps(str(file), plan, rules)
+        return LineRoutineAgent(rules, plan, seed)
     if folder := saved_agent_folder(name):
         return _load(folder, rules)
-    if _SETTINGS.get(str(name), name) not in names_for(rules):
+    entry = BUILT_IN[str(name)]
+    if rules.game not in entry.understands:
         raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}; choose from {', '.join(names_for(rules))}")
-    if name in RANGEFINDERS:
-        return RANGEFINDERS[str(name)](rules)
-    if name == "random":
-        return RandomAgent(rules, seed)
-    if name == "ppo":
-        return _load(_shipped_folder(rules), rules)
-    if name in LEVELS:
-        return SalvoAI(rules, str(name), seed)
-    if name in _COUNTERS:
-        return _COUNTERS[str(name)](rules, seed)
-    try:
-        plan = _PLANS[str(name)](rules)
-    except ValueError as error:
-        raise UnsuitedRulesError(str(error)) from None
-    return LineRoutineAgent(rules, plan, seed)
+    require_understood(str(name), entry.understands, rules)
+    return entry.make(rules, seed)
 
 
 def names_for(rules: Rules) -> tuple[str, ...]:
-    """The built-in agents of this kind of game. Some of them may still refuse these particular rules."""
-    names = RANGEFINDERS if rules.is_rangefinder else (*_PLANS, *LEVELS, *_COUNTERS)
-    return ("random", *(name for name in names if name not in _SETTINGS), "ppo")
+    """The baselines of this game. Some of them may still refuse these particular rules."""
+    return tuple(name for name, entry in BUILT_IN.items() if entry.is_baseline and rules.game in entry.understands)
 
 
 def is_slow(name: str, rules: Rules) -> bool:
     """Whether a built-in agent may take a tenth of a second or more a game, and so hours over a default comparison."""
-    standard = Rules()
-    larger = len(rules.ships) > len(standard.ships) or rules.cells > standard.cells
-    return name in _COUNTERS and (larger or rules.has_volleys or rules.reveal == "nothing")
+    larger = len(rules.ships) > len(Rules().ships) or rules.cells > Rules().cells
+    counts = name in BUILT_IN and BUILT_IN[name].counts_layouts
+    return counts and (larger or rules.has_volleys or rules.reveal == "nothing")
 
 
 def table_file(name: str | os.PathLike[str]) -> Path | None:
@@ -91,7 +112,7 @@ def table_file(name: str | os.PathLike[str]) -> Path | None:
     path = Path(name).expanduser()
     if not path.exists():
         if path.suffix.lower() in _TABLE_SUFFIXES:
-            raise ValueError(f"there is no firing table at {path}")
+            raise UserError(f"there is no firing table at {path}")
         return None
     return None if path.is_dir() or path.suffix.lower() in _NOT_TABLE_SUFFIXES else path
 
@@ -101,36 +122,25 @@ def saved_agent_folder(name: str | os.PathLike[str]) -> Path | None:
     if name in AGENT_NAMES or table_file(name):
         return None
     if not isinstance(name, str | os.PathLike):
-        raise ValueError(f"an agent is a name, a path or an object with act(observations, masks), not {name!r}")
+        raise UserError(f"an agent is a name, a path or an object with act(observations, masks), not {name!r}")
     path = Path(name).expanduser()
     if name and path.exists():
         return agent_folder(path)
     if isinstance(name, str) and name.startswith(SHIPPED_PREFIX):
         shipped = [SHIPPED_PREFIX + folder.name for folder in sorted(SHIPPED_WEIGHTS.iterdir()) if folder.is_dir()]
         if name not in shipped:
-            raise ValueError(unknown("shipped agent", name, shipped))
+            raise UserError(unknown("shipped agent", name, shipped))
         return SHIPPED_WEIGHTS / name.removeprefix(SHIPPED_PREFIX)
     if len(path.parts) > 1 or path.suffix or not isinstance(name, str):
-        raise ValueError(f"there is no saved agent at {path}")
-    raise ValueError(f"{unknown('agent', name, AGENT_NAMES)}, or name a saved agent's folder or a firing table's file")
-
-
-def _follow(file: Path, rules: Rules, seed: int | None) -> Agent:
-    if rules.is_rangefinder:
-        raise UnsuitedRulesError(f"{file} cannot play Rangefinder, which has no use for a firing table")
-    try:
-        plan = tables.read_plan(file, rules)
-    except MisfitError as error:
-        raise UnsuitedRulesError(str(error)) from None
-    warn_of_gaps(str(file), plan, rules)
-    return LineRoutineAgent(rules, plan, seed)
+        raise UserError(f"there is no saved agent at {path}")
+    raise UserError(f"{unknown('agent', name, AGENT_NAMES)}, or name a saved agent's folder or a firing table's file")
 
 
 def starting_folder(name: str, rules: Rules) -> Path:
     """The saved agent that training starts from. For `ppo` it is the shipped one whose rules are nearest to these."""
     if name != "ppo":
         if (folder := saved_agent_folder(name)) is None:
-            raise ValueError(f"{name} has no weights to start from: name ppo or a saved agent, or make it the teacher")
+            raise UserError(f"{name} has no weights to start from: name ppo or a saved agent, or make it the teacher")
         return folder
 
     def distance(folder: Path) -> tuple[bool, ...]:
@@ -144,10 +154,10 @@ def _favourite_folders() -> list[Path]:
     return [SHIPPED_WEIGHTS / name for name in _FAVOURITES]
 
 
-def _shipped_folder(rules: Rules) -> Path:
+def _shipped(rules: Rules) -> Agent:
     for folder in _favourite_folders():
         if not read_card(folder).mismatch(rules):
-            return folder
+            return _load(folder, rules)
     raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
 
 
@@ -160,13 +170,3 @@ def _load(folder: Path, rules: Rules) -> Agent:
     from battleship_agents.neural.storage import load_network
 
     return NetworkAgent(load_network(folder, card))
-
-
-def make_opponent(
-    opponent: str | os.PathLike[str] | Agent | None, rules: Rules, seed: int | None = None
-) -> str | Agent | None:
-    """Any name, path or agent in the form that the envs' `opponent=` takes."""
-    if not isinstance(opponent, str | os.PathLike):
-        return opponent
-    # A SalvoAI level plays fastest by name, inside the engine; and a game for one refuses any opponent by itself.
-    return str(opponent) if opponent in LEVELS or not rules.is_duel else make_agent(opponent, rules, seed)

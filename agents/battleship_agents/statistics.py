@@ -1,8 +1,13 @@
-"""95% intervals. SciPy is imported on first use, as it takes longer to load than a short evaluation takes to play."""
+"""95% intervals, verdicts on gaps, and the figure that ranks agents.
+
+SciPy is imported on first use, as it takes longer to load than a short evaluation takes to play.
+"""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from battleship_env import Rules
 from battleship_env.arrays import Array
 
 CONFIDENCE = 0.95
@@ -24,6 +29,9 @@ class Estimate(NamedTuple):
     def interval(self) -> list[float] | None:
         """For JSON, which has no infinity."""
         return [self.low, self.high] if math.isfinite(self.margin) else None
+
+    def figures(self, name: str) -> dict[str, Any]:
+        return {name: self.value, f"{name}_interval": self.interval()}
 
 
 def around(value: float, standard_error: float, samples: int) -> Estimate:
@@ -95,8 +103,7 @@ class Verdict(NamedTuple):
         return {
             "ahead": self.ahead,
             "behind": self.behind,
-            "gap": self.gap.value,
-            "gap_interval": self.gap.interval(),
+            **self.gap.figures("gap"),
             "told_apart": self.told_apart,
             "games_needed": self.games_needed,
         }
@@ -111,3 +118,33 @@ class Verdict(NamedTuple):
         else:
             advice = f"about {needed:,} games would do it, if the gap is as measured"
         return f"{self.ahead} and {self.behind} cannot be told apart: {advice}."
+
+
+def turns_text(estimate: Estimate) -> str:
+    return f"{estimate.value:.2f}" + (f" ± {estimate.margin:.2f}" if math.isfinite(estimate.margin) else "")
+
+
+def percent_text(estimate: Estimate) -> str:
+    return f"{estimate.value:.1%}" + (f" ± {100 * estimate.margin:.1f}" if math.isfinite(estimate.margin) else "")
+
+
+class Metric(NamedTuple):
+    """The figure that ranks agents in a game."""
+
+    key: str  # in `info`, and as an attribute of `Evaluation`
+    name: str
+    sign: int  # 1 where more is better
+    estimate: Callable[[Array], Estimate]
+    paired_gap: Callable[[Array], Estimate]  # from differences game by game
+    text: Callable[[Estimate], str]
+    unit: str
+
+
+_METRICS = {
+    "turns": Metric("turns", "Mean turns", -1, mean_of, mean_of, turns_text, "turns a game"),
+    "won": Metric("won", "Win rate", 1, rate_of, gap_between_rates, percent_text, "of games won"),
+}
+
+
+def metric_for(rules: Rules) -> Metric:
+    return _METRICS[rules.traits.scores[-1]]

@@ -1,21 +1,22 @@
 """A batch of games in which the caller moves for both sides: the one shell on the engine."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from battleship_env.arrays import Array, Record, boxed
+from battleship_env.batch.snapshot import GameState, observe
+from battleship_env.checks import UserError, one_of
 from battleship_env.engine.dealing import deal_all, make_setup
-from battleship_env.engine.rewards import Outcomes, make_payoff, outcome, outcome_arrays, write_outcomes
-from battleship_env.engine.spec import make_spec
-from battleship_env.engine.state import AGENT, NOBODY, Games, make_games
+from battleship_env.engine.rewards import PAYOFF, SHAPING, outcome
+from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
-from battleship_env.observations import observe
-from battleship_env.rules import Rules
-from battleship_env.snapshot import GameState, snapshot
+from battleship_env.rules import Rules, make_spec
 
 
-class IllegalActionError(ValueError):
+class IllegalActionError(UserError):
     """A masked action was played under `illegal="raise"`."""
 
 
@@ -31,13 +32,13 @@ class GameBatch:
         self._spec = boxed(make_spec(rules))
         self._payoff = boxed(make_payoff(rules, reward))
         self._all_drawn = boxed(make_setup())
-        self.games = make_games(rules, count)
+        self.games = _make_games(rules, count)
         self._arrays = tuple(self.games)  # a call passes a plain tuple twice as fast as a named one
         self._recording = False
         self.log: GameLog | None = None  # None unless this game has been recorded from its deal
 
     def start_recording(self) -> None:
-        """Keep a log of each game from the next deal on. For a table of one game."""
+        """Keep a log of each game from the next deal on. For a batch of one game."""
         self._recording = True
 
     def seed(self, rows: int | list[int] | Array, seeds: ArrayLike) -> None:
@@ -45,12 +46,9 @@ class GameBatch:
         self.games.status["series_seed"][rows] = seeds
         self.games.status["games_dealt"][rows] = 0
 
-    def deal(self, rows: Array, *setups: Record) -> None:
-        """Start each row's next game. The rows take the setups in turn; with none, everything is drawn."""
-        if not setups:
-            deal_all(self._spec, self._arrays, rows, self._all_drawn)
-        for turn, setup in enumerate(setups):
-            deal_all(self._spec, self._arrays, rows[turn :: len(setups)].copy(), boxed(setup))
+    def deal(self, rows: Array, setup: Record | None = None) -> None:
+        """Start each row's next game. What the setup does not give is drawn from the game's seed."""
+        deal_all(self._spec, self._arrays, rows, self._all_drawn if setup is None else boxed(setup))
         if self._recording:
             self.log = GameLog(self.state(), [])
 
@@ -60,15 +58,40 @@ class GameBatch:
         if self.log is not None:
             self.log.actions.append(int(actions[0]))
 
-    def restore(self, saved: Games) -> None:
-        self.games.restore(saved)
+    def forfeit(self, game: int, side: int) -> None:
+        """End the game now, as a win for the other side."""
+        self.games.status["to_move"][game], self.games.status["winner"][game] = NOBODY, 1 - side
+        self.games.masks[game] = True
+
+    def mark_paid(self, side: int) -> None:
+        """So that `outcome` does not pay for the side's last action again."""
+        self.games.players["hits"][:, side] = self.games.players["ended_turn"][:, side] = 0
+
+    def restore(self, saved: Games | Mapping[str, Array]) -> None:
+        """From the games, or from their `by_field`. A field that the engine has gained since then is 0."""
+        fields = by_field(saved) if isinstance(saved, Games) else saved
+        for name, array in by_field(self.games).items():
+            array[...] = fields[name].reshape(array.shape) if name in fields else 0
         self.log = None
 
     def state(self, game: int = 0) -> GameState:
-        return snapshot(self.rules, self.games, game)
+        return GameState(self.rules, Games(*(array[game : game + 1].copy() for array in self.games)))
 
-    def observations(self, side: int = AGENT) -> Array:
-        return observe(self.rules, self.games, side)
+    def observations(self, side: int = AGENT, rows: Array | None = None) -> Array:
+        return observe(self.rules, self.games, side, rows)
+
+    def distances(self, guesses: Array) -> Array:
+        """In Rangefinder, from each game's guess to its ship."""
+        fleets = self.games.fleets[:, OPPONENT]
+        ships = fleets["row"][:, 0], fleets["column"][:, 0]
+        return self.rules.ocean.distances[(*ships, *np.divmod(guesses, self.rules.width))]
+
+    def player_seeds(self, side: int, rows: Array) -> Array:
+        """What the side's agent is given in `begin`."""
+        return self.games.players["seed"][rows, side]
+
+    def rows_to_move(self, side: int) -> Array:
+        return np.flatnonzero(self.games.status["to_move"] == side)
 
     def masks(self, side: int = AGENT) -> Array:
         return self.games.masks[:, side].copy()
@@ -76,10 +99,6 @@ class GameBatch:
     def outcome(self, game: int, side: int = AGENT) -> tuple[float, bool, bool, bool]:
         """The reward, terminated, truncated and illegal of the side's last action."""
         return outcome(self._spec, self._payoff, self.games.status, self.games.players, game, side)
-
-    def outcomes(self) -> Outcomes:
-        """The agent's `outcome` in every game."""
-        return Outcomes.of(self._outcome_arrays())
 
     def to_move(self, game: int = 0) -> int:
         """The side, or NOBODY once the game is over."""
@@ -90,27 +109,56 @@ class GameBatch:
 
     def scores(self, side: int = AGENT) -> dict[str, Array]:
         """What `info` reports when a game ends, for every game."""
-        scores = {"turns": self.games.players["turns"][:, side].copy()}
-        if self.rules.is_duel:
-            scores["won"] = self.games.status["winner"] == side
-        return scores
+        scores = {"turns": self.games.players["turns"][:, side].copy(), "won": self.games.status["winner"] == side}
+        return {name: scores[name] for name in self.rules.traits.scores}
 
     def score(self, game: int, side: int = AGENT) -> dict[str, int | bool]:
         """One game's `scores`, as plain values."""
         return {name: values[game].item() for name, values in self.scores(side).items()}
 
-    def _outcome_arrays(self) -> tuple[Array, Array, Array]:
-        into = outcome_arrays(self.count)
-        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, into)
-        return into
-
     def _raise_if_refused(self, side: int, game: int, actions: Array) -> None:
         """`game` is what a playing kernel returned."""
         if game != ALL_PLAYED:
-            raise self._refusal(side, game, int(actions[game]))
+            whose, where = "" if side == AGENT else "opponent ", f" in row {game}" * (self.count > 1)
+            raise refusal(self.rules, int(actions[game]), whose, where)
 
-    def _refusal(self, side: int, game: int, action: int) -> ValueError:
-        culprit = f"{'' if side == AGENT else 'opponent '}action {action}{f' in row {game}' if self.count > 1 else ''}"
-        if not 0 <= action < self.rules.action_count:
-            return ValueError(f"{culprit} is outside the action space, 0 to {self.rules.action_count - 1}")
-        return IllegalActionError(f"{culprit} ({self.rules.action_name(action)}) is illegal: the mask rules it out")
+
+def refusal(rules: Rules, action: int, whose: str = "", where: str = "") -> UserError:
+    culprit = f"{whose}action {action}{where}"
+    if not 0 <= action < rules.action_count:
+        return UserError(f"{culprit} is outside the action space, 0 to {rules.action_count - 1}")
+    return IllegalActionError(f"{culprit} ({rules.action_name(action)}) is illegal: the mask rules it out")
+
+
+def by_field(games: Games) -> dict[str, Array]:
+    """A view of each plain array, under a name such as `boards` or `players/turns`."""
+    fields = {name: array for name, array in games._asdict().items() if not array.dtype.names}
+    for name, array in games._asdict().items():
+        fields |= {f"{name}/{field}": array[field] for field in array.dtype.names or ()}
+    return fields
+
+
+def make_payoff(rules: Rules, reward: str | None) -> Record:
+    shaping = np.array(SHAPING[one_of("reward", rules.traits.reward if reward is None else reward, SHAPING)])
+    if not rules.is_duel:
+        if reward == "win":
+            raise UserError('reward="win" needs a duel; otherwise choose from turns, hits, misses')
+        return np.array([(*shaping, 0)], PAYOFF)[0]
+    # A whole game's shaping stays within 1, so every win pays more than every loss.
+    scale = sum(rules.ships) if reward == "hits" else rules.turn_limit
+    return np.array([(*shaping / scale, 1)], PAYOFF)[0]
+
+
+def _make_games(rules: Rules, count: int) -> Games:
+    """Room for `count` games, none of them dealt yet."""
+    sides = rules.traits.sides
+    games = Games(
+        status=np.zeros(count, STATUS),
+        players=np.zeros((count, sides), PLAYER),
+        fleets=np.zeros((count, 2), FLEET),
+        boards=np.full((count, 2, rules.cells), WATER, np.int8),
+        views=np.zeros((count, sides, len(rules.planes), rules.cells), np.uint8),
+        masks=np.ones((count, sides, rules.action_count), np.bool_),
+    )
+    games.status["to_move"] = games.status["winner"] = NOBODY
+    return games

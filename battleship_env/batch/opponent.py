@@ -1,71 +1,34 @@
 """A batch of games seen from the agent's seat, in which the opponent replies by itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_env.agent import Agent, checked_actions
+from battleship_env.agent import Agent, checked_actions, require_understood
 from battleship_env.arrays import Array, BufferPool, Record, boxed
 from battleship_env.batch.games import GameBatch, GameLog
 from battleship_env.batch.seat import Seat
-from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_alone
+from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_alone, reply_all
 from battleship_env.batch.threads import share_out, share_size, thread_count
-from battleship_env.checks import unknown
-from battleship_env.engine.rewards import ENDED, STEPPED, Outcomes, outcome_arrays
+from battleship_env.checks import UserError, unknown
+from battleship_env.engine.rewards import ENDED, STEPPED, outcome_arrays, write_outcomes
 from battleship_env.engine.state import AGENT, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
 from battleship_env.rules import Rules
-from battleship_env.salvo_ai.player import SalvoAI, reply_all
+from battleship_env.salvo_ai.player import SalvoAI
 from battleship_env.salvo_ai.scratch import LEVELS, make_scratch
 
 NO_ACTIONS = np.zeros(0, np.int64)
 NO_OUTPUT = (*outcome_arrays(0), np.zeros((0, 0, 0, 0), np.uint8), np.zeros((0, 0), np.int8))
-
-
-class Stepper(GameBatch):
-    """`level` is the SalvoAI that replies, if any."""
-
-    def __init__(self, rules: Rules, count: int, level: str | None, reward: str | None, threads: int | None) -> None:
-        super().__init__(rules, count, reward)
-        self.threads = thread_count(threads, rules, count)
-        self._boxes = self._spec, self._payoff, self._all_drawn
-        self._scratch = None if level is None else boxed(make_scratch(level))
-        self._scratches = [None if level is None else boxed(make_scratch(level)) for _ in range(1, self.threads)]
-        self._buffers = (
-            *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(count)),
-            BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
-            BufferPool((count, rules.action_count), np.dtype(np.int8), self.games.masks),
-        )
-
-    def _new_output(self) -> StepOutput:
-        rewards, flags, turns, observations, masks = self._buffers
-        return rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
-
-    def _play_rounds(self, actions: Array, output: StepOutput) -> tuple[int, int]:
-        """For actions as `checked_actions` returns them. Returns how many games ended, and how many were dealt."""
-        rounds = (play_alone if self._scratch is None else play_against_salvo_ai).unchecked
-        if self.threads == 1 or not actions.size:
-            refused, ended, dealt, _ = rounds(self._boxes, self._scratch, self._arrays, 0, self.count, actions, output)
-            if refused != ALL_PLAYED:
-                self._raise_if_refused(AGENT, refused, actions)
-            return ended, dealt
-
-        def play_share(thread: int, first: int, stop: int) -> tuple[int, int]:
-            scratch = self._scratches[thread - 1] if thread else self._scratch
-            return rounds(self._boxes, scratch, self._arrays, first, stop, actions, output)[1:3]
-
-        self._raise_if_refused(AGENT, first_refused(self._spec[0], self.games, AGENT, actions, 0, self.count), actions)
-        shares = share_out(play_share, self.count, share_size(self.rules), self.threads)
-        return sum(ended for ended, _ in shares), sum(dealt for _, dealt in shares)
-
-
+Opponent = TypeVar("Opponent")
 DEFAULT_OPPONENT = "salvo-hard"
 _CANNOT_FAIL_HALFWAY = nullcontext()
 
 
-class OpponentBatch(Stepper):
+class OpponentBatch(GameBatch):
     """Between calls, every game is either over or waiting for the agent.
 
     A SalvoAI level replies inside the engine, exactly as the agent of that name would. Any other opponent has a `Seat`.
@@ -79,26 +42,35 @@ class OpponentBatch(Stepper):
         reward: str | None = None,
         threads: int | None = 1,
     ) -> None:
-        refuse_opponent(rules, opponent)
-        level, self._seat = None, None
-        if opponent is not None and not isinstance(opponent, str):
-            self._seat = Seat(opponent, rules, OPPONENT)
-        elif rules.is_duel:
-            level = _checked_level(DEFAULT_OPPONENT if opponent is None else opponent)
-        super().__init__(rules, count, level, reward, threads)
+        super().__init__(rules, count, reward)
+        opponent = opponent_in(rules, opponent)
+        level = opponent if isinstance(opponent, str) else None
+        if level is not None:
+            if level not in LEVELS:
+                raise UserError(f"{unknown('opponent', level, LEVELS)}, or pass one from battleship_agents.make_agent")
+            require_understood(level, SalvoAI.understands, rules)
+        self._seat = None if opponent is None or isinstance(opponent, str) else Seat(opponent, self, OPPONENT)
+        self.threads = thread_count(threads, rules, count)
+        self._boxes = self._spec, self._payoff, self._all_drawn
+        self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
+        self._buffers = (
+            *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(count)),
+            BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
+            BufferPool((count, rules.action_count), np.dtype(np.int8), self.games.masks),
+        )
         self._one_action = np.zeros(1, np.int64)
 
     def start_recording(self) -> None:
         super().start_recording()
         if self._scratch is not None:  # replies made inside the engine would miss the log
-            self._seat = Seat(SalvoAI(self.rules, LEVELS[self._scratch["level"][0]]), self.rules, OPPONENT)
+            self._seat = Seat(SalvoAI(self.rules, LEVELS[self._scratch["level"][0]]), self, OPPONENT)
             self._scratch = None
-            self._seat.begin(self.games, np.arange(self.count))
+            self._seat.begin()
 
-    def deal(self, rows: Array, *setups: Record) -> None:
-        super().deal(rows, *setups)
+    def deal(self, rows: Array, setup: Record | None = None) -> None:
+        super().deal(rows, setup)
         if self._seat is not None:
-            self._seat.begin(self.games, rows)
+            self._seat.begin(rows)
         self._reply()
 
     def play(self, actions: Array) -> None:
@@ -112,7 +84,7 @@ class OpponentBatch(Stepper):
             self._reply()
 
     def play_one(self, action: int) -> tuple[float, bool, bool, bool]:
-        """`play`, then `outcome`, for a match of one game and in a single call to the engine."""
+        """`play`, then `outcome`, for a batch of one game and in a single call to the engine."""
         actions = self._one_action
         actions[0] = action
         if self._seat is not None or self.log is not None:
@@ -121,21 +93,18 @@ class OpponentBatch(Stepper):
         rounds = play_alone if self._scratch is None else play_against_salvo_ai
         refused, _, _, outcome = rounds.unchecked(self._boxes, self._scratch, self._arrays, 0, 1, actions, NO_OUTPUT)
         if refused != ALL_PLAYED:
-            raise self._refusal(AGENT, 0, action)
+            self._raise_if_refused(AGENT, 0, actions)
         return outcome
 
-    def step(self, actions: Array) -> Outcomes:
-        """`play`, but a game that was over is dealt anew. The caller wraps it in `undone_on_error`."""
-        return Outcomes.of(self.step_and_observe(actions)[0][:3])
-
     def step_and_observe(self, actions: ArrayLike) -> tuple[StepOutput, int, int]:
-        """`step`. Returns its report, how many games ended, and how many were dealt anew."""
+        """`play`, but a game that was over is dealt anew. Also returns how many ended, and how many were dealt."""
         actions = checked_actions(actions, self.count, "actions")
         if self._seat is not None:
             return self._step_with_seat(actions)
-        output = self._new_output()
+        rewards, flags, turns, observations, masks = self._buffers
+        output = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
         ended, dealt = self._play_rounds(actions, output)
-        if self.rules.is_rangefinder:
+        if self.rules.observation_dtype is not np.uint8:
             output = *output[:3], self.observations(), output[4]
         return output, ended, dealt
 
@@ -145,10 +114,6 @@ class OpponentBatch(Stepper):
         while not self.over().all():
             reply_all(self._spec, scratch, self._arrays, AGENT)
             self._reply()
-
-    @property
-    def cannot_fail_halfway(self) -> bool:
-        return self._seat is None
 
     def undone_on_error(self) -> AbstractContextManager[None]:
         """An agent object can fail halfway through a round; the games must not be left waiting for it."""
@@ -160,19 +125,19 @@ class OpponentBatch(Stepper):
         try:
             yield
         except BaseException:
-            self.games.restore(games)
+            GameBatch.restore(self, games)
             self.log = log
             raise
 
-    def restore(self, saved: Games) -> None:
+    def restore(self, saved: Games | Mapping[str, Array]) -> None:
         super().restore(saved)
         if self._seat is not None:
-            self._seat.begin(self.games, np.arange(self.count))
+            self._seat.begin()
 
     def _reply(self) -> None:
         if self._scratch is not None:
             self._play_rounds(NO_ACTIONS, NO_OUTPUT)
-        while self._seat is not None and (actions := self._seat.choose(self.games)) is not None:
+        while self._seat is not None and (actions := self._seat.choose()) is not None:
             self.move(OPPONENT, actions)
 
     def _step_with_seat(self, actions: Array) -> tuple[StepOutput, int, int]:
@@ -181,18 +146,31 @@ class OpponentBatch(Stepper):
         self._reply()
         if finished.size:
             self.deal(finished)
-        rewards, flags, turns = self._outcome_arrays()
+        rewards, flags, turns = into = outcome_arrays(self.count)
+        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, into)
         flags[STEPPED, finished] = False
         output = rewards, flags, turns, self.observations(), self.masks().view(np.int8)
         return output, int(flags[ENDED].sum()), finished.size
 
+    def _play_rounds(self, actions: Array, output: StepOutput) -> tuple[int, int]:
+        """For actions as `checked_actions` returns them. Returns how many games ended, and how many were dealt."""
+        rounds = (play_alone if self._scratch is None else play_against_salvo_ai).unchecked
+        if self.threads == 1 or not actions.size:
+            refused, ended, dealt, _ = rounds(self._boxes, self._scratch, self._arrays, 0, self.count, actions, output)
+            self._raise_if_refused(AGENT, refused, actions)
+            return ended, dealt
 
-def refuse_opponent(rules: Rules, opponent: object) -> None:
-    if opponent is not None and not rules.is_duel:
-        raise ValueError(f"an opponent needs a duel: {rules.game.title()} is played alone")
+        def play_share(thread: int, first: int, stop: int) -> tuple[int, int]:
+            scratch = self._scratches[thread - 1] if thread else self._scratch
+            return rounds(self._boxes, scratch, self._arrays, first, stop, actions, output)[1:3]
+
+        self._raise_if_refused(AGENT, first_refused(self._spec[0], self.games, AGENT, actions, 0, self.count), actions)
+        shares = share_out(play_share, self.count, share_size(self.rules), self.threads)
+        return sum(ended for ended, _ in shares), sum(dealt for _, dealt in shares)
 
 
-def _checked_level(name: str) -> str:
-    if name not in LEVELS:
-        raise ValueError(f"{unknown('opponent', name, LEVELS)}, or pass an agent from battleship_agents.make_agent")
-    return name
+def opponent_in(rules: Rules, opponent: Opponent | None) -> Opponent | str | None:
+    """The opponent, or the default one if the game has two sides. A game for one refuses any."""
+    if opponent is not None:
+        rules.require_duel("an opponent")
+    return DEFAULT_OPPONENT if opponent is None and rules.is_duel else opponent

@@ -26,7 +26,7 @@ def _play_rounds(
 ) -> tuple[int, int, int, tuple[float, bool, bool, bool]]:
     """Play games `first` to `stop`. With no actions, only SalvoAI moves.
 
-    With room for a report it is a vector env's step, in which a game that was over is dealt anew.
+    With room for output it is a vector env's step, in which a game that was over is dealt anew.
     Returns what `play_all` would, how many games ended, how many were dealt, and the first game's outcome.
     """
     boxed_spec, boxed_payoff, boxed_setup = boxes
@@ -55,7 +55,7 @@ def _hunt(
     for low in range(first, stop, _GAMES_A_COPY):
         high = min(low + _GAMES_A_COPY, stop)
         # The same call twice: LLVM then makes a copy of the loop in which it knows that these rules are off.
-        if spec.sides == 1 and not spec.sonar and spec.pending == ABSENT and output[0].size:
+        if spec.sides == 1 and not spec.sonar and spec.pending == spec.enemy_shots == ABSENT and output[0].size:
             counts = _hunt_each(spec, payoff, setup, games, low, high, actions, output)
         else:
             counts = _hunt_each(spec, payoff, setup, games, low, high, actions, output)
@@ -142,3 +142,13 @@ def _fetch_later_shots(spec: Record, games: Games, actions: Array, game: int) ->
 def _fetch(array: Array) -> None:
     for first in range(0, array.size, CACHE_LINE):
         prefetch(array, first)
+
+
+@kernel
+def reply_all(boxed_spec: Array, boxed_scratch: Array, arrays: tuple[Array, ...], side: int) -> None:
+    """Play the side's turn wherever it is to move. In a game for one, that is the whole game."""
+    spec, scratch, games = boxed_spec[0], boxed_scratch[0], Games(*arrays)
+    for game in range(games.status.size):
+        while games.status[game].to_move == side:
+            view, mask = games.views[game, side], games.masks[game, side]
+            play(spec, games, game, choose(spec, scratch, view, mask, games.players[game, side].seed))

@@ -19,7 +19,7 @@ _MOST_THREADS = 256
 
 def share_size(rules: Rules) -> int:
     """How many games a thread takes at a time."""
-    cost = len(rules.planes) * rules.cells * (_SALVO_AI_COST if rules.is_duel else 1)
+    cost = len(rules.planes) * rules.cells * _SALVO_AI_COST ** (rules.traits.sides - 1)
     return max(_CELLS_IN_A_SHARE // cost, 1)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from battleship_env.actions import FIRE, PING, actions_of
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.placement import draw_fleet
 from battleship_env.engine.reposition import allow_moves, paint_ship
@@ -88,9 +89,9 @@ def _seat_player(spec: Record, games: Games, game: int, side: int) -> None:
     for plane in (spec.pings_left, spec.enemy_pings_left):
         if plane != ABSENT:
             fill(view[plane, : spec.max_pings], 1)
-    fill(mask[: spec.first_ping], True)
-    fill(mask[spec.first_ping : spec.first_move], spec.max_pings > 0)
-    if spec.sides == 2:
+    fill(mask[actions_of(spec, FIRE)], True)
+    fill(mask[actions_of(spec, PING)], spec.max_pings > 0)
+    if spec.own_0 != ABSENT:
         for ship in range(spec.ship_count):
             paint_ship(spec, games.fleets[game, side], ship, view[spec.own_0 + ship], 1)
     if spec.reposition:

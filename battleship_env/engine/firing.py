@@ -1,5 +1,6 @@
 """Firing: single shots, volleys that are picked one at a time and land together, and what a sinking tells."""
 
+from battleship_env.actions import MOVE, PING, actions_of
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import count_marks
 from battleship_env.engine.geometry import row_and_column, stride
@@ -20,7 +21,7 @@ def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
     mask[cell] = False
     if spec.sonar and not (view[spec.sonar_empty, cell] | view[spec.sonar_ship, cell]):
         mask_spent_pings(spec, view, mask, cell, 1)
-    if spec.sides == 2:
+    if spec.enemy_shots != ABSENT:
         games.views[game, enemy, spec.enemy_shots, cell] = 1
         if spec.reposition and not view[spec.enemy_moved, 0]:
             mask_moves_under_fire(spec, games.masks[game, enemy], cell, ship)
@@ -82,7 +83,8 @@ def pick(spec: Record, games: Games, game: int, side: int, cell: int) -> None:
     if player.picks_left == 0:
         shots = games.fleets[game, side].afloat if spec.salvo == ONE_FOR_EACH_SHIP else spec.salvo
         player.picks_left = min(shots, spec.cells - count_marks(view[spec.miss]) - count_marks(view[spec.hit]))
-        fill(mask[spec.first_ping :], False)
+        for kind in (PING, MOVE):
+            fill(mask[actions_of(spec, kind)], False)
     player.picks_left -= 1
     if cell != WASTED:
         view[spec.pending, cell] = 1

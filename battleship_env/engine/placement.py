@@ -95,3 +95,13 @@ def _touches_border(spec: Record, fleet: Record, ship: int) -> bool:
     row, column = fleet.row[ship], fleet.column[ship]
     bottom, right = last_cell(spec.lengths[ship], row, column, fleet.vertical[ship])
     return row == 0 or column == 0 or bottom == spec.height - 1 or right == spec.width - 1
+
+
+@kernel
+def count_fits(spec: Record, fleet: Record, attempts: int, enough: int) -> int:
+    fits = 0
+    for _ in range(attempts):
+        fits += try_fleet(spec, fleet)
+        if fits == enough:
+            break
+    return fits

@@ -1,5 +1,6 @@
 """The once-a-game reposition, and which moves are legal."""
 
+from battleship_env.actions import MOVE, actions_of, move_action
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import write_marks
 from battleship_env.engine.geometry import last_cell, row_and_column, starts, stride
@@ -10,15 +11,8 @@ from battleship_env.jit.simd import LANES, copy, load, to_bits
 
 
 @kernel
-def move_action(spec: Record, ship: int, vertical: int, cell: int) -> int:
-    return spec.first_move + (2 * ship + vertical) * spec.cells + cell
-
-
-@kernel
-def reposition(spec: Record, games: Games, game: int, side: int, action: int) -> None:
+def reposition(spec: Record, games: Games, game: int, side: int, ship: int, vertical: int, cell: int) -> None:
     enemy = 1 - side
-    plane, cell = divmod(action - spec.first_move, spec.cells)
-    ship, vertical = divmod(plane, 2)
     fleet, board = games.fleets[game, side], games.boards[game, side]
     view, enemy_view = games.views[game, side], games.views[game, enemy]
 
@@ -29,7 +23,7 @@ def reposition(spec: Record, games: Games, game: int, side: int, action: int) ->
     paint_ship(spec, fleet, ship, board, ship)
     paint_ship(spec, fleet, ship, view[spec.own_0 + ship], 1)
 
-    fill(games.masks[game, side, spec.first_move :], False)
+    fill(games.masks[game, side][actions_of(spec, MOVE)], False)
     fill(view[spec.own_moved], 1)
     fill(enemy_view[spec.enemy_moved], 1)
     copy(view[spec.enemy_shots], enemy_view[spec.fired_before_move])
@@ -80,7 +74,7 @@ def mask_moves_under_fire(spec: Record, mask: Array, cell: int, struck: int) -> 
     for ship in range(spec.ship_count):
         for vertical in range(2):
             if ship == struck:
-                first = spec.first_move + (2 * ship + vertical) * spec.cells
+                first = move_action(spec, ship, vertical, 0)
                 fill(mask[first : first + spec.cells], False)
             else:
                 for back in range(min(spec.lengths[ship], (row if vertical else column) + 1)):

@@ -1,56 +1,22 @@
 """What a side is paid for a step."""
 
-from typing import TYPE_CHECKING, NamedTuple
-
 import numpy as np
 
 from battleship_env.arrays import Array, Record
-from battleship_env.checks import one_of
 from battleship_env.engine.state import AGENT, NOBODY
 from battleship_env.jit import fill, inlined_kernel, kernel
 
-if TYPE_CHECKING:
-    from battleship_env.rules import Rules
-
 PAYOFF = np.dtype([(name, np.float64) for name in ("hit", "turn", "no_hit", "win")], align=True)
 # What each reward pays for a hit, for a turn, and for a turn without a hit.
-_SHAPING = {"turns": (0, -1, 0), "hits": (1, 0, 0), "misses": (0, 0, -1), "win": (0, 0, 0)}
+SHAPING = {"turns": (0, -1, 0), "hits": (1, 0, 0), "misses": (0, 0, -1), "win": (0, 0, 0)}
 # Gymnasium wants an array of its own beside each entry of `info`, so some flags repeat or never change.
 _FLAGS = range(8)
 TERMINATED, TRUNCATED, ILLEGAL, ENDED, ENDED_AGAIN, WON, STEPPED, EVERY_ROW = _FLAGS
 
 
-class Outcomes(NamedTuple):
-    rewards: Array
-    terminated: Array
-    truncated: Array
-    illegal: Array
-    ended: Array
-    redealt: Array  # where a new game was dealt instead of a step
-    turns: Array  # 0 until the game has ended
-
-    @classmethod
-    def of(cls, arrays: tuple[Array, Array, Array]) -> "Outcomes":
-        rewards, flags, turns = arrays
-        return cls(rewards, flags[TERMINATED], flags[TRUNCATED], flags[ILLEGAL], flags[ENDED], ~flags[STEPPED], turns)
-
-
 def outcome_arrays(count: int) -> tuple[Array, Array, Array]:
     """Room for rewards, flags and turns. The flags share one array, as each array costs time to make and to pass."""
     return np.empty(count), np.empty((len(_FLAGS), count), np.bool_), np.empty(count, np.int64)
-
-
-def make_payoff(rules: "Rules", reward: str | None) -> Record:
-    if reward is None:
-        reward = "win" if rules.is_duel else "turns"
-    shaping = np.array(_SHAPING[one_of("reward", reward, _SHAPING)])
-    if not rules.is_duel:
-        if reward == "win":
-            raise ValueError('reward="win" needs a duel; otherwise choose from turns, hits, misses')
-        return np.array([(*shaping, 0)], PAYOFF)[0]
-    # A whole game's shaping stays within 1, so every win pays more than every loss.
-    scale = sum(rules.ships) if reward == "hits" else rules.turn_limit
-    return np.array([(*shaping / scale, 1)], PAYOFF)[0]
 
 
 @kernel

@@ -9,8 +9,8 @@ _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
 
-# Seeds from here up are kept for evaluation: no seed that `branch` derives reaches them.
 FIRST_RESERVED_SEED = 2**62
+"""Seeds from here up are kept for evaluation: no seed that the engine derives reaches them."""
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Sonar: pings, and which of them are legal."""
 
+from battleship_env.actions import PING, actions_of, ping_action
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import marks_from
 from battleship_env.engine.geometry import block
@@ -18,18 +19,18 @@ def ping(spec: Record, games: Games, game: int, side: int, centre: int) -> None:
         for column in columns:
             cell = row * spec.width + column
             view[spec.sonar_empty if games.boards[game, enemy, cell] == WATER else spec.sonar_ship, cell] = 1
-            if spec.sides == 2:
+            if spec.enemy_scan != ABSENT:
                 games.views[game, enemy, spec.enemy_scan, cell] = 1
 
     player = games.players[game, side]
     player.pings_left -= 1
     if spec.pings_left != ABSENT and player.pings_left < spec.cells:
         view[spec.pings_left, player.pings_left] = 0
-        if spec.sides == 2:
+        if spec.enemy_pings_left != ABSENT:
             games.views[game, enemy, spec.enemy_pings_left, player.pings_left] = 0
 
     if player.pings_left == 0:
-        fill(games.masks[game, side, spec.first_ping : spec.first_move], False)
+        fill(games.masks[game, side][actions_of(spec, PING)], False)
     else:
         mask_spent_pings(spec, view, games.masks[game, side], centre, 2)
 
@@ -49,7 +50,7 @@ def allow_pings(spec: Record, games: Games, game: int, side: int) -> None:
     """Work out the legal pings afresh."""
     if games.players[game, side].pings_left > 0:
         mask = games.masks[game, side]
-        fill(mask[spec.first_ping : spec.first_move], True)
+        fill(mask[actions_of(spec, PING)], True)
         mask_spent_pings(spec, games.views[game, side], mask, 0, MAX_SIDE)
 
 
@@ -64,7 +65,7 @@ def mask_spent_pings(spec: Record, view: Array, mask: Array, cell: int, reach: i
             unread = whole_row & ~_known(spec, flat(view), (row + 1) * spec.width)
             below = unread | unread << 1 | unread >> 1
         if row >= top:
-            first = spec.first_ping + row * spec.width
+            first = ping_action(spec, row * spec.width)
             spent = whole_row & marks_from(mask, first) & ~(above | level | below)
             while spent:
                 mask[first + lowest_bit(spent)] = False

@@ -1,16 +1,14 @@
 """The whole state of a batch of games, as plain arrays."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from battleship_env.arrays import Array
 from battleship_env.engine.spec import MAX_SHIPS
 
-if TYPE_CHECKING:
-    from battleship_env.rules import Rules
-
 AGENT, OPPONENT = 0, 1
+SIDES = ("agent", "opponent")
 NOBODY = -1
 WATER = -1
 
@@ -63,22 +61,3 @@ class Games(NamedTuple):
 
     def copy(self) -> "Games":
         return Games(*(array.copy() for array in self))
-
-    def restore(self, saved: "Games") -> None:
-        for array, source in zip(self, saved, strict=True):
-            array[...] = source
-
-
-def make_games(rules: "Rules", count: int) -> Games:
-    """Room for `count` games, none of them dealt yet."""
-    sides = 2 if rules.is_duel else 1
-    games = Games(
-        status=np.zeros(count, STATUS),
-        players=np.zeros((count, sides), PLAYER),
-        fleets=np.zeros((count, 2), FLEET),
-        boards=np.full((count, 2, rules.cells), WATER, np.int8),
-        views=np.zeros((count, sides, len(rules.planes), rules.cells), np.uint8),
-        masks=np.ones((count, sides, rules.action_count), np.bool_),
-    )
-    games.status["to_move"] = games.status["winner"] = NOBODY
-    return games

@@ -1,5 +1,6 @@
 """Whose turn it is, what an action does, and when a game ends."""
 
+from battleship_env.actions import MOVE, PING, decode_action
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.firing import WASTED, fire_single_shot, land_volley, pick
 from battleship_env.engine.reposition import reposition
@@ -53,18 +54,19 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
     legal = games.masks[game, side, action]
     forget_last_action(player)
     player.was_illegal = not legal
-    if legal and action >= spec.first_move:
-        reposition(spec, games, game, side, action)
+    kind, cell, ship, vertical = decode_action(spec, action)
+    if legal and kind == MOVE:
+        reposition(spec, games, game, side, ship, vertical, cell)
         return
-    if legal and action >= spec.first_ping:
-        ping(spec, games, game, side, action - spec.first_ping)
+    if legal and kind == PING:
+        ping(spec, games, game, side, cell)
     elif spec.pending != ABSENT:
-        pick(spec, games, game, side, action if legal else WASTED)
+        pick(spec, games, game, side, cell if legal else WASTED)
         if player.picks_left:
             return
         player.hits = land_volley(spec, games, game, side)
     elif legal:
-        player.hits = fire_single_shot(spec, games, game, side, action)
+        player.hits = fire_single_shot(spec, games, game, side, cell)
 
     player.ended_turn = True
     player.turns += 1

@@ -36,4 +36,4 @@ def taking_turns_to_compile() -> AbstractContextManager[object]:
 
     cache = os.pathsep.join([os.path.expanduser("~"), os.environ.get("NUMBA_CACHE_DIR", ""), __file__])
     name = f"battleship-{hashlib.sha256(os.fsencode(cache)).hexdigest()[:16]}.lock"
-    return CompileWatch(FileLock(Path(tempfile.gettempdir(), name))).installed()
+    return CompileWatch(FileLock(Path(tempfile.gettempdir(), name), is_singleton=True)).installed()

@@ -6,11 +6,11 @@ from typing import Any
 import gymnasium as gym
 
 from battleship_env.arrays import Array
+from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import one_of, require_extra
 from battleship_env.rendering.chart import chart_text, make_chart
 from battleship_env.rendering.scene import make_scene
 from battleship_env.rendering.text import draw_text
-from battleship_env.snapshot import GameState
 
 METADATA: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 4}
 
@@ -40,12 +40,11 @@ def as_text(state: GameState, reveal: bool = False, colour: bool = False) -> str
 
 def as_picture(state: GameState, reveal: bool = False) -> Array:
     require_extra("pictures", "drawing a picture")
-    from battleship_env.rendering.chart_picture import draw_chart
-    from battleship_env.rendering.picture import draw_picture
+    from battleship_env.rendering.picture import draw_chart, draw_picture
 
-    return (
-        draw_chart(make_chart(state, reveal)) if state.rules.is_rangefinder else draw_picture(make_scene(state, reveal))
-    )
+    if state.rules.is_rangefinder:
+        return draw_chart(make_chart(state, reveal))
+    return draw_picture(make_scene(state, reveal))
 
 
 def show(state: GameState, reveal: bool = False) -> bool:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from battleship_env.batch.snapshot import GameState
 from battleship_env.coordinates import Point
-from battleship_env.engine.state import AGENT
-from battleship_env.observations import observe
 from battleship_env.rendering.scene import headline
-from battleship_env.snapshot import GameState
 
 
 @dataclass(frozen=True)
@@ -27,11 +25,8 @@ class Chart:
 
 def make_chart(state: GameState, reveal: bool) -> Chart:
     rules = state.rules
-    distances = observe(rules, state.games, AGENT)[0, rules.planes.index("distance")]
-    circles = {
-        (rules.low[0] + column, rules.low[1] + row): float(distances[row, column])
-        for row, column in np.argwhere(distances).tolist()
-    }
+    distances = state.planes()["distance"]
+    circles = {rules.ocean.point(cell): float(distances[cell]) for cell in np.flatnonzero(distances).tolist()}
     ship = state.ship if state.over or reveal else None
     return Chart(headline(state), rules.low, rules.high, circles, min(rules.decimals, 4), ship)
 

@@ -6,8 +6,8 @@ from enum import Enum
 import numpy as np
 
 from battleship_env.arrays import Array
+from battleship_env.batch.snapshot import GameState
 from battleship_env.engine.state import AGENT, OPPONENT, WATER
-from battleship_env.snapshot import GameState
 
 
 class Mark(Enum):
@@ -45,7 +45,7 @@ class Scene:
 
 def make_scene(state: GameState, reveal: bool) -> Scene:
     rules = state.rules
-    view = dict(zip(rules.planes, state.games.views[0, AGENT].reshape(rules.observation_shape) != 0, strict=True))
+    view = {name: plane.reshape(rules.height, rules.width) != 0 for name, plane in state.planes().items()}
     legend = [Mark.MISS, Mark.HIT, Mark.SUNK, Mark.SHIP]
     if rules.sonar:
         legend += [Mark.READ_EMPTY, Mark.CONTACT]
@@ -53,8 +53,8 @@ def make_scene(state: GameState, reveal: bool) -> Scene:
         legend += [Mark.STALE_EMPTY, Mark.STALE_CONTACT]
     if rules.has_volleys:
         legend.append(Mark.PENDING)
-    boards = [_enemy_waters(state, view, reveal or state.over), *([_own_waters(state, view)] if rules.is_duel else [])]
-    return Scene(headline(state), boards, legend)
+    own = [_own_board(state, view)] if "enemy_shots" in view else []
+    return Scene(headline(state), [_enemy_board(state, view, reveal or state.over), *own], legend)
 
 
 def headline(state: GameState) -> str:
@@ -63,14 +63,11 @@ def headline(state: GameState) -> str:
         picks = int(state.games.players["picks_left"][0, AGENT])
         return f"Turn {turns + 1}" + (f": {picks} more to pick" if picks else "")
     winner = state.games.status["winner"][0]
-    ending = {
-        AGENT: {"duel": "Won", "hunt": "Fleet sunk", "rangefinder": "Found"}[state.rules.game],
-        OPPONENT: "Lost",
-    }.get(winner, "Cut short")
+    ending = {AGENT: state.rules.traits.victory, OPPONENT: "Lost"}.get(winner, "Cut short")
     return f"{ending} after {turns} turn{'' if turns == 1 else 's'}"
 
 
-def _enemy_waters(state: GameState, view: dict[str, Array], reveal: bool) -> Board:
+def _enemy_board(state: GameState, view: dict[str, Array], reveal: bool) -> Board:
     rules = state.rules
     marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
     for plane, mark in (
@@ -88,7 +85,7 @@ def _enemy_waters(state: GameState, view: dict[str, Array], reveal: bool) -> Boa
             if wreck.sum() == length:  # otherwise the player cannot tell which of the hits are the ship's
                 marks[wreck] = Mark.SUNK
         notes.append(_afloat([length for length, wreck in zip(rules.ships, wrecks, strict=True) if not wreck.any()]))
-    notes += _resources(view, "enemy_moved", "enemy_pings_left" if rules.is_duel else "pings_left")
+    notes += _resources(view, "enemy_moved", "enemy_pings_left" if "enemy_pings_left" in view else "pings_left")
 
     ships = state.hidden_board if reveal else np.full(marks.shape, WATER)
     if reveal:
@@ -97,7 +94,7 @@ def _enemy_waters(state: GameState, view: dict[str, Array], reveal: bool) -> Boa
     return Board("Enemy waters", marks, ships, notes)
 
 
-def _own_waters(state: GameState, view: dict[str, Array]) -> Board:
+def _own_board(state: GameState, view: dict[str, Array]) -> Board:
     ships = state.games.boards[0, AGENT].reshape(state.rules.height, state.rules.width)
     hull, shots = ships != WATER, view["enemy_shots"]
     marks = np.where(hull, np.array(Mark.SHIP), np.array(Mark.UNKNOWN))

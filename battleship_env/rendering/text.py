@@ -1,6 +1,7 @@
 """A scene as text. Every mark has a character of its own, so colour is never the only cue."""
 
-from battleship_env.coordinates import column_name
+from string import ascii_uppercase
+
 from battleship_env.rendering.scene import Board, Mark, Scene
 
 _GUTTER = 4
@@ -32,7 +33,7 @@ def draw_text(scene: Scene, colour: bool) -> str:
 
 
 def _panel(board: Board, note_lines: int, colour: bool) -> list[str]:
-    letters = " ".join(column_name(column) for column in range(board.marks.shape[1]))
+    letters = " ".join(ascii_uppercase[: board.marks.shape[1]])
     rows = [
         f"{number:>2} {' '.join(_symbol(mark, colour) for mark in row)}" for number, row in enumerate(board.marks, 1)
     ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from battleship_env.actions import FIRE, PING, actions_of, ping_action
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import count_marks, list_bits, marked, marks_from
 from battleship_env.engine.geometry import neighbour
@@ -48,7 +49,9 @@ def attack(spec: Record, scratch: Record, view: Array, mask: Array) -> int:
     else:
         for first in range(0, spec.cells, LANES):
             targets = load(scratch.target, first)
-            store(scratch.scores, first, where(marked(mask[: spec.cells], first) & (targets > 0), targets, -1))
+            store(
+                scratch.scores, first, where(marked(mask[actions_of(spec, FIRE)], first) & (targets > 0), targets, -1)
+            )
         offer_scores(spec, scratch, 0)
     return scratch.choice if scratch.choice != NO_ACTION else _draw_by_counts(spec, scratch, mask)
 
@@ -95,18 +98,18 @@ def _draw_by_counts(spec: Record, scratch: Record, mask: Array) -> int:
 
 @kernel
 def _can_ping(spec: Record, view: Array, mask: Array) -> bool:
-    allowed = count_marks(mask[spec.first_ping : spec.first_move])
+    allowed = count_marks(mask[actions_of(spec, PING)])
     return allowed > 0 and _shots_this_turn(spec, view) <= MOST_SHOTS_FOR_A_PING
 
 
 @kernel
 def _best_attack(spec: Record, scratch: Record, mask: Array, can_ping: bool) -> int:
-    _offer_shots(spec, scratch, mask[: spec.cells], not can_ping)
+    _offer_shots(spec, scratch, mask[actions_of(spec, FIRE)], not can_ping)
     shot = scratch.choice
     if not can_ping or (shot != NO_ACTION and _odds(scratch, shot) >= LIKELY_ENOUGH * CERTAIN):
         return shot
     forget_offers(scratch)
-    _offer_pings(spec, scratch, mask[spec.first_ping : spec.first_move])
+    _offer_pings(spec, scratch, mask[actions_of(spec, PING)])
     return scratch.choice if scratch.best_score > 0 or shot == NO_ACTION else shot
 
 
@@ -165,7 +168,7 @@ def _offer_pings(spec: Record, scratch: Record, allowed: Array) -> None:
         if scratch.lead_count:
             scores += three_down(spec, scratch.unsettled_across, first) * SETTLING_WORTH
         store(scratch.scores, first, where(marked(allowed, first), floor(scores), -1))
-    offer_scores(spec, scratch, spec.first_ping)
+    offer_scores(spec, scratch, ping_action(spec, 0))
 
 
 @kernel

@@ -1,9 +1,9 @@
 """When and where SalvoAI repositions."""
 
+from battleship_env.actions import move_action
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import list_marks, overlap
 from battleship_env.engine.geometry import neighbour, stride
-from battleship_env.engine.reposition import move_action
 from battleship_env.engine.rng import draw_below
 from battleship_env.jit import kernel
 from battleship_env.salvo_ai.counting import add_places, clear_counts, measure_room
@@ -22,8 +22,8 @@ def dodge(spec: Record, scratch: Record, view: Array, mask: Array) -> int:
     """A reposition of the smallest ship that is threatened and may move, or NO_ACTION."""
     for rank in range(spec.ship_count - 1, -1, -1):
         ship = spec.largest_first[rank]
-        first = spec.first_move + 2 * ship * spec.cells
-        moves = mask[first : first + 2 * spec.cells]
+        first = move_action(spec, ship, 0, 0)
+        moves = mask[first : move_action(spec, ship + 1, 0, 0)]
         if _threatened(spec, scratch, view, view[spec.own_0 + ship]):
             move = any_allowed(scratch, moves)
             if move != NO_ACTION:

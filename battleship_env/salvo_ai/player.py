@@ -1,11 +1,9 @@
-"""SalvoAI as an agent, and as the opponent inside the engine."""
+"""SalvoAI's choice of move, and SalvoAI as an agent."""
 
 import numpy as np
 
-from battleship_env.agent import KernelAgent
+from battleship_env.agent import BOARD_RULES, KernelAgent, built_in, require_understood
 from battleship_env.arrays import Array, Record
-from battleship_env.engine.state import OPPONENT, Games
-from battleship_env.engine.turns import play
 from battleship_env.jit import kernel
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.attack import attack
@@ -13,14 +11,23 @@ from battleship_env.salvo_ai.dodge import dodge
 from battleship_env.salvo_ai.scratch import EASY, NO_ACTION, make_scratch, random_shot, start_move
 
 
+@built_in
 class SalvoAI(KernelAgent):
-    """`level` is `salvo-easy`, `salvo-medium` or `salvo-hard`. With `dodges=False` it never repositions."""
+    """The heuristic opponent, as an agent for Hunt or for either side of a duel.
+
+    Args:
+        rules: The rules that it will play.
+        level: "salvo-easy", "salvo-medium" or "salvo-hard".
+        seed: For its draws in games for which `begin` was not called.
+        dodges: Whether it may reposition.
+    """
+
+    understands = BOARD_RULES
 
     def __init__(
         self, rules: Rules, level: str = "salvo-hard", seed: int | None = None, *, dodges: bool = True
     ) -> None:
-        if rules.is_rangefinder:
-            raise ValueError(f"{level} cannot play Rangefinder")
+        require_understood(level, self.understands, rules)
         super().__init__(rules, seed)
         self._scratch = make_scratch(level, dodges)
 
@@ -43,13 +50,3 @@ def choose(spec: Record, scratch: Record, view: Array, mask: Array, seed: np.uin
 def _choose_all(spec: Record, scratch: Record, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
     for row in range(actions.size):
         actions[row] = choose(spec, scratch, views[row], masks[row], seeds[row])
-
-
-@kernel
-def reply_all(boxed_spec: Array, boxed_scratch: Array, arrays: tuple[Array, ...], side: int = OPPONENT) -> None:
-    """Play the side's turn wherever it is to move. In a game for one, that is the whole game."""
-    spec, scratch, games = boxed_spec[0], boxed_scratch[0], Games(*arrays)
-    for game in range(games.status.size):
-        while games.status[game].to_move == side:
-            view, mask = games.views[game, side], games.masks[game, side]
-            play(spec, games, game, choose(spec, scratch, view, mask, games.players[game, side].seed))

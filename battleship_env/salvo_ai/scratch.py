@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from battleship_env.actions import FIRE, actions_of
 from battleship_env.arrays import Array, Record
 from battleship_env.checks import one_of
 from battleship_env.engine.bitplanes import count_marks
@@ -22,7 +23,7 @@ def _padded(name: str, dtype: type, margin: int) -> list[tuple[str, type, int]]:
     return [(f"before_{name}", dtype, margin), (name, dtype, PADDED_CELLS), (f"after_{name}", dtype, margin)]
 
 
-# A mind serves boards of one size. Those that are read in lanes hold 0 past the last cell.
+# One scratch record serves boards of one size. Those that are read in lanes hold 0 past the last cell.
 SCRATCH = np.dtype(
     [
         ("rng", np.uint64),
@@ -128,5 +129,5 @@ def any_allowed(scratch: Record, mask: Array) -> int:
 @kernel
 def random_shot(spec: Record, scratch: Record, mask: Array) -> int:
     """Any allowed shot or, under a mask that allows none, any allowed action."""
-    shot = any_allowed(scratch, mask[: spec.cells])
+    shot = any_allowed(scratch, mask[actions_of(spec, FIRE)])
     return shot if shot != NO_ACTION else any_allowed(scratch, mask)

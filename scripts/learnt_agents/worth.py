@@ -1,15 +1,16 @@
 """What sonar, the reposition and the first move are each worth, to an agent that plays a copy of itself."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from battleship_agents import evaluate, make_agent
 from battleship_agents.statistics import rate_of
 from battleship_env import Rules
+from battleship_env.agent import RowAgent, ask_about
 from battleship_env.arrays import Array
-from battleship_train.training.opponents import ask
 
 
-class Denied:
+class Denied(RowAgent):
     """An agent whose mask never allows one kind of action."""
 
     def __init__(self, name: str, rules: Rules, kind: str) -> None:
@@ -20,11 +21,8 @@ class Denied:
         if hasattr(self._agent, "begin"):
             self._agent.begin(rows, seeds)
 
-    def act(self, observations: Array, masks: Array) -> Array:
-        return self.act_in_rows(np.arange(len(masks)), observations, masks)
-
-    def act_in_rows(self, rows: Array, observations: Array, masks: Array) -> Array:
-        return ask(self._agent, rows, observations, masks & self._allowed)
+    def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return ask_about(self._agent, rows, np.asarray(observations), np.asarray(masks) & self._allowed)
 
 
 def report(games: int) -> None:

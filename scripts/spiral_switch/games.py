@@ -9,9 +9,9 @@ from battleship_env import FIRST_RESERVED_SEED
 from battleship_env.arrays import Array, Record
 from battleship_env.batch.games import GameBatch
 from battleship_env.engine.firing import fire_single_shot
-from battleship_env.engine.spec import make_spec
 from battleship_env.engine.state import AGENT, OPPONENT, Games
 from battleship_env.jit import kernel
+from battleship_env.rules import make_spec
 from battleship_env.salvo_ai.knowledge import read_shots
 from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, random_shot, start_move
 

@@ -1,11 +1,11 @@
 """A plan as a chain and its tables."""
 
 from pathlib import Path
+from string import ascii_uppercase
 
 from battleship_agents.tables import BLANK, FiringPlan
 from battleship_agents.tables.chain import FORMAT_VERSION
 from battleship_env.arrays import Array
-from battleship_env.coordinates import column_name
 from scripts.spiral_switch.games import RULES
 
 
@@ -23,6 +23,6 @@ def save_chain(plan: FiringPlan, folder: Path, name: str) -> Path:
 
 
 def _as_csv(table: Array) -> str:
-    rows = [["", *map(column_name, range(table.shape[1]))]]
+    rows = [["", *ascii_uppercase[: table.shape[1]]]]
     rows += [[str(label), *("" if cell == BLANK else str(cell) for cell in row)] for label, row in enumerate(table, 1)]
     return "".join(",".join(row) + "\n" for row in rows)

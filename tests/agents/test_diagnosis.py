@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from battleship_agents import diagnose, evaluate, evaluation_seed, make_agent, posterior
-from battleship_agents.diagnosis import api as diagnosing
+from battleship_agents import diagnosis as diagnosing
 from battleship_env import Replay, Rules
 from tests.helpers import ROOT, make_env
 

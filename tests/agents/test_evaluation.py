@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from battleship_agents import UnsuitedRulesError, compare, compare_all_games, evaluate, evaluation_seed, make_agent
-from battleship_agents.evaluation.api import play_trial
+from battleship_agents import UnsuitedRulesError, compare, compare_all_games, evaluate, evaluation_seed
 from battleship_agents.statistics import mean_of, rate_of
 from battleship_env import FIRST_RESERVED_SEED, Rules, SalvoAI
 from tests.helpers import DUEL, HUNT, ROOT
@@ -77,12 +76,6 @@ def test_a_level_by_name_plays_the_games_of_that_agent_object(game):
     rules = Rules(game=game, height=6, width=6, ships=(3, 2, 2))
     named, seated = (evaluate(agent, rules, games=560) for agent in ("salvo-hard", SalvoAI(rules)))
     assert (named.turns.tolist(), named.won.tolist()) == (seated.turns.tolist(), seated.won.tolist())
-
-
-def test_play_trial_gives_what_evaluate_does():
-    expected = evaluate("parity", game="duel", opponent="salvo-easy", games=10)
-    agent = make_agent("parity", expected.trial.rules)
-    assert play_trial("parity", agent, expected.trial, "salvo-easy", None).to_dict() == expected.to_dict()
 
 
 def test_compare_ranks_and_pairs():

@@ -8,7 +8,6 @@ from numpy.testing import assert_equal
 from PIL import Image
 
 from battleship_env import Replay, Rules
-from battleship_env.rendering.story import frames
 from battleship_env.wrappers import RecordGames
 from tests.helpers import DUEL, ROOT, any_rules, make_env, play_out, seeds
 
@@ -29,7 +28,7 @@ def test_a_saved_game_replays_exactly_and_recording_changes_nothing(tmp_path_fac
     for part in ("views", "masks", "boards"):
         assert_equal(getattr(last.state.games, part), getattr(env.get_state().games, part))
     assert last.state.over
-    assert len(list(frames(replay))) == len(replay.actions) + 1
+    assert len(list(replay.frames())) == len(replay.actions) + 1
 
 
 @pytest.mark.parametrize("name", ["duel", "salvo", "hunt", "rangefinder"])
@@ -98,7 +97,7 @@ def test_a_game_not_recorded_from_its_start_has_no_replay():
 
 def test_where_the_opponent_moved_is_told_only_on_request():
     replay = Replay.load(SAMPLES / "duel.json")
-    moves = [[each.caption for each in frames(replay, reveal) if "opponent moved" in each.caption] for reveal in (0, 1)]
+    moves = [[caption for caption, _ in replay.frames(reveal) if "opponent moved" in caption] for reveal in (0, 1)]
     assert moves[0] == ["The opponent moved a ship, so the sonar readings are stale."]
     assert "lying" in moves[1][0]
 

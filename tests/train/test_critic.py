@@ -9,7 +9,7 @@ from battleship_agents import make_agent
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.fleets import parse_options
-from battleship_train.training.critic import CriticFeatures
+from battleship_train.training.critic import FeatureReader
 from battleship_train.training.focus import FocusedBuffer
 
 
@@ -33,14 +33,14 @@ def every_fleet(rules):
 )
 def test_over_every_fleet_luck_sums_to_0_in_each_position_that_the_critic_can_tell_apart(changes):
     rules = Rules(**{"height": 4, "width": 5, "ships": (3, 2)} | changes)
-    match, features_of = every_fleet(rules), CriticFeatures(rules)
+    match, reader = every_fleet(rules), FeatureReader(rules)
     liking, largest = np.random.default_rng(0).random(rules.action_count), 0
     for _ in range(6):
-        before = features_of.position(match.observations(), match.games.boards)
+        before = reader.position(match.observations(), match.games.boards)
         match.play((match.masks() * liking).argmax(1))
-        terms = features_of.luck(before, match.observations())
+        terms = reader.luck(before, match.observations())
         _, position = np.unique(before.features, axis=0, return_inverse=True)
-        sums = np.zeros((position.max() + 1, features_of.term_count))
+        sums = np.zeros((position.max() + 1, reader.term_count))
         np.add.at(sums, position, terms)
         assert np.abs(sums).max() < 1e-3
         largest = max(largest, np.abs(terms).max())
@@ -49,12 +49,12 @@ def test_over_every_fleet_luck_sums_to_0_in_each_position_that_the_critic_can_te
 
 def test_the_luck_and_outlook_of_one_small_position():
     rules = Rules(height=2, width=3, ships=(2,))  # 7 places, 3 of them through B1
-    match, features_of = OpponentBatch(rules, 1), CriticFeatures(rules)
+    match, reader = OpponentBatch(rules, 1), FeatureReader(rules)
     match.deal(np.arange(1), parse_options(rules, {"fleet": [(0, 0, "h")]}))
-    before = features_of.position(match.observations(), match.games.boards)
+    before = reader.position(match.observations(), match.games.boards)
     match.play(np.array([1]))
     entropy = -(3 / 7 * np.log(3 / 7) + 4 / 7 * np.log(4 / 7))
-    assert features_of.luck(before, match.observations())[0] == pytest.approx([4 / 7, 4 / 7, np.log(7 / 3) - entropy])
+    assert reader.luck(before, match.observations())[0] == pytest.approx([4 / 7, 4 / 7, np.log(7 / 3) - entropy])
     hunt = before.features[0, -4] * rules.cells / 5
     assert hunt == pytest.approx(1 + 4 / 7 + 2 / 7)  # B1, then the two corners of its colour
 
@@ -62,16 +62,16 @@ def test_the_luck_and_outlook_of_one_small_position():
 @pytest.mark.parametrize("game", ["duel", "salvo"])
 def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(game):
     rules = Rules(game=game, height=6, width=6, ships=(3, 2))
-    match, features_of, agent = OpponentBatch(rules, 4000), CriticFeatures(rules), make_agent("salvo-hard", rules, 0)
+    match, reader, agent = OpponentBatch(rules, 4000), FeatureReader(rules), make_agent("salvo-hard", rules, 0)
     match.seed(np.arange(4000), np.arange(4000))
     match.deal(np.arange(4000))
     totals = 0
     while not match.over().all():
-        before = features_of.position(match.observations(), match.games.boards)
+        before = reader.position(match.observations(), match.games.boards)
         match.play(agent.act(match.observations(), match.masks()))
-        terms = features_of.luck(before, match.observations())
+        terms = reader.luck(before, match.observations())
         totals += terms
-        assert not terms[~before.uniform[0], : features_of.term_count // 2].any()
+        assert not terms[~before.uniform[0], : reader.term_count // 2].any()
     assert before.uniform.all() == (game == "salvo")
     assert totals.std(0).min() > 0.1
     assert np.abs(totals.mean(0) / totals.std(0)).max() < 4 / np.sqrt(4000)
@@ -79,11 +79,11 @@ def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(g
 
 def test_no_luck_is_claimed_where_fleets_are_not_uniform():
     rules = Rules(placement="edges")
-    match, features_of = OpponentBatch(rules, 8), CriticFeatures(rules)
+    match, reader = OpponentBatch(rules, 8), FeatureReader(rules)
     match.deal(np.arange(8))
-    before = features_of.position(match.observations(), match.games.boards)
+    before = reader.position(match.observations(), match.games.boards)
     match.play(np.zeros(8, np.int64))
-    assert not features_of.luck(before, match.observations()).any()
+    assert not reader.luck(before, match.observations()).any()
 
 
 def test_a_focused_draw_favours_large_gradients_and_is_weighted_back():

@@ -13,16 +13,8 @@ if TYPE_CHECKING:
 __all__ = ["BattleshipPolicy", "Recipe", "SweepRun", "load_recipe", "make_sb3_env", "resume", "sweep", "train"]
 
 # Imported on first use: the command line starts without torch, and runs without the train extra.
-_HOMES = {
-    "BattleshipPolicy": "policy",
-    "Recipe": "recipe",
-    "SweepRun": "training.sweep",
-    "load_recipe": "recipe",
-    "make_sb3_env": "sb3_env",
-    "resume": "training.run",
-    "sweep": "training.sweep",
-    "train": "training.run",
-}
+_HOMES = {"BattleshipPolicy": "policy", "Recipe": "recipe", "load_recipe": "recipe", "make_sb3_env": "sb3_env"}
+_HOMES |= {"SweepRun": "training.sweep", "sweep": "training.sweep", "resume": "training.run", "train": "training.run"}
 
 
 def __getattr__(name: str) -> Any:

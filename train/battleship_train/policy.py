@@ -10,11 +10,18 @@ from torch import Tensor
 
 from battleship_agents.neural.card import NetworkShape
 from battleship_agents.neural.network import BattleshipNetwork
-from battleship_env import Rules
+from battleship_env import Rules, UserError
 
 
 class BattleshipPolicy(MaskableActorCriticPolicy):
-    """Use as `MaskablePPO(BattleshipPolicy, env, policy_kwargs={"rules": env.rules})`."""
+    """Use as `MaskablePPO(BattleshipPolicy, env, policy_kwargs={"rules": env.rules})`.
+
+    Args:
+        rules: The env's.
+        channels: The network's width.
+        blocks: Its depth.
+        design: "lines" or "lattice".
+    """
 
     def __init__(
         self, *args: Any, rules: Rules, channels: int = 32, blocks: int = 1, design: str = "lines", **kwargs: Any
@@ -24,7 +31,7 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         if self.observation_space.shape != self.rules.observation_shape:
-            raise ValueError(
+            raise UserError(
                 f"these rules give observations {self.rules.observation_shape}, not {self.observation_space.shape}"
             )
         self.network = BattleshipNetwork(self.rules, self.shape)

@@ -9,92 +9,117 @@ from pathlib import Path
 from typing import Any
 
 from battleship_agents.neural.card import NetworkShape
-from battleship_env import Rules
-from battleship_env.batch.opponent import DEFAULT_OPPONENT, refuse_opponent
-from battleship_env.checks import one_of, only_known, unknown, whole_number
-from battleship_env.engine.rewards import make_payoff
+from battleship_env import Rules, UserError
+from battleship_env.batch.games import make_payoff
+from battleship_env.batch.opponent import DEFAULT_OPPONENT, opponent_in
+from battleship_env.checks import check_options, number, one_of, only_known, option, unknown, whole_number
+from battleship_env.files import decode, prefixing_errors
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
 MAX_ENVS = 2**16
-CRITICS = ("network", "fleet")
+
+
+def _count(name: str, value: object, low: int, high: int | None = None) -> int:
+    is_whole = isinstance(value, float) and value.is_integer()  # TOML reads 1e6 as a float
+    return whole_number(name, int(value) if is_whole else value, low, high)  # type: ignore[call-overload]
+
+
+def _agent(name: str, value: object) -> str | None:
+    if not isinstance(value, str):
+        raise UserError(f"{name} must be an agent's name, folder or file, not {value!r}")
+    return None if name == "start" and not value else value  # neither TOML nor a flag can say None
+
+
+def _agents(name: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
+        raise UserError(f'{name} must be a list of agents, such as ["salvo-medium", "ppo"], not {value!r}')
+    return tuple(value)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """A TOML recipe has these keys, and the rules in a `[rules]` table."""
+    """A run's options. Each field is also a key of a TOML recipe and a flag, and the rules go in a `[rules]` table."""
 
     rules: Rules = field(default_factory=Rules)
-    opponent: str | None = None  # in a duel: an agent's name, folder or file; salvo-hard if unset
-    pool: tuple[str, ...] = ()  # more opponents: each game draws one, and a name may be repeated
-    snapshots: int = 0  # past copies of the network that join the pool
-    snapshot_every: int = 200_000  # steps, for the newest of them
+    opponent: str | None = option(None, _agent)
+    """In a duel: any agent that evaluate takes. By default salvo-hard."""
+    pool: tuple[str, ...] = option((), _agents)
+    """More opponents. Each game draws one, and a name may be repeated."""
+    snapshots: int = option(0, _count, 0, 16)
+    """Past copies of the network that join the pool."""
+    snapshot_every: int = option(200_000, _count, 1)
+    """Steps between renewals of the newest snapshot."""
     reward: str = "hits"
-    seed: int = 0
-    threads: int = 1  # torch's; weights repeat exactly only with the same number
+    """The env's reward: turns, hits, misses, or in a duel win."""
+    seed: int = option(0, _count, 0, 2**32 - 1)
+    """Seeds the weights and the games. Runs with different seeds share no games."""
+    threads: int = option(1, _count, 1, 1024)
+    """Threads for torch. Weights repeat exactly only with the same number."""
     device: str = "auto"
-
-    start: str | None = None  # a saved agent or ppo, whose weights and shape the network takes
-    design: str = "lines"
-    channels: int = 32
-    blocks: int = 1
-
-    imitation_steps: int = 0  # a warm start before PPO: moves labelled by the teacher
-    teacher: str = "salvo-hard"
-    imitation_learning_rate: float = 3e-3
-
-    steps: int = 1_000_000  # PPO steps, rounded up to whole rollouts
-    envs: int = 256
-    rollout_steps: int = 16  # in each env, between updates
-    epochs: int = 1
-    minibatch: int = 256
-    learning_rate: float = 3e-3  # falls in a straight line to 0
-    warm_up: int = 0  # steps over which the learning rate first rises from 0
-    entropy: float = 0.01  # falls in a straight line to 0
-    gamma: float = 0.5
-    gae_lambda: float = 0.8
-    clip_range: float = 0.2
-    value_weight: float = 0.5
-    critic: str = "network"
-    focus: float = 1.0  # the share of each rollout that is learnt from
-
-    validation_games: int = 1000  # 0 for none, which keeps the last weights
-    validate_every: int = 250_000
+    """auto (a CUDA GPU if there is one), cpu, cuda, cuda:N or mps."""
+    start: str | None = option(None, _agent)
+    """Start from these weights, and take their shape: ppo, ppo/NAME or a run's folder. "" turns a recipe's off."""
+    design: str = NetworkShape.design
+    """The network: lines or lattice."""
+    channels: int = NetworkShape.channels
+    """The network's width."""
+    blocks: int = NetworkShape.blocks
+    """The network's depth."""
+    imitation_steps: int = option(0, _count, 0)
+    """A warm start before PPO: moves to learn from the teacher's own games."""
+    teacher: str = option(DEFAULT_OPPONENT, _agent)
+    """The agent to imitate: any that evaluate takes."""
+    imitation_learning_rate: float = option(3e-3, number, 1)
+    """Falls in a straight line to 0."""
+    steps: int = option(1_000_000, _count, 0)
+    """PPO steps, rounded up to whole rollouts."""
+    envs: int = option(256, _count, 1, MAX_ENVS)
+    """Games played at once."""
+    rollout_steps: int = option(16, _count, 1, 2**16)
+    """Steps in each game between updates. A rollout is this many times envs."""
+    epochs: int = option(1, _count, 1)
+    """Passes over each rollout."""
+    minibatch: int = option(256, _count, 2)
+    """Steps in each gradient step."""
+    learning_rate: float = option(3e-3, number, 1)
+    """Falls in a straight line to 0."""
+    warm_up: int = option(0, _count, 0)
+    """Steps over which the learning rate first rises from 0, while a new critic catches up."""
+    entropy: float = option(0.01, number, 100)
+    """The entropy bonus. It falls in a straight line to 0."""
+    gamma: float = option(0.5, number, 1)
+    """The discount."""
+    gae_lambda: float = option(0.8, number, 1)
+    """GAE's lambda."""
+    clip_range: float = option(0.2, number, 1)
+    """PPO's clip range."""
+    value_weight: float = option(0.5, number, 100)
+    """The weight of the loss of the network's own critic."""
+    critic: str = option("network", one_of, ("network", "fleet"))
+    """network, or fleet for a critic that sees the hidden ships and takes luck out."""
+    focus: float = option(1.0, number, 1)
+    """The share of each rollout that is learnt from. Steps are drawn by their gradient's size, and weighted back."""
+    validation_games: int = option(1000, _count, 0, 10**7)
+    """Games in each validation. With 0, the last weights are kept."""
+    validate_every: int = option(250_000, _count, 1)
+    """Steps between validations."""
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _WHOLE_NUMBERS.items():
-            value = getattr(self, name)
-            if isinstance(value, float) and value.is_integer():  # TOML reads 1e6 as a float
-                value = int(value)
-            object.__setattr__(self, name, whole_number(name, value, low, high))
-        for name, most in _NUMBERS.items():
-            value = getattr(self, name)
-            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
-                raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}")
+        check_options(self)
         NetworkShape(self.channels, self.blocks, self.design)
         make_payoff(self.rules, self.reward)
-        self._check_partners()
-        if one_of("critic", self.critic, CRITICS) == "fleet" and self.rules.is_rangefinder:
-            raise ValueError('critic="fleet" needs a fleet, and Rangefinder has none')
+        opponent_in(self.rules, self.pool or self.snapshots or self.opponent)
+        if self.critic == "fleet" and self.rules.is_rangefinder:
+            raise UserError('critic="fleet" needs a fleet, and Rangefinder has none')
         if not isinstance(self.device, str) or not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
-            raise ValueError(f"device must be auto, cpu, mps, cuda or cuda:N, not {self.device!r}")
+            raise UserError(f"device must be auto, cpu, mps, cuda or cuda:N, not {self.device!r}")
         if not self.focus:
-            raise ValueError("focus must be above 0, as it is the share of each rollout that is learnt from")
+            raise UserError("focus must be above 0, as it is the share of each rollout that is learnt from")
         if self.validation_games == 1:
-            raise ValueError("validation_games must be 0, or at least 2 to give an interval")
+            raise UserError("validation_games must be 0, or at least 2 to give an interval")
         if self.rollout % self.minibatch:
-            raise ValueError(f"minibatch ({self.minibatch}) must divide envs × rollout_steps ({self.rollout})")
-
-    def _check_partners(self) -> None:
-        if not isinstance(self.teacher, str) or not isinstance(self.opponent, str | None):
-            raise ValueError("teacher and opponent must each be an agent's name, folder or file")
-        if not isinstance(self.start, str | None):
-            raise ValueError(f"start must be ppo or a saved agent's folder, not {self.start!r}")
-        if not isinstance(self.pool, list | tuple) or not all(isinstance(name, str) for name in self.pool):
-            raise ValueError(f'pool must be a list of agents, such as ["salvo-medium", "ppo"], not {self.pool!r}')
-        object.__setattr__(self, "pool", tuple(self.pool))
-        object.__setattr__(self, "start", self.start or None)  # neither TOML nor a flag can say None
-        refuse_opponent(self.rules, self.pool or self.snapshots or self.opponent)
+            raise UserError(f"minibatch ({self.minibatch}) must divide envs × rollout_steps ({self.rollout})")
 
     @property
     def shape(self) -> NetworkShape:
@@ -135,6 +160,7 @@ class Recipe:
         return math.ceil(steps / self.rollout) * self.rollout
 
     def to_dict(self) -> dict[str, Any]:
+        """As a card and a checkpoint hold it."""
         return asdict(self) | {"rules": self.rules.to_dict(), "pool": list(self.pool)}
 
     @classmethod
@@ -143,48 +169,30 @@ class Recipe:
         return cls(**options)
 
 
-_WHOLE_NUMBERS = {
-    "seed": (0, 2**32 - 1),
-    "threads": (1, 1024),
-    "imitation_steps": (0, None),
-    "steps": (0, None),
-    "envs": (1, MAX_ENVS),
-    "rollout_steps": (1, 2**16),
-    "epochs": (1, None),
-    "minibatch": (2, None),
-    "warm_up": (0, None),
-    "snapshots": (0, 16),
-    "snapshot_every": (1, None),
-    "validation_games": (0, 10**7),
-    "validate_every": (1, None),
-}
-_NUMBERS = {
-    **dict.fromkeys(("imitation_learning_rate", "learning_rate", "gamma", "gae_lambda", "clip_range", "focus"), 1),
-    **dict.fromkeys(("entropy", "value_weight"), 100),
-}
 _KEYS = tuple(field.name for field in fields(Recipe))
 
 
 def load_recipe(source: str | os.PathLike[str] = "hunt", **overrides: Any) -> Recipe:
-    """A built-in recipe by name, or a TOML file. An override of `rules` is a dict of the rules to change."""
+    """Read a recipe.
+
+    Args:
+        source: A built-in recipe's name, such as "demo", or a TOML file.
+        **overrides: Any fields of `Recipe`. `rules` is a dict of the rules to change.
+    """
     path = _BUILT_IN / f"{source}.toml" if source in RECIPE_NAMES else Path(source).expanduser()
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
-            raise ValueError(f"there is no recipe file at {path}")
-        raise ValueError(f"{unknown('recipe', str(source), RECIPE_NAMES)}, or name a TOML file")
-    try:
-        options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            raise UserError(f"there is no recipe file at {path}")
+        raise UserError(f"{unknown('recipe', str(source), RECIPE_NAMES)}, or name a TOML file")
+    with prefixing_errors(path):
+        options = tomllib.loads(decode(path.read_bytes()))
         only_known("recipe key", options, _KEYS)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text, as TOML must be") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
     only_known("recipe key", overrides, _KEYS)
     rules = [each.get("rules", {}) for each in (options, overrides)]
     rules = [each.to_dict() if isinstance(each, Rules) else each for each in rules]
     if not all(isinstance(each, dict) for each in rules):
-        raise ValueError('rules must be a table, such as [rules] with game = "duel" under it')
+        raise UserError('rules must be a table, such as [rules] with game = "duel" under it')
     options |= overrides
     if options.get("start") and (reshaped := [key for key in ("design", "channels", "blocks") if key in overrides]):
-        raise ValueError(f"{reshaped[0]} cannot be set, as the network takes its shape from {options['start']}")
+        raise UserError(f"{reshaped[0]} cannot be set, as the network takes its shape from {options['start']}")
     return Recipe.from_dict(options | {"rules": rules[0] | rules[1]})

@@ -9,17 +9,24 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from battleship_env import ENV_IDS, BattleshipVectorEnv
+from battleship_env import ENV_IDS, BattleshipVectorEnv, UserError
 from battleship_env.arrays import Array
 
 
 def make_sb3_env(
     env_id: str = ENV_IDS["hunt"], n_envs: int = 1, seed: int | None = None, **options: Any
 ) -> "Sb3VecEnv":
-    """Many games for SB3 and sb3-contrib. `options` are those of `gym.make`; row `i` is seeded with `seed + i`."""
+    """Many games as one `VecEnv`, for SB3 and sb3-contrib. It has `rules`, and gives masks to `MaskablePPO`.
+
+    Args:
+        env_id: One of `battleship_env.ENV_IDS`.
+        n_envs: The number of games. Observations are `(n_envs, planes, height, width)`.
+        seed: Row `i` is seeded with `seed + i`.
+        **options: Those of `gym.make_vec`.
+    """
     games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
     if not isinstance(games, BattleshipVectorEnv):
-        raise ValueError(f"make_sb3_env takes a Battleship env id, not {env_id!r}")
+        raise UserError(f"make_sb3_env takes a Battleship env id, not {env_id!r}")
     env = Sb3VecEnv(games)
     if seed is not None:
         env.seed(seed)

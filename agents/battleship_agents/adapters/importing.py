@@ -15,7 +15,9 @@ from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from battleship_env import UserError
 
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REFERENCE = re.compile(rf"(?P<source>.+\.py|{_DOTTED}):(?P<attribute>{_DOTTED})")
@@ -26,19 +28,19 @@ class Reference(NamedTuple):
     attribute: str
     folder: Path  # in which the source is looked for first
 
-    def load(self) -> object:
+    def load(self) -> Any:
         file = self._file()
         try:
             with _first_on_path(self.home):
                 module = _import_file(file) if file else importlib.import_module(self.source)
         except (Exception, SystemExit) as error:
-            raise ValueError(f"{self.source} cannot be imported: {explain(error)}") from error
+            raise UserError(f"{self.source} cannot be imported: {explain(error)}") from error
         try:
             return functools.reduce(getattr, self.attribute.split("."), module)
         except AttributeError:
             close = get_close_matches(self.attribute, dir(module), n=1)
             hint = f" (did you mean {close[0]!r}?)" if close else ""
-            raise ValueError(f"{self.source} has no attribute {self.attribute!r}{hint}") from None
+            raise UserError(f"{self.source} has no attribute {self.attribute!r}{hint}") from None
 
     @property
     def home(self) -> Path:
@@ -53,7 +55,7 @@ class Reference(NamedTuple):
         """A module in the folder counts as a file, so it is found even if one of that name is already imported."""
         file = self.folder / (Path(self.source).expanduser() if self._is_path else f"{self.source}.py")
         if self._is_path and not file.is_file():
-            raise ValueError(f"there is no Python file at {self.source}")
+            raise UserError(f"there is no Python file at {self.source}")
         return file.resolve() if file.is_file() else None
 
 
@@ -98,7 +100,6 @@ def _import_file(file: Path) -> ModuleType:
 
 
 _CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")  # their tracebacks have no folder to judge by
-_LIBRARY_FOLDERS = {"site-packages", "dist-packages", "battleship_env", "battleship_agents", "battleship_train"}
 _LONGEST_MESSAGE = 300
 
 
@@ -106,9 +107,15 @@ _LONGEST_MESSAGE = 300
 def is_users_file(file: str) -> bool:
     """Not Python's own, ours, or an installed package's."""
     path = Path(file)
-    if file.startswith("<frozen") or path.suffix in _CYTHON_SUFFIXES or _LIBRARY_FOLDERS & set(path.parts):
+    if (
+        file.startswith("<frozen")
+        or path.suffix in _CYTHON_SUFFIXES
+        or {"site-packages", "dist-packages"} & {*path.parts}
+    ):
         return False
-    return not path.is_relative_to(sysconfig.get_path("stdlib"))
+    ours = [importlib.util.find_spec(f"battleship_{part}") for part in ("env", "agents", "train")]
+    folders = [sysconfig.get_path("stdlib"), *(os.path.dirname(spec.origin or "") for spec in ours if spec)]
+    return not any(map(path.is_relative_to, folders))
 
 
 def explain(error: BaseException) -> str:
@@ -118,7 +125,7 @@ def explain(error: BaseException) -> str:
     message = " ".join(traceback.format_exception_only(error)[0 if not isinstance(error, SyntaxError) else -1].split())
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno or 0))
-    if not places and isinstance(error, ValueError):  # as from our own checks, whose message is the whole story
+    if not places and isinstance(error, UserError):  # its message is the whole story
         message = message.partition(": ")[2] or message
     message = message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE)
     where = f" ({Path(places[-1][0]).name}, line {places[-1][1]})" if places else ""

@@ -12,8 +12,9 @@ import numpy as np
 
 from battleship_agents.adapters.importing import explain, parse_reference
 from battleship_agents.neural.card import read_card
-from battleship_agents.registry import RANGEFINDERS, make_agent, saved_agent_folder
-from battleship_env import Agent, Rules
+from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_agent_folder
+from battleship_env import GAMES, Agent, Rules, UserError
+from battleship_env.agent import UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
 
@@ -25,30 +26,44 @@ class Sb3Model(Protocol):
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Sb3Model | Callable[..., Any]
 
 
-def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False) -> Agent:
-    """An agent from anything that `evaluate` takes."""
+def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed: int | None = None) -> Agent:
+    """An agent from anything that names or is a policy. Every command and function resolves its players here.
+
+    Args:
+        agent: What `make_agent` takes; "module:attribute" or "file.py:attribute"; an `Agent` or its class;
+            a function of one observation and one mask; or an SB3 model or the path of its zip.
+        rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
+        allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+        seed: As in `make_agent`.
+    """
     name, policy = agent_name(agent), _opened(agent, allow_pickle)
     if isinstance(policy, str | os.PathLike):
-        return make_agent(policy, rules)
+        return make_agent(policy, rules, seed)
+    require_understood(name, getattr(policy, "understands", None), rules)
     if inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"]):
         policy = _made(name, policy, rules)
+        require_understood(name, getattr(policy, "understands", None), rules)
     if _can_act(policy):
+        own = getattr(policy, "rules", rules) if is_built_in(policy) else rules
+        if (own.observation_shape, own.action_count) != (rules.observation_shape, rules.action_count):
+            raise UnsuitedRulesError(f"{name} was made for rules with other observations")
         return policy
     if _is_sb3(policy):
         from battleship_agents.adapters.sb3 import sb3_agent
 
         return sb3_agent(name, policy, rules)
     if not callable(policy):
-        raise ValueError(
+        raise UserError(
             "an agent must be a name or have an act(observations, masks) method, or be a function of an observation "
             f"and a mask or an SB3 model, and {name} is {reprlib.repr(policy)}"
         )
     if not _accepts(policy, None, None):
-        raise ValueError(f"{name} must take an observation and a mask, and it takes {inspect.signature(policy)}")
+        raise UserError(f"{name} must take an observation and a mask, and it takes {inspect.signature(policy)}")
     return FunctionAgent(policy)
 
 
 def agent_name(agent: AgentLike) -> str:
+    """What results call it."""
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent)
     if inspect.isclass(agent) and not isinstance(getattr(agent, "name", None), str):
@@ -59,8 +74,9 @@ def agent_name(agent: AgentLike) -> str:
 def own_rules(agent: AgentLike) -> Rules | None:
     """The rules that a built-in or saved agent, or an object, was made for, if it says."""
     if isinstance(agent, str | os.PathLike):
-        if agent in RANGEFINDERS:
-            return Rules(game="rangefinder")
+        if agent in AGENT_NAMES:
+            games = [game for game in GAMES if game in BUILT_IN[str(agent)].understands]
+            return Rules(game=games[0]) if len(games) == 1 else None
         folder = saved_agent_folder(agent)
         return read_card(folder).rules if folder else None
     if _is_sb3(agent):
@@ -81,18 +97,18 @@ def _opened(agent: AgentLike, allow_pickle: bool) -> Any:
     if reference := parse_reference(agent):
         policy = reference.load()
         if isinstance(policy, str | os.PathLike):
-            raise ValueError(f"{agent} is a name or a path, not a policy: give that itself")
+            raise UserError(f"{agent} is a name or a path, not a policy: give that itself")
         return policy
     if not isinstance(agent, str | os.PathLike) or (path := Path(agent).expanduser()).is_dir():
         return agent
     if path.suffix == ".py" and isinstance(agent, str):
-        raise ValueError(f"say which policy in {agent} to play, as in {agent}:my_policy")
+        raise UserError(f"say which policy in {agent} to play, as in {agent}:my_policy")
     if path.suffix.lower() != ".zip":
         return agent
     if not path.is_file():
-        raise ValueError(f"there is no saved agent at {path}")
+        raise UserError(f"there is no saved agent at {path}")
     if allow_pickle is not True:
-        raise ValueError(
+        raise UserError(
             f"{path} is not a saved agent of ours, and loading a Stable-Baselines3 zip can run any code: "
             "if you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
         )
@@ -108,7 +124,7 @@ def _made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
             return maker(rules=rules)
         return maker()
     except (Exception, SystemExit) as error:
-        raise ValueError(f"{name} cannot be made: {explain(error)}") from error
+        raise UserError(f"{name} cannot be made: {explain(error)}") from error
 
 
 def _can_act(policy: object) -> bool:
@@ -154,5 +170,5 @@ class FunctionAgent:
         action = np.asarray(answer)
         if action.shape or action.dtype.kind not in "iu":
             shown = f"{action.dtype} of shape {action.shape}" if action.shape else reprlib.repr(answer)
-            raise ValueError(f"an action must be one whole number, not {shown}")
+            raise UserError(f"an action must be one whole number, not {shown}")
         return int(action.astype(np.int64))

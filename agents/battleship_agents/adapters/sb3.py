@@ -14,11 +14,10 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from battleship_agents.adapters.importing import explain
-from battleship_agents.registry import UnsuitedRulesError
-from battleship_env import Agent, BattleshipEnv, Rules
-from battleship_env.agent import checked_batch
+from battleship_env import Agent, BattleshipEnv, Rules, UserError
+from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
-from battleship_env.observations import observation_space, with_mask
+from battleship_env.env import observation_space, with_mask
 from battleship_env.wrappers import LastResult
 
 Model = BaseAlgorithm | BasePolicy
@@ -98,7 +97,7 @@ class Sb3Agent:
         return self._policy.predict(shown, deterministic=True, **options)
 
 
-class Sb3AgentWithMemory(Sb3Agent):
+class Sb3AgentWithMemory(RowAgent, Sb3Agent):
     """For a recurrent policy, or one that sees `LastResult`. Each row's memory moves on only when it is to move."""
 
     def __init__(self, model: Model, rules: Rules, form: Form) -> None:
@@ -112,9 +111,6 @@ class Sb3AgentWithMemory(Sb3Agent):
             self._states.pop(row, None)
         if self._last_results is not None:
             self._last_results.forget(rows)
-
-    def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        return self.act_in_rows(np.arange(len(np.asarray(masks))), observations, masks)
 
     def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
         planes, masks = checked_batch(self.rules, observations, masks)
@@ -156,12 +152,12 @@ def load_policy(file: Path) -> BasePolicy:
     try:
         fields, weights, _ = load_from_zip_file(file, device="cpu")
         if not fields or "policy_class" not in fields:
-            raise ValueError("it names no policy")
+            raise UserError("it names no policy")
         spaces = fields["observation_space"], fields["action_space"]
         policy: BasePolicy = fields["policy_class"](*spaces, lambda _: 0.0, **fields["policy_kwargs"])
         policy.load_state_dict(weights["policy"])  # type: ignore[arg-type]
     except (Exception, SystemExit) as error:
-        raise ValueError(f"{file} cannot be loaded as a Stable-Baselines3 model: {explain(error)}") from error
+        raise UserError(f"{file} cannot be loaded as a Stable-Baselines3 model: {explain(error)}") from error
     return policy
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from battleship_agents.tables.plan import BLANK, FiringPlan
 from battleship_env import Rules
-from battleship_env.agent import KernelAgent
+from battleship_env.agent import BOARD_RULES, OCEAN_RULES, KernelAgent, built_in
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.geometry import neighbour
 from battleship_env.engine.spec import ABSENT
@@ -13,8 +13,11 @@ from battleship_env.salvo_ai.knowledge import read_shots
 from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, random_shot, start_move
 
 
+@built_in
 class RandomAgent(KernelAgent):
     """Fires at any cell not fired at."""
+
+    understands = (*BOARD_RULES, *OCEAN_RULES)
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
@@ -31,8 +34,11 @@ def _fire_at_random(spec: Record, scratch: Record, views: Array, masks: Array, s
         actions[row] = random_shot(spec, scratch, masks[row])
 
 
+@built_in
 class LineRoutineAgent(KernelAgent):
     """Only fires. Once its table runs out, it hunts at random."""
+
+    understands = BOARD_RULES
 
     def __init__(self, rules: Rules, plan: FiringPlan, seed: int | None = None) -> None:
         super().__init__(rules, seed)

@@ -1,1 +1,79 @@
 """What a Hunt policy does wrong, judged shot by shot against the posterior."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from battleship_agents.adapters.resolver import AgentLike
+from battleship_agents.diagnosis.findings import Diagnosis
+from battleship_agents.diagnosis.review import GameReview, review_game
+from battleship_agents.evaluation.api import choose_rules, make_trial
+from battleship_agents.evaluation.players import make_pairing, make_player
+from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.evaluation.runner import Progress, Runner
+from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
+from battleship_agents.odds.cache import OddsCache
+from battleship_agents.parallel.workers import WorkerConfig
+from battleship_env import Rules, UserError
+from battleship_env.checks import whole_number
+
+# Without a number of games, reviewing stops between these two once the work is spent.
+FEWEST_GAMES, MOST_GAMES = 3, 200
+_WORK = 7 * 10**8
+_MOST_ASKED = 100_000  # every shot is kept in memory
+_PROGRESS_STEPS = 1000
+
+
+def diagnose(
+    agent: AgentLike,
+    rules: Rules | None = None,
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+    allow_pickle: bool = False,
+    move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    **rule_changes: Any,
+) -> Diagnosis:
+    """Play a policy in Hunt, and set each shot against the likeliest cell. Arguments are as in `evaluate`.
+
+    Args:
+        games: How many to review. By default 200, or fewer where the odds are slow to count.
+    """
+    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
+    if not can_diagnose(rules):
+        raise UserError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")
+    played = MOST_GAMES if games is None else whole_number("games", games, 1, _MOST_ASKED)
+    trial = replace(make_trial(rules, played, seed, None), recorded=played)
+    pairing = make_pairing(trial, make_player(agent, rules, allow_pickle), None)
+    (result,) = Runner(WorkerConfig(), move_timeout, progress).measure([pairing])
+    assert isinstance(result, Evaluation)  # Hunt has no opponent that could fail
+    return diagnose_results([result], OddsCache(rules), games, progress)[0]
+
+
+def can_diagnose(rules: Rules) -> bool:
+    return rules.game == "hunt"
+
+
+def diagnose_results(
+    results: Sequence[Evaluation], odds_cache: OddsCache, games: int | None, progress: Progress | None, share: float = 1
+) -> list[Diagnosis]:
+    """From the first recorded games of one trial, the same ones for every agent. `share` is of the usual work."""
+    records = [result.recorded_games() for result in results]
+    most = min(games or MOST_GAMES, *map(len, records))
+    faults = [{fault.game: fault.reason for fault in result.faults} for result in results]
+    reviews: list[list[GameReview]] = [[] for _ in results]
+    for game in range(most):
+        for number, result in enumerate(results):
+            turns, fault = int(result.turns[game]), faults[number].get(game)
+            reviews[number].append(review_game(records[number][game], turns, fault, odds_cache))
+        spent = 0 if games else min(odds_cache.work / (share * _WORK), (game + 1) / FEWEST_GAMES)
+        done = min(max((game + 1) / most, spent), 1)
+        if progress is not None:
+            progress(
+                "Counting the odds", *((game + 1, most) if games else (int(done * _PROGRESS_STEPS), _PROGRESS_STEPS))
+            )
+        if done == 1:
+            break
+    trial = replace(results[0].trial, games=len(reviews[0]))
+    return [Diagnosis.of(result.agent, trial, each) for result, each in zip(results, reviews, strict=True)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.diagnosis.review import PHASES, GameReview, Shot
+from battleship_agents.evaluation.results import as_text
 from battleship_agents.evaluation.trial import Trial
 from battleship_agents.statistics import Estimate, mean_of
 from battleship_env.arrays import Array
@@ -61,11 +62,18 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """One agent's shots, each set against the likeliest cell. Intervals take games, not shots, as independent."""
+    """One agent's shots, each set against the likeliest cell. Intervals take games, not shots, as independent.
+
+    Attributes:
+        reviews: Each game, shot by shot.
+        hunting: Figures for the shots fired with no ship to finish: `shots`, `given_up`, `best_shot_rate` and others.
+        finishing: The same for the other shots.
+        overall: The same for all shots.
+    """
 
     agent: str
     trial: Trial
-    reviews: list[GameReview] = field(repr=False)  # by game
+    reviews: list[GameReview] = field(repr=False)
     hunting: Tally
     finishing: Tally
     overall: Tally
@@ -114,13 +122,13 @@ class Diagnosis:
         return paths
 
     def to_dict(self, worst: int = DEFAULT_WORST, by: str = "turns") -> dict[str, Any]:
+        """What `--json` prints, with that many `worst_games`."""
         return {
             "format": FORMAT,
             **self.trial.to_dict(),
             "format_version": FORMAT_VERSION,
             "agent": self.agent,
-            "mean_turns": self.turns.value,
-            "mean_turns_interval": self.turns.interval(),
+            **self.turns.figures("mean_turns"),
             "hunting": self.hunting.to_dict(),
             "finishing": self.finishing.to_dict(),
             "overall": self.overall.to_dict(),
@@ -132,9 +140,7 @@ class Diagnosis:
         }
 
     def __str__(self) -> str:
-        from battleship_agents.reporting.terminal import as_text, diagnosis_table
-
-        return as_text(diagnosis_table(self, self.worst_games()))
+        return as_text(self)
 
 
 def _per_shot(totals: Array, shots: Array) -> Estimate | None:

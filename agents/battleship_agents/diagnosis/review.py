@@ -13,6 +13,7 @@ from battleship_env import Replay, Rules
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.engine.state import AGENT
+from battleship_env.observations import by_plane
 
 PHASES = HUNTING, FINISHING = "hunting", "finishing"
 
@@ -94,12 +95,13 @@ def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache:
     for move, action in enumerate(replay.actions, 1):
         if (side := batch.to_move()) == AGENT:
             before = view.copy()
-            if not mask[action] or action < rules.cells:
-                picks.append((move, action if mask[action] else None))
+            kind, cell, *_ = rules.action_parts(action)
+            if not mask[action] or kind == "fire":
+                picks.append((move, cell if mask[action] else None))
             else:
-                pings += rules.action_parts(action).kind == "sonar"
+                pings += kind == "sonar"
         batch.move(side, np.array([action], np.int64))
-        if picks and batch.games.players["ended_turn"][0, AGENT]:
+        if picks and not batch.games.players["picks_left"][0, AGENT]:
             shots += _judge_turn(picks, before, odds_cache) if has_odds(rules, before) else []
             picks = []
     return GameReview(turns, fault, pings, sorted(shots), rules, record)
@@ -114,7 +116,7 @@ def _judge_turn(picks: list[tuple[int, int | None]], view: Array, odds_cache: Od
 
     The other picks are set against the best cells that were passed over.
     """
-    planes = dict(zip(odds_cache.rules.planes, view != 0, strict=True))
+    planes = by_plane(odds_cache.rules.planes, view != 0)
     odds, exact = odds_cache.odds(view)
     open_cells = np.flatnonzero(~(planes["miss"] | planes["hit"]))
     picked = np.zeros(len(odds), np.bool_)

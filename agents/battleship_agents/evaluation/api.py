@@ -8,17 +8,18 @@ from typing import Any
 
 from battleship_agents.adapters.resolver import AgentLike, agent_name, policy_rules
 from battleship_agents.evaluation.entrants import Agents, Entrants, Lineup, some_reasons
-from battleship_agents.evaluation.players import Pairing, make_pairing, make_player
+from battleship_agents.evaluation.players import make_pairing, make_player, make_rival
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, competition_rules, published_results
 from battleship_agents.evaluation.runner import OpponentFaultError, Progress, Runner
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.evaluation.trial import MAX_SEED, Trial
 from battleship_agents.parallel.workers import WorkerConfig
-from battleship_agents.registry import UnsuitedRulesError
-from battleship_env import Agent, Rules
-from battleship_env.batch.opponent import DEFAULT_OPPONENT, refuse_opponent
+from battleship_env import Rules, UserError
+from battleship_env.agent import UnsuitedRulesError
+from battleship_env.batch.opponent import opponent_in
 from battleship_env.checks import whole_number
+from battleship_env.rules import checked_rules
 
 DEFAULT_GAMES = 10_000
 MAX_GAMES = 10**8
@@ -39,35 +40,28 @@ def evaluate(
     executor: Executor | None = None,
     **rule_changes: Any,
 ) -> Evaluation:
-    """Play a policy on the fleets of `seed`.
+    """Play one policy on the evaluation fleets.
 
-    It is a built-in name, a path, "module:attribute", an agent or its class, a function of one observation and mask,
-    or an SB3 model. An SB3 zip can run code, so it needs `allow_pickle`.
-    The rules default to the policy's own, or else to Hunt's; other keywords change single rules.
-    In a duel the agent opens the even games, and the opponent defaults to `salvo-hard`.
+    A game in which the policy fails scores the worst and is listed in `faults`; under `illegal="raise"` it raises.
 
-    A game in which the policy fails, or takes over `move_timeout` seconds to answer, scores the worst and is listed
-    in `faults`; under `illegal="raise"` it raises instead. One of `workers` (local processes), `scheduler` (a Dask
-    address) and `executor` shares out the games, and changes no figure.
+    Args:
+        agent: Anything that `as_agent` takes.
+        rules: By default the policy's own, or else Hunt's.
+        games: How many to play. In a duel the agent opens the even ones.
+        seed: Which set of evaluation fleets.
+        opponent: In a duel, anything that `as_agent` takes. The default is "salvo-hard".
+        progress: Called with an agent's name, its games done and its games in all.
+        allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+        move_timeout: Seconds that a policy may take to answer, or 0 for no limit.
+        workers: Local processes to share the games among. Like the next two, it changes no figure.
+        scheduler: A Dask scheduler's address, to use its workers instead.
+        executor: Any `concurrent.futures.Executor`, to use that instead.
+        **rule_changes: Single rules to change, such as `height=8`.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     trial = make_trial(choose_rules([agent], rules, rule_changes, allow_pickle), games, seed, opponent)
     player = make_player(agent, trial.rules, allow_pickle)
-    rival = None if opponent is None else make_player(opponent, trial.rules, allow_pickle)
-    return _measure(runner, make_pairing(trial, player, rival))
-
-
-def play_trial(
-    name: str, agent: Agent, trial: Trial, opponent: str | Agent | None, progress: Progress | None
-) -> Evaluation:
-    """`evaluate` for an agent and a trial that are already made."""
-    rival = None if opponent is None else make_player(opponent, trial.rules)
-    pairing = make_pairing(trial, make_player(agent, trial.rules, name=name), rival)
-    return _measure(Runner(WorkerConfig(None, None, None), None, progress), pairing)
-
-
-def _measure(runner: Runner, pairing: Pairing) -> Evaluation:
-    (outcome,) = runner.measure([pairing])
+    (outcome,) = runner.measure([make_pairing(trial, player, make_rival(opponent, trial.rules, allow_pickle))])
     if isinstance(outcome, OpponentFaultError):
         raise outcome
     return outcome
@@ -78,14 +72,11 @@ def choose_rules(
 ) -> Rules:
     if rules is None:
         rules = next(filter(None, (policy_rules(agent, allow_pickle) for agent in agents)), None) or Rules()
-    if not isinstance(rules, Rules):
-        raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
-    return rules.changed(**changes)
+    return checked_rules(rules).changed(**changes)
 
 
 def make_trial(rules: Rules, games: int, seed: int, opponent: AgentLike | None) -> Trial:
-    refuse_opponent(rules, opponent)
-    name = agent_name(DEFAULT_OPPONENT if opponent is None else opponent) if rules.is_duel else None
+    name = None if (opponent := opponent_in(rules, opponent)) is None else agent_name(opponent)
     return Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
 
 
@@ -109,25 +100,27 @@ def compare(
     executor: Executor | None = None,
     **rule_changes: Any,
 ) -> Comparison:
-    """`evaluate` for a list of agents, or a dict of them by name.
+    """Rank several policies on the same fleets. The other arguments are those of `evaluate`.
 
-    With no agents, or with `baselines`, every built-in agent that can play the rules, and quickly, takes part.
-    A folder that is not a saved agent's stands for the entries in it. Those that cannot play go in `skipped`.
-    `competition` plays by the competition's rules and adds its published figures.
+    Args:
+        agents: A list of policies, or a dict of them by name. A folder that is not a saved agent's stands for the
+            entries in it, and those that cannot play go in `skipped`.
+        baselines: Whether to add every built-in agent that can play the rules quickly, as an empty `agents` does.
+        competition: Whether to play by the competition's rules, and add its published figures.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle)
     if competition:
         asked = choose_rules([], rules or competition_rules(), rule_changes)
         if differences := asked.differences(competition_rules()):
-            raise ValueError(f"the competition has its own rules, so {', '.join(differences)} cannot be changed")
+            raise UserError(f"the competition has its own rules, so {', '.join(differences)} cannot be changed")
         rules = asked
     trial = make_trial(choose_rules(entrants.named.values(), rules, rule_changes, allow_pickle), games, seed, opponent)
-    rival = None if opponent is None else make_player(opponent, trial.rules, allow_pickle)
-    field = entrants.field(trial.rules)
-    _require_a_player([field])
-    outcomes = runner.measure([make_pairing(trial, player, rival) for player in field.players])
-    comparison = _ranked(trial, field, outcomes)
+    rival = make_rival(opponent, trial.rules, allow_pickle)
+    lineup = entrants.lineup(trial.rules)
+    _require_a_player(lineup)
+    outcomes = runner.measure([make_pairing(trial, player, rival) for player in lineup.players])
+    comparison = _ranked(trial, lineup, outcomes)
     if not comparison.results:
         raise OpponentFaultError(str(outcomes[0]))
     if competition:
@@ -152,32 +145,34 @@ def compare_all_games(
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle)
     trials = {name: make_trial(Rules(**rules), games, seed, None) for name, rules in STANDARD_GAMES.items()}
-    fields = {name: entrants.field(trial.rules, named_may_sit_out=True) for name, trial in trials.items()}
+    lineups = {name: entrants.lineup(trial.rules, named_may_sit_out=True) for name, trial in trials.items()}
     for name in entrants.named:
-        if all(name in field.skipped for field in fields.values()):
-            raise UnsuitedRulesError(fields["hunt"].skipped[name])
-    _require_a_player(list(fields.values()))
-    pairings = [make_pairing(trials[name], player, None) for name, field in fields.items() for player in field.players]
+        if all(name in lineup.skipped for lineup in lineups.values()):
+            raise UnsuitedRulesError(lineups["hunt"].skipped[name])
+    _require_a_player(*lineups.values())
+    rivals = {name: make_rival(None, trial.rules) for name, trial in trials.items()}
+    pairings = [make_pairing(trials[name], each, rivals[name]) for name in lineups for each in lineups[name].players]
     outcomes = iter(runner.measure(pairings))
     return {
-        name: _ranked(trials[name], field, [next(outcomes) for _ in field.players]) for name, field in fields.items()
+        name: _ranked(trials[name], lineup, [next(outcomes) for _ in lineup.players])
+        for name, lineup in lineups.items()
     }
 
 
-def _require_a_player(fields: list[Lineup]) -> None:
-    if not any(field.players for field in fields):
-        raise ValueError(f"no entry can play: {some_reasons(fields[0].skipped)}")
+def _require_a_player(*lineups: Lineup) -> None:
+    if not any(lineup.players for lineup in lineups):
+        raise UserError(f"no entry can play: {some_reasons(lineups[0].skipped)}")
 
 
-def _ranked(trial: Trial, field: Lineup, outcomes: list[Evaluation | OpponentFaultError]) -> Comparison:
+def _ranked(trial: Trial, lineup: Lineup, outcomes: list[Evaluation | OpponentFaultError]) -> Comparison:
     results = [outcome for outcome in outcomes if isinstance(outcome, Evaluation)]
-    results.sort(key=lambda result: result.score.value, reverse=trial.rules.is_duel)
+    results.sort(key=lambda result: -trial.metric.sign * result.score.value)
     spoilt = {
         player.name: str(outcome)
-        for player, outcome in zip(field.players, outcomes, strict=True)
+        for player, outcome in zip(lineup.players, outcomes, strict=True)
         if isinstance(outcome, OpponentFaultError)
     }
-    return Comparison(trial, results, field.skipped | spoilt)
+    return Comparison(trial, results, lineup.skipped | spoilt)
 
 
 def round_robin(
@@ -205,12 +200,11 @@ def round_robin(
         own = (policy_rules(agent, allow_pickle) for agent in entrants.named.values())
         rules = next((each for each in own if each and each.is_duel), Rules(game="duel"))
     trial = make_trial(choose_rules([], rules, rule_changes), games, seed, None)
-    if not trial.rules.is_duel:
-        raise ValueError(f"a round robin needs a duel: {trial.rules.game.title()} is played alone")
-    players, skipped = entrants.field(trial.rules)
+    trial.rules.require_duel("a round robin")
+    players, skipped = entrants.lineup(trial.rules)
     if len(players) < 2:
         reasons = f" ({some_reasons(skipped)})" if skipped else ""
-        raise ValueError(f"a round robin needs two agents or more that can play, and has {len(players)}{reasons}")
+        raise UserError(f"a round robin needs two agents or more that can play, and has {len(players)}{reasons}")
     pairings = [
         make_pairing(replace(trial, opponent=rival.name), player, rival)
         for player, rival in itertools.combinations(players, 2)

@@ -1,4 +1,4 @@
-"""Who takes part: the agents named, the entries in folders, and the built-in agents."""
+"""Who takes part: the agents named, the built-in ones, and the entries in a competition's folders."""
 
 import itertools
 import os
@@ -9,9 +9,10 @@ from typing import NamedTuple, TypeAlias
 from battleship_agents.adapters.resolver import AgentLike, agent_name
 from battleship_agents.evaluation.players import Player, make_player
 from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE
-from battleship_agents.registry import AGENT_NAMES, UnsuitedRulesError, is_slow, names_for
+from battleship_agents.registry import AGENT_NAMES, is_slow, names_for
 from battleship_agents.tables.chain import is_chain, tables_used
-from battleship_env import MissingExtraError, Rules
+from battleship_env import MissingExtraError, Rules, UserError
+from battleship_env.agent import UnsuitedRulesError
 
 Agents: TypeAlias = Iterable[AgentLike] | Mapping[str, AgentLike]
 _REASONS_SHOWN = 5
@@ -29,22 +30,22 @@ class Entrants:
         self.named, self._entries = _with_folders_opened(_by_name(agents))
         self._baselines, self._allow_pickle = baselines or not (self.named or self._entries), allow_pickle
 
-    def field(self, rules: Rules, named_may_sit_out: bool = False) -> Lineup:
-        field = Lineup([], {})
+    def lineup(self, rules: Rules, named_may_sit_out: bool = False) -> Lineup:
+        lineup = Lineup([], {})
         built_in: dict[str, AgentLike] = {name: name for name in names_for(rules) if self._baselines}
         for name, entrant in (built_in | self.named | self._entries).items():
             if name not in self.named and is_slow(name, rules):
-                field.skipped[name] = f"{name} is slow under these rules, so it plays only if it is named"
+                lineup.skipped[name] = f"{name} is slow under these rules, so it plays only if it is named"
                 continue
             try:
-                field.players.append(self._player(name, entrant, rules))
+                lineup.players.append(self._player(name, entrant, rules))
             except (ValueError, OSError, MissingExtraError) as error:
                 is_required = name in self.named and not named_may_sit_out
                 may_sit_out = not is_required and isinstance(error, UnsuitedRulesError | MissingExtraError)
                 if not may_sit_out and name not in self._entries:
                     raise
-                field.skipped[name] = printable(str(error))
-        return field
+                lineup.skipped[name] = printable(str(error))
+        return lineup
 
     def _player(self, name: str, entrant: AgentLike, rules: Rules) -> Player:
         if name in self._entries and isinstance(entrant, Path):
@@ -113,9 +114,9 @@ def find_entries(folder: Path) -> list[Path]:
     """Whatever was handed in, readable or not, but for litter and the tables that a chain uses."""
     found = list(itertools.islice(_walk(folder, set()), MAX_ENTRIES + 1))
     if len(found) > MAX_ENTRIES:
-        raise ValueError(f"{folder} holds over {MAX_ENTRIES:,} files: name a folder that holds only the entries")
+        raise UserError(f"{folder} holds over {MAX_ENTRIES:,} files: name a folder that holds only the entries")
     if found == [folder]:
-        raise ValueError(f"{folder} holds no entries: put a firing table or a chain in it for each")
+        raise UserError(f"{folder} holds no entries: put a firing table or a chain in it for each")
     used = {table for path in found if is_chain(path) and path.is_file() for table in tables_used(path)}
     return [path for path in found if is_chain(path) or Path(os.path.realpath(path)) not in used]
 
@@ -123,11 +124,11 @@ def find_entries(folder: Path) -> list[Path]:
 def require_readable(entry: Path) -> None:
     """Say what is wrong with something that `find_entries` found and that is neither a file nor a saved agent."""
     if entry.is_dir() and not _is_saved_agent(entry):
-        raise ValueError(
+        raise UserError(
             f"{entry} is a folder with no entry in it" if os.access(entry, os.R_OK) else f"{entry}: Permission denied"
         )
     if not entry.is_dir() and not entry.is_file():
-        raise ValueError(f"{entry} is a broken link, or not an ordinary file")
+        raise UserError(f"{entry} is a broken link, or not an ordinary file")
 
 
 def _walk(folder: Path, seen: set[str]) -> Iterator[Path]:

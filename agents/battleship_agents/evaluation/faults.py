@@ -9,13 +9,13 @@ from battleship_agents.adapters.importing import explain
 from battleship_agents.adapters.resolver import FunctionAgent
 from battleship_agents.evaluation.players import Player
 from battleship_agents.evaluation.timeout import MoveTimer
-from battleship_agents.evaluation.trial import evaluation_seed
-from battleship_env import IllegalActionError
+from battleship_agents.evaluation.trial import Trial
+from battleship_env import IllegalActionError, UserError
+from battleship_env.agent import is_built_in
 from battleship_env.arrays import Array
-from battleship_env.batch.games import GameBatch
+from battleship_env.batch.games import GameBatch, refusal
 from battleship_env.batch.seat import Seat
-from battleship_env.engine.state import AGENT, NOBODY
-from battleship_env.observations import observe
+from battleship_env.engine.state import AGENT
 
 _PARTS = 8
 
@@ -39,24 +39,24 @@ class GuardedSeat:
     """A game in which the policy fails ends there, as a win for the other side. `numbers` has each row's game."""
 
     def __init__(
-        self, player: Player, side: int, batch: GameBatch, numbers: Array, seed: int, timer: MoveTimer
+        self, player: Player, side: int, batch: GameBatch, numbers: Array, trial: Trial, timer: MoveTimer
     ) -> None:
-        self._seat = Seat(player.agent, batch.rules, side)
+        self._seat = Seat(player.agent, batch, side)
         self._player, self._side, self._batch, self._timer = player, side, batch, timer
-        self._numbers, self._seed = numbers, seed
-        self._is_ours, self._strict = player.is_ours, batch.rules.illegal == "raise"
+        self._numbers, self._trial = numbers, trial
+        self._is_built_in, self._strict = is_built_in(player.agent), batch.rules.illegal == "raise"
         self.illegal = np.zeros(batch.count, np.int32)
         self.faults: dict[int, str] = {}  # by game
 
     def begin(self) -> None:
         rows = np.arange(self._batch.count)
-        if self._seat.keeps_rows and (error := self._try(rows, self._seat.begin, self._batch.games, rows)[1]):
+        if self._seat.keeps_rows and (error := self._try(rows, self._seat.begin)[1]):
             self._attribute(rows, error)
 
     def choose(self) -> Array | None:
         """As `Seat.choose`."""
         games, rules = self._batch.games, self._batch.rules
-        if not (rows := self._seat.rows_to_move(games)).size:
+        if not (rows := self._batch.rows_to_move(self._side)).size:
             return None
         actions = np.zeros(self._batch.count, np.int64)
         if isinstance(self._player.agent, FunctionAgent):
@@ -64,19 +64,16 @@ class GuardedSeat:
         else:
             self._ask(rows, actions)
         for row in np.flatnonzero((actions < 0) | (actions >= rules.action_count)).tolist():
-            problem = f"action {actions[row]} is outside the action space, 0 to {rules.action_count - 1}"
-            self._fail(row, ValueError(problem))
+            self._fail(row, refusal(rules, int(actions[row])))
             actions[row] = 0
         illegal = rows[~games.masks[rows, self._side, actions[rows]]]
         if illegal.size and self._strict:
-            action = int(actions[illegal[0]])
-            problem = f"action {action} ({rules.action_name(action)}) is illegal: the mask rules it out"
-            self._fail(illegal[0], IllegalActionError(problem))
+            self._fail(illegal[0], refusal(rules, int(actions[illegal[0]])))
         self.illegal[illegal] += 1
         return actions
 
     def _ask(self, rows: Array, actions: Array) -> None:
-        answers, error = self._try(rows, self._seat.ask, self._batch.games, rows)
+        answers, error = self._try(rows, self._seat.ask, rows)
         if error is None:
             actions[rows] = answers
         elif self._seat.keeps_rows or len(rows) == 1:
@@ -91,9 +88,7 @@ class GuardedSeat:
                 actions[rows] = 0
 
     def _ask_one_by_one(self, agent: FunctionAgent, rows: Array, actions: Array) -> None:
-        games = self._batch.games
-        batch = observe(self._batch.rules, games, self._side, rows), games.masks[rows, self._side]
-        for row, observation, mask in zip(rows.tolist(), *batch, strict=True):
+        for row, observation, mask in zip(rows.tolist(), *self._seat.shown(rows), strict=True):
             action, error = self._try((row,), agent.act_once, observation, mask)
             if error is None:
                 actions[row] = action
@@ -101,7 +96,7 @@ class GuardedSeat:
                 self._fail(row, error)
 
     def _try(self, rows: Any, call: Callable[..., Any], *arguments: object) -> tuple[Any, BaseException | None]:
-        if self._is_ours:
+        if self._is_built_in:
             return call(*arguments), None
         self._timer.start(self._side, self._numbers[rows[0]], len(rows))
         try:
@@ -120,19 +115,17 @@ class GuardedSeat:
     def _fail(self, row: int, error: BaseException, reason: str | None = None) -> None:
         game = int(self._numbers[row])
         if self._strict:
-            raise located(error, self._player.name, self._side, game, self._seed)
+            raise located(error, self._player.name, self._side, game, self._trial)
         self.faults[game] = reason or explain(error)
-        games = self._batch.games
-        games.status["to_move"][row], games.status["winner"][row] = NOBODY, 1 - self._side
-        games.masks[row] = True
+        self._batch.forfeit(row, self._side)
 
 
-def located(error: BaseException, name: str, side: int, game: int, seed: int) -> BaseException:
+def located(error: BaseException, name: str, side: int, game: int, trial: Trial) -> BaseException:
     """The error to raise under `illegal="raise"`. A policy's own keeps its type."""
-    where = f"{'' if side == AGENT else 'the opponent '}{name} in game {game} (seed {evaluation_seed(game, seed)})"
+    where = f"{'' if side == AGENT else 'the opponent '}{name} in game {game} (seed {trial.seeds[game]})"
     if isinstance(error, SystemExit):
-        return ValueError(f"{where}: {explain(error)}")
-    if type(error) in (ValueError, IllegalActionError):
+        return UserError(f"{where}: {explain(error)}")
+    if type(error) in (ValueError, UserError, IllegalActionError):
         error.args = (f"{where}: {error}",)
     else:
         error.add_note(f"Raised by {where}.")

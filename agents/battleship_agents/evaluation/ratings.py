@@ -3,16 +3,16 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.evaluation.results import Evaluation, as_text
 from battleship_agents.evaluation.trial import Trial
 from battleship_agents.statistics import Estimate, Verdict, around, rate_of
-from battleship_env import Rules
+from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.checks import one_of
 
@@ -96,6 +96,10 @@ class RoundRobin:
         return self.duels[0].trial.seed
 
     @property
+    def trial(self) -> Trial:
+        return replace(self.duels[0].trial, opponent=None)
+
+    @property
     def agents(self) -> list[str]:
         """Best first."""
         return list(self.ratings)
@@ -109,7 +113,7 @@ class RoundRobin:
     def win_rate(self, agent: str, rival: str) -> Estimate:
         """How often the agent beat the rival."""
         if one_of("agent", agent, self._numbers) == one_of("agent", rival, self._numbers):
-            raise ValueError(f"{agent} does not play itself")
+            raise UserError(f"{agent} does not play itself")
         return rate_of(
             self._pairs[agent, rival].won if (agent, rival) in self._pairs else self._pairs[rival, agent].lost
         )
@@ -124,15 +128,13 @@ class RoundRobin:
         return [self.versus(*pair) for pair in itertools.pairwise(self.agents)]
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         matrix = [
             [None if agent == rival else self.win_rate(agent, rival) for rival in self.agents] for agent in self.agents
         ]
-        return Trial(self.rules, self.games, self.seed, None).to_dict() | {
+        return self.trial.to_dict() | {
             "agents": self.agents,
-            "ratings": [
-                {"agent": agent, "rating": rating.value, "rating_interval": rating.interval()}
-                for agent, rating in self.ratings.items()
-            ],
+            "ratings": [{"agent": agent} | rating.figures("rating") for agent, rating in self.ratings.items()],
             "win_matrix": [[rate and rate.value for rate in row] for row in matrix],
             "win_matrix_intervals": [[rate and rate.interval() for rate in row] for row in matrix],
             "verdicts": [verdict.to_dict() for verdict in self.verdicts()],
@@ -141,9 +143,7 @@ class RoundRobin:
         }
 
     def __str__(self) -> str:
-        from battleship_agents.reporting import terminal as report
-
-        return report.as_text(report.round_robin_table(self))
+        return as_text(self)
 
     @cached_property
     def _pairs(self) -> dict[tuple[str, str], Evaluation]:

@@ -1,18 +1,21 @@
 """What `evaluate` and `compare` return."""
 
 import csv
+import io
 import itertools
 from dataclasses import dataclass, field
+from functools import singledispatch
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
+from rich.console import Console, RenderableType
 
-from battleship_agents.evaluation.trial import RecordedGame, Recording, Trial, evaluation_seed
-from battleship_agents.statistics import Estimate, Verdict, gap_between_rates, mean_of, rate_of
-from battleship_env import Rules
+from battleship_agents.evaluation.trial import RecordedGame, Recording, Trial
+from battleship_agents.statistics import Estimate, Verdict, mean_of
+from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 
 
 class Entry(NamedTuple):
@@ -47,14 +50,14 @@ class FaultLog:
     illegal: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # masked actions played, by game
     faults: list[Fault] = field(default_factory=list)
 
-    def figures(self, seed: int) -> dict[str, Any]:
+    def figures(self, trial: Trial) -> dict[str, Any]:
         """Seeds are text, as JavaScript would round them."""
         illegal_games = np.flatnonzero(self.illegal)
         return {
             "illegal_actions": int(self.illegal.sum()),
             "games_with_illegal_actions": len(illegal_games),
             "illegal_games": [
-                {"game": game, "seed": str(evaluation_seed(game, seed)), "actions": int(self.illegal[game])}
+                {"game": game, "seed": str(trial.seeds[game]), "actions": int(self.illegal[game])}
                 for game in illegal_games[:_LISTED].tolist()
             ],
             "games_with_faults": len(self.faults),
@@ -64,21 +67,36 @@ class FaultLog:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One agent's games."""
+    """One agent's games. Printing it gives a table."""
 
     agent: str
     trial: Trial
-    turns: Array = field(repr=False)  # the agent's own, by game
-    won: Array = field(repr=False)  # by game; in Hunt, whether the fleet was sunk before the turn limit
+    """The `rules`, the number of `games`, their `seed` and the `opponent`'s name."""
+    turns: Array = field(repr=False)
+    """`(games,)` int64: the agent's own turns."""
+    won: Array = field(repr=False)
+    """`(games,)` bools. In Hunt, whether the fleet was sunk before the turn limit."""
     illegal_actions: int
     conduct: FaultLog = field(default_factory=FaultLog, repr=False)
     opponent_conduct: FaultLog = field(default_factory=FaultLog, repr=False)
     drawn: Array = field(default_factory=lambda: np.zeros(0, np.int64), repr=False)  # numbers of duels that nobody won
     recording: Recording = field(default_factory=Recording, repr=False)
 
+    @classmethod
+    def of(cls, agent: str, trial: Trial, turns: Array, winners: Array, *logs: Any) -> "Evaluation":
+        """`logs` are the agent's `FaultLog`, the opponent's, and perhaps the `Recording`."""
+        drawn = np.flatnonzero((winners == NOBODY) & trial.rules.is_duel)
+        return cls(
+            agent, trial, turns, winners == AGENT, int(logs[0].illegal.sum()), logs[0], logs[1], drawn, *logs[2:]
+        )
+
+    @property
+    def winners(self) -> Array:
+        return np.select([self.won, self.lost & self.trial.rules.is_duel], [AGENT, OPPONENT], NOBODY)
+
     def recorded_games(self, side: int = AGENT) -> list[RecordedGame]:
         """The first games, move by move. Results that were read from an export have none."""
-        return self.recording.games(evaluation_seed(0, self.trial.seed), side)
+        return self.recording.games(self.trial, side)
 
     @property
     def faults(self) -> list[Fault]:
@@ -94,34 +112,39 @@ class Evaluation:
 
     @property
     def mean_turns(self) -> float:
+        """Over all games."""
         return float(self.turns.mean())
 
     @property
     def median_turns(self) -> float:
+        """Over all games."""
         return float(np.median(self.turns))
 
     @property
     def worst_turns(self) -> int:
+        """Of the longest game."""
         return int(self.turns.max())
 
     @property
     def win_rate(self) -> float | None:
+        """From 0 to 1 in a duel, and otherwise None."""
         return float(self.won.mean()) if self.trial.rules.is_duel else None
 
     @property
     def score(self) -> Estimate:
-        """The figure that ranks agents: mean turns in Hunt, win rate in a duel."""
-        return rate_of(self.won) if self.trial.rules.is_duel else mean_of(self.turns)
+        """The figure that ranks agents: mean turns or a duel's win rate, as `value`, `low` and `high`."""
+        return self.trial.metric.estimate(getattr(self, self.trial.metric.key))
 
     def behind(self, other: "Evaluation") -> Estimate:
         """How much worse this agent's score is than the other's, from the differences game by game."""
         if self.trial != other.trial:
-            raise ValueError("a paired difference needs the same rules, games, seed and opponent")
+            raise UserError("a paired difference needs the same rules, games, seed and opponent")
         if other is self:
             return Estimate(0.0, 0.0, 0.0)
-        if self.trial.rules.is_duel:
-            return gap_between_rates(other.won.astype(np.int8) - self.won)
-        return mean_of(self.turns - other.turns)
+        metric = self.trial.metric
+        return metric.paired_gap(
+            metric.sign * (getattr(other, metric.key).astype(np.int64) - getattr(self, metric.key))
+        )
 
     def versus(self, other: "Evaluation") -> Verdict:
         """Which of the two is ahead, and whether these games tell them apart."""
@@ -131,23 +154,23 @@ class Evaluation:
     def figures(self) -> dict[str, Any]:
         figures = {
             "agent": self.agent,
-            "mean_turns": self.mean_turns,
-            "mean_turns_interval": mean_of(self.turns).interval(),
+            **mean_of(self.turns).figures("mean_turns"),
             "median_turns": self.median_turns,
             "worst_turns": self.worst_turns,
-            **self.conduct.figures(self.trial.seed),
+            **self.conduct.figures(self.trial),
             "illegal_actions": self.illegal_actions,
         }
         if self.trial.rules.is_duel:
-            figures |= {"win_rate": self.win_rate, "win_rate_interval": self.score.interval()}
-            figures["opponent_conduct"] = self.opponent_conduct.figures(self.trial.seed)
+            figures |= self.score.figures("win_rate")
+            figures["opponent_conduct"] = self.opponent_conduct.figures(self.trial)
         return figures
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return self.trial.to_dict() | self.figures()
 
     def __str__(self) -> str:
-        return str(Comparison(self.trial, [self]))
+        return as_text(self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,9 +179,9 @@ class Comparison:
 
     trial: Trial
     results: list[Evaluation]
-    skipped: dict[str, str] = field(
-        default_factory=dict
-    )  # why each built-in agent or entry that was left out cannot play
+    """Best first."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why each built-in agent or entry that was left out cannot play."""
     published: list[Entry] = field(default_factory=list)
 
     def __getitem__(self, agent: str) -> Evaluation:
@@ -170,16 +193,24 @@ class Comparison:
         return [ahead.versus(behind) for ahead, behind in pairs]
 
     def to_dict(self) -> dict[str, Any]:
-        results = []
-        for result in self.results:
-            behind = result.behind(self.results[0])
-            results.append(result.figures() | {"behind_best": behind.value, "behind_best_interval": behind.interval()})
+        """What `--json` prints."""
+        results = [each.figures() | each.behind(self.results[0]).figures("behind_best") for each in self.results]
         published = [entry._asdict() | {"mean_shots": float(entry.mean_shots)} for entry in self.published]
         verdicts = [verdict.to_dict() for verdict in self.verdicts()]
         figures = {"results": results, "verdicts": verdicts, "skipped": self.skipped, "published": published}
         return self.trial.to_dict() | figures
 
     def __str__(self) -> str:
-        from battleship_agents.reporting import terminal as report
+        return as_text(self)
 
-        return report.as_text(report.comparison_table(self))
+
+@singledispatch
+def to_table(result: object) -> RenderableType:
+    """Any result as a terminal shows it. `reporting.terminal` registers a table for each kind."""
+    raise TypeError(f"there is no table for a {type(result).__name__}")
+
+
+def as_text(result: object) -> str:
+    text = io.StringIO()
+    Console(file=text, width=120, color_system=None, force_jupyter=False).print(to_table(result))
+    return text.getvalue().rstrip()

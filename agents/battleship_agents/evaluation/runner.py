@@ -1,21 +1,23 @@
 """Playing all the games of some pairings, chunk by chunk."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple, TypeAlias
 
-from battleship_agents.evaluation.chunk import CHUNK, Chunk, ResultBuilder, play_chunk
+from battleship_agents.evaluation.chunk import CHUNK, Scores
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation
-from battleship_agents.evaluation.timeout import MoveTimer, checked_timeout
+from battleship_agents.evaluation.timeout import checked_timeout
 from battleship_agents.parallel.workers import WorkerConfig
+from battleship_env import UserError
+from battleship_env.engine.state import OPPONENT
 
 # Called as an agent's games finish, with its name, the games done and the games in all.
 Progress: TypeAlias = Callable[[str, int, int], None]
 
 
-class OpponentFaultError(ValueError):
+class OpponentFaultError(UserError):
     """The opponent failed, so the games say nothing about the agent."""
 
 
@@ -26,57 +28,51 @@ class Runner(NamedTuple):
 
     def measure(self, pairings: list[Pairing]) -> list[Evaluation | OpponentFaultError]:
         """The opponent is the yardstick, so a pairing in which it fails has no result."""
-        sheets = self._play(pairings, opponent_competes=False)
-        return [_spoilt(sheet) or sheet.result() for sheet in sheets]
+        totals = self._play(pairings, opponent_competes=False)
+        return [_spoilt(pairing, scores) or scores.result(pairing.player.name) for pairing, scores in totals.items()]
 
     def hold_duels(self, pairings: list[Pairing]) -> list[Evaluation]:
         """Both sides compete, so whichever fails forfeits that game."""
-        return [sheet.result() for sheet in self._play(pairings, opponent_competes=True)]
+        return [
+            scores.result(each.player.name) for each, scores in self._play(pairings, opponent_competes=True).items()
+        ]
 
-    def _play(self, pairings: list[Pairing], opponent_competes: bool) -> list[ResultBuilder]:
+    def _play(self, pairings: list[Pairing], opponent_competes: bool) -> dict[Pairing, Scores]:
         """Chunks are taken in order, so what is given up after a fault does not depend on which came back first."""
-        sheets = [ResultBuilder(pairing) for pairing in pairings]
-        given_up: dict[Player, str] = {}
+        totals = {pairing: Scores(pairing.trial, 0, pairing.trial.games) for pairing in pairings}
+        given_up: set[Player] = set()
 
-        def is_open(sheet: ResultBuilder) -> bool:
-            is_spoilt = not opponent_competes and sheet.opponents_fault()
-            return not (sheet.is_full or is_spoilt or given_up.keys() & sheet.pairing[1:])
+        def is_open(pairing: Pairing) -> bool:
+            return given_up.isdisjoint(pairing.players) and (opponent_competes or not totals[pairing].faults[OPPONENT])
 
-        tasks = ((sheet, first) for sheet in sheets for first in range(0, sheet.pairing.trial.games, CHUNK))
-        with closing(self._chunks(tasks, is_open)) as chunks:  # type: ignore[type-var]
-            for sheet, chunk in chunks:
-                trial, player, opponent = sheet.pairing
-                if (overrun := chunk.overrun) is None:
-                    sheet.add(chunk)
-                else:
-                    reason = "not played, as the policy had run out of time"
-                    sheet.forfeit_the_rest(overrun.side, reason, overrun)
-                    given_up[opponent if overrun.side and opponent else player] = reason
-                if self.progress is not None:
-                    label = f"{player.name} v {trial.opponent}" if opponent_competes else player.name
-                    self.progress(label, sheet.done, trial.games)
-        for sheet in sheets:
-            for side, each in enumerate(sheet.pairing[1:]):
-                if each in given_up and not sheet.is_full:
-                    sheet.forfeit_the_rest(side, given_up[each])
-        return sheets
+        def forfeit_the_rest(pairing: Pairing, side: int) -> None:
+            scores = totals[pairing]
+            for game in range(scores.done, scores.count):
+                scores.forfeit(side, game, "not played, as the policy had run out of time")
+            scores.done = scores.count
 
-    def _chunks(
-        self, tasks: Iterable[tuple[ResultBuilder, int]], is_open: Callable[[ResultBuilder], bool]
-    ) -> Iterator[tuple[ResultBuilder, Chunk]]:
         limit = checked_timeout(self.move_timeout)
-        tasks = (task for task in tasks if is_open(task[0]))
-        if self.worker_config.is_parallel:
-            yield from play_on(self.worker_config, tasks, is_open, limit)
-        else:
-            for sheet, first in tasks:
-                yield sheet, play_chunk(sheet.pairing, first, MoveTimer(limit))
+        tasks = ((each, first) for each in pairings for first in range(0, each.trial.games, CHUNK) if is_open(each))
+        with closing(play_on(self.worker_config, tasks, is_open, limit)) as chunks:  # type: ignore[type-var]
+            for pairing, chunk in chunks:
+                totals[pairing].add(chunk)
+                if chunk.timed_out is not None:
+                    given_up.add(pairing.players[chunk.timed_out])
+                    forfeit_the_rest(pairing, chunk.timed_out)
+                if self.progress is not None:
+                    label = pairing.player.name + f" v {pairing.trial.opponent}" * opponent_competes
+                    self.progress(label, totals[pairing].done, pairing.trial.games)
+        for pairing in pairings:
+            for side, each in enumerate(pairing.players):
+                if each in given_up:
+                    forfeit_the_rest(pairing, side)
+        return totals
 
 
-def _spoilt(sheet: ResultBuilder) -> OpponentFaultError | None:
-    if (fault := sheet.opponents_fault()) is None:
-        return None
-    return OpponentFaultError(
-        f"{sheet.pairing.player.name} cannot be measured, as its opponent, {sheet.pairing.trial.opponent}, "
-        f"failed in game {fault.game} (seed {fault.seed}): {fault.reason}"
-    )
+def _spoilt(pairing: Pairing, scores: Scores) -> OpponentFaultError | None:
+    for game, reason in scores.faults[OPPONENT].items():
+        return OpponentFaultError(
+            f"{pairing.player.name} cannot be measured, as its opponent, {pairing.trial.opponent}, "
+            f"failed in game {game} (seed {pairing.trial.seeds[game]}): {reason}"
+        )
+    return None

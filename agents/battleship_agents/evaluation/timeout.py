@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import NamedTuple, TypeVar
 
+from battleship_env import UserError
 from battleship_env.jit.cache import CompileWatch
 
 Result = TypeVar("Result")
@@ -28,7 +29,7 @@ class OutOfTime(BaseException):
 
 def checked_timeout(seconds: object) -> float | None:
     if seconds is not None and (isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0):
-        raise ValueError(f"move_timeout must be a number of seconds, or 0 for no limit, not {seconds!r}")
+        raise UserError(f"move_timeout must be a number of seconds, or 0 for no limit, not {seconds!r}")
     return float(seconds) if seconds and math.isfinite(seconds) else None
 
 

@@ -5,28 +5,27 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from battleship_env import Rules
-from battleship_env.checks import one_of, whole_number
-from battleship_env.files import read_versioned
+from battleship_agents.statistics import metric_for
+from battleship_env import Rules, UserError
+from battleship_env.checks import check_options, one_of, option, whole_number
+from battleship_env.files import parsing, read_versioned
 
 FORMAT = "battleship-agent"
 FORMAT_VERSION = 2  # version 1 lacks the network's design and every field of `Card` that has a default
 CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
 DESIGNS = ("lines", "lattice")
-# These change neither what an observation means nor what a move does.
+# A network understands the rules that it was trained on. These two change neither an observation nor a move.
 _FREE_RULES = ("placement", "illegal")
 
 
 @dataclass(frozen=True)
 class NetworkShape:
-    channels: int = 32
-    blocks: int = 1
-    design: str = "lines"
+    channels: int = option(32, whole_number, 1, 512)
+    blocks: int = option(1, whole_number, 0, 32)
+    design: str = option("lines", one_of, DESIGNS)
 
     def __post_init__(self) -> None:
-        whole_number("channels", self.channels, 1, 512)
-        whole_number("blocks", self.blocks, 0, 32)
-        one_of("design", self.design, DESIGNS)
+        check_options(self)
 
 
 class Validation(NamedTuple):
@@ -66,7 +65,7 @@ class Card:
 
 def best_of(curve: tuple[Validation, ...], rules: Rules) -> Validation | None:
     """The latest that no earlier one clearly beats: the very best of many close scores is mostly the luckiest."""
-    sign, best = 1 if rules.is_duel else -1, None
+    sign, best = metric_for(rules).sign, None
     for index, point in enumerate(curve):
         if all(sign * (other.score - point.score) <= max(other.margin, point.margin) for other in curve[:index]):
             best = point
@@ -79,7 +78,7 @@ def agent_folder(path: Path) -> Path:
         return path
     if path.name in (CARD_FILE, WEIGHTS_FILE):
         return path.parent
-    raise ValueError(
+    raise UserError(
         f"{path} is not a saved agent, which is a folder that holds {CARD_FILE} and {WEIGHTS_FILE}, "
         "or a firing table, which is CSV, Markdown, xlsx or text"
     )
@@ -88,11 +87,11 @@ def agent_folder(path: Path) -> Path:
 def read_card(folder: Path) -> Card:
     path = folder / CARD_FILE
     if not path.is_file():
-        raise ValueError(
+        raise UserError(
             f"{folder} is not a saved agent: it has no {CARD_FILE}. To rank a folder of entries, use compare"
         )
     fields = read_versioned(path, FORMAT, "an agent's card", FORMAT_VERSION)
-    try:
+    with parsing(path):
         return Card(
             rules=Rules.from_dict(fields["rules"]),
             network=NetworkShape(**fields["network"]),
@@ -104,7 +103,3 @@ def read_card(folder: Path) -> Card:
             validation=tuple(Validation(**point) for point in fields.get("validation", ())),
             results=dict(fields.get("results", {})),
         )
-    except KeyError as error:
-        raise ValueError(f"{path} is damaged: it lacks {error}") from None
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None

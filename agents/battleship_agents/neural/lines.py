@@ -10,7 +10,7 @@ from battleship_agents.neural.features import Planes, context_size, input_names,
 from battleship_env import Rules
 
 
-class AttackNetwork(nn.Module):
+class LinesNetwork(nn.Module):
     """Ships lie along lines, so each cell reads its row and its column, with the same weights.
 
     Blocks then mix each cell with its 5×5 neighbourhood and the board's mean. No weight belongs to one cell,

@@ -12,16 +12,16 @@ from battleship_agents.neural.card import NetworkShape
 from battleship_agents.neural.defence import RACE_SIZE, SHIP_SIZE, DodgeNetwork, read_race
 from battleship_agents.neural.features import Planes
 from battleship_agents.neural.lattice import LatticeNetwork
-from battleship_agents.neural.lines import AttackNetwork
+from battleship_agents.neural.lines import LinesNetwork
 from battleship_agents.neural.rangefinder import RangingNetwork
 from battleship_env import Rules
-from battleship_env.agent import checked_batch
+from battleship_env.agent import built_in, checked_batch
 from battleship_env.arrays import Array
 
 # Finite, so that a group with no legal action still has a softmax and a gradient.
 _RULED_OUT = -1e8
 _CRITIC_HIDDEN = 64
-_DESIGNS: dict[str, type[AttackNetwork | LatticeNetwork]] = {"lines": AttackNetwork, "lattice": LatticeNetwork}
+_DESIGNS: dict[str, type[LinesNetwork | LatticeNetwork]] = {"lines": LinesNetwork, "lattice": LatticeNetwork}
 
 
 class BattleshipNetwork(nn.Module):
@@ -34,9 +34,9 @@ class BattleshipNetwork(nn.Module):
     def __init__(self, rules: Rules, shape: NetworkShape) -> None:
         super().__init__()
         self.rules, self.shape = rules, shape
-        self._attacks = rules.cells * (2 if rules.sonar else 1)
+        self._attacks = rules.actions.first_move
         reader = RangingNetwork if rules.is_rangefinder else _DESIGNS[shape.design]
-        self.attack: AttackNetwork | LatticeNetwork | RangingNetwork = reader(rules, shape.channels, shape.blocks)
+        self.attack: LinesNetwork | LatticeNetwork | RangingNetwork = reader(rules, shape.channels, shape.blocks)
         self.dodge = DodgeNetwork(rules) if rules.reposition else None
         summary = shape.channels + self.attack.context_size
         summary += RACE_SIZE + SHIP_SIZE * len(rules.ships) if rules.is_duel else 0
@@ -62,7 +62,7 @@ class BattleshipNetwork(nn.Module):
             return attacks.argmax(1)
         moves = self._by_ship(log_chances)
         kind_chances = torch.cat([attacks.logsumexp(1, keepdim=True), moves.logsumexp(2)], 1)
-        first_moves = self._attacks + moves.shape[2] * torch.arange(moves.shape[1], device=masks.device)
+        first_moves = self._by_ship(torch.arange(masks.shape[1], device=masks.device)[None])[..., 0]
         best = torch.cat([attacks.argmax(1, keepdim=True), first_moves + moves.argmax(2)], 1)
         return best.gather(1, kind_chances.argmax(1, keepdim=True))[:, 0]
 
@@ -73,7 +73,7 @@ class BattleshipNetwork(nn.Module):
     def take_weights(self, weights: Mapping[str, Any], rules: Rules) -> None:
         """From a network of this shape and fleet, made for `rules`. Inputs that it lacked start out ignored."""
         own = self.state_dict()
-        if isinstance(self.attack, AttackNetwork):
+        if isinstance(self.attack, LinesNetwork):
             weights = {**weights, **self.attack.refitted(weights, rules, "attack.")}
         for name, tensor in own.items():
             if name in weights and weights[name].shape == tensor.shape:
@@ -106,6 +106,7 @@ def _log_softmax(logits: Tensor, legal: Tensor) -> Tensor:
 _CHUNK = 256  # larger batches fall out of the processor's cache and run slower
 
 
+@built_in
 class NetworkAgent:
     """Plays the network's likeliest action, so it has no randomness to seed."""
 

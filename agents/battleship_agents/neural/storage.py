@@ -11,11 +11,8 @@ from torch import Tensor
 
 from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE, Card
 from battleship_agents.neural.network import BattleshipNetwork
-from battleship_env.files import write_whole
-
-
-def save_network(folder: Path, network: BattleshipNetwork, card: Card) -> None:
-    save_weights(folder, network.state_dict(), card)
+from battleship_env import UserError
+from battleship_env.files import parsing, write_whole
 
 
 def save_weights(folder: Path, weights: Mapping[str, Tensor], card: Card) -> None:
@@ -25,28 +22,30 @@ def save_weights(folder: Path, weights: Mapping[str, Tensor], card: Card) -> Non
     write_whole(folder / CARD_FILE, card.to_json().encode())
 
 
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """And the file's metadata."""
+    with parsing(path, SafetensorError), safe_open(path, "pt") as file:
+        return {name: file.get_tensor(name).clone() for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
+
+
 def load_network(folder: Path, card: Card) -> BattleshipNetwork:
     path = folder / WEIGHTS_FILE
     if not path.is_file():
-        raise ValueError(f"{folder} is not a whole agent: it has no {WEIGHTS_FILE}")
-    try:
-        with safe_open(path, "pt") as file:
-            checksum = (file.metadata() or {}).get("sha256")
-            tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except SafetensorError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
-    if checksum != _checksum(tensors, card):
-        raise ValueError(
+        raise UserError(f"{folder} is not a whole agent: it has no {WEIGHTS_FILE}")
+    tensors, metadata = read_tensors(path)
+    tensors = {name: tensor.float() for name, tensor in tensors.items()}
+    if metadata.get("sha256") != _checksum(tensors, card):
+        raise UserError(
             f"{path} is damaged, or was made for other rules than those in {CARD_FILE}: its checksum is wrong"
         )
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise ValueError(f"{path} is damaged: some weights are not finite numbers")
+        raise UserError(f"{path} is damaged: some weights are not finite numbers")
     with torch.random.fork_rng(devices=[]):  # loading an agent must not disturb the caller's seeded run
         network = BattleshipNetwork(card.rules, card.network)
     try:
         network.load_state_dict(tensors)
     except RuntimeError:
-        raise ValueError(f"{path} does not fit the network that {CARD_FILE} describes") from None
+        raise UserError(f"{path} does not fit the network that {CARD_FILE} describes") from None
     return network.eval()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from battleship_agents.odds.cache import PositionCache
 from battleship_agents.odds.counter import TELLING_PLANES, Counter, is_countable, too_many_layouts
 from battleship_env import Rules
-from battleship_env.agent import KernelAgent
+from battleship_env.agent import BOARD_RULES, KernelAgent, built_in
 from battleship_env.arrays import Array, boxed
 from battleship_env.jit import kernel
 from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, random_shot, start_move
@@ -19,16 +19,16 @@ class SamplingWarning(UserWarning):
     """An agent's odds will be estimates."""
 
 
+@built_in
 class PosteriorAgent(KernelAgent):
     """Fires at the likeliest cell by exact count, breaking ties at random. It never pings or repositions."""
 
     name = "posterior"
+    understands = BOARD_RULES
     _telling_planes: tuple[str, ...] = TELLING_PLANES
     _most_work: int | None = None  # on an exact count, if less than the rules allow
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
-        if rules.is_rangefinder:
-            raise ValueError(f"{self.name} cannot play Rangefinder")
         super().__init__(rules, seed)
         if not is_countable(rules):
             warnings.warn(f"{too_many_layouts(rules)}, so {self.name} samples them", SamplingWarning, stacklevel=2)

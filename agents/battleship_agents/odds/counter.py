@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike
 
 from battleship_agents.odds.census import MAX_SAMPLES, TRIO, make_census
 from battleship_agents.odds.exact import count_exactly
-from battleship_agents.odds.overlaps import lay_grid
 from battleship_agents.odds.places import list_places, sum_odds
 from battleship_agents.odds.sampling import estimate_count
-from battleship_env import Rules
+from battleship_agents.odds.trio import lay_grid
+from battleship_env import Rules, UserError
 from battleship_env.arrays import Array, boxed
 from battleship_env.checks import true_or_false
-from battleship_env.engine.spec import make_spec
 from battleship_env.jit import kernel
 from battleship_env.jit.simd import LANES
+from battleship_env.rules import checked_rules, make_spec
 
 # In the exact count's units of work, of which a second holds some 25 million.
 _SLOWEST_OPENING = 25_000_000
@@ -33,15 +33,22 @@ class Posterior(NamedTuple):
     odds: Array  # (height, width)
 
 
-class TooManyLayoutsError(ValueError):
+class TooManyLayoutsError(UserError):
     """Counting exactly would take too long."""
 
 
 def posterior(rules: Rules, observation: ArrayLike, *, estimate: bool = False) -> Posterior:
     """How many layouts fit one observation, with ships of equal length told apart, and the odds of a ship on each cell.
 
-    Every legal fleet counts as equally likely, whatever `rules.placement` is. Where counting would be too slow, it
-    raises `TooManyLayoutsError` or, with `estimate`, samples. If no layout fits, the count and all odds are 0.
+    Every legal fleet counts as equally likely, whatever `rules.placement` is.
+
+    Args:
+        rules: Those of the game that was observed.
+        observation: `(planes, height, width)` of 0 and 1.
+        estimate: Whether to sample where counting would be too slow, rather than raise `TooManyLayoutsError`.
+
+    Returns:
+        `layouts`, an int or if estimated a float, and `odds`, `(height, width)` float64. All are 0 if nothing fits.
     """
     view = _checked_view(rules, observation)
     result = Counter(rules).count(view, MAX_SAMPLES if true_or_false("estimate", estimate) else 0)
@@ -109,15 +116,13 @@ def _estimate(boxed_spec: Array, boxed_census: Array, samples: int, odds: Array)
 
 
 def _checked_view(rules: Rules, observation: ArrayLike) -> Array:
-    if not isinstance(rules, Rules):
-        raise ValueError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
-    if rules.is_rangefinder:
-        raise ValueError("posterior counts fleets, and Rangefinder has none: see battleship_agents.locate")
+    if checked_rules(rules).is_rangefinder:
+        raise UserError("posterior counts fleets, and Rangefinder has none: see battleship_agents.locate")
     planes = np.asarray(observation)
     if planes.shape != rules.observation_shape:
-        raise ValueError(f"these rules need one observation of shape {rules.observation_shape}, not {planes.shape}")
+        raise UserError(f"these rules need one observation of shape {rules.observation_shape}, not {planes.shape}")
     if not ((planes == 0) | (planes == 1)).all():
-        raise ValueError("an observation holds only 0 and 1")
+        raise UserError("an observation holds only 0 and 1")
     if rules.reposition and planes[rules.planes.index("enemy_moved")].any():
-        raise ValueError("the enemy has repositioned, so the odds depend on how it chose its move and are not defined")
+        raise UserError("the enemy has repositioned, so the odds depend on how it chose its move and are not defined")
     return planes.astype(np.uint8, order="C").reshape(len(planes), rules.cells)

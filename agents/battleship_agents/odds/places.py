@@ -41,11 +41,6 @@ def cells_of(spec: Record, census: Record, place: int) -> range:
 
 
 @inlined_kernel
-def places_of(census: Record, ship: int) -> range:
-    return range(census.first_place[ship], census.first_place[ship + 1])
-
-
-@inlined_kernel
 def slots_of(census: Record, question: int) -> range:
     """Where its answers are in `options`."""
     return range(census.first_option[question], census.first_option[question + 1])

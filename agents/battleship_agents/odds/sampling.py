@@ -5,8 +5,8 @@ redrawn by weight, which drops the dead ends. The count's estimate is unbiased.
 """
 
 from battleship_agents.odds.census import LANE
-from battleship_agents.odds.overlaps import block, gather, wipe
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, slots_of
+from battleship_agents.odds.trio import block, gather, wipe
 from battleship_env.arrays import Array, Record
 from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import MAX_SHIPS

@@ -1,4 +1,4 @@
-"""Workers on a Dask cluster. Its scheduler gives a dead worker's errands to the others."""
+"""Workers on a Dask cluster. Its scheduler gives a dead worker's tasks to the others."""
 
 import logging
 import time

@@ -10,15 +10,17 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import battleship_env
+from battleship_env import UserError
 from battleship_env.jit.cache import taking_turns_to_compile
 
-# Errands seed the global generators and share agents, so a worker's threads must not overlap.
+# Tasks seed the global generators and share agents, so a worker's threads must not overlap.
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class WorkerError(ValueError):
+class WorkerError(UserError):
     """The workers could not be reached, died, or cannot do what was asked of them."""
 
 
@@ -42,13 +44,21 @@ def run_task(stamp: str, task: bytes) -> Any:
 
 
 class WorkerPool:
-    def __init__(self, executor: Executor, size: int, is_borrowed: bool = False) -> None:
-        self._executor, self.size, self._is_borrowed = executor, size, is_borrowed
+    def __init__(self, executor: Executor, size: int) -> None:
+        self._executor, self.size = executor, size
+        self._submitted: WeakSet[Future[Any]] = WeakSet()
+
+    def close(self) -> None:
+        """For a borrowed executor, which cannot be torn down with its tasks."""
+        for future in list(self._submitted):
+            future.cancel()
 
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
-        """The errand goes as bytes, so that a worker can check its software before it unpickles anything."""
+        """The task goes as bytes, so that a worker can check its software before it unpickles anything."""
         with self._explaining():
-            return self._executor.submit(run_task, software_stamp(), pickle.dumps((function, arguments)))
+            future = self._executor.submit(run_task, software_stamp(), pickle.dumps((function, arguments)))
+        self._submitted.add(future)
+        return future
 
     def wait(self, futures: Iterable[Future[Any]]) -> set[Future[Any]]:
         """Those that are done, as soon as any is."""
@@ -61,16 +71,11 @@ class WorkerPool:
         with self._explaining():
             return future.result()
 
-    def drop(self, future: Future[Any]) -> None:
-        """Give up on an errand. Only a borrowed executor needs telling: ours are torn down with all their errands."""
-        if self._is_borrowed:
-            future.cancel()
-
     def check(self) -> None:
         """Raise if there is no point in waiting any longer."""
 
     def explain(self, error: BaseException) -> str | None:
-        """What to say of an error that is the crew's own, rather than the errand's."""
+        """What to say of an error that is the pool's own, rather than the task's."""
         if isinstance(error, BrokenExecutor):
             return "a worker process died: it ran out of memory, was killed, or a policy crashed it"
         return "the workers were shut down before they had finished" if isinstance(error, CancelledError) else None

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 
 from loky import ProcessPoolExecutor
 
 from battleship_agents.parallel.pool import WorkerPool
-from battleship_env.checks import require_extra, whole_number
+from battleship_env.checks import UserError, require_extra, whole_number
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -60,14 +60,14 @@ class WorkerConfig:
 
     def __post_init__(self) -> None:
         if len(given := [name for name, value in vars(self).items() if value is not None]) > 1:
-            raise ValueError(f"{' and '.join(given)} each say where to work: give only one")
+            raise UserError(f"{' and '.join(given)} each say where to work: give only one")
         if self.workers is not None:
             whole_number("workers", self.workers, 1, MAX_WORKERS)
         if self.executor is not None and not isinstance(self.executor, Executor):
-            raise ValueError(f"executor must be a concurrent.futures.Executor, not {self.executor!r}")
+            raise UserError(f"executor must be a concurrent.futures.Executor, not {self.executor!r}")
         if self.scheduler is not None:
             if not isinstance(self.scheduler, str) or not self.scheduler.strip():
-                raise ValueError(f"scheduler must be an address such as tcp://127.0.0.1:8786, not {self.scheduler!r}")
+                raise UserError(f"scheduler must be an address such as tcp://127.0.0.1:8786, not {self.scheduler!r}")
             require_extra("dask", "a Dask scheduler")
 
     @property
@@ -81,6 +81,6 @@ class WorkerConfig:
             return dask_pool(self.scheduler)
         if self.executor is not None:
             size = getattr(self.executor, "_max_workers", None) or os.cpu_count() or 1
-            return nullcontext(WorkerPool(self.executor, size, is_borrowed=True))
+            return closing(WorkerPool(self.executor, size))
 
         return local_pool(int(self.workers or 1))

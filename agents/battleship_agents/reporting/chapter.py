@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from battleship_agents.diagnosis.api import diagnose_results
+from battleship_agents.diagnosis import can_diagnose, diagnose_results
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation.ratings import RoundRobin
@@ -15,17 +15,10 @@ from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import Progress
 from battleship_agents.evaluation.trial import Trial
 from battleship_agents.odds.cache import OddsCache
+from battleship_agents.reporting import wording
 from battleship_agents.reporting.series import Entrant, Series, round_robin_entrant
 from battleship_agents.reporting.viewer import ViewerData
-from battleship_agents.reporting.wording import (
-    counted,
-    fault_notes,
-    forfeit_notes,
-    percent_text,
-    rating_text,
-    shortened,
-    turns_text,
-)
+from battleship_agents.reporting.wording import Wording, counted, shortened
 from battleship_agents.statistics import Estimate, Verdict, gap_between_rates
 from battleship_env import Rules
 
@@ -53,15 +46,17 @@ class Chapter:
     progress: Progress | None
     share_of_work: float = 1
 
-    @cached_property
+    @property
     def trial(self) -> Trial:
-        if isinstance(self.result, Comparison):
-            return self.result.trial
-        return Trial(self.result.rules, self.result.games, self.result.seed, None)
+        return self.result.trial
 
     @property
     def rules(self) -> Rules:
         return self.trial.rules
+
+    @property
+    def words(self) -> Wording:
+        return wording.wording_for(self.trial)
 
     @property
     def is_round_robin(self) -> bool:
@@ -76,10 +71,10 @@ class Chapter:
 
     @property
     def score_name(self) -> str:
-        return "Rating" if self.is_round_robin else "Win rate" if self.rules.is_duel else "Mean turns"
+        return "Rating" if self.is_round_robin else self.trial.metric.name
 
     def score_text(self, score: Estimate) -> str:
-        return (rating_text if self.is_round_robin else percent_text if self.rules.is_duel else turns_text)(score)
+        return (wording.rating_text if self.is_round_robin else self.trial.metric.text)(score)
 
     @property
     def notes(self) -> list[str]:
@@ -90,10 +85,10 @@ class Chapter:
             for tie in ties[:_TIES_EXPLAINED]
         ]
         if isinstance(self.result, RoundRobin):
-            notes += forfeit_notes(self.result.duels)
+            notes += wording.forfeit_notes(self.result.duels)
         else:
-            notes += fault_notes(self.result.results)
-            notes += forfeit_notes(self.round_robin.duels) if self.round_robin and self.rules.is_duel else []
+            notes += wording.fault_notes(self.result.results)
+            notes += wording.forfeit_notes(self.round_robin.duels) if self.round_robin and self.rules.is_duel else []
         return notes + [f"Left out: {reason}" for reason in self.result.skipped.values()]
 
     @cached_property
@@ -162,7 +157,7 @@ class Chapter:
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """One for each entrant in Hunt, and none in other games."""
-        if self.rules.game != "hunt" or not self.has_moves:
+        if not can_diagnose(self.rules) or not self.has_moves:
             return []
         results = [entrant.series[0].result for entrant in self.entrants]
         return diagnose_results(results, self._odds_cache, self.diagnosed_games, self.progress, self.share_of_work)

@@ -7,57 +7,19 @@ import os
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.reporting import records
 from battleship_agents.reporting.records import (
     COLUMNS,
     FORMAT,
     FORMAT_VERSION,
     Contents,
     Results,
-    assemble,
-    columns_of,
-    make_result,
-    seeds_of,
-    setting_of,
-    take_apart,
-    versions,
 )
-from battleship_env.files import read_versioned, require_new_file, writing_whole
-
-
-def export_games(results: Results, path: str | os.PathLike[str]) -> Path:
-    """Write what `evaluate`, `compare`, `compare_all_games` or `round_robin` returned to a new .csv or .json file."""
-    path, contents = require_export_path(path), take_apart(results)
-    with writing_whole(path) as file:
-        _FORMS[path.suffix.lower()][0](contents, file)
-    return path
-
-
-def read_games(path: str | os.PathLike[str]) -> Results:
-    """The results that `export_games` wrote, of the same type."""
-    path = _with_known_suffix(Path(path).expanduser())
-    try:
-        return assemble(_FORMS[path.suffix.lower()][1](path))
-    except KeyError as error:
-        raise ValueError(f"{path} is damaged or not an export of games: it lacks {error}") from None
-    except (ValueError, TypeError, AttributeError, OverflowError) as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise ValueError(f"{path} is damaged: {error}") from None
-
-
-def require_export_path(path: str | os.PathLike[str]) -> Path:
-    """Refuse, before any game is played, a path that `export_games` would refuse."""
-    return require_new_file(_with_known_suffix(Path(path)))
-
-
-def _with_known_suffix(path: Path) -> Path:
-    if path.suffix.lower() not in _FORMS:
-        raise ValueError(f"an export's name ends in .csv or .json, and {path} does not")
-    return path
-
+from battleship_env import UserError
+from battleship_env.files import parsing, read_versioned, require_new_file, require_version, writing_whole
 
 # Filled in on each result's game 0 only, as they would otherwise be nine tenths of the file.
 _SETTING = ("format_version", "kind", "rules", "games", "seed_set", "versions")
@@ -69,20 +31,47 @@ _CELL_BREAK = re.compile(r"""([;\t\r\n])(?=[ "]*[-=+@'])""")
 _GUARDED_BREAK = re.compile(r"([;\t\r\n])'")
 
 
+def export_games(results: Results, path: str | os.PathLike[str]) -> Path:
+    """Write what `evaluate`, `compare`, `compare_all_games` or `round_robin` returned to a new .csv or .json file."""
+    path, contents = require_export_path(path), records.take_apart(results)
+    with writing_whole(path) as file:
+        (_write_csv if _is_csv(path) else _write_json)(contents, file)
+    return path
+
+
+def read_games(path: str | os.PathLike[str]) -> Results:
+    """The results that `export_games` wrote, of the same type."""
+    path = Path(path).expanduser()
+    with parsing(path, csv.Error):
+        return records.assemble((_read_csv if _is_csv(path) else _read_json)(path))
+
+
+def require_export_path(path: str | os.PathLike[str]) -> Path:
+    """Refuse, before any game is played, a path that `export_games` would refuse."""
+    _is_csv(Path(path))
+    return require_new_file(Path(path))
+
+
+def _is_csv(path: Path) -> bool:
+    if path.suffix.lower() not in (".csv", ".json"):
+        raise UserError(f"an export's name ends in .csv or .json, and {path} does not")
+    return path.suffix.lower() == ".csv"
+
+
 def _write_csv(contents: Contents, file: BinaryIO) -> None:
     """Excel needs a byte-order mark to read UTF-8. Other readers trip on one, so it comes only with such text."""
     encoding = "utf-8" if all(map(_is_ascii, contents.results)) else "utf-8-sig"
     writer = csv.writer(codecs.getwriter(encoding)(file, "replace"))
     writer.writerow(("agent", "opponent", "game", "seed", *COLUMNS, *_SETTING))
-    software, blank = json.dumps(versions()), [""] * len(_SETTING)
+    software, blank = json.dumps(records.versions()), [""] * len(_SETTING)
     for result in contents.results:
-        trial, columns = result.trial, columns_of(result)
+        trial, columns = result.trial, records.columns_of(result)
         for name in _TEXT_COLUMNS:
             columns[name] = [reason and guarded(reason) for reason in columns[name]]
         names = guarded(result.agent), guarded(trial.opponent or "")
         setting = FORMAT_VERSION, contents.kind, json.dumps(trial.rules.to_dict()), trial.games, trial.seed, software
         # With underscores a seed is text to a spreadsheet, which would round it, and still a number to Python's int.
-        games = zip(seeds_of(trial), *(columns[name] for name in COLUMNS), strict=True)
+        games = zip(trial.seeds, *(columns[name] for name in COLUMNS), strict=True)
         writer.writerows(
             (*names, game, f"{seed:_}", *facts, *(blank if game else setting))
             for game, (seed, *facts) in enumerate(games)
@@ -92,17 +81,16 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
 def _read_csv(path: Path) -> Contents:
     results: list[tuple[dict[str, str], dict[str, list[str]]]] = []
     with path.open(encoding="utf-8-sig", newline="") as file:
-        try:
-            for row in csv.DictReader(file, strict=True):
-                if None in row.values():
-                    raise ValueError("a row is cut short")
-                if row["format_version"] or not results:
-                    _check_version(path, row["format_version"])
-                    results.append((row, defaultdict(list)))
-                for name in ("seed", *COLUMNS):
-                    results[-1][1][name].append(unguarded(row[name]) if name in _TEXT_COLUMNS else row[name])
-        except csv.Error as error:
-            raise ValueError(error) from None
+        for row in csv.DictReader(file, strict=True):
+            if None in row.values():
+                raise UserError("a row is cut short")
+            if (version := row["format_version"]) or not results:
+                if not version.isdecimal():
+                    raise UserError("its rows must stay in order, each result starting with its game 0")
+                require_version(path, int(version), FORMAT_VERSION)
+                results.append((row, defaultdict(list)))
+            for name in ("seed", *COLUMNS):
+                results[-1][1][name].append(unguarded(row[name]) if name in _TEXT_COLUMNS else row[name])
     kind = results[0][0]["kind"] if results else "comparison"
     return Contents(kind, [_result(*each) for each in results], {})
 
@@ -122,29 +110,21 @@ def _is_ascii(result: Evaluation) -> bool:
     return f"{result.agent}{result.trial.opponent}".isascii() and all(map(str.isascii, reasons))
 
 
-def _check_version(path: Path, version: str) -> None:
-    if not version.isdecimal():
-        raise ValueError("its rows must stay in order, each result starting with its game 0")
-    if int(version) != FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {version}, and this release reads {FORMAT_VERSION}: try a newer one"
-        )
-
-
 def _result(first: dict[str, str], columns: dict[str, list[str]]) -> Evaluation:
     setting = {"rules": json.loads(first["rules"]), "games": int(first["games"]), "seed_set": int(first["seed_set"])}
-    return make_result(unguarded(first["agent"]), unguarded(first["opponent"]), setting, columns)
+    return records.make_result(unguarded(first["agent"]), unguarded(first["opponent"]), setting, columns)
 
 
 def _write_json(contents: Contents, file: BinaryIO) -> None:
     """One result at a time, so that only one is ever held as text."""
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": contents.kind}
-    header |= {"versions": versions(), "skipped": contents.skipped}
+    header |= {"versions": records.versions(), "skipped": contents.skipped}
     file.write(json.dumps(header).removesuffix("}").encode() + b', "results": [')
     for index, result in enumerate(contents.results):
         trial = result.trial
-        fields = {"agent": result.agent, "opponent": trial.opponent} | setting_of(trial)
-        fields["by_game"] = {"seed": list(map(str, seeds_of(trial)))} | columns_of(result)
+        fields: dict[str, Any] = {"agent": result.agent, "opponent": trial.opponent, "rules": trial.rules.to_dict()}
+        fields |= {"games": trial.games, "seed_set": trial.seed}
+        fields["by_game"] = {"seed": list(map(str, trial.seeds))} | records.columns_of(result)
         file.write(b",\n" if index else b"\n")
         file.write(json.dumps(fields).encode())
     file.write(b"\n]}\n")
@@ -152,8 +132,7 @@ def _write_json(contents: Contents, file: BinaryIO) -> None:
 
 def _read_json(path: Path) -> Contents:
     fields = read_versioned(path, FORMAT, "an export of games", FORMAT_VERSION)
-    results = [make_result(each["agent"], each["opponent"], each, each["by_game"]) for each in fields["results"]]
+    results = [
+        records.make_result(each["agent"], each["opponent"], each, each["by_game"]) for each in fields["results"]
+    ]
     return Contents(fields["kind"], results, dict(fields["skipped"]))
-
-
-_FORMS = {".csv": (_write_csv, _read_csv), ".json": (_write_json, _read_json)}

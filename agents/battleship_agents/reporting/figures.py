@@ -17,9 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from battleship_agents.reporting.chapter import Chapter, Matrix, is_level
-from battleship_agents.reporting.wording import counted, shortened, turns_text
-from battleship_agents.statistics import Estimate
-from battleship_env.coordinates import column_name
+from battleship_agents.reporting.wording import counted, shortened
+from battleship_agents.statistics import Estimate, turns_text
 
 _BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
 _GREY, _RULE, _INK = "#b4bec9", "#e3e8ee", "#17222e"
@@ -103,22 +102,23 @@ def _leaderboard(chapter: Chapter, labels: list[str]) -> Figure:
     scores = list(chapter.scores.values())[: len(labels)]
     _intervals(axes, scores, "o", _BLUE)
     axes.grid(axis="y")
-    if chapter.rules.is_duel and not chapter.is_round_robin:
+    if "%" in chapter.score_text(scores[0]):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     _list_on_the_right(axes, list(map(chapter.score_text, scores)))
     return figure
 
 
 def _turns(chapter: Chapter, labels: list[str]) -> Figure:
-    duel = chapter.rules.is_duel
-    figure, axes = _rows(labels, f"Turns ({'wins in blue, losses in grey; ' * duel}the line is the median)", 1.6 * _ROW)
+    losses = not all(entrant.won.all() for entrant in chapter.entrants)
+    key = "wins in blue, losses in grey; " * losses
+    figure, axes = _rows(labels, f"Turns ({key}the line is the median)", 1.6 * _ROW)
     for row, entrant in enumerate(chapter.entrants):
         if entrant.turns.size:
             every, won = (
                 np.histogram(each, chapter.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won])
             )
             floor = row + 0.4
-            for counts, colour in [(every, _GREY)] * duel + [(won, _PALE_BLUE)]:
+            for counts, colour in [(every, _GREY)] * losses + [(won, _PALE_BLUE)]:
                 axes.stairs(
                     floor - 0.85 * counts / every.max(), chapter.turn_edges, baseline=floor, fill=True, color=colour
                 )
@@ -142,10 +142,9 @@ def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
     columns, rows = (range(0, size, math.ceil(size / 10)) for size in (rules.width, rules.height))
     for number, entrant in enumerate(chapter.entrants):
         axes, shares = figure.add_subplot(down, across, number + 1), entrant.opening(shots)
-        origin = "lower" if rules.is_rangefinder else "upper"
-        axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=origin, interpolation="none")  # type: ignore[arg-type]
-        axes.set_xticks(columns, [str(rules.low[0] + x) if rules.is_rangefinder else column_name(x) for x in columns])
-        axes.set_yticks(rows, [str(y + (rules.low[1] if rules.is_rangefinder else 1)) for y in rows])
+        axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=rules.grid.origin, interpolation="none")  # type: ignore[arg-type]
+        axes.set_xticks(columns, [rules.grid.labels[1][column] for column in columns])
+        axes.set_yticks(rows, [rules.grid.labels[0][row] for row in rows])
         axes.tick_params(length=0, labelsize=6.5)
         axes.spines[:].set_visible(False)
         axes.set_title(labels[number], fontsize=7.5, y=1, pad=3)
@@ -171,8 +170,7 @@ def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
-    measure = "duels that the row wins" if chapter.rules.is_duel else "fleets on which the row needs fewer turns"
-    figure.supxlabel(f"Percent of {measure}\n≈ cannot be told apart from 50", fontsize="medium")
+    figure.supxlabel(f"Percent of {chapter.words.beats}\n≈ cannot be told apart from 50", fontsize="medium")
     return figure
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.chapter import Chapter, is_level
-from battleship_agents.statistics import Estimate, mean_of
+from battleship_agents.statistics import Estimate, percent_text, turns_text
 from battleship_env import __version__
 from battleship_env.arrays import Array
 
@@ -45,9 +45,8 @@ def _templates() -> jinja2.Environment:
         **{each.__name__: each for each in (Scale, histogram_path, tallest_bar, shaded_cells)},
         "wording": wording,
         "median": np.median,
-        "mean_of": mean_of,
     }
-    templates.filters |= {"turns": wording.turns_text, "percent": wording.percent_text, "rule": _rule_text}
+    templates.filters |= {"turns": turns_text, "percent": percent_text, "rule": _rule_text}
     templates.filters |= {"counted": wording.counted, "places": _places, "shortened": wording.shortened}
     templates.tests["level"] = is_level
     return templates

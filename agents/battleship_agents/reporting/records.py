@@ -11,9 +11,11 @@ import numpy as np
 from battleship_agents.evaluation.api import STANDARD_GAMES
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, Fault, FaultLog
-from battleship_agents.evaluation.trial import Trial, evaluation_seed
-from battleship_env import Rules, __version__
+from battleship_agents.evaluation.trial import Trial
+from battleship_env import Rules, UserError, __version__
+from battleship_env.batch.opponent import opponent_in
 from battleship_env.checks import one_of, whole_number
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 
 FORMAT, FORMAT_VERSION = "battleship-games", 1
 COLUMNS = ("turns", "won", "lost", "illegal_actions", "fault", "opponent_illegal_actions", "opponent_fault")
@@ -38,13 +40,13 @@ def take_apart(results: Results) -> Contents:
         return Contents("round-robin", results.duels, results.skipped)
     if isinstance(results, Mapping) and results.keys() == STANDARD_GAMES.keys():
         return Contents("all-games", [result for each in results.values() for result in each.results], {})
-    raise ValueError(f"only what evaluate, compare or round_robin returned can be exported, not {results!r}")
+    raise UserError(f"only what evaluate, compare or round_robin returned can be exported, not {results!r}")
 
 
 def assemble(contents: Contents) -> Results:
     kind, results, skipped = one_of("kind", contents.kind, _KINDS), contents.results, contents.skipped
     if not results:
-        raise ValueError("it holds no games")
+        raise UserError("it holds no games")
     if kind == "round-robin":
         return RoundRobin(results, skipped)
     first = results[0].trial
@@ -66,18 +68,13 @@ def versions() -> dict[str, str]:
     return found
 
 
-def seeds_of(trial: Trial) -> range:
-    first = evaluation_seed(0, trial.seed)
-    return range(first, first + trial.games)
-
-
 def columns_of(result: Evaluation) -> dict[str, list[Any]]:
     """A fault is its reason, or "" for none."""
     games = result.trial.games
     columns = {
         "turns": result.turns.tolist(),
         "won": result.won.astype(int).tolist(),
-        "lost": (result.lost & result.trial.rules.is_duel).astype(int).tolist(),
+        "lost": (result.winners == OPPONENT).astype(int).tolist(),
     }
     for prefix, conduct in (("", result.conduct), ("opponent_", result.opponent_conduct)):
         reasons = {fault.game: fault.reason for fault in conduct.faults}
@@ -89,12 +86,12 @@ def columns_of(result: Evaluation) -> dict[str, list[Any]]:
 def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], columns: Mapping[str, Any]) -> Evaluation:
     """The reverse of `columns_of`. The setting has `rules`, `games` and `seed_set`, and the columns also `seed`."""
     rules, games = Rules.from_dict(setting["rules"]), whole_number("games", setting["games"], 1)
-    trial = Trial(rules, games, setting["seed_set"], opponent if rules.is_duel else None)
+    trial = Trial(rules, games, setting["seed_set"], opponent_in(rules, opponent or None))
     if any(len(columns[name]) != games for name in ("seed", *COLUMNS)):
-        raise ValueError(f"{agent} should have {games:,} games")
-    seeds = seeds_of(trial)
+        raise UserError(f"{agent} should have {games:,} games")
+    seeds = trial.seeds
     if any(int(found) != seed for found, seed in zip(columns["seed"], seeds, strict=True)):
-        raise ValueError(f"the seeds of {agent} are not those of seed set {trial.seed}")
+        raise UserError(f"the seeds of {agent} are not those of seed set {trial.seed}")
 
     def numbers(name: str) -> Any:
         return np.array([int(value) for value in columns[name]], np.int64)
@@ -105,10 +102,5 @@ def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], co
     own, opponents = (
         FaultLog(numbers(f"{prefix}illegal_actions"), faults(columns[f"{prefix}fault"])) for prefix in ("", "opponent_")
     )
-    won = numbers("won") > 0
-    drawn = np.flatnonzero(~won & (numbers("lost") == 0) & rules.is_duel)
-    return Evaluation(agent, trial, numbers("turns"), won, int(own.illegal.sum()), own, opponents, drawn)
-
-
-def setting_of(trial: Trial) -> dict[str, Any]:
-    return {"rules": trial.rules.to_dict(), "games": trial.games, "seed_set": trial.seed}
+    winners = np.select([numbers("won") > 0, numbers("lost") != 0], [AGENT, OPPONENT], NOBODY)
+    return Evaluation.of(agent, trial, numbers("turns"), winners, own, opponents)

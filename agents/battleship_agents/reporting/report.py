@@ -11,7 +11,7 @@ from battleship_agents.evaluation.runner import Progress
 from battleship_agents.evaluation.trial import RECORDED_GAMES
 from battleship_agents.reporting.chapter import Chapter
 from battleship_agents.reporting.wording import rule_changes
-from battleship_env import Rules
+from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files import require_folder, require_new_file, write_whole
 
@@ -20,10 +20,14 @@ _FIGURE_FORMATS = ("png", "svg")
 
 
 class Report:
-    """Of what `evaluate`, `compare`, `compare_all_games` or `round_robin` returned. No game is played again.
+    """Results as one web page or as figures. No game is played again.
 
-    `round_robin` gives a duel's comparison its win matrix. `diagnosed_games` is how many of each agent's games are
-    diagnosed in Hunt, by default as in `diagnose`. `command` is shown as the way to repeat the results.
+    Args:
+        result: What `evaluate`, `compare`, `compare_all_games` or `round_robin` returned.
+        round_robin: Gives a duel's comparison its win matrix.
+        diagnosed_games: How many of each agent's games are diagnosed in Hunt. By default, as in `diagnose`.
+        command: Shown as the way to repeat the results. By default it is worked out from them.
+        progress: As in `evaluate`.
     """
 
     def __init__(
@@ -41,15 +45,15 @@ class Report:
         for name, part in parts.items():
             shown = Comparison(part.trial, [part]) if isinstance(part, Evaluation) else part
             if not isinstance(shown, Comparison | RoundRobin):
-                raise ValueError(
+                raise UserError(
                     f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
                 )
             if (chapter := Chapter(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
                 self._chapters[name] = chapter
         if not self._chapters:
-            raise ValueError("a report needs the results of at least one agent")
+            raise UserError("a report needs the results of at least one agent")
         if round_robin is not None and all(round_robin.rules != each.rules for each in self._chapters.values()):
-            raise ValueError("the round robin was played by other rules than the results")
+            raise UserError("the round robin was played by other rules than the results")
         self._command = command
 
     def save(self, path: str | os.PathLike[str]) -> Path:
@@ -85,7 +89,7 @@ def check_diagnosed_games(games: int | None) -> None:
 def require_page_path(path: Path) -> Path:
     """Refuse, before any work is done, what would stop `save`."""
     if require_new_file(path).suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"a report's name ends in .html, and {path} does not")
+        raise UserError(f"a report's name ends in .html, and {path} does not")
     return path.expanduser()
 
 
@@ -96,7 +100,7 @@ def require_figure_folder(folder: Path) -> Path:
     for name in _FIGURES:
         for kind in _FIGURE_FORMATS:
             if taken := next(folder.glob(f"*{name}.{kind}"), None):
-                raise ValueError(f"{taken} already exists: choose a new folder for the figures")
+                raise UserError(f"{taken} already exists: choose a new folder for the figures")
     return folder
 
 
@@ -125,5 +129,5 @@ def _rule_flags(rules: Rules) -> Iterator[str]:
         flag = name.replace("_", "-")
         if isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
-        elif name != "illegal":  # which has no flag
+        else:
             yield f"--{flag}={','.join(map(str, value)) if isinstance(value, tuple) else value}"

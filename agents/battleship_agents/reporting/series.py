@@ -9,7 +9,7 @@ import numpy as np
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Evaluation
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT, OPPONENT
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 
 
 class Series(NamedTuple):
@@ -28,9 +28,10 @@ class Series(NamedTuple):
 
     @property
     def turns(self) -> Array:
-        """The opponent's follow from the agent's, as turns alternate and the opponent opens the odd games."""
-        turns = self.result.turns
-        return turns if self.side == AGENT else turns + np.arange(len(turns)) % 2 - self.result.won
+        """The opponent's follow from the agent's, as turns alternate."""
+        turns, trial = self.result.turns, self.result.trial
+        opened = trial.openers(np.arange(trial.games)) == OPPONENT
+        return turns if self.side == AGENT else turns + opened - self.result.won
 
     @property
     def faults(self) -> dict[int, str]:
@@ -40,7 +41,7 @@ class Series(NamedTuple):
     @property
     def played_out(self) -> Array:
         """By game: whether it ended with a sinking, rather than at a fault or the turn limit."""
-        played_out = self.result.won | self.result.lost if self.rival is not None else self.result.won.copy()
+        played_out = self.result.winners != NOBODY
         played_out[list(self.faults)] = False
         return played_out
 

@@ -1,47 +1,36 @@
 """Results as tables for a terminal."""
 
-import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from battleship_agents.diagnosis.findings import Diagnosis, Tally
 from battleship_agents.diagnosis.review import GameReview
-from battleship_agents.evaluation.results import Comparison, Evaluation
-from battleship_agents.evaluation.trial import Trial
-from battleship_agents.reporting.wording import (
-    GIVEN_UP,
-    NO_FIGURE,
-    NOT_ALWAYS_A_MISTAKE,
-    counted,
-    fault_notes,
-    forfeit_notes,
-    odds_notes,
-    percent_text,
-    trial_title,
-    turns_text,
-    verdict_notes,
-)
-from battleship_agents.statistics import mean_of
-
-if TYPE_CHECKING:
-    from battleship_agents.evaluation.ratings import RoundRobin
-
+from battleship_agents.evaluation.ratings import RoundRobin
+from battleship_agents.evaluation.results import Comparison, Evaluation, to_table
+from battleship_agents.reporting import wording
+from battleship_agents.reporting.wording import NO_FIGURE, counted
+from battleship_agents.statistics import percent_text, rate_of, turns_text
 
 _MATRIX_COLUMNS = 7
 _OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
 
 
-def comparison_table(comparison: Comparison) -> RenderableType:
-    results, duel = comparison.results, comparison.trial.rules.is_duel
-    headings = ["Win rate", "95% interval", "Mean turns"] if duel else ["Mean turns", "Median", "Worst"]
-    headings += ["Behind best"] if len(results) > 1 else []
-    rows = [(result.mean_turns, _result_row(result, results)) for result in results]
+@to_table.register
+def _evaluation_table(result: Evaluation) -> RenderableType:
+    return to_table(Comparison(result.trial, [result]))
+
+
+@to_table.register
+def _comparison_table(comparison: Comparison) -> RenderableType:
+    results, columns = comparison.results, _columns(comparison)
+    headings = list(columns)
+    rows = [(result.mean_turns, [result.agent, *(cell(result) for cell in columns.values())]) for result in results]
     notes = ["± is a 95% interval." + (" Behind best is paired, game by game." if len(results) > 1 else "")]
 
     if comparison.published:
@@ -58,14 +47,17 @@ def comparison_table(comparison: Comparison) -> RenderableType:
         notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
         notes += [f"It entered {teams}."] if teams else []
 
-    notes += verdict_notes(comparison.verdicts()) + fault_notes(results)
+    notes += wording.verdict_notes(comparison.verdicts()) + wording.fault_notes(results)
     notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
-    return table_page(trial_title(comparison.trial), headings, [row for _, row in rows], notes)
+    return table_page(wording.trial_title(comparison.trial), headings, [row for _, row in rows], notes)
 
 
-def overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
+@to_table.register(dict)
+def _overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
     """One row for each agent and one column for each game."""
-    scores = [{result.agent: _score(result) for result in each.results} for each in comparisons.values()]
+    scores = [
+        {result.agent: each.trial.metric.text(result.score) for result in each.results} for each in comparisons.values()
+    ]
     agents = dict.fromkeys(agent for column in scores for agent in column)
     rows = [[agent, *(column.get(agent, NO_FIGURE) for column in scores)] for agent in agents]
     first = next(iter(comparisons.values()))
@@ -73,13 +65,14 @@ def overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
     notes += [f"{NO_FIGURE} marks a game that the agent cannot play."] if any(NO_FIGURE in row for row in rows) else []
     for game, each in comparisons.items():
         ties = [verdict for verdict in each.verdicts() if not verdict.told_apart]
-        notes += [f"{game}: {note}" for note in verdict_notes(ties, most=3) + fault_notes(each.results)]
+        notes += [f"{game}: {note}" for note in wording.verdict_notes(ties, most=3) + wording.fault_notes(each.results)]
     notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
     title = f"Default rules, {counted(first.trial.games, 'game')} each, seed {first.trial.seed}"
     return table_page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)
 
 
-def round_robin_table(robin: "RoundRobin") -> RenderableType:
+@to_table.register
+def _round_robin_table(robin: RoundRobin) -> RenderableType:
     """The ratings, and under them the win matrix, in as many parts as it takes to fit 80 columns."""
     places = {agent: str(place) for place, agent in enumerate(robin.agents, 1)}
     labels = {agent: f"{place} {agent}" for agent, place in places.items()}
@@ -87,7 +80,7 @@ def round_robin_table(robin: "RoundRobin") -> RenderableType:
         [labels[agent], f"{rating.value:+.0f}", f"{rating.low:+.0f} to {rating.high:+.0f}"]
         for agent, rating in robin.ratings.items()
     ]
-    title = trial_title(Trial(robin.rules, robin.games, robin.seed, "each other"), " a pair")
+    title = wording.trial_title(replace(robin.trial, opponent="each other"), " a pair")
     parts = [table_page(title, ["Rating", "95% interval"], ratings, [])]
     for first in range(0, len(places), _MATRIX_COLUMNS):
         rivals = robin.agents[first : first + _MATRIX_COLUMNS]
@@ -100,15 +93,9 @@ def round_robin_table(robin: "RoundRobin") -> RenderableType:
         ]
         parts.append(table_page("Wins against", [places[rival] for rival in rivals], rows, []))
     notes = ["Bradley–Terry ratings average 0, and 400 points are odds of ten to one."]
-    notes += verdict_notes(robin.verdicts()) + forfeit_notes(robin.duels)
+    notes += wording.verdict_notes(robin.verdicts()) + wording.forfeit_notes(robin.duels)
     notes += [f"Left out: {reason}" for reason in robin.skipped.values()]
     return Group(*parts, *(Text(note, "dim") for note in notes))
-
-
-def as_text(page: RenderableType) -> str:
-    text = io.StringIO()
-    Console(file=text, width=120, color_system=None, force_jupyter=False).print(page)
-    return text.getvalue().rstrip()
 
 
 def table_page(
@@ -123,26 +110,26 @@ def table_page(
     return Group(Text(title, "bold"), table, *(Text(note, "dim") for note in notes))
 
 
-def _result_row(result: Evaluation, results: list[Evaluation]) -> list[str]:
-    duel, turns = result.trial.rules.is_duel, turns_text(mean_of(result.turns))
-    if duel:
-        row = [result.agent, f"{result.score.value:.1%}", f"{result.score.low:.1%} to {result.score.high:.1%}", turns]
-    else:
-        row = [result.agent, turns, f"{result.median_turns:g}", str(result.worst_turns)]
+def _columns(comparison: Comparison) -> dict[str, Callable[[Evaluation], str]]:
+    results, metric = comparison.results, comparison.trial.metric
+    columns: dict[str, Callable[[Evaluation], str]] = {metric.name: lambda result: metric.text(result.score)}
+    if metric.estimate is rate_of:  # a rate's interval can be lopsided, so it is given by its ends
+        columns[metric.name] = lambda result: f"{result.score.value:.1%}"
+        columns["95% interval"] = lambda result: f"{result.score.low:.1%} to {result.score.high:.1%}"
+    columns |= wording.wording_for(comparison.trial).details
     if len(results) > 1:
-        behind = result.behind(results[0])
-        row.append("best" if result is results[0] else percent_text(behind) if duel else turns_text(behind))
-    return row
+        columns["Behind best"] = lambda each: "best" if each is results[0] else metric.text(each.behind(results[0]))
+    return columns
 
 
-def _score(result: Evaluation) -> str:
-    return percent_text(result.score) if result.trial.rules.is_duel else turns_text(result.score)
-
-
-def diagnosis_table(diagnosis: Diagnosis, worst: list[GameReview], saved: Sequence[Path] = ()) -> RenderableType:
+@to_table.register
+def diagnosis_table(
+    diagnosis: Diagnosis, worst: list[GameReview] | None = None, saved: Sequence[Path] = ()
+) -> RenderableType:
+    worst = diagnosis.worst_games() if worst is None else worst
     columns = [_tally_column(tally) for tally in (diagnosis.hunting, diagnosis.finishing, diagnosis.overall)]
     rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
-    title = f"{diagnosis.agent}: {turns_text(diagnosis.turns)} turns. {trial_title(diagnosis.trial)}"
+    title = f"{diagnosis.agent}: {turns_text(diagnosis.turns)} turns. {wording.trial_title(diagnosis.trial)}"
     parts = [table_page(title, ["Hunting", "Finishing", "Overall"], rows, [], first_heading="")]
     if worst:
         games = [[f"{each.game}", f"{each.turns}", f"{each.given_up:.2f}", _costliest(each)] for each in worst]
@@ -150,9 +137,9 @@ def diagnosis_table(diagnosis: Diagnosis, worst: list[GameReview], saved: Sequen
             table_page("Worst games", ["Turns", "Given up", "Costliest shot"], games, [], first_heading="Game")
         )
     notes = [
-        f"± is a 95% interval. {GIVEN_UP}",
-        NOT_ALWAYS_A_MISTAKE,
-        *odds_notes([diagnosis]),
+        f"± is a 95% interval. {wording.GIVEN_UP}",
+        wording.NOT_ALWAYS_A_MISTAKE,
+        *wording.odds_notes([diagnosis]),
         *_play_notes(diagnosis),
     ]
     return Group(*parts, *(Text(note, "dim") for note in notes), *(Text(f"Saved {path}") for path in saved))

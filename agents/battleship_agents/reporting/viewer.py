@@ -10,10 +10,9 @@ from battleship_agents.diagnosis.review import GameReview, Shot, has_odds
 from battleship_agents.odds.cache import OddsCache
 from battleship_env import GameState
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT, OPPONENT
-from battleship_env.fleets import SIDES
+from battleship_env.engine.state import AGENT, OPPONENT, SIDES
+from battleship_env.moves import narrate
 from battleship_env.rendering.scene import Board, Mark, headline, make_scene
-from battleship_env.rendering.story import narrate
 
 _ODDS_STEPS = 2**16 - 1
 _FIRED_AT = (Mark.MISS, Mark.HIT, Mark.SUNK, Mark.PENDING)
@@ -28,6 +27,7 @@ class ViewerData:
         self._pool: dict[Hashable, int] = {}
         self._agents: list[dict[str, Any]] = []
         self.legend: list[Mark] = []
+        self.board_count = 1
 
     def add_agent(self, name: str) -> None:
         self._agents.append({"name": name, "games": []})
@@ -35,8 +35,9 @@ class ViewerData:
     def add_game(self, review: GameReview, title: str) -> None:
         """For the agent that was added last."""
         replay = review.replay()
-        state = replay.opening()
-        self.legend = [mark for mark in make_scene(state, False).legend if mark not in _NOT_DRAWN]
+        scene = make_scene(state := replay.opening(), False)
+        self.board_count = len(scene.boards)
+        self.legend = [mark for mark in scene.legend if mark not in _NOT_DRAWN]
         frames = [self._frame("The game begins.", None, state)]
         for move in replay.moves():
             kind, cell, *_ = self._rules.action_parts(move.action)

@@ -2,25 +2,50 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.evaluation.results import Evaluation, FaultLog
-from battleship_agents.evaluation.trial import Trial, evaluation_seed
-from battleship_agents.statistics import Estimate, Verdict
+from battleship_agents.evaluation.trial import Trial
+from battleship_agents.statistics import Estimate, Verdict, mean_of, turns_text
 from battleship_env import Rules
 
 NO_FIGURE = "-"
 
 
-def turns_text(estimate: Estimate) -> str:
-    return f"{estimate.value:.2f}" + (f" ± {estimate.margin:.2f}" if math.isfinite(estimate.margin) else "")
+class Wording(NamedTuple):
+    """What tables, figures and the page say where the metric makes a difference."""
+
+    details: dict[str, Callable[[Evaluation], str]]  # the columns after the score
+    penalty: str  # for a fault
+    seating: str
+    beats: str  # what the win matrix counts
+    turns: str  # what the histograms show
 
 
-def percent_text(estimate: Estimate) -> str:
-    return f"{estimate.value:.1%}" + (f" ± {100 * estimate.margin:.1f}" if math.isfinite(estimate.margin) else "")
+_WORDINGS = {
+    "turns": Wording(
+        {"Median": lambda result: f"{result.median_turns:g}", "Worst": lambda result: str(result.worst_turns)},
+        "count as {rules.turn_limit} turns",
+        "",
+        "fleets on which the row needs fewer turns",
+        "turns",
+    ),
+    "won": Wording(
+        {"Mean turns": lambda result: turns_text(mean_of(result.turns))},
+        "count as lost",
+        ", seats alternating",
+        "duels that the row wins",
+        "the agent's own turns, with its wins in blue and its losses in grey",
+    ),
+}
+
+
+def wording_for(trial: Trial) -> Wording:
+    return _WORDINGS[trial.metric.key]
 
 
 def rating_text(estimate: Estimate) -> str:
@@ -45,7 +70,7 @@ def rule_changes(rules: Rules) -> dict[str, object]:
 
 def trial_title(trial: Trial, per: str = "") -> str:
     rules = trial.rules
-    game = rules.preset.title() + (f" against {trial.opponent}, seats alternating" if rules.is_duel else "")
+    game = rules.preset.title() + (f" against {trial.opponent}" if trial.opponent else "") + wording_for(trial).seating
     changes = [f"{name}={value}" for name, value in rule_changes(rules).items()]
     return ", ".join([game, *changes, counted(trial.games, "game") + per, f"seed {trial.seed}"])
 
@@ -66,11 +91,11 @@ def fault_notes(results: list[Evaluation]) -> list[str]:
     notes = []
     for result in results:
         trial = result.trial
-        penalty = "count as lost" if trial.rules.is_duel else f"count as {trial.rules.turn_limit} turns"
-        notes += _illegal_play(result.agent, result.conduct, trial.seed, result.illegal_actions)
+        penalty = wording_for(trial).penalty.format(rules=trial.rules)
+        notes += _illegal_play(result.agent, result.conduct, trial, result.illegal_actions)
         notes += _faults(result.agent, result.conduct, f"of {trial.games:,} games, which {penalty}")
         opponent = f"The win rate of {result.agent} is too kind: its opponent, {trial.opponent},"
-        notes += _illegal_play(opponent, result.opponent_conduct, trial.seed)
+        notes += _illegal_play(opponent, result.opponent_conduct, trial)
     return notes
 
 
@@ -80,11 +105,11 @@ def forfeit_notes(duels: list[Evaluation]) -> list[str]:
     faults: dict[str, list[list[str]]] = defaultdict(list)
     for duel in duels:
         first, second, trial = duel.agent, str(duel.trial.opponent), duel.trial
-        for agent, rival, conduct in ((first, second, duel.conduct), (second, first, duel.opponent_conduct)):
+        for agent, rival, log in ((first, second, duel.conduct), (second, first, duel.opponent_conduct)):
             who = f"Against {rival}, {agent}"
-            if lines := _illegal_play(who, conduct, trial.seed):
+            if lines := _illegal_play(who, log, trial):
                 illegal_play[agent].append(lines)
-            if lines := _faults(who, conduct, f"of {trial.games:,} games, which it forfeits"):
+            if lines := _faults(who, log, f"of {trial.games:,} games, which it forfeits"):
                 faults[agent].append(lines)
     notes = []
     for shown, *others in (*illegal_play.values(), *faults.values()):
@@ -92,29 +117,27 @@ def forfeit_notes(duels: list[Evaluation]) -> list[str]:
     return notes
 
 
-def _illegal_play(who: str, conduct: FaultLog, seed: int, actions: int = 0) -> list[str]:
-    if not (actions := actions or int(conduct.illegal.sum())):
+def _illegal_play(who: str, log: FaultLog, trial: Trial, actions: int = 0) -> list[str]:
+    if not (actions := actions or int(log.illegal.sum())):
         return []
     note = f"{who} played {actions:,} illegal action{'s' * (actions > 1)}"
-    for game in np.flatnonzero(conduct.illegal)[:1].tolist():
-        note += f", the first in game {game} (seed {evaluation_seed(game, seed)})"
+    for game in np.flatnonzero(log.illegal)[:1].tolist():
+        note += f", the first in game {game} (seed {trial.seeds[game]})"
     return [f"{note}."]
 
 
-def _faults(who: str, conduct: FaultLog, penalty: str) -> list[str]:
-    if not conduct.faults:
+def _faults(who: str, log: FaultLog, penalty: str) -> list[str]:
+    if not log.faults:
         return []
     examples: dict[str, str] = {}
-    for fault in conduct.faults:
+    for fault in log.faults:
         examples.setdefault(fault.reason, f"  game {fault.game} (seed {fault.seed}): {fault.reason}")
         if len(examples) == _REASONS_SHOWN:
             break
-    return [f"{who} failed in {len(conduct.faults):,} {penalty}:", *examples.values()]
+    return [f"{who} failed in {len(log.faults):,} {penalty}:", *examples.values()]
 
 
 GIVEN_UP = "Hit chance given up is the likeliest cell's chance of a hit less the chosen cell's, summed over a game."
-
-
 NOT_ALWAYS_A_MISTAKE = (
     "Giving some up is not always a mistake: search and salvo-hard do it on purpose, to shorten the game."
 )

@@ -1,7 +1,7 @@
 """A plan for the hunt: the cells to fire at, in order, until every ship not yet hit has been.
 
 A plan is costed over each ship's exact odds, as if the ships lay independently and a find changed nothing.
-The constants here and in `choice.py` were tuned on training seeds, where the score is flat around them.
+The constants here and in `agent.py` were tuned on training seeds, where the score is flat around them.
 """
 
 import numpy as np
@@ -157,20 +157,20 @@ def follow(spec: Record, plan: Record, first_shot: int) -> float:
         plan.missing[ship] = plan.unfound[ship]
     shots, cell, all_found = 0.0, first_shot, _all_found(spec, plan)
     if cell == NO_CELL:
-        cell, shots = _best_cell(spec, plan), 1 - all_found
+        cell, shots = best_cell(plan.gain[: spec.cells], plan.favour), 1 - all_found
     while cell != NO_CELL:
         _fire(spec, plan, cell)
         all_found = _all_found(spec, plan)
         shots += 1 - all_found + _finishing_misses(spec, plan, all_found)
-        cell = _best_cell(spec, plan)
+        cell = best_cell(plan.gain[: spec.cells], plan.favour)
     return shots
 
 
 @kernel
-def _best_cell(spec: Record, plan: Record) -> int:
+def best_cell(gain: Array, favour: Array) -> int:
     best = np.int32(0)
-    for cell in range(spec.cells):
-        best = max(best, np.int32(plan.gain[cell] * plan.favour[cell] << _CELL_BITS | cell))
+    for cell in range(gain.size):
+        best = max(best, np.int32(gain[cell] * favour[cell] << _CELL_BITS | cell))
     return int(best & (1 << _CELL_BITS) - 1) if best >> _CELL_BITS else NO_CELL
 
 

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.tables.plan import BLANK, CountedStage, FiringPlan, MisfitError, Stage
-from battleship_agents.tables.reading import decode, prefixing_errors, read_start, read_table
-from battleship_env import Rules
+from battleship_agents.tables.plan import BLANK, CountedStage, FiringPlan, Stage
+from battleship_agents.tables.reading import read_start, read_table, table_text
+from battleship_env import Rules, UserError
+from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
 from battleship_env.checks import only_known, whole_number
+from battleship_env.files import prefixing_errors, require_version
 
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "ships", "stage")
@@ -44,7 +46,7 @@ def read_plan(path: str | os.PathLike[str], rules: Rules | None = None) -> Firin
 def tables_used(chain: Path) -> set[Path]:
     """The files that a chain names, as far as can be told even if it is broken."""
     try:
-        text = re.sub(r"(?m)^[ \t]*#.*", "", decode(read_start(chain)))
+        text = re.sub(r"(?m)^[ \t]*#.*", "", table_text(read_start(chain)))
     except (OSError, ValueError):
         return set()
     names = re.findall(r"""=[ \t]*(?:"([^"\n]+)|'([^'\n]+)|[“”‘]?([^\n#“”’]+))""", text)  # noqa: RUF001
@@ -53,22 +55,20 @@ def tables_used(chain: Path) -> set[Path]:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode(read_start(path)).replace("\xa0", " "))
+        return tomllib.loads(table_text(read_start(path)).replace("\xa0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f'it is not valid TOML: {error}. A line reads like table = "opening.csv"') from None
+        raise UserError(f'it is not valid TOML: {error}. A line reads like table = "opening.csv"') from None
 
 
 def _stages(chain: dict[str, Any], rules: Rules) -> list[dict[str, Any]]:
     # The version comes first, as a newer chain may well have keys that are unknown here.
-    version = whole_number("format_version", chain.get("format_version", FORMAT_VERSION), 1)
-    if version > FORMAT_VERSION:
-        raise ValueError(f"it has format version {version}, and this release reads {FORMAT_VERSION}: try a newer one")
+    require_version("it", whole_number("format_version", chain.get("format_version", 1), 1), FORMAT_VERSION)
     only_known("key", chain, _KEYS)
     if "ships" in chain and (ships := _lengths("ships", chain["ships"])) != Counter(rules.ships):
-        raise MisfitError(f"it cannot play ships {rules.ships}: it was made for {tuple(ships.elements())}")
+        raise UnsuitedRulesError(f"it cannot play ships {rules.ships}: it was made for {tuple(ships.elements())}")
     stages = chain.get("stage")
     if not isinstance(stages, list) or not stages or not all(isinstance(stage, dict) for stage in stages):
-        raise ValueError('a chain needs a [[stage]], in double brackets, with table = "opening.csv" under it')
+        raise UserError('a chain needs a [[stage]], in double brackets, with table = "opening.csv" under it')
     return stages
 
 
@@ -80,14 +80,16 @@ def _lengths(key: str, value: object) -> Counter[int]:
 def _condition(stage: dict[str, Any], earlier: list[Counter[int]], rules: Rules) -> Counter[int]:
     sunk, fleet = _lengths("sunk", stage.get("sunk", [])), Counter(rules.ships)
     if sunk and not earlier:
-        raise ValueError("the first stage opens the game, so it cannot wait for a ship: put one without sunk before it")
+        raise UserError("the first stage opens the game, so it cannot wait for a ship: put one without sunk before it")
     if not sunk <= fleet:
-        raise MisfitError(f"sunk = {list(sunk.elements())} names more than the fleet has: its ships are {rules.ships}")
+        raise UnsuitedRulesError(
+            f"sunk = {list(sunk.elements())} names more than the fleet has: its ships are {rules.ships}"
+        )
     if sunk == fleet:
-        raise MisfitError("it would never be used, as the game is over once all those ships are sunk")
+        raise UnsuitedRulesError("it would never be used, as the game is over once all those ships are sunk")
     for number, other in enumerate(earlier, 1):
         if sunk <= other:
-            raise ValueError(
+            raise UserError(
                 f"it would always be used instead of stage {number}, as the last stage that applies wins: "
                 "list in sunk all the ships that it waits for, such as sunk = [2, 3, 3], or move it up"
             )
@@ -97,13 +99,13 @@ def _condition(stage: dict[str, Any], earlier: list[Counter[int]], rules: Rules)
 def _table(stage: dict[str, Any], chain: Path, rules: Rules) -> Array:
     name, sheet = stage.get("table"), stage.get("sheet")
     if not isinstance(name, str) or not name or not isinstance(sheet, str | None):
-        raise ValueError('it needs a table, and names go in quotes: table = "opening.csv"')
+        raise UserError('it needs a table, and names go in quotes: table = "opening.csv"')
     path = _beside(chain, name)
     if not path.is_file():
         close = get_close_matches(path.name, os.listdir(path.parent) if path.parent.is_dir() else [], n=1)
-        raise ValueError(f"there is no table at {path}" + (f" (did you mean {close[0]!r}?)" if close else ""))
+        raise UserError(f"there is no table at {path}" + (f" (did you mean {close[0]!r}?)" if close else ""))
     if is_chain(path):
-        raise ValueError(f"{path} is a chain, and a stage takes one table")
+        raise UserError(f"{path} is a chain, and a stage takes one table")
     return read_table(path, rules, sheet)
 
 
@@ -147,9 +149,11 @@ def _shipped(file: str, rules: Rules) -> FiringPlan:
     plan = read_plan(path, standard)
     if plan[0].table.shape != (rules.height, rules.width):
         size = f"{standard.height}×{standard.width}"
-        raise MisfitError(f"{path.stem} cannot play a {rules.height}×{rules.width} board: its firing table is {size}")
+        raise UnsuitedRulesError(
+            f"{path.stem} cannot play a {rules.height}×{rules.width} board: its firing table is {size}"
+        )
     if len(plan) > 1 and sorted(rules.ships) != sorted(standard.ships):
-        raise MisfitError(
+        raise UnsuitedRulesError(
             f"{path.stem} cannot play ships {rules.ships}: it changes table as ships {standard.ships} sink"
         )
     return plan

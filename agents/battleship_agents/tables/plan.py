@@ -31,10 +31,6 @@ class CountedStage(Stage):
 FiringPlan: TypeAlias = list[Stage]
 
 
-class MisfitError(ValueError):
-    """A table or a chain was made for another board or fleet."""
-
-
 class FiringTableWarning(UserWarning):
     """A firing table can run out while a ship still floats."""
 

@@ -1,22 +1,20 @@
 """One firing table from a file, in whatever form it was saved."""
 
-import codecs
 import itertools
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from battleship_agents.tables.cells import Sheet, Span, objection, quoted, span_in
 from battleship_agents.tables.layout import Board, find_board
-from battleship_agents.tables.plan import BLANK, MisfitError
+from battleship_agents.tables.plan import BLANK
 from battleship_agents.tables.text import read_text
 from battleship_agents.tables.workbook import MAX_WORKBOOK_BYTES, read_workbook
-from battleship_env import Rules
+from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
+from battleship_env.files import decode, prefixing_errors
 
 _ZIP = b"PK\x03\x04"
 _NOT_READ = {
@@ -38,17 +36,6 @@ def read_table(path: str | os.PathLike[str], rules: Rules | None = None, sheet: 
         return firing_order(find_board(_cells(path, rules, sheet), rules.height, rules.width))
 
 
-@contextmanager
-def prefixing_errors(culprit: object) -> Iterator[None]:
-    """Begin any complaint with the file, or the part of it, that is being read."""
-    try:
-        yield
-    except OSError as error:
-        raise ValueError(f"{culprit}: {error.strerror or error}") from None
-    except ValueError as error:
-        raise (MisfitError if isinstance(error, MisfitError) else ValueError)(f"{culprit}: {error}") from None
-
-
 def read_start(path: Path) -> bytes:
     """All of any file that is small enough to be read, and enough of a larger one to show that it is not."""
     with path.open("rb") as file:
@@ -59,45 +46,25 @@ def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
     content = read_start(path)
     for signature, kind in _NOT_READ.items():
         if re.match(signature, content, re.DOTALL):
-            raise ValueError(f"it is {kind}: save the table as CSV or xlsx")
+            raise UserError(f"it is {kind}: save the table as CSV or xlsx")
     if content.startswith(_ZIP):
         return read_workbook(content, sheet, str(path))
     if sheet is not None:
-        raise ValueError(f"it is not a workbook, so it has no sheet {sheet!r}")
-    return read_text(decode(content), rules.height, rules.width)
+        raise UserError(f"it is not a workbook, so it has no sheet {sheet!r}")
+    return read_text(table_text(content), rules.height, rules.width)
 
 
 MAX_TEXT_BYTES = 2**17  # a 26×26 table takes a twentieth of this
-# UTF-32 comes first, as its little-endian mark begins with UTF-16's.
-_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-    "utf-8-sig": (codecs.BOM_UTF8,),
-}
 
 
-def decode(content: bytes) -> str:
+def table_text(content: bytes) -> str:
     """The text, with `\\n` ending its lines."""
     if len(content) > MAX_TEXT_BYTES:
-        raise ValueError(f"it is over {MAX_TEXT_BYTES // 1024} kB, which is too large: save the table by itself")
-    text = content.decode(_encoding(content), errors="replace").rstrip("\x1a\0")
+        raise UserError(f"it is over {MAX_TEXT_BYTES // 1024} kB, which is too large: save the table by itself")
+    text = decode(content).rstrip("\x1a\0")
     if re.search(r"[\0-\x08\x0e-\x1f]", text):
-        raise ValueError("it is neither text nor an xlsx workbook: save the table as CSV or xlsx")
+        raise UserError("it is neither text nor an xlsx workbook: save the table as CSV or xlsx")
     return re.sub(r"\r\r?\n|[\r\u2028\u2029]", "\n", text)
-
-
-def _encoding(content: bytes) -> str:
-    for encoding, marks in _MARKS.items():
-        if content.startswith(marks):
-            return encoding
-    for encoding, high_bytes in (("utf-16-le", content[1::2]), ("utf-16-be", content[::2])):
-        if high_bytes.count(0) > 0.6 * len(high_bytes):
-            return encoding
-    try:
-        content.decode("utf-8")
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
 
 
 _Cell = tuple[int, int]
@@ -116,23 +83,23 @@ def firing_order(board: Board) -> Array:
     for cell, text in texts.items():
         span = span_in(text)
         if (fault := objection(text)) or span is None:
-            raise ValueError(f"{holds(cell)}, {fault}")
+            raise UserError(f"{holds(cell)}, {fault}")
         groups.setdefault(span, []).append(cell)
 
     table = np.full((len(board.rows), len(board.rows[0].cells)), BLANK)
     thousands = [cell for cell, text in texts.items() if re.fullmatch(r"\d+[.,]000", text)]
     if thousands and 2 * len(thousands) < len(texts):
-        raise ValueError(f"{holds(thousands[0])}, which may be thousands or decimals: write it in digits alone")
+        raise UserError(f"{holds(thousands[0])}, which may be thousands or decimals: write it in digits alone")
     zeros = groups.get(Span(0, 0), [])
     if len(zeros) > 1 and len(texts) == table.size:
-        raise ValueError(
+        raise UserError(
             f"{holds(zeros[0])}, as do {len(zeros) - 1} more, which may mean first or never: "
             "clear the cells that are never fired at, and number the rest from 1"
         )
     spans = sorted(groups)
     for earlier, later in itertools.pairwise(spans):
         if later.low < earlier.high:
-            raise ValueError(
+            raise UserError(
                 f"{holds(groups[later][0])} and {holds(groups[earlier][0])}, which overlap: "
                 "give them one range, or let one end before the other starts"
             )

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from battleship_agents.tables.cells import Row, Sheet, is_figure, is_word, label_of, tidy
+from battleship_env import UserError
 
 Lines: TypeAlias = dict[int, str]  # by line number
-
-
 _MAX_LINES, _MAX_LINE_LENGTH = 1200, 4000
 _SEPARATORS = "\t|;,"
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
@@ -23,7 +22,7 @@ def read_text(text: str, height: int, width: int) -> Sheet:
     """The board's size only tells apart the ways in which spaces can separate cells."""
     lines = {number: line for number, line in enumerate(text.translate(_UPRIGHTS).split("\n"), 1) if line.strip(" ")}
     if len(lines) > _MAX_LINES or any(len(line) > _MAX_LINE_LENGTH for line in lines.values()):
-        raise ValueError("it has too many lines, or too long a line, to be a table: save the table by itself")
+        raise UserError("it has too many lines, or too long a line, to be a table: save the table by itself")
     if declared := _DECLARED_SEPARATOR.fullmatch(lines.get(1, "")):
         del lines[1]
     lines = _without_rules(lines)
@@ -115,7 +114,7 @@ def _by_alignment(lines: Lines) -> list[Row]:
     for number, line in tokens.items():
         cells = {bisect.bisect(starts, token.start()) - 1: tidy(token[0]) for token in line}
         if len(cells) < len(line):
-            raise ValueError(
+            raise UserError(
                 f"line {number} neither lines up with the others nor has a cell for each column of the board: "
                 "put commas between the cells, or a dot in each blank"
             )

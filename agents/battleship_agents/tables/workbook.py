@@ -7,7 +7,7 @@ import zipfile
 from typing import Any
 
 from battleship_agents.tables.cells import Row, Sheet, is_figure, span_in, tidy
-from battleship_env.checks import one_of, require_extra
+from battleship_env.checks import UserError, one_of, require_extra
 
 MAX_WORKBOOK_BYTES = 2**24  # pictures included
 _MAX_XML_BYTES = 2**21
@@ -30,9 +30,9 @@ def read_workbook(content: bytes, name: str | None, file: str) -> Sheet:
         wanted = [each for each in values.worksheets if name is not None or each.sheet_state == "visible"]
         sheets = {each.title: _cells(each, formulas[each.title]) for each in wanted}
     except _TooLargeError:
-        raise ValueError("the workbook is too large: copy the table into one of its own") from None
+        raise UserError("the workbook is too large: copy the table into one of its own") from None
     except Exception:  # a damaged archive can fail in any of the zip, XML and spreadsheet libraries
-        raise ValueError("it is damaged, or not an xlsx workbook: save the table as CSV or xlsx") from None
+        raise UserError("it is damaged, or not an xlsx workbook: save the table as CSV or xlsx") from None
     if name is not None:
         return sheets[one_of("sheet", name, sheets)]
     figures = {
@@ -40,7 +40,7 @@ def read_workbook(content: bytes, name: str | None, file: str) -> Sheet:
     }
     tables = [title for title, count in figures.items() if 10 * count >= max(figures.values())]
     if len(tables) > 1 and any(figures.values()):
-        raise ValueError(
+        raise UserError(
             f"the sheets {', '.join(map(repr, tables))} could each be the table: keep one, or name them in a chain"
         )
     return sheets[tables[0]] if tables else Sheet([])

@@ -8,14 +8,8 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from battleship_train.cli.diagnose import diagnose
-from battleship_train.cli.evaluate import compare, evaluate
-from battleship_train.cli.locate import locate
+from battleship_train.cli import compare, diagnose, evaluate, locate, play, replay, sweep, train
 from battleship_train.cli.output import warnings_as_lines
-from battleship_train.cli.play import play
-from battleship_train.cli.replay import replay
-from battleship_train.cli.sweep import sweep
-from battleship_train.cli.train import train
 
 USER_ERROR, INTERRUPTED = 2, 130
 
@@ -33,9 +27,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (compare, evaluate, diagnose, train, sweep, play, replay):
-    app.command()(_command)
-app.command(context_settings={"ignore_unknown_options": True})(locate)  # so that -10,-10 is an argument
+for _module in (compare, evaluate, diagnose, train, sweep, play, replay):
+    app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
+app.command(context_settings={"ignore_unknown_options": True})(locate.locate)  # so that -10,-10 is an argument
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -66,6 +60,6 @@ def _explanation(error: Exception) -> str | None:
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if isinstance(error, MemoryError):
         return f"not enough memory: {error}"
-    from battleship_env import MissingExtraError
+    from battleship_env import MissingExtraError, UserError
 
-    return str(error) if isinstance(error, ValueError | MissingExtraError) else None
+    return str(error) if isinstance(error, UserError | MissingExtraError) else None

@@ -1,17 +1,17 @@
 """`battleship diagnose`."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from battleship_train.cli.evaluate import AGENTS, POLICIES_PANEL, RULES_PANEL, Json, Seed
-from battleship_train.cli.flags import POLICY_FLAGS, RULE_FLAGS, with_flags
-from battleship_train.cli.output import playing, show
+from battleship_train.cli.flags import AGENTS, Json, Seed, with_handling, with_rules
+from battleship_train.cli.output import playing
 
 
-@with_flags("rules", RULE_FLAGS, RULES_PANEL)
-@with_flags("handling", POLICY_FLAGS, POLICIES_PANEL)
+@with_rules
+@with_handling
 def diagnose(
     agent: Annotated[str, typer.Argument(help=AGENTS, show_default=False)],
     *,
@@ -28,6 +28,8 @@ def diagnose(
 ) -> None:
     """Set each shot of a Hunt policy against the exact odds."""
     with playing() as progress:
+        from rich.console import Console
+
         import battleship_agents
         from battleship_agents.diagnosis.findings import badness
         from battleship_agents.reporting.terminal import diagnosis_table
@@ -38,6 +40,6 @@ def diagnose(
         diagnosis = battleship_agents.diagnose(agent, games=games, seed=seed, progress=progress, **handling, **rules)
     saved = diagnosis.save_worst(folder, worst, worst_by) if folder else []
     if as_json:
-        show(diagnosis.to_dict(worst, worst_by) | {"replays": list(map(str, saved))})
+        print(json.dumps(diagnosis.to_dict(worst, worst_by) | {"replays": list(map(str, saved))}))
     else:
-        show(diagnosis_table(diagnosis, diagnosis.worst_games(worst, worst_by), saved))
+        Console().print(diagnosis_table(diagnosis, diagnosis.worst_games(worst, worst_by), saved))

@@ -1,14 +1,21 @@
-"""Groups of flags that a command receives as one dict of those that were given."""
+"""Groups of flags, which a command receives as one dict of those that were given.
 
+Rules, recipe keys and agents' names are read from the source that defines them: importing it would slow `--help`.
+"""
+
+import ast
 import functools
 import inspect
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from battleship_env.coordinates import parse_point
+Command = Callable[..., None]
 
 
 class Flag(NamedTuple):
@@ -18,87 +25,65 @@ class Flag(NamedTuple):
     parse: Callable[[Any], Any] = lambda value: value
 
 
-def _ship_lengths(text: str) -> tuple[int, ...]:
+def mistake(message: str) -> Exception:
+    from battleship_env import UserError
+
+    return UserError(message)
+
+
+def _whole_numbers(text: str) -> tuple[int, ...]:
     try:
         return tuple(int(length) for length in re.split(r"[,\s]+", text.strip("()[], ")))
     except ValueError:
-        raise ValueError(f"--ships takes lengths such as 5,4,3,3,2, not {text!r}") from None
+        raise mistake(f"--ships takes lengths such as 5,4,3,3,2, not {text!r}") from None
 
 
-def _shots_a_turn(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text
+def _point(text: str) -> tuple[int, int]:
+    from battleship_env.coordinates import parse_point
+
+    return parse_point(text)
 
 
-def _parse_names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+_PLAIN = {"bool": bool, "int": int, "float": float, "str": str}
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    "Point": _point,
+    "int | str": lambda text: int(text) if text.isdecimal() else text,
+    "tuple[int, ...]": _whole_numbers,
+    "tuple[str, ...]": lambda text: [name.strip() for name in text.split(",") if name.strip()],
+}
 
 
-RULE_FLAGS = (
-    Flag("game", str, "hunt, duel, salvo or rangefinder."),
-    Flag("height", int, "Rows, 2 to 26."),
-    Flag("width", int, "Columns, 2 to 26."),
-    Flag("ships", str, "Lengths, such as 5,4,3,3,2.", _ship_lengths),
-    Flag("touching", bool, "Whether ships may touch."),
-    Flag("placement", str, "uniform, sequential or edges."),
-    Flag("reveal", str, "What a sinking tells: name, cells or nothing."),
-    Flag("sonar", bool, "Whether a turn may ping a 3×3 block."),
-    Flag("max_pings", int, "Pings a game."),
-    Flag("reposition", bool, "Whether a duel allows one move of a ship."),
-    Flag("salvo", str, "Shots a turn: a number, or ships for one for each ship afloat.", _shots_a_turn),
-    Flag("low", str, "Rangefinder's lower left corner, such as -10,-10.", parse_point),
-    Flag("high", str, "Rangefinder's upper right corner.", parse_point),
-    Flag("decimals", int, "To which Rangefinder rounds distances."),
+def _definition(package: str, file: str, name: str) -> Any:
+    source = Path(getattr(find_spec(package), "origin", "")).with_name(file).read_bytes()
+    body: list[Any] = ast.parse(source).body
+    return next(
+        each for each in body if name in (getattr(each, "name", ""), *map(ast.unparse, getattr(each, "targets", ())))
+    )
+
+
+def _flags_of(dataclass: Any) -> Iterator[Flag]:
+    """One for each field that has a docstring."""
+    for field, about in itertools.pairwise(dataclass.body):
+        if isinstance(field, ast.AnnAssign) and isinstance(about, ast.Expr):
+            kind, text = ast.unparse(field.annotation).removesuffix(" | None"), ast.literal_eval(about.value)
+            flag = Flag(ast.unparse(field.target), _PLAIN.get(kind, str), text)
+            yield flag if kind in _PLAIN else flag._replace(parse=_FROM_TEXT[kind])
+
+
+RULE_FLAGS = tuple(_flags_of(_definition("battleship_env", "rules.py", "Rules")))
+RECIPE_FLAGS = tuple(_flags_of(_definition("battleship_train", "recipe.py", "Recipe")))
+_NAMES = ", ".join(name.value for name in _definition("battleship_agents", "registry.py", "BUILT_IN").value.keys)
+AGENTS = (
+    f"{_NAMES}, a run's folder, a firing table's or a chain's file, module:attribute, file.py:attribute, "
+    "or a Stable-Baselines3 .zip."
 )
-
-RECIPE_FLAGS = (
-    Flag("steps", int, "PPO steps."),
-    Flag("seed", int, "Seeds the weights and the games."),
-    Flag("opponent", str, "In a duel: an agent's name, folder or file."),
-    Flag("pool", str, "More opponents, with commas between. Each game draws one.", _parse_names),
-    Flag("snapshots", int, "Past copies of the network that join the pool."),
-    Flag("snapshot_every", int, "Steps between renewals of the newest snapshot."),
-    Flag("reward", str, "turns, hits, misses, or in a duel win."),
-    Flag("threads", int, "Threads for torch."),
-    Flag("device", str, "auto (a CUDA GPU if there is one), cpu, cuda, cuda:N or mps."),
-    Flag("start", str, "Start from these weights: ppo, ppo/NAME or a saved agent's folder."),
-    Flag("design", str, "The network: lines or lattice."),
-    Flag("channels", int, "The network's width."),
-    Flag("blocks", int, "The network's depth."),
-    Flag("imitation_steps", int, "Moves to learn from the teacher before PPO."),
-    Flag("teacher", str, "The agent to imitate: a name, folder or file."),
-    Flag("imitation_learning_rate", float, "Falls to 0."),
-    Flag("envs", int, "Games played at once."),
-    Flag("rollout_steps", int, "Steps in each game between updates."),
-    Flag("epochs", int, "Passes over each rollout."),
-    Flag("minibatch", int, "Steps in each gradient step."),
-    Flag("learning_rate", float, "Falls to 0."),
-    Flag("warm_up", int, "Steps over which the learning rate first rises."),
-    Flag("entropy", float, "The entropy bonus. Falls to 0."),
-    Flag("gamma", float, "The discount."),
-    Flag("gae_lambda", float, "GAE's lambda."),
-    Flag("clip_range", float, "PPO's clip range."),
-    Flag("value_weight", float, "The weight of the critic's loss."),
-    Flag("critic", str, "network, or fleet to see the hidden ships and take luck out."),
-    Flag("focus", float, "The share of each rollout that is learnt from."),
-    Flag("validation_games", int, "Games in each validation; 0 for none."),
-    Flag("validate_every", int, "Steps between validations."),
-)
-
-WORKER_FLAGS = (
-    Flag("workers", int, "Processes to use on this machine."),
-    Flag("scheduler", str, "A Dask scheduler's address, to use its workers instead."),
-)
-WORKERS_PANEL = "Workers (by default, all is done in this process)"
-
-POLICY_FLAGS = (
-    Flag("allow_pickle", bool, "Load Stable-Baselines3 .zip files, which can run any code."),
-    Flag("move_timeout", float, "Seconds that a policy may take to answer: 120 by default, 0 for no limit."),
-)
-
-Command = Callable[..., None]
+Games = Annotated[int, typer.Option(help="Games for each agent.")]
+Seed = Annotated[int, typer.Option(help="Which set of evaluation fleets.")]
+Opponent = Annotated[str | None, typer.Option(help="In a duel: any agent.", show_default="salvo-hard")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 
 
-def with_flags(parameter: str, flags: tuple[Flag, ...], panel: str) -> Callable[[Command], Command]:
+def with_flags(parameter: str, panel: str, *flags: Flag) -> Callable[[Command], Command]:
     """Replace the command's dict `parameter` with these flags, shown under `panel` in its help."""
 
     def decorate(command: Command) -> Command:
@@ -120,3 +105,16 @@ def with_flags(parameter: str, flags: tuple[Flag, ...], panel: str) -> Callable[
         return gather
 
     return decorate
+
+
+_PICKLE = Flag("allow_pickle", bool, "Load Stable-Baselines3 .zip files, which can run any code.")
+_TIMEOUT = Flag("move_timeout", float, "Seconds that a policy may take to answer: 120 by default, 0 for no limit.")
+with_rules = with_flags("rules", "Rules (by default a saved agent's own, or else Hunt's)", *RULE_FLAGS)
+with_loading = with_flags("loading", "Your own policies", _PICKLE)
+with_handling = with_flags("handling", "Your own policies", _PICKLE, _TIMEOUT)
+with_workers = with_flags(
+    "where",
+    "Workers (by default, all is done in this process)",
+    Flag("workers", int, "Processes to use on this machine."),
+    Flag("scheduler", str, "A Dask scheduler's address, to use its workers instead."),
+)

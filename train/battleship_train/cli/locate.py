@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from battleship_env.coordinates import parse_point, plain_minus
+from battleship_train.cli.flags import mistake
 
 if TYPE_CHECKING:
-    from battleship_agents.baselines.triangle import Triangle
+    from battleship_agents.baselines.rangefinder import Triangle
     from battleship_env.coordinates import Point
 
 _EXAMPLE = "battleship locate 0,0 8.5440 10,0 3.6056"
@@ -28,8 +28,8 @@ def locate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the working.")] = False,
 ) -> None:
     """Find Rangefinder's ship from two distances, by Heron's formula."""
-    from battleship_agents.baselines.triangle import Triangle
-    from battleship_env.coordinates import checked_ocean
+    from battleship_agents.baselines.rangefinder import Triangle
+    from battleship_env.coordinates import checked_ocean, parse_point
 
     (first, second), distances = _parse(readings)
     triangle = Triangle(first, float(distances[0]), second, float(distances[1]))
@@ -37,7 +37,7 @@ def locate(
     if low or high:
         ocean = checked_ocean(parse_point(low or "0,0"), parse_point(high or "10,10"))
         if not (inside := _within(ocean, points)):
-            raise ValueError(f"these distances fit no integer point from {ocean[0]} to {ocean[1]}, only {_or(points)}")
+            raise mistake(f"these distances fit no integer point from {ocean[0]} to {ocean[1]}, only {_or(points)}")
     else:
         oceans = [each for each in _STANDARD_OCEANS if {first, second} <= _corners(each)]
         inside = next(filter(None, (_within(each, points) for each in oceans)), points)
@@ -55,6 +55,8 @@ def locate(
 
 def _parse(readings: list[str]) -> tuple[list["Point"], list[str]]:
     """Corners and distances may mix in any order. Six bare numbers are X Y DISTANCE, twice."""
+    from battleship_env.coordinates import parse_point, plain_minus
+
     words = re.sub(r"\s*,\s*(?=[-+\d])", ",", plain_minus(" ".join(readings))).split()
     if len(words) == 6 and not any("," in word for word in words):
         if re.search(r"\.0*[1-9]", words[4]):  # no coordinate, so both corners came first
@@ -63,13 +65,13 @@ def _parse(readings: list[str]) -> tuple[list["Point"], list[str]]:
     corners, distances = [word for word in words if "," in word], [word for word in words if "," not in word]
     for text in distances:
         if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", text):
-            raise ValueError(f"{text!r} is not a number or an option: {_FORM}")
+            raise mistake(f"{text!r} is not a number or an option: {_FORM}")
     if len(corners) != 2 or len(distances) != 2:
-        raise ValueError(_FORM)
+        raise mistake(_FORM)
     try:
         return [parse_point(corner) for corner in corners], distances
     except ValueError as error:
-        raise ValueError(f"{error}: {_FORM}") from None
+        raise mistake(f"{error}: {_FORM}") from None
 
 
 def _fitting(triangle: "Triangle", decimals_typed: int) -> tuple[list["Point"], int]:

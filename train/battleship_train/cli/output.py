@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from rich.console import RenderableType
-
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
@@ -53,10 +51,12 @@ def playing() -> Iterator[Callable[[str, int, int], None]]:
         yield progress
 
 
-def show(output: "dict[str, Any] | RenderableType") -> None:
-    if isinstance(output, dict):
-        print(json.dumps(output))
-    else:
-        from rich.console import Console
+def show(result: Any, as_json: bool) -> None:
+    from rich.console import Console
 
-        Console().print(output)
+    from battleship_agents.evaluation.results import to_table
+
+    if as_json:
+        print(json.dumps(result, default=lambda each: each.to_dict()))
+    else:
+        Console().print(to_table(result))

@@ -5,19 +5,18 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.cli.flags import RULE_FLAGS, with_flags
+from battleship_train.cli.flags import AGENTS, RULE_FLAGS, mistake, with_flags, with_loading
 from battleship_train.cli.output import progress_bar
 
 _FIRST = {"me": "agent", "you": "agent", "agent": "agent", "opponent": "opponent"}
 
 
-@with_flags("rules", RULE_FLAGS, "Rules (by default a saved opponent's own, or else Duel's)")
+@with_flags("rules", "Rules (by default a saved opponent's own, or else Duel's)", *RULE_FLAGS)
+@with_loading
 def play(
     agent: Annotated[str | None, typer.Argument(help="Short for --opponent AGENT.", show_default=False)] = None,
     *,
-    opponent: Annotated[
-        str | None, typer.Option(help="An agent's name, folder or file.", show_default="salvo-hard")
-    ] = None,
+    opponent: Annotated[str | None, typer.Option(help=AGENTS, show_default="salvo-hard")] = None,
     hint: Annotated[
         str | None, typer.Option(help="The agent that gives hints.", show_default="salvo-hard, or lattice")
     ] = None,
@@ -25,24 +24,26 @@ def play(
     first: Annotated[str | None, typer.Option(help="me or opponent.", show_default="a coin toss")] = None,
     seed: Annotated[int | None, typer.Option(help="Deals the same game again.", show_default="random")] = None,
     save: Annotated[Path | None, typer.Option(help="Save the game to this new file, finished or not.")] = None,
+    loading: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Play against any agent in the terminal."""
-    from battleship_agents.adapters.resolver import own_rules
+    from battleship_agents.adapters.resolver import policy_rules
     from battleship_env import Rules
     from battleship_env.checks import one_of
     from battleship_env.files import require_new_file
     from battleship_train.play.game import TerminalGame
 
     if agent and opponent:
-        raise ValueError("name one opponent, either by itself or with --opponent")
+        raise mistake("name one opponent, either by itself or with --opponent")
     opponent = agent or opponent
     opener = None if first is None else _FIRST[one_of("--first", first, _FIRST)]
     save = None if save is None else require_new_file(save)
     with progress_bar():
-        own = own_rules(opponent) if opponent else None
+        allow_pickle = loading.get("allow_pickle", False)
+        own = policy_rules(opponent, allow_pickle) if opponent else None
         chosen = (own if own and own.is_duel else Rules(game="duel")).changed(**rules)
-        if (place or first) and not chosen.is_duel:
-            raise ValueError("--place and --first need a duel")
-        game = TerminalGame(chosen, opponent, hint, seed)
+        if place or first:
+            chosen.require_duel("--place" if place else "--first")
+        game = TerminalGame(chosen, opponent, hint, seed, allow_pickle)
     game.run(place, opener, save)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from battleship_env.rendering.story import Frame
+    from battleship_env import GameState
 
 _KEYS = "Enter: next, b: back, a number: that move, q: quit"
 
@@ -21,27 +21,26 @@ def replay(
     """Step through a saved game, or write it as a GIF."""
     from battleship_env import Replay
     from battleship_env.files import require_new_file
-    from battleship_env.rendering.story import frames
 
     game = Replay.load(file)
     if gif is not None:
         game.save_gif(require_new_file(gif), reveal)
         print(f"Wrote {len(game.actions)} moves to {gif}.")
     elif _on_a_terminal():
-        _step_through(list(frames(game, reveal)), reveal)
+        _step_through(game.frames(reveal), reveal)
     else:
-        for number, frame in enumerate(frames(game, reveal)):
-            _show(frame, number, len(game.actions), reveal)
+        for number, frame in enumerate(game.frames(reveal)):
+            _show(*frame, number, len(game.actions), reveal)
 
 
 def _on_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _step_through(frames: list["Frame"], reveal: bool) -> None:
+def _step_through(frames: list[tuple[str, "GameState"]], reveal: bool) -> None:
     number, last = 0, len(frames) - 1
     while number <= last:
-        _show(frames[number], number, last, reveal)
+        _show(*frames[number], number, last, reveal)
         number = _ask_where(number, last)
 
 
@@ -61,8 +60,8 @@ def _ask_where(number: int, last: int) -> int:
         print(f"{key!r} is neither one of those keys nor a move from 0 to {last}.")
 
 
-def _show(frame: "Frame", number: int, last: int, reveal: bool) -> None:
+def _show(caption: str, state: "GameState", number: int, last: int, reveal: bool) -> None:
     from battleship_env.rendering import show
 
-    print(f"\nMove {number} of {last}. {frame.caption}")
-    show(frame.state, reveal)
+    print(f"\nMove {number} of {last}. {caption}")
+    show(state, reveal)

@@ -1,70 +1,78 @@
-"""`--report` and `--figures`, for `evaluate` and `compare`."""
+"""What `evaluate` and `compare` do with their results: print them, and write exports, pages and figures."""
 
 import shlex
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from battleship_train.cli.flags import Flag
+from battleship_train.cli.flags import Flag, mistake, with_flags
+from battleship_train.cli.output import playing, show
 
 if TYPE_CHECKING:
     from battleship_agents import RoundRobin
 
-REPORT_FLAGS = (
+with_outputs = with_flags(
+    "files",
+    "Files to write",
+    Flag("export", Path, "Write every game's result to this new .csv or .json file."),
     Flag("report", Path, "Write a page that works offline to this new .html file."),
     Flag("figures", Path, "Save the report's figures in this folder, as PNG and SVG."),
     Flag("diagnosed_games", int, "Games to diagnose for each agent in Hunt: by default up to 200, as time allows."),
 )
-REPORT_PANEL = "Report"
-
 # They change no figure, and name the writer's own files and machines.
 _NOT_REPEATED = ("--report", "--figures", "--export", "--workers", "--scheduler")
 _DUELS_A_PAIR = 100, 1000
 
 
 @dataclass(frozen=True)
-class Reporting:
+class Outputs:
+    """Making one refuses, before any game is played, what `deliver` would refuse."""
+
+    arguments: Sequence[str] | None  # of the command
+    as_json: bool
+    export: Path | None = None
     report: Path | None = None
     figures: Path | None = None
     diagnosed_games: int | None = None
 
-    @property
-    def is_wanted(self) -> bool:
-        return self.report is not None or self.figures is not None
-
-    def check(self, export: Path | None) -> None:
-        """Refuse, before any game is played, what `write` would refuse."""
+    def __post_init__(self) -> None:
+        from battleship_agents.reporting.exports import require_export_path
         from battleship_agents.reporting.report import check_diagnosed_games, require_figure_folder, require_page_path
 
-        if self.diagnosed_games is not None and not self.is_wanted:
-            raise ValueError("--diagnosed-games goes with --report or --figures")
+        if self.diagnosed_games is not None and not (self.report or self.figures):
+            raise mistake("--diagnosed-games goes with --report or --figures")
         check_diagnosed_games(self.diagnosed_games)
-        files = [export, self.report and require_page_path(self.report)]
-        if self.figures is not None:
-            folder = require_figure_folder(self.figures).resolve()
-            for file in filter(None, files):
-                if folder.is_relative_to(file.expanduser().resolve()):
-                    raise ValueError(f"{file} cannot be both a file and the figures' folder")
+        files = self.export and require_export_path(self.export), self.report and require_page_path(self.report)
+        folder = self.figures and require_figure_folder(self.figures).resolve()
+        for file in filter(None, files):
+            if folder and folder.is_relative_to(file.resolve()):
+                raise mistake(f"{file} cannot be both a file and the figures' folder")
 
-    def write(
-        self,
-        results: Any,
-        round_robin: "RoundRobin | None",
-        arguments: Sequence[str] | None,
-        progress: Callable[[str, int, int], None],
-    ) -> list[str]:
-        """Returns a line on each thing written."""
-        from battleship_agents import Report
+    def deliver(self, results: Any, agents: Sequence[str] = (), **options: Any) -> None:
+        """The report comes last, so that nothing in it can cost the results."""
+        from battleship_agents import Report, export_games
 
-        command = repeating_command(arguments) if arguments else None
-        report = Report(
-            results, round_robin=round_robin, diagnosed_games=self.diagnosed_games, command=command, progress=progress
-        )
-        lines = [f"Wrote {report.save(self.report)}."] if self.report else []
-        if self.figures:
-            lines.append(f"Wrote {len(report.save_figures(self.figures))} files of figures to {self.figures}.")
-        return lines
+        show(results, self.as_json)
+        sys.stdout.flush()
+        if self.export:
+            export_games(results, self.export)
+        if not (self.report or self.figures):
+            return
+        with playing() as progress:
+            report = Report(
+                results,
+                round_robin=duels_for_matrix(results, agents, options | {"progress": progress}),
+                diagnosed_games=self.diagnosed_games,
+                command=repeating_command(self.arguments) if self.arguments else None,
+                progress=progress,
+            )
+            lines = [f"Wrote {report.save(self.report)}."] if self.report else []
+            if self.figures:
+                lines.append(f"Wrote {len(report.save_figures(self.figures))} files of figures to {self.figures}.")
+        if not self.as_json:
+            print(*lines, sep="\n")
 
 
 def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
@@ -76,7 +84,7 @@ def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any
     if not isinstance(comparison, Comparison):
         return None
     trial, count = comparison.trial, len(comparison.results)
-    if not trial.rules.is_duel or not 2 <= count <= MOST_SHOWN:
+    if trial.opponent is None or not 2 <= count <= MOST_SHOWN:
         return None
     fewest, most = _DUELS_A_PAIR
     options = {**options, "games": min(max(trial.games // (count - 1), fewest), most, trial.games)}

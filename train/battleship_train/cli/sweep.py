@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, WORKER_FLAGS, WORKERS_PANEL, with_flags
+from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, mistake, with_flags, with_loading, with_workers
 from battleship_train.cli.output import progress_bar
 from battleship_train.cli.train import RECIPE_HELP, unused_folder
 
@@ -19,17 +19,17 @@ SOME_RUN_FAILED = 1
 _MOST_SEEDS = 10_000
 
 
-@with_flags("rules", RULE_FLAGS, "Rules (override every recipe)")
-@with_flags(
-    "overrides", tuple(flag for flag in RECIPE_FLAGS if flag.name != "seed"), "Training (override every recipe)"
-)
-@with_flags("worker_config", WORKER_FLAGS, WORKERS_PANEL)
+@with_flags("rules", "Rules (override every recipe)", *RULE_FLAGS)
+@with_flags("overrides", "Training (override every recipe)", *(flag for flag in RECIPE_FLAGS if flag.name != "seed"))
+@with_workers
+@with_loading
 def sweep(
-    recipes: Annotated[list[str], typer.Argument(help=f"Each is {RECIPE_HELP}", show_default=False)],
+    recipes: Annotated[list[str], typer.Argument(help=f"{RECIPE_HELP} Name one or more.", show_default=False)],
     *,
     seeds: Annotated[str | None, typer.Option(help="Such as 0,1,2 or 0-9.", show_default="each recipe's own")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the runs.", show_default="runs/sweep-N")] = None,
-    worker_config: dict[str, Any],
+    loading: dict[str, Any],
+    where: dict[str, Any],
     overrides: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
@@ -46,7 +46,7 @@ def sweep(
 
             show("Training the first runs", 0, len(recipes) * len(numbers or [0]))
             runs = battleship_train.sweep(
-                recipes, folder, seeds=numbers, progress=report, **worker_config, **overrides, rules=rules
+                recipes, folder, seeds=numbers, progress=report, **loading, **where, **overrides, rules=rules
             )
     except KeyboardInterrupt:
         print("Interrupted." + (f" The finished runs are in {folder}." if folder.exists() else ""), file=sys.stderr)
@@ -64,8 +64,6 @@ def _seed_list(text: str) -> list[int]:
         match = re.fullmatch(r"\s*([0-9]+)(?:-([0-9]+))?\s*", part)
         first, last = (int(match[1]), int(match[2] or match[1])) if match else (1, 0)
         if not 0 <= last - first < _MOST_SEEDS:
-            raise ValueError(
-                f"--seeds takes numbers such as 0,1,2 or 0-9, up to {_MOST_SEEDS:,} in a range, not {text!r}"
-            )
+            raise mistake(f"--seeds takes numbers such as 0,1,2 or 0-9, up to {_MOST_SEEDS:,} in a range, not {text!r}")
         seeds += range(first, last + 1)
     return seeds

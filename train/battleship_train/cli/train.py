@@ -9,29 +9,33 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, with_flags
+from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, mistake, with_flags, with_loading
 from battleship_train.cli.output import progress_bar
 
-RECIPE_HELP = "A built-in recipe (such as demo, hunt, hunt-lattice, duel-self-play or salvo), or a TOML file."
+_RECIPES = sorted(path.stem for path in (Path(__file__).parents[1] / "recipes").glob("*.toml"))
+RECIPE_HELP = f"A built-in recipe ({', '.join(_RECIPES)}), or a TOML file."
 _RESUME_HELP = "Go on with the run in this folder, from its last checkpoint."
 
 
-@with_flags("rules", RULE_FLAGS, "Rules (override the recipe)")
-@with_flags("overrides", RECIPE_FLAGS, "Training (override the recipe)")
+@with_flags("rules", "Rules (override the recipe)", *RULE_FLAGS)
+@with_flags("overrides", "Training (override the recipe)", *RECIPE_FLAGS)
+@with_loading
 def train(
     recipe: Annotated[str | None, typer.Argument(help=RECIPE_HELP, show_default="the one that suits the rules")] = None,
     *,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run.", show_default="runs/RECIPE-N")] = None,
     resume: Annotated[Path | None, typer.Option(help=_RESUME_HELP, show_default=False)] = None,
+    loading: dict[str, Any],
     overrides: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Train a PPO agent from a recipe."""
     from battleship_agents.neural.card import read_card
+    from battleship_agents.statistics import Estimate, metric_for
     from battleship_env.checks import require_extra
 
     if resume is not None and (recipe or out or rules or overrides.keys() - {"device"}):
-        raise ValueError("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
+        raise mistake("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
     if recipe is None and overrides.get("start"):
         rules = _rules_of_start(overrides["start"], rules)
     recipe = recipe or _suitable_recipe(rules, fine_tuning=bool(overrides.get("start")))
@@ -49,10 +53,10 @@ def train(
 
             if resume is None:
                 plan = battleship_train.load_recipe(recipe, **overrides, rules=rules)
-                battleship_train.train(plan, folder, report)
+                battleship_train.train(plan, folder, report, **loading)
             else:
                 plan = read_checkpoint(folder).recipe
-                battleship_train.resume(folder, report, **overrides)
+                battleship_train.resume(folder, report, **loading, **overrides)
     except KeyboardInterrupt:
         print(f"Interrupted.{_way_on(folder)}", file=sys.stderr)
         raise
@@ -63,8 +67,8 @@ def train(
     print(f"Trained for {plan.total_steps:,} steps in {time.monotonic() - started:.0f} s, and saved in {folder}.")
     card = read_card(folder)
     if (best := card.best_validation) is not None:
-        score = f"{best.score:.2f} ± {best.margin:.2f} turns a game"
-        score = f"{best.score:.1%} ± {100 * best.margin:.1f} of games won" if card.rules.is_duel else score
+        metric = metric_for(card.rules)
+        score = f"{metric.text(Estimate(best.score, best.score - best.margin, best.score + best.margin))} {metric.unit}"
         print(f"Kept the weights that did best on the validation fleets, from step {best.steps:,}: {score}.")
     print(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines")
 
@@ -76,12 +80,9 @@ def _way_on(folder: Path) -> str:
 
 
 def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:
-    """A saved agent brings its own rules."""
-    from battleship_agents.neural.card import read_card
-    from battleship_agents.registry import saved_agent_folder
+    from battleship_agents.evaluation import own_rules
 
-    folder = saved_agent_folder(start)
-    return changes if folder is None else read_card(folder).rules.changed(**changes).to_dict()
+    return own.changed(**changes).to_dict() if (own := own_rules(start)) else changes
 
 
 def _suitable_recipe(rules: dict[str, Any], fine_tuning: bool) -> str:

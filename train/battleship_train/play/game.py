@@ -1,25 +1,31 @@
-"""One game between a person and an agent."""
+"""One game between a person and an agent, with its prompts."""
 
+import contextlib
+import io
+import secrets
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
 
-from battleship_agents import make_agent
-from battleship_env import Replay, Rules
+from battleship_agents.adapters.resolver import as_agent
+from battleship_agents.registry import names_for
+from battleship_env import Replay, Rules, UserError
+from battleship_env.agent import is_built_in
 from battleship_env.batch.games import GameBatch
-from battleship_env.batch.opponent import DEFAULT_OPPONENT, refuse_opponent
+from battleship_env.batch.opponent import DEFAULT_OPPONENT, opponent_in
 from battleship_env.batch.seat import Seat
 from battleship_env.checks import whole_number
 from battleship_env.engine.dealing import make_setup
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
 from battleship_env.files import require_new_file
-from battleship_env.fleets import parse_options, parse_seed
+from battleship_env.fleets import Place, parse_options, parse_seed
+from battleship_env.moves import make_move, narrate
 from battleship_env.rendering import show
-from battleship_env.rendering.story import narrate
-from battleship_env.replay import make_move
-from battleship_train.play.orders import as_order, describe_orders, parse_order, shots_left
-from battleship_train.play.prompts import ask, place_fleet, tolerate_any_bytes
+from battleship_env.rendering.scene import Board, Mark, Scene
+from battleship_env.rendering.text import draw_text
+from battleship_train.play.orders import as_order, check_place, describe_orders, parse_order, parse_place, shots_left
 
 _SHORT_SEEDS = 1_000_000  # easy to type again
 
@@ -27,32 +33,26 @@ _SHORT_SEEDS = 1_000_000  # easy to type again
 class TerminalGame:
     """The person has the agent's seat, so a seed deals the same game as `env.reset` does."""
 
-    def __init__(self, rules: Rules, opponent: str | None, adviser: str | None, seed: int | None) -> None:
-        refuse_opponent(rules, opponent)
-        self.rules = rules
-        self._seed = (
-            int(np.random.default_rng().integers(_SHORT_SEEDS)) if seed is None else whole_number("seed", seed, 0)
-        )
-        self._opponent = opponent or DEFAULT_OPPONENT
-        self._adviser = adviser or ("lattice" if rules.is_rangefinder else DEFAULT_OPPONENT)
-        names = {AGENT: self._adviser} | ({OPPONENT: self._opponent} if rules.is_duel else {})
-        self._seats = {side: Seat(make_agent(name, rules), rules, side) for side, name in names.items()}
+    def __init__(
+        self, rules: Rules, opponent: str | None, adviser: str | None, seed: int | None, allow_pickle: bool
+    ) -> None:
+        self.rules, self._opponent = rules, opponent_in(rules, opponent)
+        self._seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
+        self._adviser = adviser or next(name for name in (DEFAULT_OPPONENT, "lattice") if name in names_for(rules))
         self._batch = GameBatch(rules)
         self._batch.start_recording()
-        self._compile()
-
-    def _compile(self) -> None:
-        """A turn for each seat at a scratch table, so that a first run waits now rather than in mid-game."""
-        scratch = GameBatch(self.rules)
-        for side, seat in self._seats.items():
-            scratch.deal(np.arange(1), make_setup(first=side))
-            if (actions := seat.choose(scratch.games)) is not None:
-                make_move(scratch, int(actions[0]))
+        self._seats = []
+        for side, name in enumerate(filter(None, (self._adviser, self._opponent))):
+            agent = as_agent(name, rules, allow_pickle=allow_pickle)
+            self._seats.append(Seat(agent, self._batch, side))
+            if is_built_in(agent):  # a turn in a game of its own, so that a first run compiles now and not in mid-game
+                (trial := GameBatch(rules)).deal(np.arange(1), make_setup(first=side))
+                make_move(trial, int(Seat(agent, trial, side).ask(np.arange(1))[0]))
 
     def run(self, place: bool, first: str | None, save: Path | None) -> None:
         """Play until the game is over or the person leaves. Either way it is saved, if they asked for that."""
         tolerate_any_bytes()
-        against = f" against {self._opponent}" if self.rules.is_duel else ""
+        against = f" against {self._opponent}" if self._opponent else ""
         print(f"{self.rules.preset.title()}{against}, seed {self._seed}.", flush=True)
         try:
             self._deal(place, first)
@@ -69,9 +69,9 @@ class TerminalGame:
     def _deal(self, place: bool, first: str | None) -> None:
         options = {"own_fleet": place_fleet(self.rules) if place else None, "first": first}
         self._batch.seed(0, parse_seed(self._seed))
-        self._batch.deal(np.arange(1), parse_options(self.rules, options if self.rules.is_duel else None))
-        for seat in self._seats.values():
-            seat.begin(self._batch.games, np.arange(1))
+        self._batch.deal(np.arange(1), parse_options(self.rules, options if self._opponent else None))
+        for seat in self._seats:
+            seat.begin()
 
     def _play(self) -> None:
         news: list[str] = []
@@ -81,8 +81,8 @@ class TerminalGame:
                 news = []
             for action in self._ask_for_actions() if side == AGENT else [self._choice_of(OPPONENT)]:
                 move = make_move(self._batch, action)
-                if move.ended_turn or self.rules.action_parts(action).kind != "fire":
-                    news.append(narrate(move, "You" if side == AGENT else self._opponent))
+                if not move.is_pick:
+                    news.append(narrate(move, "You" if side == AGENT else str(self._opponent)))
         won = self._batch.games.status["winner"][0] == AGENT
         self._show([*news, "You win!" if won else f"{self._opponent} wins."])
 
@@ -93,9 +93,7 @@ class TerminalGame:
             print(line)
 
     def _choice_of(self, side: int) -> int:
-        actions = self._seats[side].choose(self._batch.games)
-        assert actions is not None
-        return int(actions[0])
+        return int(self._seats[side].ask(np.arange(1))[0])
 
     def _ask_for_actions(self) -> list[int]:
         state, mask = self._batch.state(), self._batch.masks()[0]
@@ -113,7 +111,7 @@ class TerminalGame:
                     self._save(require_new_file(Path(rest.strip(" \"'") or "game.json")))
                 else:
                     return parse_order(line, state, mask)
-            except ValueError as error:
+            except UserError as error:
                 print(f"{error}. It is still your turn.")
             except OSError as error:
                 print(f"{error.filename}: {error.strerror}. It is still your turn.")
@@ -121,3 +119,60 @@ class TerminalGame:
     def _save(self, path: Path) -> None:
         Replay.of(self._batch).save(path)
         print(f"Saved. To watch it: battleship replay {shlex.quote(str(path))}")
+
+
+def ask(question: str) -> str:
+    """The next line that is not blank. Raises `EOFError` at the end of input, and when the person quits."""
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 (gives `input` arrow keys and history)
+    while True:
+        line = input(f"{question} > ").strip()
+        if not sys.stdin.isatty():
+            print(line)
+        if line.lower() in ("quit", "exit", "q"):
+            raise EOFError
+        if line:
+            return line
+
+
+def tolerate_any_bytes() -> None:
+    """Stray bytes in a line must read as a typo rather than end the game."""
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            with contextlib.suppress(io.UnsupportedOperation):  # it has been read from already
+                stream.reconfigure(errors="replace")
+
+
+def place_fleet(rules: Rules) -> list[Place] | None:
+    """The fleet, or None for a random one."""
+    print("Give each ship's top-left cell, then h for across or v for down, as in A1 h.")
+    print("Type undo to take a ship back, or random to leave the whole fleet to chance.")
+    fleet: list[Place] = []
+    print(_drawn(rules, fleet))
+    while len(fleet) < len(rules.ships):
+        length = rules.ships[len(fleet)]
+        line = ask(f"Ship of length {length}")
+        if line.lower() == "random":
+            return None
+        if line.lower() == "undo":
+            fleet = fleet[:-1]
+        else:
+            try:
+                place = parse_place(rules, line, length)
+                check_place(rules, list(zip(rules.ships, fleet, strict=False)), length, place)
+            except UserError as error:
+                print(f"{error}.")
+                continue
+            fleet.append(place)
+        print(_drawn(rules, fleet))
+    return fleet
+
+
+def _drawn(rules: Rules, fleet: list[Place]) -> str:
+    ships = np.full((rules.height, rules.width), WATER)
+    for ship, (row, column, way) in enumerate(fleet):
+        rows, columns = (rules.ships[ship], 1) if way == "v" else (1, rules.ships[ship])
+        ships[row : row + rows, column : column + columns] = ship
+    board = Board("Your fleet", np.where(ships == WATER, np.array(Mark.UNKNOWN), np.array(Mark.SHIP)), ships, [])
+    return draw_text(Scene(f"\n{len(fleet)} of {len(rules.ships)} ships placed", [board], []), colour=False)

@@ -5,15 +5,32 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import safetensors.torch
-from safetensors import SafetensorError, safe_open
+import torch
 from torch import Tensor
 
 from battleship_agents.neural.card import CARD_FILE, Validation
+from battleship_agents.neural.storage import read_tensors
+from battleship_env import UserError
+from battleship_env.arrays import Array
 from battleship_env.files import checked_version, write_whole
 from battleship_train.recipe import Recipe
 
-FORMAT, FORMAT_VERSION = "battleship-checkpoint", 1
+FORMAT, FORMAT_VERSION = "battleship-checkpoint", 2
+# Version 1 held the games as raw bytes, laid out like this. Later ones hold each field under its name.
+_V1_GAMES = {
+    "status": np.dtype([("series_seed", "<u8"), ("games_dealt", "<i8"), ("to_move", "<i8"), ("winner", "<i8")]),
+    "players": np.dtype(
+        [(name, "<i8") for name in ("seed", "turns", "pings_left", "picks_left", "hits")]
+        + [("ended_turn", "?"), ("was_illegal", "?")],
+        align=True,
+    ),
+    "fleets": np.dtype(
+        [("rng", "<u8"), ("afloat", "<i8")] + [(n, "<i8", 16) for n in ("row", "column", "vertical", "unhit")]
+    ),
+    "boards": np.dtype("i1"),
+}
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
@@ -37,19 +54,25 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     path = folder / CHECKPOINT_FILE
     if not path.is_file():
         advice = f". To train its agent further, use --start {folder}" if (folder / CARD_FILE).is_file() else ""
-        raise ValueError(f"{folder} is not a run that can be resumed: it has no {CHECKPOINT_FILE}{advice}")
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except SafetensorError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+        raise UserError(f"{folder} is not a run that can be resumed: it has no {CHECKPOINT_FILE}{advice}")
+    tensors, metadata = read_tensors(path)
     record = metadata.get("record", "{}")
     fields: dict[str, Any] = checked_version(record, path, FORMAT, "a checkpoint", FORMAT_VERSION)
     if metadata.get("sha256") != _checksum(record, tensors):
-        raise ValueError(f"{path} is damaged: its checksum is wrong")
+        raise UserError(f"{path} is damaged: its checksum is wrong")
+    for name, layout in _V1_GAMES.items() if fields["format_version"] == 1 else ():
+        array = tensors.pop(f"games/{name}").numpy().view(layout)
+        tensors |= game_tensors({f"{name}/{field}": array[field] for field in layout.names or ()} or {name: array})
     curve = tuple(Validation(*point) for point in fields["curve"])
     return Checkpoint(Recipe.from_dict(fields["recipe"]), fields["home"], fields["cpu_seconds"], curve, tensors)
+
+
+def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
+    """Torch has no full uint64, and a seed comes back from int64 unchanged."""
+    signed = {
+        name: array.astype(np.int64 if array.dtype == np.uint64 else array.dtype) for name, array in fields.items()
+    }
+    return {f"games/{name}": torch.from_numpy(array) for name, array in signed.items()}
 
 
 def _checksum(record: str, tensors: dict[str, Tensor]) -> str:

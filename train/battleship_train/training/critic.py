@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from battleship_env import Rules
 from battleship_env.arrays import Array, boxed
-from battleship_env.engine.spec import make_spec
 from battleship_env.engine.state import AGENT, OPPONENT
+from battleship_env.rules import make_spec
 from battleship_train.training.luck import CRITIC_SCRATCH, FIRED, LUCK_TERMS, PINGED, STALE, measure_luck
 from battleship_train.training.outlook import SHIP_FIGURES, describe
 
@@ -45,9 +45,9 @@ class Position(NamedTuple):
     uniform: Array  # (attacks, games): whether the fleet still lies as a uniform draw left it
 
 
-class CriticFeatures:
+class FeatureReader:
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._attacks = rules, _ATTACKS[: 1 + rules.is_duel]
+        self._rules, self._attacks = rules, _ATTACKS[: rules.traits.sides]
         self._spec, self._scratch = boxed(make_spec(rules)), np.zeros(1, CRITIC_SCRATCH)
         self.feature_count = len(self._attacks) * (len(rules.ships) * SHIP_FIGURES + _ATTACK_FIGURES) + 2
         self.term_count = len(self._attacks) * len(rules.ships) * LUCK_TERMS
@@ -100,9 +100,10 @@ class FleetCritic(nn.Module):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__()
-        self.features_of = CriticFeatures(rules)
-        features, outputs = self.features_of.feature_count, 1 + self.features_of.term_count
+        self.reader = FeatureReader(rules)
+        features, outputs = self.reader.feature_count, 1 + self.reader.term_count
         self._scale = 1.0 if rules.is_duel else rules.cells / (40 if rules.sonar else 10)
+        self.score_per_reward = 0.5 if rules.is_duel else -1.0  # a win pays 2 more than a loss, and a turn costs 1
         self.deep = nn.Sequential(
             nn.Linear(features, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, outputs)
         )
@@ -138,14 +139,14 @@ class Rollout:
 
     def __init__(self, critic: FleetCritic, observations: Array, boards: Array) -> None:
         self._critic = critic
-        self._position = critic.features_of.position(observations, boards)
+        self._position = critic.reader.position(observations, boards)
         self._features: list[Array] = [self._position.features]
         self._steps: list[tuple[Array, Array, Array]] = []
 
     def add(self, rewards: Array, ended: Array, reached: Array, observations: Array, boards: Array) -> None:
         """`reached` differs from `observations` in holding the last position of each game that ended."""
-        self._steps.append((self._critic.features_of.luck(self._position, reached), rewards.copy(), ended.copy()))
-        self._position = self._critic.features_of.position(observations, boards)
+        self._steps.append((self._critic.reader.luck(self._position, reached), rewards.copy(), ended.copy()))
+        self._position = self._critic.reader.position(observations, boards)
         self._features.append(self._position.features)
 
     def settle(self, gamma: float, gae_lambda: float, learning_rate: float) -> tuple[Array, Array]:

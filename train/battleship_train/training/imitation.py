@@ -4,14 +4,13 @@ import numpy as np
 import torch
 
 from battleship_agents.neural.network import BattleshipNetwork
-from battleship_env import Agent
-from battleship_env.engine.state import AGENT
+from battleship_env.batch.seat import Seat
 from battleship_train.recipe import Recipe
 from battleship_train.sb3_env import Sb3VecEnv
 
 
 def imitate_once(
-    network: BattleshipNetwork, optimiser: torch.optim.Optimizer, teacher: Agent, env: Sb3VecEnv, recipe: Recipe
+    network: BattleshipNetwork, optimiser: torch.optim.Optimizer, teacher: Seat, env: Sb3VecEnv, recipe: Recipe
 ) -> float:
     """Learn from one rollout of the teacher's games, and return the mean loss.
 
@@ -30,21 +29,21 @@ def imitate_once(
     return float(np.mean(losses))
 
 
-def _watch(network: BattleshipNetwork, teacher: Agent, env: Sb3VecEnv, recipe: Recipe) -> list[torch.Tensor]:
+def _watch(network: BattleshipNetwork, teacher: Seat, env: Sb3VecEnv, recipe: Recipe) -> list[torch.Tensor]:
     """One rollout as observations, masks, actions and returns."""
-    match, steps = env.games.match, []
+    batch, steps = env.games.match, []
     for _ in range(recipe.rollout_steps):
-        observations, masks = match.observations(), match.masks()
-        if hasattr(teacher, "begin"):  # its draws then follow from the games, which a checkpoint holds
-            teacher.begin(np.arange(recipe.envs), match.games.players["seed"][:, AGENT])
-        actions = teacher.act(observations, masks)
+        observations, masks = batch.observations(), batch.masks()
+        actions = teacher.ask(np.arange(recipe.envs))
         _, rewards, ended, _ = env.step(actions)
+        if ended.any():
+            teacher.begin(np.flatnonzero(ended))
         steps.append((observations, masks, actions, rewards, ended))
     seen, all_masks, all_actions, returns, all_ended = (
         network.as_tensor(np.stack(part)) for part in zip(*steps, strict=True)
     )
     with torch.no_grad():
-        later = network(network.as_tensor(match.observations()), network.as_tensor(match.masks()))[1][:, 0]
+        later = network(network.as_tensor(batch.observations()), network.as_tensor(batch.masks()))[1][:, 0]
     for step in reversed(range(recipe.rollout_steps)):
         returns[step] += recipe.gamma * later * ~all_ended[step]
         later = returns[step]

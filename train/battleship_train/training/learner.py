@@ -10,11 +10,14 @@ from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor, nn
 
 from battleship_agents.neural.network import BattleshipNetwork, NetworkAgent
-from battleship_env import ENV_IDS, Agent
-from battleship_env.engine.state import Games
+from battleship_env import ENV_IDS, Agent, UserError
+from battleship_env.batch.games import by_field
+from battleship_env.batch.seat import Seat
+from battleship_env.engine.state import AGENT
 from battleship_train.policy import BattleshipPolicy
 from battleship_train.recipe import MAX_ENVS, Recipe
 from battleship_train.sb3_env import make_sb3_env
+from battleship_train.training.checkpoint import game_tensors
 from battleship_train.training.critic import FleetCritic, Rollout
 from battleship_train.training.focus import FocusedBuffer
 from battleship_train.training.imitation import imitate_once
@@ -65,10 +68,13 @@ class Learner:
             self._take_snapshots()
             rollout_done(statistics)
 
-        while self._teacher is not None and self.imitated < recipe.imitation_steps:
+        teacher = None if self._teacher is None else Seat(self._teacher, self.env.games.match, AGENT)
+        if teacher is not None:
+            teacher.begin()  # its draws then follow from the games, which a checkpoint holds
+        while teacher is not None and self.imitated < recipe.imitation_steps:
             rate = recipe.imitation_learning_rate * (1 - self.imitated / recipe.whole(recipe.imitation_steps))
             self._imitator.param_groups[0]["lr"] = rate
-            loss = imitate_once(self.network, self._imitator, self._teacher, self.env, recipe)
+            loss = imitate_once(self.network, self._imitator, teacher, self.env, recipe)
             self.imitated += recipe.rollout
             learnt({"imitation/loss": loss})
         if self.model.num_timesteps < recipe.steps:
@@ -93,8 +99,7 @@ class Learner:
             for key, parameter in module.named_parameters():
                 moments = optimiser.state.get(parameter, {})
                 state |= {f"{name}/{key}/{moment}": tensor for moment, tensor in moments.items()}
-        for name, array in self.env.games.match.games._asdict().items():
-            state[f"games/{name}"] = torch.from_numpy(array.reshape(-1).view(np.uint8))
+        state |= game_tensors(by_field(self.env.games.match.games))
         return {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in state.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
@@ -104,9 +109,7 @@ class Learner:
         for name, (module, optimiser) in self._optimisers().items():
             moments = [under(f"{name}/{key}", state) for key, _ in module.named_parameters()]
             optimiser.load_state_dict(optimiser.state_dict() | {"state": {n: m for n, m in enumerate(moments) if m}})
-        match = self.env.games.match
-        saved = [state[f"games/{name}"].numpy() for name in Games._fields]
-        match.restore(Games(*(a.view(b.dtype).reshape(b.shape) for a, b in zip(saved, match.games, strict=True))))
+        self.env.games.match.restore({name: tensor.numpy() for name, tensor in under("games", state).items()})
         torch.set_rng_state(state["random/torch"])
         *key, position = state["random/numpy"].tolist()
         np.random.set_state(("MT19937", np.array(key, np.uint32), position, 0, 0.0))  # noqa: NPY002
@@ -171,7 +174,7 @@ def choose_device(name: str) -> torch.device:
         return torch.device("cuda" if available["cuda"] else "cpu")
     kind, _, number = name.partition(":")
     if not available[kind] or (number and int(number) >= torch.cuda.device_count()):
-        raise ValueError(f"torch finds no device {name!r} here: choose auto or cpu, or install a build of torch for it")
+        raise UserError(f"torch finds no device {name!r} here: choose auto or cpu, or install a build of torch for it")
     return torch.device(name)
 
 
@@ -209,8 +212,7 @@ class _Rollouts(BaseCallback):
     def _on_rollout_end(self) -> None:
         recipe, model, left = self._learner.recipe, self._learner.model, self._learner.share_left
         model.ent_coef = recipe.entropy * left
-        scores = ("turns", "won") if recipe.rules.is_duel else ("turns",)
-        ended, self._ended = self._ended, []
+        scores, ended, self._ended = recipe.rules.traits.scores, self._ended, []
         self._statistics = {f"game/{name}": float(np.mean([game[name] for game in ended])) for name in scores if ended}
         if self._rollout is not None:
             buffer = model.rollout_buffer

@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
-
+from battleship_agents.search.plan import NO_CELL, best_cell
 from battleship_env.arrays import Array, Record
 from battleship_env.jit import fill, inlined_kernel, kernel
-from battleship_train.training.luck import CELL_BITS, FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
+from battleship_train.training.luck import FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
 
 SHIP_FIGURES = 11
 _UNFOUND, _PLACES, _LOG_PLACES, _UNSHOWN, _SETTLED, _UNHIT, _SUNK, _DOUBT, _HIDING, _WAIT, _WAYS = range(SHIP_FIGURES)
@@ -132,12 +131,10 @@ def _follow(spec: Record, scratch: Record) -> float:
                 scratch.untouched[ship, vertical, cell] = scratch.fits[ship, vertical, cell]
     cost = 0.0
     while True:
-        best = np.int32(0)
-        for cell in range(spec.cells):
-            best = max(best, np.int32(scratch.gain[cell] * scratch.favour[cell] << CELL_BITS | cell))
-        if not best >> CELL_BITS:
+        best = best_cell(scratch.gain[: spec.cells], scratch.favour)
+        if best == NO_CELL:
             return cost
-        row, column = divmod(int(best & (1 << CELL_BITS) - 1), spec.width)
+        row, column = divmod(best, spec.width)
         all_found = 1.0
         for ship in range(spec.ship_count):
             if scratch.left[ship]:

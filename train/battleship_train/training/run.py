@@ -16,9 +16,12 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from battleship_agents.adapters.importing import explain
 from battleship_agents.neural.card import Card, Validation, best_of
 from battleship_agents.neural.network import NetworkAgent
 from battleship_agents.neural.storage import save_weights
+from battleship_agents.statistics import metric_for
+from battleship_env import UserError
 from battleship_env.files import require_folder
 from battleship_train.recipe import Recipe
 from battleship_train.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
@@ -26,7 +29,6 @@ from battleship_train.training.learner import Learner, Statistics, under
 from battleship_train.training.opponents import Partners, make_partners
 from battleship_train.training.validation import validate
 
-# Called after each rollout with the steps done, out of `recipe.total_steps`, and that rollout's statistics.
 Progress = Callable[[int, Statistics], None]
 
 _SAVE_EVERY_SECONDS = 30
@@ -34,11 +36,20 @@ _LARGE_BLOCK = 31 * 2**20
 _LOCK_FILE = ".lock"
 
 
-def train(recipe: Recipe, folder: str | os.PathLike[str], progress: Progress | None = None) -> Path:
-    """Train into a new or empty folder, and return it. The best agent and a checkpoint are saved as it goes."""
+def train(
+    recipe: Recipe, folder: str | os.PathLike[str], progress: Progress | None = None, *, allow_pickle: bool = False
+) -> Path:
+    """Train an agent, saving the best weights and a checkpoint as it goes. Returns the folder.
+
+    Args:
+        recipe: From `load_recipe`, or made directly.
+        folder: A new or empty folder.
+        progress: Called after each rollout with the steps done, out of `recipe.total_steps`, and a dict of statistics.
+        allow_pickle: Whether an opponent or a teacher may be an SB3 zip. Opening one can run any code.
+    """
     folder = Path(folder).expanduser()
     _require_unused(folder)
-    return train_with(recipe, make_partners(recipe), folder, progress)
+    return train_with(recipe, make_partners(recipe, allow_pickle), folder, progress)
 
 
 def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progress | None = None) -> Path:
@@ -53,15 +64,24 @@ def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progr
     return folder
 
 
-def resume(folder: str | os.PathLike[str], progress: Progress | None = None, *, device: str | None = None) -> Path:
-    """Go on from a run's last checkpoint. On the same CPU it ends with the weights of a run that never stopped."""
+def resume(
+    folder: str | os.PathLike[str],
+    progress: Progress | None = None,
+    *,
+    device: str | None = None,
+    allow_pickle: bool = False,
+) -> Path:
+    """Go on from a run's last checkpoint. On the same CPU it ends with the weights of a run that never stopped.
+
+    `device` overrides the recipe's, and the other arguments are those of `train`.
+    """
     folder = Path(folder).expanduser()
     read_checkpoint(folder)  # so that no lock is left in a folder that is not a run
     with _sole_use(folder):
         checkpoint = read_checkpoint(folder)
         recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
         with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
-            partners = make_partners(recipe)
+            partners = make_partners(recipe, allow_pickle)
         with _torch_settings(recipe.threads):
             learner = Learner(recipe, partners)
             learner.restore(checkpoint.tensors)
@@ -77,7 +97,10 @@ class _Run:
     ) -> None:
         self._learner, self._folder, self._checkpoint, self._progress = learner, folder, checkpoint, progress
         self._recipe = checkpoint.recipe
-        self._opponents = deepcopy(partners.pool or (partners.opponent,))  # the originals are in the middle of games
+        try:  # validation needs its own, as these are in the middle of games
+            self._opponents = deepcopy(partners.pool or (partners.opponent,)) if self._recipe.validation_games else ()
+        except Exception as error:
+            raise UserError(f"an opponent cannot be copied, so set validation_games to 0: {explain(error)}") from None
         self._cpu_origin = time.process_time() - checkpoint.cpu_seconds
         self._saved_at = time.monotonic()
 
@@ -99,7 +122,7 @@ class _Run:
     def _rollout_done(self, statistics: Statistics) -> None:
         learner = self._learner
         if (validation := self._take_stock()) is not None:
-            statistics |= {"validation/won" if self._recipe.rules.is_duel else "validation/turns": validation.score}
+            statistics |= {f"validation/{metric_for(self._recipe.rules).key}": validation.score}
         for name, value in statistics.items():
             learner.model.logger.record(name, value)
         learner.model.logger.dump()
@@ -112,7 +135,7 @@ class _Run:
         """Validate if it is time to, and hold a checkpoint in memory: Ctrl-C may come halfway through an update."""
         learner, curve, tensors = self._learner, self._checkpoint.curve, self._learner.state()
         if not all(tensor.isfinite().all() for tensor in under("network", tensors).values()):
-            raise ValueError("training has diverged, as some weights are no longer finite: lower the learning rate")
+            raise UserError("training has diverged, as some weights are no longer finite: lower the learning rate")
         validation = None
         if self._is_time_to_validate():
             critic = learner.critic if self._recipe.pays_by_score else None
@@ -150,7 +173,7 @@ class _Run:
 
 def _require_unused(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(path.name != _LOCK_FILE for path in folder.iterdir())):
-        raise ValueError(
+        raise UserError(
             f"{folder} already exists, and a run never overwrites another: choose a new folder, or --resume that run"
         )
 
@@ -162,7 +185,7 @@ def _sole_use(folder: Path) -> Iterator[None]:
     try:
         lock = FileLock(folder / _LOCK_FILE).acquire(blocking=False)
     except Timeout:
-        raise ValueError(f"another run is training in {folder}, and a run never overwrites another") from None
+        raise UserError(f"another run is training in {folder}, and a run never overwrites another") from None
     with lock:
         yield
 

@@ -1,10 +1,11 @@
 """Training runs for several recipes and seeds, on any workers."""
 
 import os
+import pickle
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from battleship_agents.adapters.importing import explain
+from battleship_agents.parallel.pool import WorkerError
+from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
+from battleship_env import UserError
+from battleship_env.files import require_folder
 from battleship_train.recipe import Recipe, load_recipe
 from battleship_train.training.opponents import Partners, make_partners
 
@@ -21,9 +26,11 @@ Files = dict[str, bytes]  # by path within a run's folder
 
 
 class SweepRun(NamedTuple):
+    """One run of a sweep. If it failed, `error` says why, and there is no folder."""
+
     recipe: Recipe
     folder: Path
-    error: str | None = None  # why it failed, in which case there is no folder
+    error: str | None = None
 
 
 def sweep(
@@ -35,17 +42,23 @@ def sweep(
     scheduler: str | None = None,
     executor: Executor | None = None,
     progress: Callable[[SweepRun, int, int], None] | None = None,
+    allow_pickle: bool = False,
     **overrides: Any,
 ) -> list[SweepRun]:
-    """Train each recipe with each seed, or else with its own, into `folder/RECIPE-seed-N`.
+    """Train each recipe with each seed. A run that fails has an `error`, and the others go on.
 
-    A run that fails has an `error`, and the others go on. `progress` is told of each run as it ends, with the runs
-    done and the runs in all. Other keywords override every recipe's keys, as in `load_recipe`.
+    Args:
+        recipes: Names, files or `Recipe`s, or a dict of them by name.
+        folder: Each run goes in `folder/RECIPE-seed-N`.
+        seeds: By default, each recipe's own.
+        workers: As in `evaluate`, like `scheduler`, `executor` and `allow_pickle`.
+        progress: Called as each run ends, with it, the runs done and the runs in all.
+        **overrides: For every recipe, as in `load_recipe`.
     """
     worker_config, folder = WorkerConfig(workers, scheduler, executor), Path(folder).expanduser()
     runs = _plan(_by_name(recipes, overrides), seeds, folder)
-    partners = {run: make_partners(run.recipe) for run in runs}
-    _require_writable(folder)
+    partners = {run: make_partners(run.recipe, allow_pickle) for run in runs}
+    require_folder(folder)
     ended: dict[Path, SweepRun] = {}
     with closing(_train_all(partners, worker_config)) as outcomes:  # type: ignore[type-var]
         for run, outcome in outcomes:
@@ -70,9 +83,9 @@ def _by_name(recipes: Any, overrides: dict[str, Any]) -> dict[str, Recipe]:
     loaded: dict[str, Recipe] = {}
     for name, recipe in named:
         if name in loaded or Path(name).name != name:
-            raise ValueError(f"each recipe needs a name of its own that can name a folder, and {name!r} is not one")
+            raise UserError(f"each recipe needs a name of its own that can name a folder, and {name!r} is not one")
         if isinstance(recipe, Recipe) and overrides:
-            raise ValueError(f"{', '.join(overrides)} can override a recipe's name or file, but not a Recipe")
+            raise UserError(f"{', '.join(overrides)} can override a recipe's name or file, but not a Recipe")
         loaded[name] = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, **overrides)
     return loaded
 
@@ -80,26 +93,20 @@ def _by_name(recipes: Any, overrides: dict[str, Any]) -> dict[str, Recipe]:
 def _plan(recipes: dict[str, Recipe], seeds: Iterable[int] | None, folder: Path) -> list[SweepRun]:
     if seeds is not None:
         if not isinstance(seeds, Iterable):
-            raise ValueError(f"seeds must be a list such as [0, 1, 2], not {seeds!r}")
+            raise UserError(f"seeds must be a list such as [0, 1, 2], not {seeds!r}")
         if len(set(seeds := list(seeds))) < len(seeds):
-            raise ValueError("seeds must differ, as one seed always gives the same run")
+            raise UserError("seeds must differ, as one seed always gives the same run")
     runs = [
         SweepRun(seeded, folder / f"{name}-seed-{seeded.seed}")
         for name, recipe in recipes.items()
         for seeded in ([recipe] if seeds is None else [replace(recipe, seed=seed) for seed in seeds])
     ]
     if not runs:
-        raise ValueError("a sweep needs at least one recipe and one seed")
+        raise UserError("a sweep needs at least one recipe and one seed")
     for run in runs:
         if os.path.lexists(run.folder):
-            raise ValueError(f"{run.folder} already exists, and a run never overwrites another: choose a new folder")
+            raise UserError(f"{run.folder} already exists, and a run never overwrites another: choose a new folder")
     return runs
-
-
-def _require_writable(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise ValueError(f"{folder} cannot be written: {nearest} is a file, or read-only")
 
 
 def _train_all(
@@ -111,16 +118,22 @@ def _train_all(
             yield run, partial(_train_here, run.recipe, partners)
         return
     with worker_config.start() as pool:
-        pending: dict[Future[Files], SweepRun] = {}
-        try:
-            for run, partners in runs.items():
-                pending[pool.submit(_train_here, run.recipe, partners)] = run
-            while pending:
-                for future in pool.wait(pending):
-                    yield pending.pop(future), partial(pool.result, future)
-        finally:
-            for future in pending:
-                pool.drop(future)
+        pending = {pool.submit(_train_sent, run.recipe, _packed(partners)): run for run, partners in runs.items()}
+        while pending:
+            for future in pool.wait(pending):
+                yield pending.pop(future), partial(pool.result, future)
+
+
+def _packed(partners: Partners) -> bytes:
+    agents = partners.opponent, partners.teacher, *partners.pool
+    try:
+        return pickled_with_code(partners, [home for agent in agents for home in homes_of(agent)])
+    except Exception as error:
+        raise WorkerError(f"an opponent or a teacher cannot be sent to a worker: {explain(error)}") from None
+
+
+def _train_sent(recipe: Recipe, partners: bytes) -> Files:
+    return _train_here(recipe, pickle.loads(partners))
 
 
 def _train_here(recipe: Recipe, partners: Partners) -> Files:
@@ -145,4 +158,4 @@ def _write_run(files: Files, folder: Path) -> None:
     try:
         draft.rename(folder)
     except OSError:
-        raise ValueError(f"{folder} was taken while the run trained, so the run is in {draft}") from None
+        raise UserError(f"{folder} was taken while the run trained, so the run is in {draft}") from None

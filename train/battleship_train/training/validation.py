@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from battleship_agents.neural.card import Validation
+from battleship_agents.statistics import metric_for
 from battleship_env import Agent
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.engine.state import AGENT
 from battleship_train.recipe import Recipe
 from battleship_train.training.critic import FleetCritic
 
@@ -32,16 +34,16 @@ def _play(
     agent: Agent, recipe: Recipe, opponent: str | Agent | None, critic: FleetCritic | None, seeds: Array
 ) -> Array:
     """A critic takes each game's luck out, which leaves the expected score as it is and narrows its interval."""
-    match, rows = OpponentBatch(recipe.rules, len(seeds), opponent), np.arange(len(seeds))
-    match.seed(rows, seeds)
-    match.deal(rows)
+    batch, rows = OpponentBatch(recipe.rules, len(seeds), opponent), np.arange(len(seeds))
+    batch.seed(rows, seeds)
+    batch.deal(rows)
     actions, luck = np.zeros(len(seeds), np.int64), np.zeros(len(seeds))
-    while (rows := np.flatnonzero(~match.over())).size:
-        observations = match.observations()[rows]
-        before = None if critic is None else critic.features_of.position(observations, match.games.boards[rows])
-        actions[rows] = agent.act(observations, match.masks()[rows])
-        match.play(actions)
+    while (rows := np.flatnonzero(~batch.over())).size:
+        observations = batch.observations(AGENT, rows)
+        before = None if critic is None else critic.reader.position(observations, batch.games.boards[rows])
+        actions[rows] = agent.act(observations, batch.masks()[rows])
+        batch.play(actions)
         if critic is not None and before is not None:
-            luck[rows] += critic.judge(before.features, critic.features_of.luck(before, match.observations()[rows]))[1]
-    scores = match.scores()
-    return np.asarray(scores["won"] - luck / 2 if recipe.rules.is_duel else scores["turns"] + luck)
+            terms = critic.reader.luck(before, batch.observations(AGENT, rows))
+            luck[rows] += critic.score_per_reward * critic.judge(before.features, terms)[1]
+    return batch.scores()[metric_for(recipe.rules).key] - luck

@@ -1,0 +1,104 @@
+"""The one place that encodes an action. Actions come in planes of one for each cell: shots, pings, then moves.
+
+A shot's action is its cell. Kernels pass these functions the spec, and `ActionCodec` passes itself.
+"""
+
+import re
+from inspect import unwrap
+from typing import NamedTuple
+
+from battleship_env.arrays import Array, Record
+from battleship_env.checks import UserError, whole_number
+from battleship_env.coordinates import Grid
+from battleship_env.jit import inlined_kernel
+
+KINDS = ("fire", "sonar", "move")
+FIRE, PING, MOVE = range(3)
+WAYS = ("h", "v")
+_PAST_THE_END = 2**31
+_VERBS = {
+    **dict.fromkeys(("fire", "shoot", "f"), "fire"),
+    **dict.fromkeys(("ping", "sonar", "scan", "p", "s"), "sonar"),
+    **dict.fromkeys(("move", "reposition", "m"), "move"),
+}
+
+
+@inlined_kernel
+def ping_action(spec: Record, cell: int) -> int:
+    return spec.first_ping + cell
+
+
+@inlined_kernel
+def move_action(spec: Record, ship: int, vertical: int, cell: int) -> int:
+    return spec.first_move + (2 * ship + vertical) * spec.cells + cell
+
+
+@inlined_kernel
+def decode_action(spec: Record, action: int) -> tuple[int, int, int, int]:
+    """Its kind and its cell, and for a move the ship and whether it will lie vertically."""
+    if action < spec.first_ping:
+        return FIRE, action, -1, 0
+    if action < spec.first_move:
+        return PING, action - spec.first_ping, -1, 0
+    plane, cell = divmod(action - spec.first_move, spec.cells)
+    return MOVE, cell, plane >> 1, plane & 1
+
+
+@inlined_kernel
+def actions_of(spec: Record, kind: int) -> slice:
+    """The part of a mask that holds one kind of action. It is empty for a kind that is off."""
+    first = 0 if kind == FIRE else spec.first_ping if kind == PING else spec.first_move
+    return slice(first, spec.first_ping if kind == FIRE else spec.first_move if kind == PING else _PAST_THE_END)
+
+
+class ActionParts(NamedTuple):
+    kind: str  # one of KINDS
+    cell: int
+    ship: int = -1  # this and `way`, "h" or "v", are a move's
+    way: str = ""
+
+
+class ActionCodec:
+    """Actions as numbers, as parts and as words."""
+
+    def __init__(self, grid: Grid, sonar: bool, movable_ships: int) -> None:
+        moves = [f"move_{ship}_{way}" for ship in range(movable_ships) for way in WAYS]
+        self.grid, self.planes = grid, ("fire", *["sonar"] * sonar, *moves)
+        self.cells = self.first_ping = grid.height * grid.width
+        self.first_move, self.count = self.cells * (1 + sonar), self.cells * len(self.planes)
+
+    def encode(self, kind: str, cell: int, ship: int = -1, way: str = "") -> int:
+        if kind == "move":
+            return unwrap(move_action)(self, ship, WAYS.index(way), cell)
+        return unwrap(ping_action)(self, cell) if kind == "sonar" else cell
+
+    def decode(self, action: int) -> ActionParts:
+        kind, cell, ship, vertical = unwrap(decode_action)(self, int(action))
+        return ActionParts(KINDS[kind], cell, ship, WAYS[vertical] if kind == MOVE else "")
+
+    def shots(self, actions: Array) -> Array:
+        """The cells at which these actions fire, in order."""
+        return actions[actions < self.first_ping]
+
+    def name(self, action: int) -> str:
+        plane, cell = divmod(whole_number("action", action, 0, self.count - 1), self.cells)
+        return f"{self.planes[plane]} {self.grid.name(cell)}"
+
+    def parse(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise UserError(f"an action in words must be text such as 'fire {self.grid.example}', not {text!r}")
+        plane, rest = split_verb(text)
+        if plane not in self.planes:
+            raise UserError(f"{text!r} is not an action under these rules, which have {', '.join(self.planes)}")
+        cell, *others = self.grid.parse(rest)
+        if others:
+            raise UserError(f"{text!r} names {1 + len(others)} cells, and an action takes one")
+        return self.planes.index(plane) * self.cells + cell
+
+
+def split_verb(text: str) -> tuple[str, str]:
+    """The kind or the plane of action that the text starts with, by default "fire", and the rest of it."""
+    # A lone letter before a number is a column: `p 7` is a cell, and `p b7` a ping.
+    found = re.match(r"(?is)\s*(?![a-z]\W*\d)(move_\d+_[hv]\b|[a-z]+)(.*)", text)
+    verb = found[1].lower() if found else ""
+    return (_VERBS.get(verb, verb), found[2]) if found and (verb in _VERBS or "_" in verb) else ("fire", text)

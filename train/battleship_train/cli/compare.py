@@ -1,0 +1,65 @@
+"""`battleship compare`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from battleship_train.cli.flags import (
+    AGENTS,
+    Games,
+    Json,
+    Opponent,
+    Seed,
+    mistake,
+    with_handling,
+    with_rules,
+    with_workers,
+)
+from battleship_train.cli.output import playing
+from battleship_train.cli.reporting import Outputs, with_outputs
+
+_ENTRANTS = f"{AGENTS} Any other folder stands for the entries in it."
+_COMPETITION = "Play by the competition's rules, beside its published figures."
+_ROUND_ROBIN = "Duels between every pair, for a win matrix and ratings."
+
+
+@with_rules
+@with_workers
+@with_handling
+@with_outputs
+def compare(
+    context: typer.Context,
+    agents: Annotated[list[str] | None, typer.Argument(help=_ENTRANTS, show_default="all built-in agents")] = None,
+    *,
+    games: Games = 10_000,
+    seed: Seed = 0,
+    opponent: Opponent = None,
+    baselines: Annotated[bool, typer.Option("--baselines", help="Add the built-in agents to those named.")] = False,
+    competition: Annotated[bool, typer.Option("--competition", help=_COMPETITION)] = False,
+    all_games: Annotated[bool, typer.Option("--all-games", help="One table for Hunt, with sonar, and Duel.")] = False,
+    round_robin: Annotated[bool, typer.Option("--round-robin", help=_ROUND_ROBIN)] = False,
+    as_json: Json = False,
+    files: dict[str, Any],
+    handling: dict[str, Any],
+    where: dict[str, Any],
+    rules: dict[str, Any],
+) -> None:
+    """Rank agents on the same fleets."""
+    with playing() as progress:
+        import battleship_agents
+
+        if all_games and (rules or competition or opponent):
+            raise mistake("--all-games plays by default rules: leave out --competition, --opponent and the rule flags")
+        if round_robin and (all_games or competition or opponent):
+            raise mistake(
+                "in --round-robin the agents duel each other: leave out --all-games, --competition and --opponent"
+            )
+        outputs = Outputs(context.obj, as_json, **files)
+        options = {"games": games, "seed": seed, "baselines": baselines, **handling, **where}
+        play: Callable[..., Any] = partial(battleship_agents.compare, opponent=opponent, competition=competition)
+        if all_games or round_robin:
+            play = battleship_agents.compare_all_games if all_games else battleship_agents.round_robin
+        results = play(agents or (), progress=progress, **options, **rules)
+    outputs.deliver(results, agents or (), **options)
