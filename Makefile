@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 OLDEST_GYMNASIUM := 1.2.0
 RUN := runs/demo-$(shell date +%m%d-%H%M%S)
 
-.PHONY: demo test install benchmark
+.PHONY: demo test install benchmark docs
 
 demo: install
 	$(BIN)/battleship train demo --out $(RUN)
@@ -17,6 +17,10 @@ test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 	PYTHONPATH=$(abspath $(VENV))/gymnasium-$(OLDEST_GYMNASIUM) EXPECT_GYMNASIUM=$(OLDEST_GYMNASIUM) $(BIN)/pytest -q \
 		$(addprefix tests/env/test_,gymnasium.py vector.py last_result.py rendering.py)
+
+docs: install
+	$(BIN)/python -m scripts.manual
+	$(BIN)/mkdocs build
 
 benchmark: install
 	$(BIN)/python benchmarks/speed.py

@@ -1,17 +1,30 @@
-"""The examples in the README and the manual run."""
+"""The manual builds, its examples run, and its reference is complete and up to date."""
 
+import importlib
 import io
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
+from PIL import Image
 
 from battleship_agents import tables
 from battleship_env import GAMES, Rules
 from battleship_train.cli import main
+from scripts import manual
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+PUBLIC = [
+    "battleship_env",
+    "battleship_env.wrappers",
+    "battleship_agents",
+    "battleship_agents.tables",
+    "battleship_train",
+]
 # Appended to a command, where the last value of a flag wins, to keep it short.
 QUICKLY = {
     "train": "--steps 256 --envs 16 --minibatch 128 --imitation-steps 0 --validation-games 2",
@@ -39,13 +52,11 @@ def headings(page):
     return re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
 
 
-def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+def for_each(pages):
+    return pytest.mark.parametrize("page", list(pages), ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
-@pages_with("python")
+@for_each(page for page in PAGES if blocks(page, "python") and page != TUTORIAL)
 def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     save_files(page, tmp_path)
@@ -54,7 +65,26 @@ def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
         assert capsys.readouterr().out or "print(" not in block
 
 
-@pages_with("sh")
+def test_the_tutorial_prints_and_draws_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    save_files(TUTORIAL, tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    session = {"__name__": "example"}  # unlike those of other pages, each block goes on from the last
+    for block in blocks(TUTORIAL, "python"):
+        exec(compile(block, TUTORIAL.name, "exec"), session)
+        if "print(" in block:
+            assert f"{block}```\n\n```text\n{capsys.readouterr().out.rstrip()}\n```" in TUTORIAL.read_text("utf-8")
+    session["plt"].close(session["figure"])
+    del sys.modules["my_agent"]  # the tutorial's commands load it from another folder
+    with Image.open("observation.png") as drawn, Image.open(ROOT / "docs/observation.png") as shown:
+        assert drawn.size == shown.size
+        # Cell by cell, as fonts differ between machines.
+        for axis in session["axes"].flat:
+            for x, y in axis.transData.transform([(column, row) for column in range(10) for row in range(10)]):
+                assert drawn.getpixel((x, drawn.height - y)) == shown.getpixel((x, shown.height - y))
+
+
+@for_each(page for page in PAGES if blocks(page, "sh"))
 def test_battleship_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("random\nb7\nquit\n" * 3))
@@ -67,12 +97,44 @@ def test_battleship_commands_run(page, tmp_path, monkeypatch):
             assert stop.value.code == 0, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@for_each(PAGES)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings(target)], anchor
+
+
+def test_the_generated_parts_are_up_to_date():
+    texts = {
+        page.name: page.read_text(encoding="utf-8") for page in PAGES if "<!-- generated" in page.read_text("utf-8")
+    }
+    assert sorted(re.findall(r"<!-- generated: (\S+) -->", "".join(texts.values()))) == sorted(manual.GENERATORS)
+    for name, text in texts.items():
+        assert manual.rewritten(text) == text, f"{name} is out of date: run python -m scripts.manual"
+
+
+def test_a_stale_part_is_rewritten_and_the_text_round_it_kept():
+    page = manual.rewritten("Before\n<!-- generated: commands -->\nstale\n<!-- end generated -->\nAfter\n")
+    assert page.startswith("Before\n")
+    assert page.endswith("After\n")
+    assert "stale" not in page
+    assert "| `--games <int>` | Games for each agent." in page
+
+
+def test_the_site_builds_strictly_with_every_public_name_and_nothing_from_the_network(tmp_path):
+    """One test, so that only one worker builds the site."""
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    build = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert build.returncode == 0, build.stderr
+
+    reference = "".join(page.read_text(encoding="utf-8") for page in tmp_path.glob("api/*.html"))
+    public = {f"{module}.{name}" for module in PUBLIC for name in importlib.import_module(module).__all__}
+    public = public - {"battleship_agents.tables.FiringTableWarning"} | {"battleship_env.two_player.env"}
+    assert public - set(re.findall(r'<h3 id="([^"]+)"', reference)) == set()
+
+    for page in tmp_path.rglob("*.html"):
+        assert not re.findall(r'<(?!a )\w+ [^>]*(?:src|href)="(?:https?:)?//[^"]*', page.read_text("utf-8")), page
 
 
 @pytest.mark.parametrize("name", [*GAMES, "two-player"])

@@ -1,0 +1,77 @@
+site_name: Battleship
+site_description: A fast, seeded Battleship environment for Gymnasium and PettingZoo
+strict: true
+use_directory_urls: false # so that the built pages also open straight from the disk
+
+theme:
+  name: readthedocs
+  highlightjs: false # it would be fetched at every visit; Pygments colours the code instead
+  navigation_depth: 3
+extra_css: [style.css]
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+hooks: [scripts/source_pages.py]
+
+markdown_extensions:
+  - md_in_html
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., agents, train]
+          options:
+            docstring_style: google
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_attribute_values: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+nav:
+  - Start here:
+      - Overview: index.md
+      - Tutorial: tutorial.md
+      - Glossary: glossary.md
+  - Guides:
+      - Use an RL library: libraries.md
+      - Play and watch: playing.md
+      - Use and write agents: agents.md
+      - Train: training.md
+      - Compare agents: evaluation.md
+      - Judge your own policy: policies.md
+      - Diagnose a policy: diagnosis.md
+      - Make a report: reports.md
+      - Run a class competition: tables.md
+      - Use more cores: scaling.md
+  - Games:
+      - Rules: rules.md
+      - Hunt: envs/hunt.md
+      - Duel: envs/duel.md
+      - Salvo: envs/salvo.md
+      - Rangefinder: envs/rangefinder.md
+      - Two players: envs/two-player.md
+  - Reference:
+      - Commands: commands.md
+      - battleship_env: api/env.md
+      - battleship_agents: api/agents.md
+      - battleship_train: api/train.md
+      - Exact odds and look-ahead: odds.md
+      - Learnt agents: learnt.md
+      - Results: results.md
+      - Speed: speed.md
+      - Development: development.md

@@ -1,0 +1,91 @@
+"""Rewrite the parts of the manual that come from the code: `python -m scripts.manual`.
+
+A part lies between `<!-- generated: NAME -->` and `<!-- end generated -->`, and `GENERATORS[NAME]` writes it.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from battleship_train.cli import app
+
+DOCS = Path(__file__).parents[1] / "docs"
+_PART = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end generated -->)", re.DOTALL)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A Markdown table, from cells that are Markdown."""
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def commands() -> str:
+    """What each command's `--help` says. A group of flags that several commands share is listed once."""
+    group: Any = typer.main.get_command(app)
+    root = group.context_class(group, info_name="battleship")
+    summaries, sections = [], []
+    first_listed: dict[str, str] = {}  # by a table's text: a link to it
+    for name in group.list_commands(root):
+        command = group.get_command(root, name)
+        context = command.context_class(command, info_name=name, parent=root)
+        usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
+        summaries.append((f"[`{name}`](#{name})", _plain(command.help.split("\n\n")[0])))
+        sections += [f"## {name}", _plain(command.help), f"```text\n{usage}\n```"]
+        for panel, flags in _flag_tables(command, context).items():
+            if flags in first_listed:
+                sections.append(f"**{panel}:** as for {first_listed[flags]}.")
+            else:
+                first_listed[flags] = f"[`{name}`](#{name})"
+                sections += [f"**{panel}**", flags]
+    return "\n\n".join([table(("Command", "Does"), summaries), *sections])
+
+
+def _flag_tables(command: Any, context: Any) -> dict[str, str]:
+    """By the heading that the flags have in the help."""
+    panels = defaultdict(list)
+    for parameter in command.params:
+        if record := parameter.get_help_record(context):
+            typed = record[0].replace("|", ", ")  # a bar would end the cell
+            panels[parameter.rich_help_panel or "Arguments and options"].append((f"`{typed}`", _plain(record[1])))
+    return {panel: table(("Give", "Meaning"), rows) for panel, rows in panels.items()}
+
+
+def _plain(text: str) -> str:
+    """Help text on one line, with nothing in it that Markdown would act on."""
+    return re.sub(r"([\\*_|])", r"\\\1", " ".join(text.split())).replace("<", "&lt;")
+
+
+GENERATORS: dict[str, Callable[[], str] | None] = {
+    "commands": commands,
+    # None keeps the text that is there.
+    "rules": None,
+    "recipe-keys": None,
+    "agents": None,
+}
+
+
+def rewritten(page: str) -> str:
+    """The page's text, with each generated part up to date."""
+
+    def rewrite(part: re.Match[str]) -> str:
+        opening, name, _, closing = part.groups()
+        generate = GENERATORS[name]
+        return part[0] if generate is None else f"{opening}\n{generate()}\n\n{closing}"
+
+    return _PART.sub(rewrite, page)
+
+
+def main() -> None:
+    for path in sorted(DOCS.rglob("*.md")):
+        old = path.read_text(encoding="utf-8")
+        if (new := rewritten(old)) != old:
+            path.write_text(new, encoding="utf-8", newline="\n")
+            print("Rewrote", path.relative_to(DOCS.parent))
+
+
+if __name__ == "__main__":
+    main()
