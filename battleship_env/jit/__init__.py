@@ -1,5 +1,9 @@
-"""How kernels are compiled."""
+"""How kernels are compiled. Only this package imports Numba.
 
+With BATTLESHIP_STOCK_NUMBA=1, plain `numba.njit` takes the place of `compiler`: the same games, slowly and uncached.
+"""
+
+import os
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
@@ -7,7 +11,10 @@ from typing import Any, TypeVar, cast
 import numba
 
 from battleship_env.arrays import Array
-from battleship_env.jit.compiler import as_part, as_program
+
+IS_STOCK = os.environ.get("BATTLESHIP_STOCK_NUMBA") == "1"
+if not IS_STOCK:
+    from battleship_env.jit.compiler import as_part, as_program
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -36,11 +43,11 @@ class Kernel:
 
     @cached_property
     def _program(self) -> Any:
-        return as_program(self.py_func)
+        return numba.njit(self.py_func, nogil=True, error_model="numpy") if IS_STOCK else as_program(self.py_func)
 
     @cached_property
     def _numba_type_(self) -> Any:
-        return as_part(self.py_func, self._inline, self._unaliased)
+        return numba.typeof(self._program) if IS_STOCK else as_part(self.py_func, self._inline, self._unaliased)
 
 
 def kernel(function: Function) -> Function:

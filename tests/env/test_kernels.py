@@ -1,7 +1,12 @@
 """The tools that kernels are built from, against NumPy."""
 
 import gc
+import json
+import os
 import pickle
+import re
+import subprocess
+import sys
 
 import numba
 import numpy as np
@@ -12,6 +17,8 @@ from battleship_env.engine.bitplanes import count_marks, list_marks, marks_from,
 from battleship_env.engine.rng import branch
 from battleship_env.jit import kernel
 from battleship_env.jit.simd import LANES, floor, lane_sum, lesser, load, store, to_bits, where
+from tests.helpers import ROOT
+from tests.recording import RECORD
 
 
 @kernel
@@ -66,3 +73,30 @@ def test_a_kernel_that_cannot_be_compiled_says_so_and_leaves_python_and_numba_as
         kernel(lambda number: number.no_such_field)(1)
     assert gc.isenabled()
     assert "resolve_function_type" not in vars(numba.core.registry.cpu_target.typing_context)
+
+
+_REPLAY = """
+import json, sys
+from tests.recording import play_series
+record = json.load(sys.stdin)
+games = play_series(record["env"], record["options"], record["agent"], record["seed"])
+print(json.dumps([games, [name for name in sys.modules if name.startswith("battleship_env.jit.")]]))
+"""
+
+
+def test_stock_numba_plays_the_same_game_without_our_compiler():
+    """One record, as stock Numba compiles slowly. `.ci/run` plays them all."""
+    record = json.loads(RECORD.read_text())[0]
+    env = os.environ | {"BATTLESHIP_STOCK_NUMBA": "1", "NUMBA_OPT": "0"}
+    told = subprocess.check_output(
+        [sys.executable, "-c", _REPLAY], input=json.dumps(record).encode(), cwd=ROOT, env=env
+    )
+    games, modules = json.loads(told)
+    assert games == record["games"]
+    assert not {"battleship_env.jit.compiler", "battleship_env.jit.pipeline"} & set(modules)
+
+
+def test_only_one_package_imports_numba():
+    sources = [path for package in ("battleship_env", "agents", "train") for path in (ROOT / package).rglob("*.py")]
+    importing = [path for path in sources if re.search(r"^\s*(from|import) (numba|llvmlite)", path.read_text(), re.M)]
+    assert {path.parent for path in importing} == {ROOT / "battleship_env/jit"}
