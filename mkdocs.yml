@@ -33,6 +33,7 @@ plugins:
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true
+            line_length: 100
             members_order: source
             merge_init_into_class: true
             separate_signature: true

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from markdown.extensions.toc import slugify
 from PIL import Image
 
 from battleship_agents import tables
@@ -102,7 +103,7 @@ def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / file if file else page
         assert target.exists(), file
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings(target)], anchor
+        assert not anchor or anchor in [slugify(heading, "-") for heading in headings(target)], anchor
 
 
 def test_the_generated_parts_are_up_to_date():
@@ -129,7 +130,9 @@ def test_the_site_builds_strictly_with_every_public_name_and_nothing_from_the_ne
     assert build.returncode == 0, build.stderr
 
     reference = "".join(page.read_text(encoding="utf-8") for page in tmp_path.glob("api/*.html"))
+    assert "doc-module" not in reference, "a submodule hides a public name"
     public = {f"{module}.{name}" for module in PUBLIC for name in importlib.import_module(module).__all__}
+    # That warning is exported twice, and listed once.
     public = public - {"battleship_agents.tables.FiringTableWarning"} | {"battleship_env.two_player.env"}
     assert public - set(re.findall(r'<h3 id="([^"]+)"', reference)) == set()
 
