@@ -119,6 +119,7 @@ def test_a_dask_worker_killed_midway_loses_no_game_and_counts_none_twice(cluster
 
 def test_a_sweep_on_dask_takes_its_teacher_along_and_brings_its_run_home(cluster, lab):
     recipe = {"rules": SMALL, "teacher": "table.csv", "imitation_steps": 32, "steps": 0, "envs": 2, "minibatch": 32}
+    recipe |= {"validation_games": 2, "threads": 1}
     (there,) = sweep("demo", "there", scheduler=cluster.scheduler_address, **recipe)
     (here,) = sweep("demo", "here", **recipe)
     assert there.error is None

@@ -85,5 +85,6 @@ def test_a_file_can_be_an_opponent_and_a_teacher(run, tmp_path):
     shutil.copy(ROOT / "tests/samples/tables/markdown.md", tmp_path)
     status, output, _ = run("evaluate parity --game duel --opponent markdown.md --games 4 --json")
     assert (status, json.loads(output)["opponent"]) == (0, "markdown.md")
-    status, _, errors = run("train demo --teacher markdown.md --imitation-steps 32 --steps 0 --envs 2 --minibatch 32")
+    briefly = "--imitation-steps 32 --steps 0 --envs 2 --minibatch 32 --validation-games 2 --threads 1"
+    status, _, errors = run(f"train demo --teacher markdown.md {briefly}")
     assert (status, errors) == (0, "")

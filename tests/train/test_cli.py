@@ -25,8 +25,9 @@ def test_compare_shows_every_built_in_agent_whole_in_80_columns(run, flags):
 
 
 def test_train_then_compare_as_the_demo_does(run, tmp_path):
+    flags = "--steps 256 --envs 16 --learning-rate 0.01 --validation-games 4 --threads 1"
     for folder in ("demo-1", "demo-2"):
-        status, output, errors = run("train demo --steps 256 --envs 16 --learning-rate 0.01 --validation-games 4")
+        status, output, errors = run(f"train demo {flags}")
         assert (status, errors) == (0, "")
         assert folder in output
         assert "did best on the validation fleets, from step 256" in output

@@ -5,7 +5,7 @@ import pytest
 from battleship_train import load_recipe, sweep, train, training
 
 TINY = {"steps": 32, "envs": 2, "minibatch": 32, "channels": 4, "validation_games": 2}
-FLAGS = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in TINY.items())
+FLAGS = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in TINY.items()) + " --threads 1"
 
 
 def test_each_run_has_the_weights_that_train_gives(tmp_path):
