@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import gymnasium as gym
 from stable_baselines3 import DQN
 from stable_baselines3.common.evaluation import evaluate_policy
 
@@ -12,9 +11,17 @@ BOARD: dict[str, Any] = {"height": 3, "width": 3, "ships": (2,)}
 
 
 def main(steps: int = 40_000) -> float:
-    env = gym.make("Battleship/Hunt-v0", reward="hits", **BOARD)
     model = DQN(
-        "MlpPolicy", env, 1e-3, buffer_size=20_000, batch_size=64, gamma=0.6, target_update_interval=500, seed=0
+        "MlpPolicy",
+        make_sb3_env("Battleship/Hunt-v0", n_envs=32, seed=0, reward="hits", **BOARD),
+        learning_rate=3e-3,
+        buffer_size=20_000,
+        batch_size=128,
+        gamma=0.5,
+        train_freq=1,
+        target_update_interval=500,
+        exploration_fraction=0.5,
+        seed=0,
     )
     model.learn(steps)
     test_env = make_sb3_env("Battleship/Hunt-v0", n_envs=100, seed=1000, **BOARD)
@@ -24,4 +31,4 @@ def main(steps: int = 40_000) -> float:
 
 
 if __name__ == "__main__":
-    print(f"{main():.1f} turns a game; random fire takes 6.7 if it never repeats a shot")
+    print(f"{main():.1f} turns a game; random fire takes 13.3, or 6.7 if it never repeats a shot")

@@ -14,10 +14,10 @@ def make_env() -> gym.Env:
     return TransformReward(FlattenObservation(Monitor(env)), lambda reward: 2 * float(reward))
 
 
-def main(steps: int = 40_000, start_method: str | None = None) -> float:
+def main(steps: int = 20_000, start_method: str | None = None) -> float:
     env = SubprocVecEnv([make_env] * 2, start_method)
     try:
-        model = MaskablePPO("MlpPolicy", env, 2e-3, n_steps=256, batch_size=128, n_epochs=4, gamma=0.5, seed=0)
+        model = MaskablePPO("MlpPolicy", env, 5e-3, n_steps=128, batch_size=128, n_epochs=4, gamma=0.5, seed=0)
         model.learn(steps)
         _, lengths = evaluate_policy(model, env, n_eval_episodes=100, return_episode_rewards=True)
     finally:

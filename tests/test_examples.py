@@ -1,10 +1,13 @@
-"""Every example runs. Those that learn within seconds are also held to it; their own defaults train for longer."""
+"""Every example that trains beats random play within seconds. Their own defaults train for longer."""
 
+import gymnasium as gym
+import numpy as np
 import pytest
 
+from battleship_agents import evaluate
 from battleship_env import Replay
 from examples import no_masks, record_a_duel, recurrent, sb3_masked, sb3_subprocesses, self_play, torch_loop
-from tests.helpers import ROOT
+from tests.helpers import HUNT, ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -12,25 +15,41 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def random_turns(env, masked):
+    """The mean length of the env's games at random, with the masks only if the example's learner has them."""
+    env.action_space.seed(0)
+    turns = []
+    for seed in range(400):
+        _, info = env.reset(seed=seed)
+        while "turns" not in info:
+            info = env.step(env.action_space.sample(info["action_mask"] if masked else None))[4]
+        turns.append(info["turns"])
+    return np.mean(turns)
+
+
 def test_sb3_learns_on_the_native_vector_env():
-    assert sb3_masked.main(8000) < 25
+    assert sb3_masked.main(8000) < 0.75 * random_turns(gym.make(HUNT, **sb3_masked.BOARD), masked=True)
 
 
-def test_masks_reach_sb3_through_subprocesses_and_stacked_wrappers():
-    assert 5 <= sb3_subprocesses.main(512) <= 16  # a repeated shot would have raised
+def test_sb3_learns_through_subprocesses_and_stacked_wrappers():
+    """A mask that got lost on the way would raise."""
+    assert sb3_subprocesses.main(4096) < 0.9 * random_turns(sb3_subprocesses.make_env(), masked=True)
 
 
 def test_the_torch_loop_learns():
-    assert torch_loop.main(20_000) < 25
+    assert torch_loop.main(20_000) < 0.75 * random_turns(gym.make(HUNT, **torch_loop.RULES.to_dict()), masked=True)
 
 
-@pytest.mark.parametrize("example", [no_masks, recurrent])
-def test_algorithms_without_masks_train_and_their_games_end(example):
-    assert 2 <= example.main(600) <= 36
+def test_dqn_learns_without_masks():
+    assert no_masks.main(12_000) < 0.6 * random_turns(gym.make(HUNT, **no_masks.BOARD), masked=False)
+
+
+def test_recurrent_ppo_learns_from_the_last_result_alone():
+    assert recurrent.main(8192) < 0.7 * random_turns(recurrent.make_env(), masked=False)
 
 
 def test_self_play_learns():
-    assert self_play.main(120) > 0.6
+    assert self_play.main(120) > evaluate("random", self_play.RULES, opponent="random", games=1000).win_rate + 0.15
 
 
 def test_the_recorded_duel_replays_and_the_readme_shows_its_gif(tmp_path):
