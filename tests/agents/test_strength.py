@@ -32,11 +32,36 @@ def test_hards_dodge_wins_duels_and_two_hards_finish_quickly():
     assert evaluate("salvo-hard", rules, games=2000).mean_turns <= 29
 
 
-def test_the_shipped_agents_reach_their_figures():
-    assert evaluate("ppo", games=1000).score.high <= 45.0
-    assert evaluate("ppo", sonar=True, games=300).score.high <= 25.1
-    assert evaluate("ppo", game="duel", games=300).score.low >= 0.62
-    assert evaluate("ppo", game="salvo", games=300).score.low >= 0.36
+@pytest.mark.parametrize(
+    ("name", "shots", "salvo_wins"),
+    [
+        ("salvo-hard", 44.14, 0.495),
+        ("spiral-switch", 47.09, 0.398),
+        ("j2fk2", 49.54, 0.309),
+        ("spiral", 50.31, 0.273),
+        ("parity", 51.09, 0.279),
+        ("salvo-medium", 51.12, 0.356),
+        ("salvo-easy", 54.83, 0.207),
+        ("hunt-target", 59.74, 0.224),
+    ],
+)
+def test_the_heuristics_reach_their_figures(name, shots, salvo_wins):
+    assert evaluate(name, games=2000).mean_turns == pytest.approx(shots, abs=0.9)
+    assert evaluate(name, game="salvo", games=1000).win_rate == pytest.approx(salvo_wins, abs=0.05)
+
+
+@pytest.mark.parametrize(("sonar", "games", "most_turns"), [(False, 1000, 45.0), (True, 300, 25.1)])
+def test_the_shipped_hunters_reach_their_figures(sonar, games, most_turns):
+    """Ten points of win rate in a race to sink the fleet are worth about 3 shots, or 0.7 turns with sonar."""
+    assert evaluate("ppo", sonar=sonar, games=games).score.high <= most_turns
+
+
+@pytest.mark.parametrize(
+    ("name", "game", "wins"), [("ppo", "duel", 0.769), ("ppo/duel", "duel", 0.872), ("ppo", "salvo", 0.475)]
+)
+def test_the_shipped_duellists_reach_their_figures(name, game, wins):
+    """Five points are over two standard errors here, so an agent that had lost ten would fail 99 times in 100."""
+    assert evaluate(name, game=game, games=600).win_rate == pytest.approx(wins, abs=0.05)
 
 
 def test_each_shipped_agent_is_under_a_megabyte():
