@@ -13,6 +13,11 @@ def weights(folder):
     return (folder / "weights.safetensors").read_bytes()
 
 
+def plays_properly(result):
+    """An agent that raises plays no illegal action either, as `evaluate` only lists the fault."""
+    return result.illegal_actions == 0 and not result.faults
+
+
 def stop_at(steps, error=KeyboardInterrupt):
     def progress(done, figures):
         if done == steps:

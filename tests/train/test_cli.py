@@ -42,6 +42,14 @@ def test_train_then_compare_as_the_demo_does(run, tmp_path):
     assert "-" not in rows["ppo"]
 
 
+def test_the_demo_recipe_learns_from_the_command_line(run):
+    board = "--height 5 --width 5 --ships 3,2"
+    assert run(f"train demo {board} --steps 12288 --envs 64 --validation-games 4 --threads 1 --out mine")[0] == 0
+    results = json.loads(run(f"compare mine random {board} --games 500 --json")[1])["results"]
+    turns = {result["agent"]: result["mean_turns"] for result in results}
+    assert turns["mine"] < 0.75 * turns["random"]
+
+
 def test_a_saved_start_brings_its_rules_and_a_recipe_for_fine_tuning(run, tmp_path):
     flags = "--steps 0 --imitation-steps 0 --validation-games 0"
     assert run(f"train --game salvo --height 7 --channels 4 {flags}")[0] == 0
@@ -93,7 +101,7 @@ def test_without_the_train_extra_ppo_says_what_to_install(run, monkeypatch):
         status, _, errors = run(command)
         assert (status, errors.count("\n")) == (2, 1)
         assert 'pip install ".[train]"' in errors
-    assert list(json.loads(run("compare --games 2 --json")[1])["skipped"]) == ["ppo"]
+    assert list(json.loads(run("compare --games 1 --json")[1])["skipped"]) == ["ppo"]
 
 
 def test_help_names_every_agent_and_loads_nothing_heavy():

@@ -13,7 +13,7 @@ from battleship_agents import evaluate
 from battleship_agents.neural.card import read_card
 from battleship_train import resume, train, training
 from battleship_train.training.checkpoint import read_checkpoint
-from tests.train.small import small, stop_at, weights
+from tests.train.small import plays_properly, small, stop_at, weights
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "checkpoint-v1"
 SHORT = {"envs": 16, "minibatch": 32, "steps": 512, "validate_every": 256}
@@ -107,7 +107,7 @@ def test_a_version_1_checkpoint_is_resumed(tmp_path):
     resume(folder, lambda done, figures: taken.append(done))
     assert taken == [48, 64]
     assert [point.steps for point in read_card(folder).validation] == [16, 32, 64]
-    assert evaluate(folder, games=5).illegal_actions == 0
+    assert plays_properly(evaluate(folder, games=5))
 
 
 def newer(content):

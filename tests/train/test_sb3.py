@@ -8,6 +8,8 @@ from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 
+from battleship_agents import compare
+from battleship_env import ENV_IDS
 from battleship_train import BattleshipPolicy, make_sb3_env
 from tests.helpers import DUEL, HUNT, ROWS_FLEET, random_action
 
@@ -23,6 +25,18 @@ def test_sb3s_checker_passes_and_a_stock_maskable_ppo_trains(env_id):
     model.learn(256)
     assert model.ep_info_buffer
     assert not torch.equal(before, model.policy.action_net.weight)
+
+
+@pytest.mark.parametrize("game", ["hunt", "salvo", "rangefinder"])
+def test_a_stock_maskable_ppo_learns_to_beat_random_play(game):
+    board = {"high": (3, 2)} if game == "rangefinder" else {"height": 4, "width": 4, "ships": (3,)}
+
+    env = make_sb3_env(ENV_IDS[game], 64, seed=0, reward="hits", **board)
+    model = MaskablePPO("MlpPolicy", env, 5e-3, n_steps=8, batch_size=256, n_epochs=4, gamma=0.5, seed=0).learn(12_000)
+    results = compare(
+        {"trained": model, "random": "random"}, env.rules, games=300, opponent="random" if env.rules.is_duel else None
+    )
+    assert results["random"].behind(results["trained"]).low > 0.2 * results["random"].score.value
 
 
 @pytest.mark.parametrize(("env_id", "illegal_chance"), [(HUNT, 0.1), (DUEL, 0.1), (HUNT, None)])
@@ -55,7 +69,7 @@ def test_our_policy_works_in_a_users_own_maskable_ppo(tmp_path):
     model = MaskablePPO(
         BattleshipPolicy, env, n_steps=16, n_epochs=1, policy_kwargs={"rules": env.rules}, seed=0
     ).learn(64)
-    assert -1 <= evaluate_policy(model, env, 8)[0] <= 1
+    assert set(evaluate_policy(model, env, 8, return_episode_rewards=True)[0]) <= {-1, 1}  # each is won or lost
     model.save(tmp_path / "model")
     observations, masks = env.reset(), env.action_masks()
     loaded = MaskablePPO.load(tmp_path / "model")

@@ -1,4 +1,5 @@
 import json
+import time
 from dataclasses import fields
 from types import SimpleNamespace
 
@@ -17,19 +18,21 @@ from battleship_train.cli.flags import RECIPE_FLAGS
 from battleship_train.training.checkpoint import read_checkpoint
 from battleship_train.training.learner import Learner, choose_device
 from battleship_train.training.opponents import Pool, make_partners
-from tests.train.small import small, stop_at, weights
+from tests.train.small import plays_properly, small, stop_at, weights
 
 
 def test_ppo_learns_a_small_board_and_records_its_run(tmp_path):
     recipe = small(steps=20_000, seed=3, validate_every=10**6)
-    trained, untrained = train(recipe, tmp_path / "run"), train(small(steps=0, seed=3), tmp_path / "new")
+    untrained, clock = train(small(steps=0, seed=3), tmp_path / "new"), [time.process_time()]
+    trained = train(recipe, tmp_path / "run", lambda *_: clock.append(time.process_time()))
     results = compare({"trained": trained, "untrained": untrained, "baseline": "hunt-target"}, games=1000)
     assert results["baseline"].behind(results["trained"]).low > 0.5
-    assert results["untrained"].behind(results["trained"]).low > 2
+    assert results["untrained"].behind(results["trained"]).low > 5
 
     card = json.loads((trained / "agent.json").read_text())
     assert (card["format_version"], card["seed"], card["steps"]) == (2, 3, 20_480)
-    assert (card["method"], card["cpu_seconds"] >= 0) == ("PPO from scratch.", True)
+    assert card["method"] == "PPO from scratch."
+    assert round(clock[-2] - clock[1]) <= card["cpu_seconds"] <= round(clock[-1] - clock[0])
     assert (card["rules"], card["recipe"]) == (recipe.rules.to_dict(), recipe.to_dict())
     logs = EventAccumulator(str(trained / "tensorboard")).Reload()
     assert {"game/turns", "time/fps", "train/approx_kl", "validation/turns"} <= set(logs.Tags()["scalars"])
@@ -116,7 +119,7 @@ def test_a_run_begun_on_a_gpu_is_resumed_on_the_cpu(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(small("duel", critic="fleet", snapshots=1, imitation_steps=512), tmp_path, stop_at(1024))
     assert "random/cuda" in read_checkpoint(tmp_path).tensors
-    assert evaluate(resume(tmp_path, device="cpu"), games=10).illegal_actions == 0
+    assert plays_properly(evaluate(resume(tmp_path, device="cpu"), games=10))
 
 
 def test_each_game_keeps_one_member_of_the_pool_and_a_repeated_member_plays_more():
@@ -158,13 +161,14 @@ def test_the_seed_decides_the_weights(tmp_path):
 )
 def test_odd_rules_train_against_any_agent(tmp_path, rules):
     run = train(small("duel", rules, opponent="parity", reward="misses"), tmp_path / "run")
-    assert evaluate(run, games=10).illegal_actions == 0
+    assert plays_properly(evaluate(run, games=10))
 
 
 def test_volleys_train(tmp_path):
     run = train(small("duel", {"game": "salvo"}, imitation_steps=512), tmp_path / "run")
     result = evaluate(run, games=10)
-    assert (result.trial.rules.salvo, result.illegal_actions) == ("ships", 0)
+    assert result.trial.rules.salvo == "ships"
+    assert plays_properly(result)
 
 
 @pytest.mark.parametrize("method", [{"steps": 8000}, {"steps": 0, "imitation_steps": 8000, "teacher": "heron"}])
