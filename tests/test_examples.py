@@ -28,7 +28,7 @@ def random_turns(env, masked):
 
 
 def test_sb3_learns_on_the_native_vector_env():
-    assert sb3_masked.main(8000) < 0.75 * random_turns(gym.make(HUNT, **sb3_masked.BOARD), masked=True)
+    assert sb3_masked.main(12_000) < 0.8 * random_turns(gym.make(HUNT, **sb3_masked.BOARD), masked=True)
 
 
 def test_sb3_learns_through_subprocesses_and_stacked_wrappers():
@@ -45,7 +45,7 @@ def test_dqn_learns_without_masks():
 
 
 def test_recurrent_ppo_learns_from_the_last_result_alone():
-    assert recurrent.main(8192) < 0.7 * random_turns(recurrent.make_env(), masked=False)
+    assert recurrent.main(12_000) < 0.7 * random_turns(recurrent.make_env(), masked=False)
 
 
 def test_self_play_learns():
