@@ -8,12 +8,14 @@ RUN := runs/demo-$(shell date +%m%d-%H%M%S)
 
 demo: install
 	$(BIN)/battleship train demo --out $(RUN)
-	$(BIN)/battleship compare $(RUN) --baselines --all-games --games 1000
+	$(BIN)/battleship compare $(RUN) salvo-hard j2fk2 spiral hunt-target --games 2000
+	@echo "Next, see where it loses shots: $(BIN)/battleship diagnose $(RUN)"
 
 test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 	PYTHONPATH=$(abspath $(VENV))/gymnasium-$(OLDEST_GYMNASIUM) EXPECT_GYMNASIUM=$(OLDEST_GYMNASIUM) $(BIN)/pytest -q \
 		$(addprefix tests/env/test_,gymnasium.py vector.py last_result.py rendering.py)

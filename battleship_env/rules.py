@@ -120,7 +120,7 @@ class Rules:
         defaults = _GAMES[one_of("game", self.game, GAMES)].defaults
         vars(self).update({name: value for name, value in defaults.items() if getattr(self, name) is None})
         vars(self).update(game="duel" if self.game == "salvo" else self.game)
-        check_options(self, self._names)
+        check_options(self, self.names)
         if self.is_rangefinder:
             self._lay_out_ocean()
             return
@@ -135,15 +135,15 @@ class Rules:
         return {name: getattr(self, name) for name in RULE_NAMES}
 
     @property
-    def _names(self) -> list[str]:
-        """The rules that this game takes."""
+    def names(self) -> list[str]:
+        """The names of the rules that this game takes."""
         ocean = ["game", *_OCEAN, "illegal"]
         return ocean if self.is_rangefinder else [name for name in RULE_NAMES if name not in _OCEAN]
 
     def _lay_out_ocean(self) -> None:
         """To the engine, Rangefinder is a Hunt for one ship of length 1 on a board with a cell for each point."""
         low, high = checked_ocean(self.low, self.high)
-        board = {name: getattr(Rules, name) for name in RULE_NAMES if name not in self._names} | _ONE_SHOT
+        board = {name: getattr(Rules, name) for name in RULE_NAMES if name not in self.names} | _ONE_SHOT
         board |= {"height": high[1] - low[1] + 1, "width": high[0] - low[0] + 1, "ships": (1,), "reveal": "nothing"}
         for name, value in board.items():
             if getattr(self, name) not in (None, value):
@@ -180,14 +180,14 @@ class Rules:
 
     def to_dict(self) -> dict[str, Any]:
         """The rules that this game takes, as JSON would hold them."""
-        names = [name for name in self._names if name in _ALWAYS_STORED or getattr(self, name) != getattr(Rules, name)]
+        names = [name for name in self.names if name in _ALWAYS_STORED or getattr(self, name) != getattr(Rules, name)]
         return {name: list(value) if isinstance(value := getattr(self, name), tuple) else value for name in names}
 
     def differences(self, other: "Rules") -> list[str]:
         """The names of the rules on which these differ from `other`."""
-        if self._names != other._names:
+        if self.names != other.names:
             return ["game"]
-        return [name for name in self._names if getattr(self, name) != getattr(other, name)]
+        return [name for name in self.names if getattr(self, name) != getattr(other, name)]
 
     def require_duel(self, what: str) -> None:
         """Raise `ValueError`, saying that `what` needs a duel, unless this is one."""

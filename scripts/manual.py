@@ -4,14 +4,18 @@ A part lies between `<!-- generated: NAME -->` and `<!-- end generated -->`, and
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import typer
 
+from battleship_agents.registry import BUILT_IN, BuiltIn
+from battleship_env import GAMES, Rules
 from battleship_train.cli import app
+from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS
+from battleship_train.recipe import Recipe
 
 DOCS = Path(__file__).parents[1] / "docs"
 _PART = re.compile(r"(<!-- generated: (\S+) -->\n)(.*?)(<!-- end generated -->)", re.DOTALL)
@@ -59,12 +63,40 @@ def _plain(text: str) -> str:
     return re.sub(r"([\\*_|])", r"\\\1", " ".join(text.split())).replace("<", "&lt;")
 
 
-GENERATORS: dict[str, Callable[[], str] | None] = {
+def rules() -> str:
+    def default(name: str) -> str:
+        by_game = {game: own[name] for game in GAMES if name in (own := _own_rules(game))}
+        (usual, _), *_ = Counter(by_game.values()).most_common()
+        others = [f"`{value!r}` in {game.title()}" for game, value in by_game.items() if value != usual]
+        return "; ".join([f"`{usual!r}`", *others * (name != "game")])
+
+    return table(("Rule", "Default", "Meaning"), [(f"`{f.name}`", default(f.name), _plain(f.help)) for f in RULE_FLAGS])
+
+
+def _own_rules(game: str) -> dict[str, object]:
+    defaults = Rules(game=game)
+    return {name: getattr(defaults, name) for name in defaults.names} | {"game": game}
+
+
+def recipe_keys() -> str:
+    rows = [(f"`{flag.name}`", f"`{getattr(Recipe, flag.name)!r}`", _plain(flag.help)) for flag in RECIPE_FLAGS]
+    return table(("Key", "Default", "Meaning"), [("`[rules]`", "Hunt's", "Any [rules](rules.md)."), *rows])
+
+
+def agents() -> str:
+    def games(entry: BuiltIn) -> str:
+        return ", ".join(game.title() for game in GAMES if Rules(game=game).game in entry.understands)
+
+    return table(
+        ("Name", "Plays", "Games"), [(f"`{name}`", each.about, games(each)) for name, each in BUILT_IN.items()]
+    )
+
+
+GENERATORS: dict[str, Callable[[], str]] = {
     "commands": commands,
-    # None keeps the text that is there.
-    "rules": None,
-    "recipe-keys": None,
-    "agents": None,
+    "rules": rules,
+    "recipe-keys": recipe_keys,
+    "agents": agents,
 }
 
 
@@ -73,8 +105,7 @@ def rewritten(page: str) -> str:
 
     def rewrite(part: re.Match[str]) -> str:
         opening, name, _, closing = part.groups()
-        generate = GENERATORS[name]
-        return part[0] if generate is None else f"{opening}\n{generate()}\n\n{closing}"
+        return f"{opening}\n{GENERATORS[name]()}\n\n{closing}"
 
     return _PART.sub(rewrite, page)
 
