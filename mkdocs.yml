@@ -29,6 +29,7 @@ plugins:
         python:
           paths: [., agents, train]
           options:
+            preload_modules: [battleship_env]
             docstring_style: google
             filters: ["!^_"]
             heading_level: 3

@@ -7,10 +7,9 @@ import re
 from inspect import unwrap
 from typing import NamedTuple
 
-from battleship_env.arrays import Array, Record
 from battleship_env.checks import UserError, whole_number
 from battleship_env.coordinates import Grid
-from battleship_env.jit import inlined_kernel
+from battleship_env.jit import Array, Record, inlined_kernel
 
 KINDS = ("fire", "sonar", "move")
 FIRE, PING, MOVE = range(3)
@@ -86,7 +85,7 @@ class ActionCodec:
 
     def parse(self, text: str) -> int:
         if not isinstance(text, str):
-            raise UserError(f"an action in words must be text such as 'fire {self.grid.example}', not {text!r}")
+            raise UserError(f"an action in words must be text such as {self.grid.example[0]!r}, not {text!r}")
         plane, rest = split_verb(text)
         if plane not in self.planes:
             raise UserError(f"{text!r} is not an action under these rules, which have {', '.join(self.planes)}")

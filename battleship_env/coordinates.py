@@ -37,7 +37,7 @@ class Grid:
     height: int
     width: int
     origin: ClassVar[str] = "upper"  # where row 0 is drawn
-    example: ClassVar[str] = "B2"
+    example: ClassVar[tuple[str, str]] = "b2", "fire at B2 (B 2 and 2b work too)"  # what to type, and what it does
 
     @property
     def labels(self) -> tuple[list[str], list[str]]:
@@ -52,7 +52,7 @@ class Grid:
         words, cells = split_words(text), []
         pairs = [sorted(words[first : first + 2], key=str.isdecimal) for first in range(0, len(words), 2)]
         if not pairs or not all(re.fullmatch(r"[a-z] \d{1,6}", " ".join(pair)) for pair in pairs):
-            raise UserError(f"{text.strip()!r} is not a cell such as {self.example}")
+            raise UserError(f"{text.strip()!r} is not an order: name a cell such as B2")
         for letter, digits in pairs:
             row, column = int(digits) - 1, ord(letter) - ord("a")
             if not (0 <= row < self.height and column < self.width):
@@ -78,7 +78,7 @@ class Ocean(Grid):
     low: Point
     decimals: int
     origin: ClassVar[str] = "lower"
-    example: ClassVar[str] = "3,4"
+    example: ClassVar[tuple[str, str]] = "3,4", "guess the point x=3, y=4"
 
     @property
     def labels(self) -> tuple[list[str], list[str]]:

@@ -13,15 +13,12 @@ from battleship_env.checks import UserError, check_options, one_of, only_known, 
 from battleship_env.coordinates import Grid, Ocean, Point, checked_ocean, checked_point
 from battleship_env.engine.placement import count_fits
 from battleship_env.engine.spec import (
-    ABSENT,
     MAX_SHIPS,
     MAX_SIDE,
     ONE_FOR_EACH_SHIP,
-    PADDED_CELLS,
     PLACEMENTS,
-    PLANE_FIELDS,
     REVEALS,
-    SPEC,
+    pack_spec,
 )
 from battleship_env.engine.state import FLEET
 from battleship_env.observations import plane_names
@@ -190,9 +187,9 @@ class Rules:
         return [name for name in self.names if getattr(self, name) != getattr(other, name)]
 
     def require_duel(self, what: str) -> None:
-        """Raise `ValueError`, saying that `what` needs a duel, unless this is one."""
+        """Raise `ValueError`, unless this is a duel. `what` starts the message, as in "an opponent needs"."""
         if not self.is_duel:
-            raise UserError(f"{what} needs a duel: {self.game.title()} is played alone")
+            raise UserError(f"{what} a duel: {self.game.title()} is played alone")
 
     @property
     def is_duel(self) -> bool:
@@ -302,29 +299,18 @@ def checked_rules(rules: object) -> Rules:
 
 def make_spec(rules: Rules) -> Record:
     """The rules as kernels read them. A rule that has a field of its own name in `SPEC` is copied as it is."""
-    spec, count = np.zeros(1, SPEC)[0], len(rules.ships)
     pings = rules.turn_limit if rules.max_pings is None else min(rules.max_pings, rules.turn_limit)
-    values = {name: getattr(rules, name) for name in (*RULE_NAMES, "cells", "turn_limit") if name in (SPEC.names or ())}
-    values |= {name: rules.planes.index(name) if name in rules.planes else ABSENT for name in PLANE_FIELDS}
-    values |= {
+    derived = {
         "sides": rules.traits.sides,
-        "ship_count": count,
         "gap": 0 if rules.touching else 1,
         "placement": PLACEMENTS.index(rules.placement),
         "reveal": REVEALS.index(rules.reveal),
         "max_pings": pings if rules.sonar else 0,
         "salvo": ONE_FOR_EACH_SHIP if rules.salvo == "ships" else min(int(rules.salvo), rules.cells),
-        "first_ping": rules.actions.first_ping,
-        "first_move": rules.actions.first_move,
+        "turn_limit": rules.turn_limit,
         "refuse_illegal": rules.illegal == "raise",
     }
-    for name, value in values.items():
-        spec[name] = value
-    spec["lengths"][:count] = rules.ships
-    spec["largest_first"][:count] = sorted(range(count), key=lambda ship: -rules.ships[ship])
-    rows, columns = np.divmod(np.arange(PADDED_CELLS), rules.width)
-    spec["row_of"], spec["column_of"] = np.minimum(rows, rules.height), columns
-    return spec
+    return pack_spec(vars(rules) | vars(rules.actions) | derived, rules.ships, rules.planes)
 
 
 @lru_cache(maxsize=256)

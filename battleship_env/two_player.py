@@ -43,7 +43,7 @@ class TwoPlayerEnv(AECEnv):
         super().__init__()
         only_known("option", rules, (*RULE_NAMES, "reward", "render_mode"))
         self.rules = Rules.from_dict({"game": "duel"} | rules)
-        self.rules.require_duel("a second player")
+        self.rules.require_duel("two players need")
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self.possible_agents = list(PLAYERS)

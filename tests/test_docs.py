@@ -28,8 +28,8 @@ PUBLIC = [
 ]
 # Appended to a command, where the last value of a flag wins, to keep it short.
 QUICKLY = {
-    "train": "--steps 256 --envs 16 --minibatch 128 --imitation-steps 0 --validation-games 2",
-    "sweep": "--steps 32 --envs 2 --minibatch 32 --imitation-steps 0 --validation-games 2 --workers 1",
+    "train": "--threads 1 --steps 256 --envs 16 --minibatch 128 --imitation-steps 0 --validation-games 2",
+    "sweep": "--threads 1 --steps 32 --envs 2 --minibatch 32 --imitation-steps 0 --validation-games 2 --workers 1",
     "evaluate": "--games 4",
     "compare": "--games 4",
     "diagnose": "--games 1",

@@ -180,7 +180,8 @@ def test_other_software_on_a_worker_and_an_agent_that_cannot_travel_are_refused(
     with ThreadPoolExecutor(1) as pool:
         with pytest.raises(WorkerError, match="give it as module:attribute"):
             evaluate(lambda *_: lock, executor=pool)
-        monkeypatch.setattr("battleship_agents.parallel.pool.software_stamp", lambda: "battleship-env 9")
+        stamps = iter(["battleship-env 9"])  # the caller asks first, and then the worker
+        monkeypatch.setattr("battleship_agents.parallel.pool.software_stamp", lambda: next(stamps, "ours"))
         with pytest.raises(WorkerError, match="this is battleship-env 9: install the same"):
             evaluate("random", executor=pool)
 

@@ -172,5 +172,5 @@ class OpponentBatch(GameBatch):
 def opponent_in(rules: Rules, opponent: Opponent | None) -> Opponent | str | None:
     """The opponent, or the default one if the game has two sides. A game for one refuses any."""
     if opponent is not None:
-        rules.require_duel("an opponent")
+        rules.require_duel("an opponent needs")
     return DEFAULT_OPPONENT if opponent is None and rules.is_duel else opponent

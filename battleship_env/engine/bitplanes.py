@@ -1,7 +1,6 @@
 """Reading and writing a plane's marks 32 cells at a time, without going past its end."""
 
-from battleship_env.arrays import Array
-from battleship_env.jit import inlined_kernel, kernel
+from battleship_env.jit import Array, inlined_kernel, kernel
 from battleship_env.jit.simd import LANES, Lanes, from_bits, lane_sum, load, lowest_bit, store, to_bits, where
 
 

@@ -3,14 +3,13 @@
 import numpy as np
 
 from battleship_env.actions import FIRE, PING, actions_of
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.placement import draw_fleet
 from battleship_env.engine.reposition import allow_moves, paint_ship
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
-from battleship_env.engine.state import AGENT, NOBODY, WATER, Games
+from battleship_env.engine.state import NOBODY, WATER, Games
 from battleship_env.engine.turns import forget_last_action
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 
 # The branches of a game's seed. The first two are followed by the opponent's.
 _FLEET_STREAM, _PLAYER_STREAM, _COIN_STREAM, _LATER_GAMES = 0, 2, 4, 5
@@ -48,12 +47,8 @@ def deal(spec: Record, games: Games, game: int, setup: Record) -> None:
         seed = branch(seed, _LATER_GAMES + status.games_dealt)
     status.games_dealt += 1
     status.winner = NOBODY
-    if spec.sides == 1:
-        status.to_move = AGENT
-    elif setup.first == NOBODY:
-        status.to_move = branch(seed, _COIN_STREAM) & np.uint64(1)
-    else:
-        status.to_move = setup.first
+    opener = np.int64(branch(seed, _COIN_STREAM)) if setup.first == NOBODY else setup.first
+    status.to_move = opener & (spec.sides - 1)
     for side in range(2 - spec.sides, 2):
         games.fleets[game, side].rng = branch(seed, _FLEET_STREAM + side)
         _place_fleet(spec, games, game, side, setup)

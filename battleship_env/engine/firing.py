@@ -1,14 +1,13 @@
 """Firing: single shots, volleys that are picked one at a time and land together, and what a sinking tells."""
 
 from battleship_env.actions import MOVE, PING, actions_of
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import count_marks
 from battleship_env.engine.geometry import row_and_column, stride
 from battleship_env.engine.reposition import allow_moves, mask_moves_under_fire, paint_ship
 from battleship_env.engine.sonar import allow_pings, mask_spent_pings
 from battleship_env.engine.spec import ABSENT, ONE_FOR_EACH_SHIP, REVEAL_CELLS, REVEAL_NAME
 from battleship_env.engine.state import WATER, Games
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 
 @inlined_kernel

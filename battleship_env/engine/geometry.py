@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from battleship_env.arrays import Record
-from battleship_env.jit import kernel
+from battleship_env.jit import Record, kernel
 
 
 @kernel

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from battleship_env.arrays import Record
 from battleship_env.engine.geometry import clashes, last_cell, starts
 from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import EDGES, SEQUENTIAL
-from battleship_env.jit import kernel
+from battleship_env.jit import Record, kernel
 
 EDGE_BIAS = 4  # under "edges", how much likelier a place that touches the border is than one that does not
 _BLIND_DRAWS = 16  # a sequential ship gets these before its free places are listed

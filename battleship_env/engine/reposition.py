@@ -1,12 +1,11 @@
 """The once-a-game reposition, and which moves are legal."""
 
 from battleship_env.actions import MOVE, actions_of, move_action
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import write_marks
 from battleship_env.engine.geometry import last_cell, row_and_column, starts, stride
 from battleship_env.engine.sonar import make_stale
 from battleship_env.engine.state import WATER, Games
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 from battleship_env.jit.simd import LANES, copy, load, to_bits
 
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.state import AGENT, NOBODY
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 PAYOFF = np.dtype([(name, np.float64) for name in ("hit", "turn", "no_hit", "win")], align=True)
 # What each reward pays for a hit, for a turn, and for a turn without a hit.

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from battleship_env.arrays import Record
-from battleship_env.jit import kernel
+from battleship_env.jit import Record, kernel
 
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)

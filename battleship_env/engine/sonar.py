@@ -1,12 +1,11 @@
 """Sonar: pings, and which of them are legal."""
 
 from battleship_env.actions import PING, actions_of, ping_action
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import marks_from
 from battleship_env.engine.geometry import block
 from battleship_env.engine.spec import ABSENT, MAX_SIDE
 from battleship_env.engine.state import WATER, Games
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.jit.simd import copy, flat, lowest_bit
 
 

@@ -1,7 +1,10 @@
 """The rules as one record that kernels can read."""
 
+from typing import Any
+
 import numpy as np
 
+from battleship_env.arrays import Record
 from battleship_env.jit.simd import LANES
 from battleship_env.observations import PLANES
 
@@ -18,7 +21,7 @@ REVEAL_NAME, REVEAL_CELLS, REVEAL_NOTHING = range(3)
 ONE_FOR_EACH_SHIP = 0  # as `salvo`
 
 ABSENT = -1
-PLANE_FIELDS = tuple(name.format(0) for name in PLANES)
+_PLANES = tuple(name.format(0) for name in PLANES)
 _NUMBERS = (
     *("height", "width", "cells", "sides", "ship_count", "gap", "placement", "reveal"),
     *("max_pings", "salvo", "turn_limit"),
@@ -28,7 +31,7 @@ _ACTIONS = ("first_ping", "first_move")  # the first action of each kind; a kind
 SPEC = np.dtype(
     [
         *((name, np.int64) for name in (*_NUMBERS, *_ACTIONS)),
-        *((name, np.int64) for name in PLANE_FIELDS),  # each plane's index in the observation, or ABSENT
+        *((name, np.int64) for name in _PLANES),  # each plane's index in the observation, or ABSENT
         ("lengths", np.int64, MAX_SHIPS),
         ("largest_first", np.int64, MAX_SHIPS),
         *((name, np.uint8, PADDED_CELLS) for name in ("row_of", "column_of")),  # by cell; past the board, row `height`
@@ -36,3 +39,15 @@ SPEC = np.dtype(
     ],
     align=True,
 )
+
+
+def pack_spec(values: dict[str, Any], ships: tuple[int, ...], planes: tuple[str, ...]) -> Record:
+    spec, count = np.zeros(1, SPEC)[0], len(ships)
+    values = values | {name: planes.index(name) if name in planes else ABSENT for name in _PLANES}
+    for name in values.keys() & (SPEC.names or ()):
+        spec[name] = values[name]
+    spec["ship_count"], spec["lengths"][:count] = count, ships
+    spec["largest_first"][:count] = sorted(range(count), key=lambda ship: -ships[ship])
+    rows, columns = np.divmod(np.arange(PADDED_CELLS), spec["width"])
+    spec["row_of"], spec["column_of"] = np.minimum(rows, spec["height"]), columns
+    return spec

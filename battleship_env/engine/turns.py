@@ -1,13 +1,12 @@
 """Whose turn it is, what an action does, and when a game ends."""
 
 from battleship_env.actions import MOVE, PING, decode_action
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.firing import WASTED, fire_single_shot, land_volley, pick
 from battleship_env.engine.reposition import reposition
 from battleship_env.engine.sonar import ping
 from battleship_env.engine.spec import ABSENT
 from battleship_env.engine.state import NOBODY, Games
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 ALL_PLAYED = -1
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from battleship_env.arrays import Array
+from battleship_env.arrays import Array, Record  # noqa: F401 (kernels import the types of their arguments from here)
 
 IS_STOCK = os.environ.get("BATTLESHIP_STOCK_NUMBA") == "1"
 if not IS_STOCK:

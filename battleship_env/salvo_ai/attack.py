@@ -3,12 +3,11 @@
 import numpy as np
 
 from battleship_env.actions import FIRE, PING, actions_of, ping_action
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import count_marks, list_bits, marked, marks_from
 from battleship_env.engine.geometry import neighbour
 from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import ABSENT, ONE_FOR_EACH_SHIP
-from battleship_env.jit import kernel
+from battleship_env.jit import Array, Record, kernel
 from battleship_env.jit.simd import LANES, Lanes, count_bits, floor, lesser, load, store, to_bits, where, zeros
 from battleship_env.salvo_ai.counting import count_places, measure_free_water, smallest_afloat, three_across, three_down
 from battleship_env.salvo_ai.knowledge import own_ship_floats, read_all

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import marked
 from battleship_env.engine.spec import ABSENT, MAX_SIDE
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.jit.simd import LANES, Lanes, lane_sum, lesser, load, store, where, zeros
 from battleship_env.salvo_ai.scratch import CERTAIN, HARD
 

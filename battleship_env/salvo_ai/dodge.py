@@ -1,11 +1,10 @@
 """When and where SalvoAI repositions."""
 
 from battleship_env.actions import move_action
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import list_marks, overlap
 from battleship_env.engine.geometry import neighbour, stride
 from battleship_env.engine.rng import draw_below
-from battleship_env.jit import kernel
+from battleship_env.jit import Array, Record, kernel
 from battleship_env.salvo_ai.counting import add_places, clear_counts, measure_room
 from battleship_env.salvo_ai.knowledge import own_ship_floats
 from battleship_env.salvo_ai.scratch import CERTAIN, HARD, NO_ACTION, any_allowed, forget_offers, offer

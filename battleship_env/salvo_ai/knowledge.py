@@ -1,10 +1,9 @@
 """Reading an observation: which ships float, where they cannot be, and which hits and contacts lead to one."""
 
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import count_marks, list_bits, list_marks, marked, marks_from, overlap
 from battleship_env.engine.geometry import block, row_and_column, starts, stride
 from battleship_env.engine.spec import ABSENT
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 from battleship_env.jit.simd import LANES, from_bits, load, store, to_bits, where
 
 NO_WRECK = -1

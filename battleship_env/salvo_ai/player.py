@@ -3,8 +3,7 @@
 import numpy as np
 
 from battleship_env.agent import BOARD_RULES, KernelAgent, built_in, require_understood
-from battleship_env.arrays import Array, Record
-from battleship_env.jit import kernel
+from battleship_env.jit import Array, Record, kernel
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.attack import attack
 from battleship_env.salvo_ai.dodge import dodge

@@ -3,12 +3,11 @@
 import numpy as np
 
 from battleship_env.actions import FIRE, actions_of
-from battleship_env.arrays import Array, Record
 from battleship_env.checks import one_of
 from battleship_env.engine.bitplanes import count_marks
 from battleship_env.engine.rng import branch, draw_below, skip_draws
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE, PADDED_CELLS
-from battleship_env.jit import kernel
+from battleship_env.jit import Array, Record, kernel
 from battleship_env.jit.simd import LANES, flat, load, lowest_bit, to_bits
 
 LEVELS = ("salvo-easy", "salvo-medium", "salvo-hard")

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.geometry import row_and_column
 from battleship_env.engine.spec import ABSENT
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 from battleship_env.jit.simd import floor, from_bits, load, lowest_bit, store, where, zeros
 from battleship_env.salvo_ai.scratch import CERTAIN
 

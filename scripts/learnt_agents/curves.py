@@ -21,7 +21,7 @@ class Panel(NamedTuple):
     title: str
     limits: tuple[float, float]
     curves: dict[str, tuple[str, str]]  # by label: a shipped agent or a pattern of other runs, and a colour
-    baselines: dict[str, float]  # from docs/results.md and docs/learnt.md
+    baselines: dict[str, float]  # from docs/results.md
     in_wins: bool = False
 
 

@@ -24,7 +24,8 @@ def every_fleet(rules):
             except ValueError:
                 continue
     match = OpponentBatch(rules, len(setups))
-    match.deal(np.arange(len(setups)), *setups)
+    for row, setup in enumerate(setups):
+        match.deal(np.array([row]), setup)
     return match
 
 

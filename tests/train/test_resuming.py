@@ -5,14 +5,19 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import evaluate
 from battleship_agents.neural.card import read_card
-from battleship_train import resume, train, training
-from battleship_train.training.checkpoint import read_checkpoint
+from battleship_env import Rules
+from battleship_env.batch.games import GameBatch, by_field
+from battleship_train import resume, train
+from battleship_train.training import run as training
+from battleship_train.training.checkpoint import game_tensors, read_checkpoint
+from battleship_train.training.learner import under
 from tests.train.small import plays_properly, small, stop_at, weights
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "checkpoint-v1"
@@ -101,13 +106,33 @@ def test_a_run_finds_its_opponent_from_another_folder_and_no_longer_needs_its_st
     assert read_card(resume(".")).recipe["start"] == "first"
 
 
-def test_a_version_1_checkpoint_is_resumed(tmp_path):
-    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_each_version_is_resumed(tmp_path, version):
+    folder = shutil.copytree(SAMPLE.with_name(f"checkpoint-v{version}"), tmp_path / "run")
     taken = []
     resume(folder, lambda done, figures: taken.append(done))
     assert taken == [48, 64]
     assert [point.steps for point in read_card(folder).validation] == [16, 32, 64]
     assert plays_properly(evaluate(folder, games=5))
+
+
+def test_a_version_1_checkpoint_gives_the_games_that_version_2_stores_by_name():
+    """Both samples are one recipe, stopped at one step. Torch's rounding may vary, so only the deals are compared."""
+    old, new = (under("games", read_checkpoint(SAMPLE.with_name(f"checkpoint-v{n}")).tensors) for n in (1, 2))
+    assert old.keys() == new.keys()
+    for name in ("status/series_seed", "players/seed", "fleets/row", "fleets/vertical", "fleets/rng", "boards"):
+        assert old[name].flatten().tolist() == new[name].flatten().tolist(), name
+
+
+def test_games_are_restored_by_name_whatever_fields_the_engine_has_gained_or_lost():
+    batch, other = (GameBatch(Rules(game="duel"), 3) for _ in range(2))
+    batch.seed(np.arange(3), [2**64 - 1, 1, 2])
+    batch.deal(np.arange(3))
+    saved = {name: tensor.numpy() for name, tensor in under("games", game_tensors(by_field(batch.games))).items()}
+    del saved["players/hits"]
+    other.games.players["hits"] = 7
+    other.restore(dict(reversed(saved.items())) | {"players/retired": np.ones(3)})
+    assert [other.state(row) for row in range(3)] == [batch.state(row) for row in range(3)]
 
 
 def newer(content):

@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from battleship_train import load_recipe, sweep, train, training
+from battleship_train import load_recipe, sweep, train
+from battleship_train.training import run as training
 
 TINY = {"steps": 32, "envs": 2, "minibatch": 32, "channels": 4, "validation_games": 2}
 FLAGS = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in TINY.items()) + " --threads 1"
@@ -37,7 +38,7 @@ def test_one_failure_loses_no_other_run_and_nothing_is_overwritten(run, tmp_path
         ("demo demo", "a name of its own"),
         ("demo huntt", "did you mean 'hunt'"),
         ("duel --opponent nobody", "unknown agent"),
-        (f"demo --out '{__file__}/runs'", "cannot be written"),
+        (f"demo --out '{__file__}/runs'", "cannot be used as a folder"),
     ],
 )
 def test_a_mistake_is_refused_before_any_training(run, tmp_path, arguments, message):

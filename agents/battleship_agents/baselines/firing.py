@@ -5,10 +5,9 @@ import numpy as np
 from battleship_agents.tables.plan import BLANK, FiringPlan
 from battleship_env import Rules
 from battleship_env.agent import BOARD_RULES, OCEAN_RULES, KernelAgent, built_in
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.geometry import neighbour
 from battleship_env.engine.spec import ABSENT
-from battleship_env.jit import kernel
+from battleship_env.jit import Array, Record, kernel
 from battleship_env.salvo_ai.knowledge import read_shots
 from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, random_shot, start_move
 

@@ -75,6 +75,12 @@ def choose_rules(
     return checked_rules(rules).changed(**changes)
 
 
+def duel_rules(agents: Iterable[AgentLike], allow_pickle: bool) -> Rules:
+    """The first agent's own that are a duel's, or else Duel's."""
+    own = (policy_rules(agent, allow_pickle) for agent in agents)
+    return next((each for each in own if each and each.is_duel), Rules(game="duel"))
+
+
 def make_trial(rules: Rules, games: int, seed: int, opponent: AgentLike | None) -> Trial:
     name = None if (opponent := opponent_in(rules, opponent)) is None else agent_name(opponent)
     return Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
@@ -196,11 +202,9 @@ def round_robin(
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle)
-    if rules is None:
-        own = (policy_rules(agent, allow_pickle) for agent in entrants.named.values())
-        rules = next((each for each in own if each and each.is_duel), Rules(game="duel"))
+    rules = rules or duel_rules(entrants.named.values(), allow_pickle)
     trial = make_trial(choose_rules([], rules, rule_changes), games, seed, None)
-    trial.rules.require_duel("a round robin")
+    trial.rules.require_duel("a round robin needs")
     players, skipped = entrants.lineup(trial.rules)
     if len(players) < 2:
         reasons = f" ({some_reasons(skipped)})" if skipped else ""

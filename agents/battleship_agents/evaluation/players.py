@@ -4,7 +4,6 @@ import copy
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +30,9 @@ class Player:
     def homes(self) -> list[Path]:
         return homes_of(self.agent) + ([self.reference.home] if self.reference else [])
 
-    @cached_property
+    @property
     def generators(self) -> list[Generator]:
+        """Looked for anew each time, as unpacking another agent of the same class can replace them."""
         return [] if is_built_in(self.agent) else generators_in(self.agent, self.homes)
 
 

@@ -3,8 +3,7 @@
 from battleship_agents.odds.census import TRIO
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, placed_ships
 from battleship_agents.odds.trio import finish_batch
-from battleship_env.arrays import Array, Record
-from battleship_env.jit import inlined_kernel, kernel
+from battleship_env.jit import Array, Record, inlined_kernel, kernel
 from battleship_env.jit.simd import LANES
 
 

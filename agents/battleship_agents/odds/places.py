@@ -1,10 +1,9 @@
 """What an observation leaves open: the places for each ship, and the questions that build a layout from them."""
 
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.bitplanes import count_marks
 from battleship_env.engine.geometry import last_cell, starts, stride
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 NO_QUESTION = -1
 

@@ -7,10 +7,9 @@ redrawn by weight, which drops the dead ends. The count's estimate is unbiased.
 from battleship_agents.odds.census import LANE
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, slots_of
 from battleship_agents.odds.trio import block, gather, wipe
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import MAX_SHIPS
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 from battleship_env.jit.simd import LANES, lane_sum, load, store, zeros
 
 _TRIES = 8

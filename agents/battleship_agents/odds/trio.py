@@ -15,8 +15,7 @@ A batch of part-built layouts is finished at once, one in each lane.
 
 from battleship_agents.odds.census import LANE, TRIO
 from battleship_agents.odds.places import slots_of
-from battleship_env.arrays import Array, Record
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.jit.simd import Lanes, lane_sum, load, store, zeros
 
 

@@ -10,9 +10,8 @@ from battleship_agents.search.plan import NO_CELL, PLAIN, PLAN, favour_lattice, 
 from battleship_agents.search.puzzles import is_wholly_hit, pose_endgame, pose_finishing
 from battleship_agents.search.solver import MOST_LAYOUTS, PUZZLE, solve
 from battleship_env.agent import built_in
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 from battleship_env.salvo_ai.scratch import NO_ACTION
 
 # The share of a miss that is refunded if the plan surely fires there. Not all, as later finds alter the plan.

@@ -8,9 +8,8 @@ import numpy as np
 
 from battleship_agents.odds.census import MAX_PLACES
 from battleship_agents.odds.places import cells_of, slots_of
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, MAX_SIDE
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 NO_CELL = -1
 PLAIN, FAVOURED = 16, 23  # a cell's `favour`: off the lattice, and on it

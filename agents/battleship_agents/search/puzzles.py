@@ -3,9 +3,8 @@
 from battleship_agents.odds.exact import start_walk, walk
 from battleship_agents.odds.places import cells_of, slots_of
 from battleship_agents.search.solver import MOST_LAYOUTS, MOST_TARGETS
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.spec import MAX_SHIPS
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 
 _CERTAIN = 2**20  # as a weight
 

@@ -6,10 +6,9 @@ recursive kernel, hence the explicit stack.
 
 import numpy as np
 
-from battleship_env.arrays import Record
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, REVEAL_CELLS, REVEAL_NOTHING
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Record, fill, inlined_kernel, kernel
 from battleship_env.salvo_ai.scratch import NO_ACTION
 
 MOST_LAYOUTS = 512

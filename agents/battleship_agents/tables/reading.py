@@ -1,5 +1,6 @@
 """One firing table from a file, in whatever form it was saved."""
 
+import codecs
 import itertools
 import os
 import re
@@ -62,7 +63,7 @@ def table_text(content: bytes) -> str:
     if len(content) > MAX_TEXT_BYTES:
         raise UserError(f"it is over {MAX_TEXT_BYTES // 1024} kB, which is too large: save the table by itself")
     text = decode(content).rstrip("\x1a\0")
-    if re.search(r"[\0-\x08\x0e-\x1f]", text):
+    if (len(content) > len(codecs.BOM_UTF32) and not text) or re.search(r"[\0-\x08\x0e-\x1f]", text):
         raise UserError("it is neither text nor an xlsx workbook: save the table as CSV or xlsx")
     return re.sub(r"\r\r?\n|[\r\u2028\u2029]", "\n", text)
 

@@ -28,8 +28,7 @@ def play(
     rules: dict[str, Any],
 ) -> None:
     """Play against any agent in the terminal."""
-    from battleship_agents.adapters.resolver import policy_rules
-    from battleship_env import Rules
+    from battleship_agents.evaluation.api import duel_rules
     from battleship_env.checks import one_of
     from battleship_env.files import require_new_file
     from battleship_train.play.game import TerminalGame
@@ -41,9 +40,8 @@ def play(
     save = None if save is None else require_new_file(save)
     with progress_bar():
         allow_pickle = loading.get("allow_pickle", False)
-        own = policy_rules(opponent, allow_pickle) if opponent else None
-        chosen = (own if own and own.is_duel else Rules(game="duel")).changed(**rules)
-        if place or first:
-            chosen.require_duel("--place" if place else "--first")
+        chosen = duel_rules([opponent] if opponent else [], allow_pickle).changed(**rules)
+        if (place or first) and "first" not in chosen.traits.start:
+            raise mistake("--place and --first need a duel")
         game = TerminalGame(chosen, opponent, hint, seed, allow_pickle)
     game.run(place, opener, save)

@@ -111,8 +111,7 @@ def as_order(state: GameState, action: int) -> str:
 
 def describe_orders(rules: Rules) -> str:
     orders = (
-        (rules.is_rangefinder, "3,4", "guess the point x=3, y=4"),
-        (not rules.is_rangefinder, "b2", "fire at B2 (B 2 and 2b work too)"),
+        (True, *rules.grid.example),
         (rules.has_volleys, "b2 a1 ...", "pick several cells of a volley at once"),
         (rules.sonar, "ping b2", "read the 3x3 block round B2 instead of firing"),
         (rules.reposition, "move a1 c5 v", "once a game, move your undamaged ship on A1 to start at C5,"),

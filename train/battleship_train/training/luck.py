@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from battleship_env.arrays import Array, Record
 from battleship_env.engine.geometry import block
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS
 from battleship_env.engine.state import WATER
-from battleship_env.jit import fill, kernel
+from battleship_env.jit import Array, Record, fill, kernel
 
 # What an attacker has done to a cell. Each outranks those before it.
 UNPROBED, STALE, PINGED, FIRED = range(4)

@@ -3,8 +3,7 @@
 import math
 
 from battleship_agents.search.plan import NO_CELL, best_cell
-from battleship_env.arrays import Array, Record
-from battleship_env.jit import fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_train.training.luck import FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
 
 SHIP_FIGURES = 11
