@@ -16,7 +16,7 @@ _INT64 = np.dtype(np.int64)
 # Each agent lists these for itself, so that it refuses a new rule until someone has seen that it copes.
 BOARD_RULES = (
     *("hunt", "duel", "height", "width", "ships", "touching", "placement", "reveal"),
-    *("sonar", "max_pings", "reposition", "salvo"),
+    *("sonar", "max_pings", "reposition", "salvo", "shoot_again"),
 )
 OCEAN_RULES = ("rangefinder", "low", "high", "decimals")
 

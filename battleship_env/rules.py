@@ -104,6 +104,8 @@ class Rules:
     """In a duel, whether each side may move a ship once."""
     salvo: int | str = option(None, _shots_a_turn)
     """Shots a turn: a number or, in a duel, ships for one for each own ship afloat."""
+    shoot_again: bool = option(False, true_or_false)
+    """In a duel with one shot a turn, whether a shot that hits keeps the turn."""
     illegal: str = option("forfeit", one_of, ("forfeit", "raise"))
     """What a masked action does: forfeit the turn, or raise an error."""
     low: Point = option(None, checked_point)
@@ -154,8 +156,10 @@ class Rules:
             raise UserError('salvo="ships" needs a duel: in Hunt the player has no ships, so give a number')
         if self.salvo == "ships" and self.reveal == "nothing":
             raise UserError('salvo="ships" cannot go with reveal="nothing": a smaller volley would tell of a sinking')
+        if self.shoot_again and (self.has_volleys or not self.is_duel):
+            raise UserError("shoot_again needs a duel with one shot a turn")
         shots = len(self.ships) if self.salvo == "ships" else int(self.salvo)
-        if self.is_duel and shots >= sum(self.ships):
+        if self.is_duel and shots >= sum(self.ships) and not self.shoot_again:
             raise UserError(
                 f"this duel could be won by its opening turn: it has {shots} shot{'s' * (shots > 1)}, "
                 f"and ships {self.ships} cover {sum(self.ships)} cell{'s' * (sum(self.ships) > 1)}"

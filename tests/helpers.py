@@ -28,6 +28,7 @@ def odd_rules(draw, games=("hunt", "duel"), salvos=(1, 1, 1, 2, 5, "ships")):
     ships = draw(st.lists(st.integers(1, min(max(height, width), 4)), min_size=1, max_size=4))
     touching = draw(st.booleans())
     assume(sum(ships) <= height * width * (0.6 if touching else 0.3))
+    salvo = draw(st.sampled_from(salvos))
     try:
         return Rules(
             game=game,
@@ -40,7 +41,8 @@ def odd_rules(draw, games=("hunt", "duel"), salvos=(1, 1, 1, 2, 5, "ships")):
             sonar=draw(st.booleans()),
             max_pings=draw(st.sampled_from([None, None, 0, 2, 60])),
             reposition=game == "duel" and draw(st.booleans()),
-            salvo=draw(st.sampled_from(salvos)),
+            salvo=salvo,
+            shoot_again=game == "duel" and salvo == 1 and draw(st.booleans()),
         )
     except ValueError:
         assume(False)

@@ -127,9 +127,11 @@ class Model:
             me.moved = True
             enemy.stale, enemy.readings, enemy.shots_before_move = enemy.readings, {}, set(enemy.shots)
             return True, 0
-        me.turns += 1
         if enemy.hull() <= me.hits:
             self.winner = side
+        elif hits and self.rules.shoot_again:
+            return legal, hits
+        me.turns += 1
         self.to_move = 1 - side if self.rules.is_duel else side
         return legal, hits
 

@@ -43,6 +43,7 @@ class OpponentBatch(GameBatch):
         threads: int | None = 1,
     ) -> None:
         super().__init__(rules, count, reward)
+        self._spec["agent_must_step"] = True
         opponent = opponent_in(rules, opponent)
         level = opponent if isinstance(opponent, str) else None
         if level is not None:
@@ -80,8 +81,11 @@ class OpponentBatch(GameBatch):
             self._play_rounds(actions, NO_OUTPUT)
             return
         with self.undone_on_error():
+            was_lost = self.games.status["winner"][0] == OPPONENT
             self.move(AGENT, actions)
             self._reply()
+            if was_lost and self.log is not None:  # the step only reported that, and is no part of the game
+                self.log.actions.pop()
 
     def play_one(self, action: int) -> tuple[float, bool, bool, bool]:
         """`play`, then `outcome`, for a batch of one game and in a single call to the engine."""

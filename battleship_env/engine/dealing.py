@@ -76,7 +76,7 @@ def _place_fleet(spec: Record, games: Games, game: int, side: int, setup: Record
 @kernel
 def _seat_player(spec: Record, games: Games, game: int, side: int) -> None:
     player, view, mask = games.players[game, side], games.views[game, side], games.masks[game, side]
-    player.turns = player.picks_left = 0
+    player.turns = player.picks_left = player.run = 0
     player.pings_left = spec.max_pings
     forget_last_action(player)
     for plane in range(view.shape[0]):

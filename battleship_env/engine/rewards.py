@@ -28,10 +28,10 @@ def outcome(
 
 @inlined_kernel
 def _outcome(spec: Record, payoff: Record, status: Record, player: Record, side: int) -> tuple[float, bool, bool, bool]:
-    reward = 0.0
+    reward = player.hits * payoff.hit
     if player.ended_turn:
-        reward += player.hits * payoff.hit + payoff.turn + (0.0 if player.hits else payoff.no_hit)
-    terminated = status.winner != NOBODY
+        reward += payoff.turn + (payoff.no_hit if player.missed_turn else 0.0)
+    terminated = status.winner != NOBODY and status.to_move == NOBODY
     if status.winner == side:
         reward += payoff.win
     elif terminated:

@@ -35,7 +35,8 @@ SPEC = np.dtype(
         ("lengths", np.int64, MAX_SHIPS),
         ("largest_first", np.int64, MAX_SHIPS),
         *((name, np.uint8, PADDED_CELLS) for name in ("row_of", "column_of")),  # by cell; past the board, row `height`
-        *((name, np.bool_) for name in ("sonar", "reposition", "refuse_illegal")),
+        *((name, np.bool_) for name in ("sonar", "reposition", "shoot_again", "refuse_illegal")),
+        ("agent_must_step", np.bool_),  # an env can report a loss only from a step, even one in the opening turn
     ],
     align=True,
 )

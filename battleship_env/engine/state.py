@@ -28,9 +28,11 @@ PLAYER = np.dtype(
         ("turns", np.int64),
         ("pings_left", np.int64),
         ("picks_left", np.int64),  # in the volley being chosen; 0 between volleys
+        ("run", np.int64),  # hits so far in this turn, under `shoot_again`
         # What the side's last action came to.
         ("hits", np.int64),
         ("ended_turn", np.bool_),
+        ("missed_turn", np.bool_),  # ended a turn that had no hit
         ("was_illegal", np.bool_),
     ],
     align=True,

@@ -5,7 +5,7 @@ from battleship_env.engine.firing import WASTED, fire_single_shot, land_volley, 
 from battleship_env.engine.reposition import reposition
 from battleship_env.engine.sonar import ping
 from battleship_env.engine.spec import ABSENT
-from battleship_env.engine.state import NOBODY, Games
+from battleship_env.engine.state import AGENT, NOBODY, Games
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 ALL_PLAYED = -1
@@ -52,6 +52,9 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
     player = games.players[game, side]
     legal = games.masks[game, side, action]
     forget_last_action(player)
+    if spec.shoot_again and status.winner != NOBODY:  # the step that `agent_must_step` waited for
+        status.to_move = NOBODY
+        return
     player.was_illegal = not legal
     kind, cell, ship, vertical = decode_action(spec, action)
     if legal and kind == MOVE:
@@ -67,13 +70,16 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
     elif legal:
         player.hits = fire_single_shot(spec, games, game, side, cell)
 
-    player.ended_turn = True
-    player.turns += 1
-    status.to_move = spec.sides - 1 - side
     if player.hits and games.fleets[game, 1 - side].afloat == 0:
         status.winner = side
+    elif player.hits and spec.shoot_again:
+        player.run += 1
+        return
+    player.ended_turn, player.missed_turn, player.run = True, player.hits + player.run == 0, 0
+    player.turns += 1
+    status.to_move = spec.sides - 1 - side
     if status.winner != NOBODY or games.players[game, status.to_move].turns >= spec.turn_limit:
-        status.to_move = NOBODY
+        status.to_move = AGENT if spec.agent_must_step and games.players[game, AGENT].turns == 0 else NOBODY
         # An all-true mask keeps samplers working on the last observation.
         for seat in range(spec.sides):
             fill(games.masks[game, seat], True)
@@ -82,4 +88,4 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
 @kernel
 def forget_last_action(player: Record) -> None:
     player.hits = 0
-    player.ended_turn = player.was_illegal = False
+    player.ended_turn = player.missed_turn = player.was_illegal = False

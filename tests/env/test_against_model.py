@@ -37,6 +37,9 @@ def check_game(rules, seed, illegal_chance):
             assert reward == ({0: 1, 1: -1, None: 0}[oracle.winner] if rules.is_duel else hits)
             assert (terminated, truncated) == (oracle.winner is not None, oracle.over and oracle.winner is None)
             assert info["illegal"] == (not legal)
+        if oracle.over and not step:  # lost in the opening turn, which the first step reports
+            assert env.step(0)[1:4] == (-1, True, False)
+            return
         if oracle.over:
             assert info["turns"] == oracle.sides[0].turns
             assert info.get("won") == (oracle.winner == 0 if rules.is_duel else None)
@@ -58,6 +61,7 @@ def test_the_standard_and_the_extreme_boards_follow_the_model():
     check_game(Rules(game="duel"), 1, 0.05)
     check_game(Rules(game="duel", height=2, width=26, ships=(26, 3, 1)), 2, 0.05)
     check_game(Rules(game="salvo"), 4, 0.05)
+    check_game(Rules(game="duel", shoot_again=True), 6, 0.05)
     check_game(Rules(height=3, width=3, ships=(2,), salvo=1000), 5, 0.2)
     check_game(Rules(height=26, width=3, ships=(1, 2) * 8, sonar=True), 3, 0.05)
 

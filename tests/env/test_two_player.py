@@ -38,6 +38,9 @@ def test_each_player_sees_and_earns_what_the_gymnasium_agent_would(rules, seed, 
         seat = "agent" if player == first else "opponent"
         observation, _ = single.reset(options={"own_fleet": fleets[player], "fleet": fleets[other], "first": seat})
         expected = 0, False, {}
+        if logs[player][0][2]:  # lost before its first move, which takes the Gymnasium env a step to report
+            observation, paid, terminated, _, info = single.step(0)
+            expected = paid, terminated, info
         for seen, paid, terminated, info, chosen in logs[player]:
             assert_array_equal(seen["observation"], observation)
             assert_array_equal(seen["action_mask"], single.action_masks())
