@@ -40,8 +40,6 @@ def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
     env = os.environ | {"PYTHONPATH": str(target), "NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_OPT": "0"}
     for name, source in sources.items():
         subprocess.run([*PIP, "install", *OFFLINE, "--no-compile", "--target", target, source], check=True)
-        for module in target.rglob("*.py"):
-            os.utime(module, (0, 0))  # with the same paths and times, the second copy need not compile again
         homes = subprocess.check_output([sys.executable, "-c", WHERE], env=env, cwd=tmp_path, text=True).splitlines()
         assert [home.startswith(str(target)) for home in homes] == [True] * 3
         command = [sys.executable, target / "bin/battleship", "compare", "--competition", "--games", "4", "--json"]

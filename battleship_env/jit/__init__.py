@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 
 from battleship_env.arrays import Array, Record  # noqa: F401 (kernels import the types of their arguments from here)
+from battleship_env.checks import UserError
+from battleship_env.jit.interrupts import interrupts_deferred
 
 IS_STOCK = os.environ.get("BATTLESHIP_STOCK_NUMBA") == "1"
 if not IS_STOCK:
@@ -24,7 +26,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], inline: bool = False, unaliased: bool = False) -> None:
         update_wrapper(self, function)
-        self.py_func, self._inline, self._unaliased = function, inline, unaliased
+        self.py_func, self.targetoptions = function, {"forceinline": inline, "noalias": unaliased}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._program(*arguments, **keywords)
@@ -43,11 +45,15 @@ class Kernel:
 
     @cached_property
     def _program(self) -> Any:
-        return numba.njit(self.py_func, nogil=True, error_model="numpy") if IS_STOCK else as_program(self.py_func)
+        if numba.config.DISABLE_JIT:
+            raise UserError("NUMBA_DISABLE_JIT is set, but Battleship's kernels run only when compiled: unset it")
+        program = numba.njit(self.py_func, nogil=True, error_model="numpy") if IS_STOCK else as_program(self.py_func)
+        program.compile = interrupts_deferred()(program.compile)
+        return program
 
     @cached_property
     def _numba_type_(self) -> Any:
-        return numba.typeof(self._program) if IS_STOCK else as_part(self.py_func, self._inline, self._unaliased)
+        return numba.typeof(self._program) if IS_STOCK else as_part(self.py_func, **self.targetoptions)
 
 
 def kernel(function: Function) -> Function:

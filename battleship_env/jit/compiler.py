@@ -16,9 +16,10 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 from numba import types
-from numba.core import caching, codegen, compiler, config, registry
+from numba.core import codegen, compiler, config, registry
 from numba.extending import intrinsic
 
+from battleship_env.jit.cache import KernelCache
 from battleship_env.jit.pipeline import KernelCompiler
 
 # Kernels release the GIL, divide as NumPy does, and cannot allocate, which spares every array view its counting.
@@ -30,21 +31,18 @@ _NOWHERE_TO_KEEP = "To keep it for later runs, set NUMBA_CACHE_DIR to a folder t
 def as_program(function: Callable[..., Any]) -> Any:
     """The function as Python calls it: compiled on first use, and kept on disk if some folder can be written."""
     dispatcher = numba.njit(pipeline_class=_ProgramCompiler, **_OPTIONS)(function)
-    try:
-        dispatcher._cache = _Cache(function)
-    except RuntimeError:
-        _ProgramCompiler.is_kept = False
+    dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
-def as_part(function: Callable[..., Any], inline: bool, unaliased: bool) -> Any:
+def as_part(function: Callable[..., Any], forceinline: bool, noalias: bool) -> Any:
     """The function as other kernels call it."""
 
     @cache
     def translate(arguments: tuple[Any, ...]) -> Any:
         target, flags = registry.cpu_target, compiler.Flags()
-        target.options.parse_as_flags(flags, _OPTIONS | {"nopython": True, "forceinline": inline})
-        flags.noalias = unaliased
+        target.options.parse_as_flags(flags, _OPTIONS | {"nopython": True, "forceinline": forceinline})
+        flags.noalias = noalias
         flags.no_compile = flags.no_cpython_wrapper = True
         part = _Part(target.target_context.codegen(), function.__qualname__)
         contexts = target.typing_context, target.target_context
@@ -103,7 +101,7 @@ class _Program(_Unoptimised):
         tuning.loop_vectorization = not self.name.startswith("battleship_env.")
         tidying = llvm.create_new_module_pass_manager()  # cheaply leaves a fifth of the instructions for the rest
         for name in ("sroa", "simplify_cfg", "instruction_combine", "ipsccp", "simplify_cfg", "dead_arg_elimination"):
-            getattr(tidying, f"add_{name}_pass", lambda: None)()  # Numba 0.61 lacks some
+            getattr(tidying, f"add_{name}_pass")()
         tidying.run(self._final_module, llvm.create_pass_builder(self._codegen._tm, tuning))
         for function in self._final_module.functions:
             size = sum(1 for block in function.blocks for _ in block.instructions)
@@ -114,8 +112,6 @@ class _Program(_Unoptimised):
 
 
 class _ProgramCompiler(KernelCompiler):
-    is_kept = True
-
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         _tell_once()
         self.state.library = _Program(self.state.targetctx.codegen(), f"{function.__module__}.{function.__name__}")
@@ -127,7 +123,7 @@ class _ProgramCompiler(KernelCompiler):
 @cache
 def _tell_once() -> None:
     if sys.stderr is not None and sys.stderr.isatty():
-        later = "It is kept for later runs" if _ProgramCompiler.is_kept else _NOWHERE_TO_KEEP
+        later = "It is kept for later runs" if KernelCache.is_writable else _NOWHERE_TO_KEEP
         print(f"Battleship is compiling its code for this machine, which takes a moment. {later}.", file=sys.stderr)
 
 
@@ -150,10 +146,3 @@ def _typing_memoised(typing: Any) -> Iterator[None]:
         del typing.resolve_function_type
         if collecting:
             gc.enable()
-
-
-class _Cache(caching.FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Without first importing all of Numba's NumPy, which takes half a second and is needed only to compile."""
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)

@@ -7,6 +7,8 @@ from typing import Any
 from numba import types
 from numba.core import cgutils, compiler, compiler_machinery, config, lowering, typed_passes
 
+from battleship_env.jit.interrupts import deliver_interrupt
+
 _UNNEEDED_PASSES = {
     *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables", "InlineOverloads"),
     *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass", "NopythonRewrites"),
@@ -22,6 +24,7 @@ class KernelCompiler(compiler.Compiler):
         pipeline.finalize()
 
         def run_without_report(_: int, step: Any, state: Any) -> None:
+            deliver_interrupt()
             step.analysis = pipeline._analysis
             step.run_pass(state)
 

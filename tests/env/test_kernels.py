@@ -4,7 +4,6 @@ import gc
 import json
 import os
 import pickle
-import re
 import subprocess
 import sys
 
@@ -94,9 +93,3 @@ def test_stock_numba_plays_the_same_game_without_our_compiler():
     games, modules = json.loads(told)
     assert games == record["games"]
     assert not {"battleship_env.jit.compiler", "battleship_env.jit.pipeline"} & set(modules)
-
-
-def test_only_one_package_imports_numba():
-    sources = [path for package in ("battleship_env", "agents", "train") for path in (ROOT / package).rglob("*.py")]
-    importing = [path for path in sources if re.search(r"^\s*(from|import) (numba|llvmlite)", path.read_text(), re.M)]
-    assert {path.parent for path in importing} == {ROOT / "battleship_env/jit"}

@@ -10,7 +10,7 @@ from concurrent.futures import Future, wait
 from typing import NamedTuple, TypeVar
 
 from battleship_env import UserError
-from battleship_env.jit.cache import CompileWatch
+from battleship_env.jit.interrupts import CompileWatch
 
 Result = TypeVar("Result")
 DEFAULT_MOVE_TIMEOUT = 120.0

@@ -14,7 +14,6 @@ from weakref import WeakSet
 
 import battleship_env
 from battleship_env import UserError
-from battleship_env.jit.cache import taking_turns_to_compile
 
 # Tasks seed the global generators and share agents, so a worker's threads must not overlap.
 _ONE_AT_A_TIME = threading.Lock()
@@ -38,7 +37,7 @@ def software_stamp() -> str:
 def run_task(stamp: str, task: bytes) -> Any:
     if stamp != software_stamp():
         raise WorkerError(f"a worker has {software_stamp()}, and this is {stamp}: install the same on all machines")
-    with _ONE_AT_A_TIME, taking_turns_to_compile():
+    with _ONE_AT_A_TIME:
         function, arguments = pickle.loads(task)
         return function(*arguments)
 
