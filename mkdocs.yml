@@ -69,6 +69,7 @@ nav:
       - Two players: envs/two-player.md
   - Reference:
       - Commands: commands.md
+      - Files and limits: files.md
       - battleship_env: api/env.md
       - battleship_agents: api/agents.md
       - battleship_train: api/train.md

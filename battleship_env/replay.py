@@ -102,7 +102,7 @@ def _follow(batch: GameBatch, texts: list[Any]) -> Iterator[int]:
     rules = batch.rules
     by_name = {rules.action_name(action): action for action in range(rules.action_count)}
     for number, text in enumerate(texts, 1):
-        side, _, rest = str(text).partition(": ")
+        side, _, rest = " ".join(str(text).split()).partition(": ")
         name, _, recorded = rest.partition(ANSWERED)
         action, to_move = by_name.get(name), batch.to_move()
         if to_move == NOBODY:

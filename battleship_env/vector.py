@@ -20,6 +20,7 @@ from battleship_env.engine.state import AGENT
 from battleship_env.env import observation_space, rules_from_keywords
 from battleship_env.fleets import draw_seed, parse_options, parse_seed
 
+MAX_NUM_ENVS = 2**20
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
 
 
@@ -55,7 +56,7 @@ class BattleshipVectorEnv(VectorEnv):
         threads: int | None = None,
         **rules: Any,
     ) -> None:
-        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_NUM_ENVS)
         self.rules = rules_from_keywords(rules, "autoreset_mode", "threads")
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.single_observation_space = observation_space(self.rules)

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 
 import pytest
@@ -87,6 +88,69 @@ def test_a_damaged_or_newer_export_is_refused(suffix, tmp_path):
         path.write_text(content)
         with pytest.raises(ValueError, match=message):
             read_games(path)
+
+
+ROWS = list(csv.reader((ROOT / "tests/samples/games-v1.csv").read_text().splitlines()))
+
+
+def saved(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def with_numbers(form):
+    return [[form.format(cell) if cell.isdecimal() else cell for cell in row] for row in ROWS]
+
+
+def with_cell(column, text):
+    return [*ROWS[:2], [text if name == column else cell for name, cell in zip(*ROWS[0:3:2], strict=True)], *ROWS[3:]]
+
+
+RESAVED = {
+    "semicolons and decimal commas": saved([["Duels, round 2"], *with_numbers("{},00")], delimiter=";"),
+    "tabs as pasted": "\n".join(map("\t".join, ROWS)) + "\n",
+    "declared": "sep=|\n" + saved(ROWS, delimiter="|"),
+    "empty rows": saved([*ROWS[:3], [" "], *ROWS[3:], [""] * 17, [""] * 4]),
+    "pandas": saved([index, *row] for index, row in zip(["", *range(12)], with_numbers("{}.0"), strict=True)),
+    "settings filled down": saved([ROWS[0], *(row[:11] + ROWS[1][11:] for row in ROWS[1:])]),
+    "headings in words, and a total": saved(
+        [[name.replace("_", " ").title() for name in ROWS[0]], *ROWS[1:], ["Total", "", "18", "", "550"]]
+    ),
+    "columns moved": saved((row[::-1] for row in ROWS), lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "trimmed": saved(row if row[-1] else row[:11] for row in ROWS),
+}
+
+
+@pytest.mark.parametrize("form", RESAVED)
+def test_an_export_that_was_saved_again_reads_alike(form, tmp_path):
+    (tmp_path / "games.csv").write_bytes(RESAVED[form].encode())
+    assert figures(read_games(tmp_path / "games.csv")) == figures(read_games(ROOT / "tests/samples/games-v1.csv"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+def test_names_and_the_ranking_survive_another_encoding_and_a_sort_by_name(encoding, tmp_path):
+    results = compare({"Zoë": "salvo-hard", "José": "random"}, games=3)
+    header, *rows = export_games(results, tmp_path / "games.csv").read_text("utf-8-sig").splitlines()
+    (tmp_path / "games.csv").write_text("\n".join([header, *sorted(rows)]), encoding)
+    assert [result.agent for result in read_games(tmp_path / "games.csv").results] == ["Zoë", "José"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (with_cell("turns", "1.000"), "line 3 has '1.000' for turns, which may be thousands or decimals"),
+        (with_cell("turns", "6.5"), "line 3 has '6.5' for turns, which is not a whole number"),
+        (with_cell("seed", "4.61169E+18"), "line 3 .* for seed, .* rounded"),
+        (with_cell("agent", "Parity"), "line 3 has game 1 of 'Parity' out of turn"),
+        (with_cell("seed", ""), "line 4 has game 2 of 'parity' out of turn"),
+        (ROWS[:-4], "every pair"),
+        ([row[:4] + row[5:] for row in ROWS], "lacks the column 'turns'"),
+    ],
+)
+def test_an_edit_that_could_be_misread_is_named(rows, message, tmp_path):
+    (tmp_path / "games.csv").write_text(saved(rows))
+    with pytest.raises(ValueError, match=message):
+        read_games(tmp_path / "games.csv")
 
 
 def test_a_failed_export_leaves_nothing_behind(tmp_path, monkeypatch):

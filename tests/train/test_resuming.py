@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.torch
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import evaluate
@@ -89,6 +90,31 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole_and_says_how_to_go_on(run,
     assert read_card(tmp_path / "full").steps == 128
     assert run("train --resume full")[0] == run(f"train {flags} --out whole")[0] == 0
     assert weights(tmp_path / "full") == weights(tmp_path / "whole")
+
+
+def test_a_run_killed_in_its_first_checkpoint_is_started_again_as_resume_advises(run, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", lambda file: stop_at(0, Killed)(0, {}))
+        patch.setattr("battleship_env.files.remove", lambda draft: None)
+        with pytest.raises(Killed):
+            train(small(**SHORT), "cut")
+    assert len(os.listdir("cut")) == 2
+    assert "start it again with --out cut" in run("train --resume cut")[2]
+    assert read_card(train(small(**SHORT), "cut")).steps > 0
+    assert not list(Path("cut").glob("*.part*"))
+
+
+def test_an_error_in_mid_run_keeps_the_steps_so_far(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        train(small(**SHORT), tmp_path, stop_at(256, ZeroDivisionError))
+    assert read_checkpoint(tmp_path).tensors["steps"].tolist() == [0, 256]
+
+
+def test_torch_running_out_of_memory_gets_one_line(run, monkeypatch):
+    monkeypatch.setattr("battleship_train.training.learner.Learner.run", lambda *_: torch.empty(2**58))
+    status, _, errors = run("train --height 5 --width 5 --ships 3,2 --envs 8 --minibatch 64")
+    assert (status, errors.count("\n")) == (2, 1)
+    assert "not enough memory: start a new run with less of envs (8)" in errors
 
 
 def test_a_run_that_is_training_cannot_be_resumed_a_second_time(tmp_path):

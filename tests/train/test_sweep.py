@@ -1,3 +1,4 @@
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -28,6 +29,18 @@ def test_one_failure_loses_no_other_run_and_nothing_is_overwritten(run, tmp_path
     status, _, errors = run(f"sweep demo --seeds 2,1 --out runs/sweep-1 {FLAGS}")
     assert (status, [path.name for path in (tmp_path / "runs/sweep-1").iterdir()]) == (2, ["demo-seed-1"])
     assert "already exists" in errors
+
+
+def test_a_worker_that_cannot_clear_up_leaves_no_folder(tmp_path, monkeypatch):
+    def killed(recipe, partners, folder):
+        (folder.parent / "left").mkdir()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr("battleship_train.training.run.train_with", killed)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):
+        sweep("demo", tmp_path / "sweep", executor=pool, **TINY)
+    assert [path for path in tmp_path.iterdir() if path.is_dir()] == []
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import tomllib
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from battleship_env import Rules, UserError
 from battleship_env.batch.games import make_payoff
 from battleship_env.batch.opponent import DEFAULT_OPPONENT, opponent_in
 from battleship_env.checks import check_options, number, one_of, only_known, option, unknown, whole_number
-from battleship_env.files import decode, prefixing_errors
+from battleship_env.files import prefixing_errors, read_toml
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
@@ -185,7 +184,7 @@ def load_recipe(source: str | os.PathLike[str] = "hunt", **overrides: Any) -> Re
             raise UserError(f"there is no recipe file at {path}")
         raise UserError(f"{unknown('recipe', str(source), RECIPE_NAMES)}, or name a TOML file")
     with prefixing_errors(path):
-        options = tomllib.loads(decode(path.read_bytes()))
+        options = read_toml(path)
         only_known("recipe key", options, _KEYS)
     only_known("recipe key", overrides, _KEYS)
     rules = [each.get("rules", {}) for each in (options, overrides)]

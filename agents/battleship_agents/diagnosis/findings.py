@@ -14,7 +14,7 @@ from battleship_agents.evaluation.trial import Trial
 from battleship_agents.statistics import Estimate, mean_of
 from battleship_env.arrays import Array
 from battleship_env.checks import one_of, whole_number
-from battleship_env.files import require_folder, unused_path
+from battleship_env.files import require_folder, write_unused
 
 FORMAT = "battleship-diagnosis"
 FORMAT_VERSION = 1
@@ -117,8 +117,7 @@ class Diagnosis:
         folder.mkdir(parents=True, exist_ok=True)
         paths = []
         for rank, review in enumerate(worst, 1):
-            paths.append(unused_path(folder / f"worst-{rank}-game-{review.game}.json"))
-            review.replay().save(paths[-1])
+            paths.append(write_unused(folder / f"worst-{rank}-game-{review.game}.json", review.replay().save))
         return paths
 
     def to_dict(self, worst: int = DEFAULT_WORST, by: str = "turns") -> dict[str, Any]:

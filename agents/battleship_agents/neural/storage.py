@@ -12,7 +12,9 @@ from torch import Tensor
 from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE, Card
 from battleship_agents.neural.network import BattleshipNetwork
 from battleship_env import UserError
-from battleship_env.files import parsing, write_whole
+from battleship_env.files import GB, naming, parsing, require_size, write_whole
+
+MAX_WEIGHTS_BYTES = 2 * GB
 
 
 def save_weights(folder: Path, weights: Mapping[str, Tensor], card: Card) -> None:
@@ -22,8 +24,10 @@ def save_weights(folder: Path, weights: Mapping[str, Tensor], card: Card) -> Non
     write_whole(folder / CARD_FILE, card.to_json().encode())
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+def read_tensors(path: Path, limit: int = MAX_WEIGHTS_BYTES) -> tuple[dict[str, Tensor], dict[str, str]]:
     """And the file's metadata."""
+    with naming(path):
+        require_size(path.stat().st_size, limit)
     with parsing(path, SafetensorError), safe_open(path, "pt") as file:
         return {name: file.get_tensor(name).clone() for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
 

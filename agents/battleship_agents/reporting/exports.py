@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,11 +20,29 @@ from battleship_agents.reporting.records import (
     Results,
 )
 from battleship_env import UserError
-from battleship_env.files import parsing, read_versioned, require_new_file, require_version, writing_whole
+from battleship_env.files import (
+    GB,
+    decode,
+    delimited_rows,
+    naming,
+    parse_json,
+    parsing,
+    prefixing_errors,
+    read_bytes,
+    read_versioned,
+    require_new_file,
+    require_version,
+    write_new,
+    writing,
+)
 
+MAX_EXPORT_BYTES = 2 * GB
 # Filled in on each result's game 0 only, as they would otherwise be nine tenths of the file.
 _SETTING = ("format_version", "kind", "rules", "games", "seed_set", "versions")
 _TEXT_COLUMNS = ("fault", "opponent_fault")
+_HEADER = ("agent", "opponent", "game", "seed", *COLUMNS, *_SETTING)
+_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
+_WITH_THOUSANDS = re.compile(r"([1-9]\d{0,2}(?:[.,'\s]\d{3})+)(?:[.,]00?)?")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _READS_AS_A_VALUE = re.compile(rf"(true|false|{_MONTH}[-/., ]*\d[-/., \d]*)\s*", re.IGNORECASE)
 # Where the list separator is a semicolon or a tab, a spreadsheet starts a new cell in the middle of ours.
@@ -34,16 +53,20 @@ _GUARDED_BREAK = re.compile(r"([;\t\r\n])'")
 def export_games(results: Results, path: str | os.PathLike[str]) -> Path:
     """Write what `evaluate`, `compare`, `compare_all_games` or `round_robin` returned to a new .csv or .json file."""
     path, contents = require_export_path(path), records.take_apart(results)
-    with writing_whole(path) as file:
-        (_write_csv if _is_csv(path) else _write_json)(contents, file)
-    return path
+
+    def save(draft: Path) -> None:
+        with writing(draft) as file:
+            (_write_csv if _is_csv(path) else _write_json)(contents, file)
+
+    return write_new(path, save)
 
 
 def read_games(path: str | os.PathLike[str]) -> Results:
     """The results that `export_games` wrote, of the same type."""
     path = Path(path).expanduser()
-    with parsing(path, csv.Error):
-        return records.assemble((_read_csv if _is_csv(path) else _read_json)(path))
+    read = _read_csv if _is_csv(path) else _read_json
+    with parsing(path):
+        return records.assemble(read(path))
 
 
 def require_export_path(path: str | os.PathLike[str]) -> Path:
@@ -62,7 +85,7 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
     """Excel needs a byte-order mark to read UTF-8. Other readers trip on one, so it comes only with such text."""
     encoding = "utf-8" if all(map(_is_ascii, contents.results)) else "utf-8-sig"
     writer = csv.writer(codecs.getwriter(encoding)(file, "replace"))
-    writer.writerow(("agent", "opponent", "game", "seed", *COLUMNS, *_SETTING))
+    writer.writerow(_HEADER)
     software, blank = json.dumps(records.versions()), [""] * len(_SETTING)
     for result in contents.results:
         trial, columns = result.trial, records.columns_of(result)
@@ -79,20 +102,53 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
 
 
 def _read_csv(path: Path) -> Contents:
-    results: list[tuple[dict[str, str], dict[str, list[str]]]] = []
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        for row in csv.DictReader(file, strict=True):
-            if None in row.values():
-                raise UserError("a row is cut short")
-            if (version := row["format_version"]) or not results:
-                if not version.isdecimal():
-                    raise UserError("its rows must stay in order, each result starting with its game 0")
-                require_version(path, int(version), FORMAT_VERSION)
-                results.append((row, defaultdict(list)))
-            for name in ("seed", *COLUMNS):
-                results[-1][1][name].append(unguarded(row[name]) if name in _TEXT_COLUMNS else row[name])
-    kind = results[0][0]["kind"] if results else "comparison"
+    with naming(path):
+        text = decode(read_bytes(path, MAX_EXPORT_BYTES))
+    results: list[tuple[dict[str, Any], dict[str, list[Any]]]] = []
+    for line, row in _game_rows(text):
+        game = _whole(row, "game", line)
+        if game == 0 and row["format_version"].strip():
+            require_version(path, _whole(row, "format_version", line), FORMAT_VERSION)
+            results.append((row | {name: _whole(row, name, line) for name in ("games", "seed_set")}, defaultdict(list)))
+        first, columns = results[-1] if results else ({}, {"seed": []})
+        if game != len(columns["seed"]) or any(row[name] != first.get(name) for name in ("agent", "opponent")):
+            raise UserError(
+                f"line {line} has game {game} of {row['agent']!r} out of turn: "
+                "its rows must all stay, in order, each result under one name and starting with its game 0"
+            )
+        for name in ("seed", *COLUMNS):
+            columns[name].append(unguarded(row[name]) if name in _TEXT_COLUMNS else _whole(row, name, line))
+    kind = results[0][0]["kind"].strip() if results else "comparison"
     return Contents(kind, [_result(*each) for each in results], {})
+
+
+def _game_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """Without any titles, notes, totals and columns of the user's own. A game's row cannot be lost so unnoticed."""
+    rows = delimited_rows(text)
+    headers = (["_".join(cell.lower().split()) for cell in cells] for _, cells in rows)
+    header = next((names for names in headers if len({*names} & {*_HEADER}) > 2), [])
+    if missing := [name for name in _HEADER if name not in header]:
+        raise UserError(f"it lacks the column {missing[0]!r}" if header else "it has no row of an export's headings")
+    places = {name: header.index(name) for name in _HEADER}
+    for line, cells in rows:
+        row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
+        if row["seed"].strip()[:1].isdecimal():
+            if len(cells) < len(header) and not text.endswith(("\n", "\r")) and line > text.count("\n"):
+                raise UserError(f"line {line} is cut short")
+            yield line, row
+
+
+def _whole(row: dict[str, str], name: str, line: int) -> int:
+    """A whole number, however a spreadsheet or pandas has dressed it."""
+    cell = row[name].strip()
+    if (digits := cell.replace("_", "")).isdecimal():
+        return int(digits)
+    forms = _WITH_DECIMALS.fullmatch(cell), _WITH_THOUSANDS.fullmatch(cell)
+    readings = {int(re.sub(r"\D", "", form[1])) for form in forms if form}
+    if len(readings) != 1:
+        fault = "may be thousands or decimals" if readings else "is not a whole number, or has been rounded"
+        raise UserError(f"line {line} has {cell[:30]!r} for {name}, which {fault}: write it in digits alone")
+    return readings.pop()
 
 
 def guarded(text: str) -> str:
@@ -110,8 +166,9 @@ def _is_ascii(result: Evaluation) -> bool:
     return f"{result.agent}{result.trial.opponent}".isascii() and all(map(str.isascii, reasons))
 
 
-def _result(first: dict[str, str], columns: dict[str, list[str]]) -> Evaluation:
-    setting = {"rules": json.loads(first["rules"]), "games": int(first["games"]), "seed_set": int(first["seed_set"])}
+def _result(first: dict[str, Any], columns: dict[str, list[Any]]) -> Evaluation:
+    with prefixing_errors(f"the cell of rules for {first['agent']!r}"):
+        setting = first | {"rules": parse_json(" ".join(first["rules"].split()))}
     return records.make_result(unguarded(first["agent"]), unguarded(first["opponent"]), setting, columns)
 
 
@@ -131,7 +188,7 @@ def _write_json(contents: Contents, file: BinaryIO) -> None:
 
 
 def _read_json(path: Path) -> Contents:
-    fields = read_versioned(path, FORMAT, "an export of games", FORMAT_VERSION)
+    fields = read_versioned(path, FORMAT, "an export of games", FORMAT_VERSION, MAX_EXPORT_BYTES)
     results = [
         records.make_result(each["agent"], each["opponent"], each, each["by_game"]) for each in fields["results"]
     ]

@@ -1,6 +1,7 @@
 """What an export holds, whichever its form: for each result, its setting and a column for each fact about a game."""
 
 import contextlib
+import math
 import platform
 from collections.abc import Iterable, Mapping
 from importlib import metadata
@@ -48,8 +49,12 @@ def assemble(contents: Contents) -> Results:
     if not results:
         raise UserError("it holds no games")
     if kind == "round-robin":
+        pairs = {frozenset((duel.agent, duel.trial.opponent)) for duel in results}
+        if len(pairs) != math.comb(len(frozenset().union(*pairs)), 2):
+            raise UserError("a round robin needs the games of every pair, with each agent under one name")
         return RoundRobin(results, skipped)
     first = results[0].trial
+    results = sorted(results, key=lambda each: -each.trial.metric.sign * each.score.value)  # a file may be sorted anew
     if kind != "all-games":
         return results[0] if kind == "evaluation" else Comparison(first, results, skipped)
     by_game = {}
@@ -94,7 +99,9 @@ def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], co
         raise UserError(f"the seeds of {agent} are not those of seed set {trial.seed}")
 
     def numbers(name: str) -> Any:
-        return np.array([int(value) for value in columns[name]], np.int64)
+        return np.array(
+            [value if type(value) is int else whole_number(name, value, 0) for value in columns[name]], np.int64
+        )
 
     def faults(reasons: Iterable[str]) -> list[Fault]:
         return [Fault(game, seeds[game], str(reason)) for game, reason in enumerate(reasons) if reason]

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from battleship_agents.evaluation.ratings import RoundRobin
@@ -13,7 +14,7 @@ from battleship_agents.reporting.chapter import Chapter
 from battleship_agents.reporting.wording import rule_changes
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
-from battleship_env.files import require_folder, require_new_file, write_whole
+from battleship_env.files import require_folder, require_new_file, write_new, write_whole
 
 _FIGURES = ("leaderboard", "turns", "first-shots", "openings", "win-matrix", "diagnosis")
 _FIGURE_FORMATS = ("png", "svg")
@@ -62,8 +63,7 @@ class Report:
 
         path, chapters = require_page_path(Path(path)), list(self._chapters.values())
         page = render_page(chapters, self._command or command_for(chapters), self._command is None)
-        write_whole(require_new_file(path), page)  # again, as the counting took a while
-        return path
+        return write_new(path, partial(write_whole, content=page))
 
     def save_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write each figure as PNG and SVG, making the folder if need be. One that holds figures is refused."""
@@ -75,10 +75,7 @@ class Report:
             for game, chapter in self._chapters.items()
             for name, content in draw_figures(chapter).items()
         }
-        folder.mkdir(parents=True, exist_ok=True)
-        for path, content in files.items():
-            write_whole(require_new_file(path), content)
-        return list(files)
+        return [write_new(path, partial(write_whole, content=content)) for path, content in files.items()]
 
 
 def check_diagnosed_games(games: int | None) -> None:

@@ -16,6 +16,7 @@ from battleship_agents.evaluation.results import Comparison, Evaluation, to_tabl
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import NO_FIGURE, counted
 from battleship_agents.statistics import percent_text, rate_of, turns_text
+from battleship_env.files import printable
 
 _MATRIX_COLUMNS = 7
 _OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
@@ -95,7 +96,7 @@ def _round_robin_table(robin: RoundRobin) -> RenderableType:
     notes = ["Bradley–Terry ratings average 0, and 400 points are odds of ten to one."]
     notes += wording.verdict_notes(robin.verdicts()) + wording.forfeit_notes(robin.duels)
     notes += [f"Left out: {reason}" for reason in robin.skipped.values()]
-    return Group(*parts, *(Text(note, "dim") for note in notes))
+    return Group(*parts, *(_text(note, "dim") for note in notes))
 
 
 def table_page(
@@ -106,8 +107,13 @@ def table_page(
     for heading in headings:
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
-        table.add_row(*map(Text, row))  # as Text, so that brackets in a name are not read as markup
-    return Group(Text(title, "bold"), table, *(Text(note, "dim") for note in notes))
+        table.add_row(*map(_text, row))
+    return Group(_text(title, "bold"), table, *(_text(note, "dim") for note in notes))
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Neither brackets nor control characters in a name are obeyed."""
+    return Text(printable(text), style)
 
 
 def _columns(comparison: Comparison) -> dict[str, Callable[[Evaluation], str]]:
@@ -142,7 +148,7 @@ def diagnosis_table(
         *wording.odds_notes([diagnosis]),
         *_play_notes(diagnosis),
     ]
-    return Group(*parts, *(Text(note, "dim") for note in notes), *(Text(f"Saved {path}") for path in saved))
+    return Group(*parts, *(_text(note, "dim") for note in notes), *(_text(f"Saved {path}") for path in saved))
 
 
 def _play_notes(diagnosis: Diagnosis) -> list[str]:

@@ -92,6 +92,12 @@ class Row(NamedTuple):
             return False
         return figures <= max(2, len(filled) // 2)
 
+    def is_caption(self, cells: int) -> bool:
+        """A date or a student's number, perhaps beside a name: nothing that counts or labels so many cells."""
+        filled = [cell for cell in self.cells if cell]
+        counts = any(span.high <= cells for span in map(span_in, filled) if span)
+        return 0 < len(filled) <= 3 and not counts and not any(label_of(cell).isalpha() for cell in filled)
+
 
 class Sheet(NamedTuple):
     rows: list[Row]

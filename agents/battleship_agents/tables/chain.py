@@ -11,12 +11,20 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.tables.plan import BLANK, CountedStage, FiringPlan, Stage
-from battleship_agents.tables.reading import read_start, read_table, table_text
+from battleship_agents.tables.reading import read_table
 from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
 from battleship_env.checks import only_known, whole_number
-from battleship_env.files import prefixing_errors, require_version
+from battleship_env.files import (
+    MAX_TYPED_BYTES,
+    decode,
+    plain_lines,
+    prefixing_errors,
+    read_bytes,
+    read_toml,
+    require_version,
+)
 
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "ships", "stage")
@@ -46,7 +54,7 @@ def read_plan(path: str | os.PathLike[str], rules: Rules | None = None) -> Firin
 def tables_used(chain: Path) -> set[Path]:
     """The files that a chain names, as far as can be told even if it is broken."""
     try:
-        text = re.sub(r"(?m)^[ \t]*#.*", "", table_text(read_start(chain)))
+        text = re.sub(r"(?m)^[ \t]*#.*", "", plain_lines(decode(read_bytes(chain, MAX_TYPED_BYTES))))
     except (OSError, ValueError):
         return set()
     names = re.findall(r"""=[ \t]*(?:"([^"\n]+)|'([^'\n]+)|[“”‘]?([^\n#“”’]+))""", text)  # noqa: RUF001
@@ -55,8 +63,8 @@ def tables_used(chain: Path) -> set[Path]:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(table_text(read_start(path)).replace("\xa0", " "))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return read_toml(path)
+    except tomllib.TOMLDecodeError as error:
         raise UserError(f'it is not valid TOML: {error}. A line reads like table = "opening.csv"') from None
 
 

@@ -135,6 +135,31 @@ class Board(NamedTuple):
 
 
 def find_board(sheet: Sheet, height: int, width: int) -> Board:
+    """A row such as `2022` above or below the others is a caption only if the board cannot be read with it."""
+    try:
+        return _find_board(sheet, height, width)
+    except UserError as error:
+        if (rows := _without_captions(sheet.rows, height, width)) == sheet.rows:
+            raise
+        try:
+            return _find_board(sheet._replace(rows=rows), height, width)
+        except UserError:
+            if isinstance(error, UnsuitedRulesError):  # its size is that of the whole file
+                raise error from None
+            raise
+
+
+def _without_captions(rows: list[Row], height: int, width: int) -> list[Row]:
+    """Each caption becomes a title or a note in words."""
+    filled = [row for row in rows if not row.is_blank and not row.is_prose]
+    grid = [row for row in filled if not row.is_caption(height * width)]
+    if len(grid) > 1 and len(grid[0].cells) == 1 and all(len(row.cells) >= width for row in grid[1:]):
+        del grid[0]  # even a small number, as it alone has no separators
+    captions = {row.number for row in filled if grid and not grid[0].number <= row.number <= grid[-1].number}
+    return [Row(row.number, ["caption"]) if row.number in captions else row for row in rows]
+
+
+def _find_board(sheet: Sheet, height: int, width: int) -> Board:
     sheet = sheet._replace(rows=with_columns_in_order(sheet.rows))
     header = find_header(sheet.rows, width)
     body = _body(sheet.rows, header, height, width)

@@ -1,6 +1,5 @@
 """One firing table from a file, in whatever form it was saved."""
 
-import codecs
 import itertools
 import os
 import re
@@ -15,7 +14,7 @@ from battleship_agents.tables.text import read_text
 from battleship_agents.tables.workbook import MAX_WORKBOOK_BYTES, read_workbook
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
-from battleship_env.files import decode, prefixing_errors
+from battleship_env.files import MAX_TYPED_BYTES, decode, plain_lines, prefixing_errors, read_bytes, require_size
 
 _ZIP = b"PK\x03\x04"
 _NOT_READ = {
@@ -37,14 +36,8 @@ def read_table(path: str | os.PathLike[str], rules: Rules | None = None, sheet: 
         return firing_order(find_board(_cells(path, rules, sheet), rules.height, rules.width))
 
 
-def read_start(path: Path) -> bytes:
-    """All of any file that is small enough to be read, and enough of a larger one to show that it is not."""
-    with path.open("rb") as file:
-        return file.read(MAX_WORKBOOK_BYTES + 1)
-
-
 def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
-    content = read_start(path)
+    content = read_bytes(path, MAX_WORKBOOK_BYTES)
     for signature, kind in _NOT_READ.items():
         if re.match(signature, content, re.DOTALL):
             raise UserError(f"it is {kind}: save the table as CSV or xlsx")
@@ -52,20 +45,15 @@ def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
         return read_workbook(content, sheet, str(path))
     if sheet is not None:
         raise UserError(f"it is not a workbook, so it has no sheet {sheet!r}")
-    return read_text(table_text(content), rules.height, rules.width)
+    return read_text(_text(content), rules.height, rules.width)
 
 
-MAX_TEXT_BYTES = 2**17  # a 26×26 table takes a twentieth of this
-
-
-def table_text(content: bytes) -> str:
-    """The text, with `\\n` ending its lines."""
-    if len(content) > MAX_TEXT_BYTES:
-        raise UserError(f"it is over {MAX_TEXT_BYTES // 1024} kB, which is too large: save the table by itself")
-    text = decode(content).rstrip("\x1a\0")
-    if (len(content) > len(codecs.BOM_UTF32) and not text) or re.search(r"[\0-\x08\x0e-\x1f]", text):
+def _text(content: bytes) -> str:
+    require_size(len(content), MAX_TYPED_BYTES)
+    text = plain_lines(decode(content))
+    if re.search(r"[\0-\x08\x0e-\x1f]", text):
         raise UserError("it is neither text nor an xlsx workbook: save the table as CSV or xlsx")
-    return re.sub(r"\r\r?\n|[\r\u2028\u2029]", "\n", text)
+    return text
 
 
 _Cell = tuple[int, int]

@@ -8,11 +8,12 @@ from typing import TypeAlias
 
 from battleship_agents.tables.cells import Row, Sheet, is_figure, is_word, label_of, tidy
 from battleship_env import UserError
+from battleship_env.engine.spec import MAX_SIDE
+from battleship_env.files import DECLARED_SEPARATOR
 
 Lines: TypeAlias = dict[int, str]  # by line number
 _MAX_LINES, _MAX_LINE_LENGTH = 1200, 4000
 _SEPARATORS = "\t|;,"
-_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 _UPRIGHTS = str.maketrans("│┃║", "|||")
 _RULE = re.compile(r"[-=:+| \t\u2500-\u257f]+")
 _STROKE = re.compile(r"---|===|-\+|:-|-:|[\u2500-\u257f]")
@@ -23,7 +24,7 @@ def read_text(text: str, height: int, width: int) -> Sheet:
     lines = {number: line for number, line in enumerate(text.translate(_UPRIGHTS).split("\n"), 1) if line.strip(" ")}
     if len(lines) > _MAX_LINES or any(len(line) > _MAX_LINE_LENGTH for line in lines.values()):
         raise UserError("it has too many lines, or too long a line, to be a table: save the table by itself")
-    if declared := _DECLARED_SEPARATOR.fullmatch(lines.get(1, "")):
+    if declared := DECLARED_SEPARATOR.fullmatch(lines.get(1, "")):
         del lines[1]
     lines = _without_rules(lines)
     separator = declared[1] if declared else max([*_SEPARATORS, " "], key=lambda each: _fitness(lines, each))
@@ -66,7 +67,7 @@ def split_on_spaces(lines: Lines, height: int, width: int) -> list[Row]:
     if rows := _one_cell_a_line(lines, height, width):
         return rows
     words = _rows(lines, str.split)
-    grid = {row.number: lines[row.number] for row in words if not _is_sentence(row)}
+    grid = {row.number: lines[row.number] for row in words if not _stands_apart(row, lines[row.number])}
     prose = [Row(row.number, [tidy(lines[row.number])]) for row in words if row.number not in grid]
     for split in (_at_each_space, _at_runs_of_spaces):
         rows = [row for row in _rows(grid, split) if len(row.cells) > 1 or not row.is_blank]
@@ -77,6 +78,12 @@ def split_on_spaces(lines: Lines, height: int, width: int) -> list[Row]:
 
 def _rows(lines: Lines, split: Callable[[str], list[str]]) -> list[Row]:
     return [Row(number, [tidy(cell) for cell in split(line)]) for number, line in lines.items()]
+
+
+def _stands_apart(row: Row, line: str) -> bool:
+    """A date or a long number on a line of its own would spoil the columns under it."""
+    is_lone = len(row.cells) == 1 and not line[0].isspace()
+    return _is_sentence(row) or (is_lone and row.is_caption(MAX_SIDE**2))
 
 
 def _is_sentence(row: Row) -> bool:

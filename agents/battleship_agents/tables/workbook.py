@@ -8,9 +8,10 @@ from typing import Any
 
 from battleship_agents.tables.cells import Row, Sheet, is_figure, span_in, tidy
 from battleship_env.checks import UserError, one_of, require_extra
+from battleship_env.files import MB
 
-MAX_WORKBOOK_BYTES = 2**24  # pictures included
-_MAX_XML_BYTES = 2**21
+MAX_WORKBOOK_BYTES = 16 * MB  # pictures included
+_MAX_XML_BYTES = 2 * MB
 _MAX_MERGED_CELLS = 10**5
 _MAX_ROWS, _MAX_COLUMNS = 500, 100
 _MERGED = re.compile(rb"<(?:\w+:)?(?:mergeCell|hyperlink) [^<>]{0,200}?ref=[\"']([A-Z]+\d+:[A-Z]+\d+)")
@@ -50,8 +51,6 @@ def _check_size(content: bytes) -> None:
     """openpyxl would unpack all of a small archive, and make an object for each cell of a merged range."""
     from openpyxl.worksheet.cell_range import CellRange
 
-    if len(content) > MAX_WORKBOOK_BYTES:
-        raise _TooLargeError
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
         if sum(part.file_size for part in parts) > _MAX_XML_BYTES:

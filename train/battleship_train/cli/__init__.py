@@ -1,6 +1,5 @@
 """The `battleship` command. Commands import the rest of the project only when run, so `--help` is quick."""
 
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -9,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from battleship_train.cli import compare, diagnose, evaluate, locate, play, replay, sweep, train
-from battleship_train.cli.output import warnings_as_lines
+from battleship_train.cli.output import discard, forgiving_streams, say, warnings_as_lines
 
 USER_ERROR, INTERRUPTED = 2, 130
 
@@ -35,6 +34,11 @@ app.command(context_settings={"ignore_unknown_options": True})(locate.locate)  #
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """A user's mistake gets one line and exit status 2."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    with forgiving_streams():
+        sys.exit(_run(arguments))
+
+
+def _run(arguments: list[str]) -> int:
     try:
         with warnings_as_lines():
             status = app(arguments, prog_name="battleship", standalone_mode=False, obj=arguments)
@@ -42,14 +46,18 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         status = 0
     except Exception as error:
         if (message := _explanation(error)) is None:
             raise
-        print(f"battleship: {' '.join(message.split())}", file=sys.stderr)
+        say(f"battleship: {' '.join(message.split())}", file=sys.stderr)
         status = USER_ERROR
-    sys.exit(status or 0)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        discard(sys.stdout)
+    return status or 0
 
 
 def _explanation(error: Exception) -> str | None:
@@ -59,7 +67,7 @@ def _explanation(error: Exception) -> str | None:
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if isinstance(error, MemoryError):
-        return f"not enough memory: {error}"
+        return f"not enough memory: {error}".removesuffix(": ")
     from battleship_env import MissingExtraError, UserError
 
     return str(error) if isinstance(error, UserError | MissingExtraError) else None

@@ -20,12 +20,12 @@ def replay(
 ) -> None:
     """Step through a saved game, or write it as a GIF."""
     from battleship_env import Replay
-    from battleship_env.files import require_new_file
+    from battleship_env.files import printable, require_new_file, write_new
 
     game = Replay.load(file)
     if gif is not None:
-        game.save_gif(require_new_file(gif), reveal)
-        print(f"Wrote {len(game.actions)} moves to {gif}.")
+        write_new(require_new_file(gif), lambda draft: game.save_gif(draft, reveal))
+        print(f"Wrote {len(game.actions)} moves to {printable(str(gif))}.")
     elif _on_a_terminal():
         _step_through(game.frames(reveal), reveal)
     else:

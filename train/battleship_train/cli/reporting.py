@@ -2,13 +2,14 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from battleship_train.cli.flags import Flag, mistake, with_flags
-from battleship_train.cli.output import playing, show
+from battleship_train.cli.output import discard, playing, say, show
 
 if TYPE_CHECKING:
     from battleship_agents import RoundRobin
@@ -51,15 +52,35 @@ class Outputs:
                 raise mistake(f"{file} cannot be both a file and the figures' folder")
 
     def deliver(self, results: Any, agents: Sequence[str] = (), **options: Any) -> None:
-        """The report comes last, so that nothing in it can cost the results."""
-        from battleship_agents import Report, export_games
+        """Each output is made whatever befalls the others. The export comes first, and the slow report last."""
+        from battleship_agents import export_games
+        from battleship_env.files import write_new
 
-        show(results, self.as_json)
-        sys.stdout.flush()
+        steps: list[Callable[[], object]] = [partial(show, results, self.as_json)]
         if self.export:
-            export_games(results, self.export)
-        if not (self.report or self.figures):
-            return
+            steps.insert(0, partial(write_new, self.export.expanduser(), partial(export_games, results)))
+        if self.report or self.figures:
+            steps.append(partial(self._write_report, results, agents, options))
+        _do_all(steps)
+
+    def _write_report(self, results: Any, agents: Sequence[str], options: dict[str, Any]) -> None:
+        from battleship_agents import Report
+        from battleship_agents.reporting.report import require_figure_folder
+        from battleship_env import UserError
+        from battleship_env.files import write_new
+
+        def write_page(path: Path) -> None:
+            lines.append(f"Wrote {write_new(path.expanduser(), report.save)}.")
+
+        def write_figures(folder: Path) -> None:
+            try:
+                require_figure_folder(folder)
+            except UserError:  # another's figures have come since
+                write_new(folder.expanduser(), report.save_figures)
+            else:
+                lines.append(f"Wrote {len(report.save_figures(folder))} files of figures to {folder}.")
+
+        lines: list[str] = []
         with playing() as progress:
             report = Report(
                 results,
@@ -68,11 +89,26 @@ class Outputs:
                 command=repeating_command(self.arguments) if self.arguments else None,
                 progress=progress,
             )
-            lines = [f"Wrote {report.save(self.report)}."] if self.report else []
-            if self.figures:
-                lines.append(f"Wrote {len(report.save_figures(self.figures))} files of figures to {self.figures}.")
+            writers = (write_page, self.report), (write_figures, self.figures)
+            _do_all([partial(write, path) for write, path in writers if path])
         if not self.as_json:
-            print(*lines, sep="\n")
+            say(*lines)
+
+
+def _do_all(steps: Sequence[Callable[[], object]]) -> None:
+    """Then raise the first error, and tell of the others. Only Ctrl-C stops the steps."""
+    errors: list[BaseException] = []
+    for step in steps:
+        try:
+            step()
+        except (BrokenPipeError, SystemExit):  # the reader has seen enough, which rich answers by exiting
+            discard(sys.stdout)
+        except Exception as error:
+            errors.append(error)
+    for other in errors[1:]:
+        say(f"battleship: {other}", file=sys.stderr)
+    if errors:
+        raise errors[0]
 
 
 def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":

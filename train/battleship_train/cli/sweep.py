@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, mistake, with_flags, with_loading, with_workers
-from battleship_train.cli.output import progress_bar
+from battleship_train.cli.output import progress_bar, say
 from battleship_train.cli.train import RECIPE_HELP, unused_folder
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def sweep(
 
             def report(run: "SweepRun", done: int, total: int) -> None:
                 if run.error:
-                    print(f"{run.folder} failed: {run.error}", file=sys.stderr)
+                    say(f"{run.folder} failed: {run.error}", file=sys.stderr)
                 show(f"Trained {done} of {total} runs", done, total)
 
             show("Training the first runs", 0, len(recipes) * len(numbers or [0]))
@@ -49,11 +49,11 @@ def sweep(
                 recipes, folder, seeds=numbers, progress=report, **loading, **where, **overrides, rules=rules
             )
     except KeyboardInterrupt:
-        print("Interrupted." + (f" The finished runs are in {folder}." if folder.exists() else ""), file=sys.stderr)
+        say("Interrupted." + (f" The finished runs are in {folder}." if folder.exists() else ""), file=sys.stderr)
         raise
     if trained := [run for run in runs if not run.error]:
-        print(f"Trained {len(trained)} of {len(runs)} runs:", *(run.folder for run in trained), sep="\n  ")
-        print(f"Rank them with: battleship compare {' '.join(shlex.quote(str(run.folder)) for run in trained)}")
+        say(f"Trained {len(trained)} of {len(runs)} runs:", *(f"  {run.folder}" for run in trained))
+        say(f"Rank them with: battleship compare {' '.join(shlex.quote(str(run.folder)) for run in trained)}")
     if len(trained) < len(runs):
         raise typer.Exit(SOME_RUN_FAILED)
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, mistake, with_flags, with_loading
-from battleship_train.cli.output import progress_bar
+from battleship_train.cli.output import progress_bar, say
 
 _RECIPES = sorted(path.stem for path in (Path(__file__).parents[1] / "recipes").glob("*.toml"))
 RECIPE_HELP = f"A built-in recipe ({', '.join(_RECIPES)}), or a TOML file."
@@ -58,25 +58,25 @@ def train(
                 plan = read_checkpoint(folder).recipe
                 battleship_train.resume(folder, report, **loading, **overrides)
     except KeyboardInterrupt:
-        print(f"Interrupted.{_way_on(folder)}", file=sys.stderr)
+        say(f"Interrupted.{_way_on(folder)}", file=sys.stderr)
         raise
     except OSError as error:
         if not _way_on(folder):
             raise
         raise OSError(f"{error.filename or folder}: {error.strerror}.{_way_on(folder)}") from None
-    print(f"Trained for {plan.total_steps:,} steps in {time.monotonic() - started:.0f} s, and saved in {folder}.")
+    say(f"Trained for {plan.total_steps:,} steps in {time.monotonic() - started:.0f} s, and saved in {folder}.")
     card = read_card(folder)
     if (best := card.best_validation) is not None:
         metric = metric_for(card.rules)
         score = f"{metric.text(Estimate(best.score, best.score - best.margin, best.score + best.margin))} {metric.unit}"
-        print(f"Kept the weights that did best on the validation fleets, from step {best.steps:,}: {score}.")
-    print(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines")
+        say(f"Kept the weights that did best on the validation fleets, from step {best.steps:,}: {score}.")
+    say(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines")
 
 
 def _way_on(folder: Path) -> str:
-    if not (folder / "agent.json").is_file():
+    if not (folder / "checkpoint.safetensors").is_file():
         return ""
-    return f" The agent so far is in {folder}. Go on with: battleship train --resume {shlex.quote(str(folder))}"
+    return f" The run so far is in {folder}. Go on with: battleship train --resume {shlex.quote(str(folder))}"
 
 
 def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:

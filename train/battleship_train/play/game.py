@@ -1,7 +1,6 @@
 """One game between a person and an agent, with its prompts."""
 
 import contextlib
-import io
 import secrets
 import shlex
 import sys
@@ -19,7 +18,7 @@ from battleship_env.batch.seat import Seat
 from battleship_env.checks import whole_number
 from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
-from battleship_env.files import require_new_file
+from battleship_env.files import printable, require_new_file, write_unused
 from battleship_env.fleets import Place, parse_options, parse_seed
 from battleship_env.moves import make_move, narrate
 from battleship_env.rendering import show
@@ -51,8 +50,7 @@ class TerminalGame:
 
     def run(self, place: bool, first: str | None, save: Path | None) -> None:
         """Play until the game is over or the person leaves. Either way it is saved, if they asked for that."""
-        tolerate_any_bytes()
-        against = f" against {self._opponent}" if self._opponent else ""
+        against = f" against {printable(self._opponent)}" if self._opponent else ""
         print(f"{self.rules.preset.title()}{against}, seed {self._seed}.", flush=True)
         try:
             self._deal(place, first)
@@ -90,7 +88,7 @@ class TerminalGame:
         print()
         show(self._batch.state())
         for line in news:
-            print(line)
+            print(printable(line))
 
     def _choice_of(self, side: int) -> int:
         return int(self._seats[side].ask(np.arange(1))[0])
@@ -106,19 +104,19 @@ class TerminalGame:
                 elif line.lower() == "board":
                     self._show([])
                 elif line.lower() == "hint":
-                    print(f"{self._adviser} would play: {as_order(state, self._choice_of(AGENT))}")
+                    print(f"{printable(self._adviser)} would play: {as_order(state, self._choice_of(AGENT))}")
                 elif command.lower() == "save":
                     self._save(require_new_file(Path(rest.strip(" \"'") or "game.json")))
                 else:
                     return parse_order(line, state, mask)
             except UserError as error:
-                print(f"{error}. It is still your turn.")
+                print(f"{printable(str(error))}. It is still your turn.")
             except OSError as error:
-                print(f"{error.filename}: {error.strerror}. It is still your turn.")
+                print(f"{printable(str(error.filename))}: {error.strerror}. It is still your turn.")
 
     def _save(self, path: Path) -> None:
-        Replay.of(self._batch).save(path)
-        print(f"Saved. To watch it: battleship replay {shlex.quote(str(path))}")
+        path = write_unused(path, Replay.of(self._batch).save)
+        print(f"Saved. To watch it: battleship replay {printable(shlex.quote(str(path)))}")
 
 
 def ask(question: str) -> str:
@@ -129,19 +127,11 @@ def ask(question: str) -> str:
     while True:
         line = input(f"{question} > ").strip()
         if not sys.stdin.isatty():
-            print(line)
+            print(printable(line))
         if line.lower() in ("quit", "exit", "q"):
             raise EOFError
         if line:
             return line
-
-
-def tolerate_any_bytes() -> None:
-    """Stray bytes in a line must read as a typo rather than end the game."""
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):
-            with contextlib.suppress(io.UnsupportedOperation):  # it has been read from already
-                stream.reconfigure(errors="replace")
 
 
 def place_fleet(rules: Rules) -> list[Place] | None:

@@ -14,7 +14,7 @@ from battleship_agents.neural.card import CARD_FILE, Validation
 from battleship_agents.neural.storage import read_tensors
 from battleship_env import UserError
 from battleship_env.arrays import Array
-from battleship_env.files import checked_version, write_whole
+from battleship_env.files import GB, checked_version, write_whole
 from battleship_train.recipe import Recipe
 
 FORMAT, FORMAT_VERSION = "battleship-checkpoint", 2
@@ -31,7 +31,8 @@ _V1_GAMES = {
     ),
     "boards": np.dtype("i1"),
 }
-CHECKPOINT_FILE = "checkpoint.safetensors"
+CHECKPOINT_FILE, LOCK_FILE = "checkpoint.safetensors", ".lock"
+MAX_CHECKPOINT_BYTES = 32 * GB
 
 
 class Checkpoint(NamedTuple):
@@ -54,8 +55,10 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     path = folder / CHECKPOINT_FILE
     if not path.is_file():
         advice = f". To train its agent further, use --start {folder}" if (folder / CARD_FILE).is_file() else ""
+        if not advice and (folder / LOCK_FILE).is_file():
+            advice = f". It stopped before its first one, so start it again with --out {folder}"
         raise UserError(f"{folder} is not a run that can be resumed: it has no {CHECKPOINT_FILE}{advice}")
-    tensors, metadata = read_tensors(path)
+    tensors, metadata = read_tensors(path, MAX_CHECKPOINT_BYTES)
     record = metadata.get("record", "{}")
     fields: dict[str, Any] = checked_version(record, path, FORMAT, "a checkpoint", FORMAT_VERSION)
     if metadata.get("sha256") != _checksum(record, tensors):

@@ -1,6 +1,7 @@
 """One training run, from a recipe or a checkpoint to a saved agent."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
@@ -22,9 +23,15 @@ from battleship_agents.neural.network import NetworkAgent
 from battleship_agents.neural.storage import save_weights
 from battleship_agents.statistics import metric_for
 from battleship_env import UserError
-from battleship_env.files import require_folder
+from battleship_env.files import DRAFTS, remove, require_folder
 from battleship_train.recipe import Recipe
-from battleship_train.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from battleship_train.training.checkpoint import (
+    CHECKPOINT_FILE,
+    LOCK_FILE,
+    Checkpoint,
+    read_checkpoint,
+    write_checkpoint,
+)
 from battleship_train.training.learner import Learner, Statistics, under
 from battleship_train.training.opponents import Partners, make_partners
 from battleship_train.training.validation import validate
@@ -33,7 +40,8 @@ Progress = Callable[[int, Statistics], None]
 
 _SAVE_EVERY_SECONDS = 30
 _LARGE_BLOCK = 31 * 2**20
-_LOCK_FILE = ".lock"
+# Torch raises a plain RuntimeError, in words that depend on the device and the system.
+_OUT_OF_MEMORY = re.compile(r"can't allocate memory|not enough memory|out of memory|bad_alloc|create a primitive$")
 
 
 def train(
@@ -56,7 +64,7 @@ def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progr
     """`train`, with partners that are already made, perhaps on another machine."""
     if partners.start is not None:
         recipe = replace(recipe, **vars(partners.start.card.network))
-    with _torch_settings(recipe.threads):
+    with _torch_settings(recipe.threads), _explaining_memory(recipe):
         learner = Learner(recipe, partners)
         with _sole_use(require_folder(folder)):
             _require_unused(folder)
@@ -82,7 +90,7 @@ def resume(
         recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
         with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
             partners = make_partners(recipe, allow_pickle)
-        with _torch_settings(recipe.threads):
+        with _torch_settings(recipe.threads), _explaining_memory(recipe):
             learner = Learner(recipe, partners)
             learner.restore(checkpoint.tensors)
             _Run(learner, partners, folder, checkpoint, progress).finish()
@@ -111,13 +119,17 @@ class _Run:
         self._learner.model.set_logger(logger)
         try:
             self._learner.run(self._rollout_done)
+            self._save()
         except KeyboardInterrupt:
             self._save()
+            raise
+        except Exception:
+            with suppress(Exception):  # the same cause may stop this too
+                self._save()
             raise
         finally:
             with suppress(OSError):  # a full disk has been reported already
                 logger.close()
-        self._save()
 
     def _rollout_done(self, statistics: Statistics) -> None:
         learner = self._learner
@@ -172,10 +184,15 @@ class _Run:
 
 
 def _require_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(path.name != _LOCK_FILE for path in folder.iterdir())):
-        raise UserError(
-            f"{folder} already exists, and a run never overwrites another: choose a new folder, or --resume that run"
-        )
+    """A run that was killed before its first checkpoint has left nothing to keep."""
+    if folder.exists() and (not folder.is_dir() or {*folder.iterdir()} - {folder / LOCK_FILE, *_leftovers(folder)}):
+        advice = ", or --resume that run" if (folder / CHECKPOINT_FILE).is_file() else ""
+        raise UserError(f"{folder} already exists, and a run never overwrites another: choose a new folder{advice}")
+
+
+def _leftovers(folder: Path) -> list[Path]:
+    """The drafts of a run that was killed while it saved."""
+    return list(folder.glob(DRAFTS)) if (folder / LOCK_FILE).exists() else []
 
 
 @contextmanager
@@ -183,11 +200,24 @@ def _sole_use(folder: Path) -> Iterator[None]:
     """The system frees the lock if the process is killed."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / _LOCK_FILE).acquire(blocking=False)
+        lock = FileLock(folder / LOCK_FILE).acquire(blocking=False)
     except Timeout:
         raise UserError(f"another run is training in {folder}, and a run never overwrites another") from None
     with lock:
+        for draft in _leftovers(folder):
+            remove(draft)
         yield
+
+
+@contextmanager
+def _explaining_memory(recipe: Recipe) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, RuntimeError) and not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        sizes = (f"{name} ({getattr(recipe, name)})" for name in ("envs", "rollout_steps", "minibatch", "channels"))
+        raise MemoryError(f"start a new run with less of {', '.join(sizes)}") from None
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -17,7 +16,7 @@ from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import UserError
-from battleship_env.files import require_folder
+from battleship_env.files import require_folder, write_new, write_whole
 from battleship_train.recipe import Recipe, load_recipe
 from battleship_train.training.opponents import Partners, make_partners
 
@@ -58,12 +57,11 @@ def sweep(
     worker_config, folder = WorkerConfig(workers, scheduler, executor), Path(folder).expanduser()
     runs = _plan(_by_name(recipes, overrides), seeds, folder)
     partners = {run: make_partners(run.recipe, allow_pickle) for run in runs}
-    require_folder(folder)
     ended: dict[Path, SweepRun] = {}
     with closing(_train_all(partners, worker_config)) as outcomes:  # type: ignore[type-var]
         for run, outcome in outcomes:
             try:
-                _write_run(outcome(), run.folder)
+                write_new(run.folder, partial(_write_run, outcome()))
             except Exception as error:
                 run = run._replace(error=explain(error))
             ended[run.folder] = run
@@ -106,6 +104,7 @@ def _plan(recipes: dict[str, Recipe], seeds: Iterable[int] | None, folder: Path)
     for run in runs:
         if os.path.lexists(run.folder):
             raise UserError(f"{run.folder} already exists, and a run never overwrites another: choose a new folder")
+        require_folder(run.folder)
     return runs
 
 
@@ -117,8 +116,9 @@ def _train_all(
         for run, partners in runs.items():
             yield run, partial(_train_here, run.recipe, partners)
         return
-    with worker_config.start() as pool:
-        pending = {pool.submit(_train_sent, run.recipe, _packed(partners)): run for run, partners in runs.items()}
+    # A worker that is killed cannot clear up, so those on this machine work inside a folder of ours.
+    with _scratch_folder() as scratch, worker_config.start() as pool:
+        pending = {pool.submit(_train_sent, run.recipe, _packed(each), scratch): run for run, each in runs.items()}
         while pending:
             for future in pool.wait(pending):
                 yield pending.pop(future), partial(pool.result, future)
@@ -132,30 +132,24 @@ def _packed(partners: Partners) -> bytes:
         raise WorkerError(f"an opponent or a teacher cannot be sent to a worker: {explain(error)}") from None
 
 
-def _train_sent(recipe: Recipe, partners: bytes) -> Files:
-    return _train_here(recipe, pickle.loads(partners))
+def _scratch_folder(inside: str | None = None) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="battleship-run-", dir=inside, ignore_cleanup_errors=True)
 
 
-def _train_here(recipe: Recipe, partners: Partners) -> Files:
+def _train_sent(recipe: Recipe, partners: bytes, scratch: str) -> Files:
+    return _train_here(recipe, pickle.loads(partners), scratch if os.access(scratch, os.W_OK) else None)
+
+
+def _train_here(recipe: Recipe, partners: Partners, inside: str | None = None) -> Files:
     """On a worker, which may share no folder with the caller."""
     from battleship_train.training.run import train_with
 
-    with tempfile.TemporaryDirectory(prefix="battleship-run-") as scratch:
+    with _scratch_folder(inside) as scratch:
         folder = train_with(recipe, partners, Path(scratch))
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def _write_run(files: Files, folder: Path) -> None:
-    """The folder appears whole or not at all."""
-    draft = folder.with_name(f".{folder.name}.{os.getpid()}.part")
-    try:
-        for name, content in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)
-    except BaseException:
-        shutil.rmtree(draft, ignore_errors=True)
-        raise
-    try:
-        draft.rename(folder)
-    except OSError:
-        raise UserError(f"{folder} was taken while the run trained, so the run is in {draft}") from None
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / name, content)
