@@ -18,7 +18,7 @@ test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 	PYTHONPATH=$(abspath $(VENV))/gymnasium-$(OLDEST_GYMNASIUM) EXPECT_GYMNASIUM=$(OLDEST_GYMNASIUM) $(BIN)/pytest -q \
-		$(addprefix tests/env/test_,gymnasium.py vector.py last_result.py rendering.py)
+		$(addprefix tests/env/test_,gymnasium.py vector.py last_result.py wrappers.py rendering.py)
 
 docs: install
 	$(BIN)/python -m scripts.manual

@@ -1,27 +1,29 @@
-"""The Gymnasium env, and the spaces that all the envs share."""
+"""The Gymnasium env."""
 
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Dict, Discrete, Space
+from gymnasium.spaces import Discrete
+from numpy.typing import DTypeLike
 
 from battleship_env import rendering
 from battleship_env.agent import Agent, checked_action
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.batch.snapshot import GameState, ObservationView
-from battleship_env.checks import UserError, only_known
+from battleship_env.checks import UserError
 from battleship_env.engine.state import OPPONENT
-from battleship_env.fleets import draw_seed, parse_options, parse_seed
+from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
+from battleship_env.fleets import parse_options, parse_seed
 from battleship_env.replay import Replay
-from battleship_env.rules import RULE_NAMES, Rules
 
 _THE_ROW = np.arange(1)
+_NO_ACTION = -1
 
 
-class BattleshipEnv(gym.Env[Array, Any]):
+class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
     """Any of the games, as `gym.make` gives it.
 
     - Observation: `(planes, height, width)`, uint8 of 0 and 1 or in Rangefinder float32, named in `planes`.
@@ -33,6 +35,7 @@ class BattleshipEnv(gym.Env[Array, Any]):
         opponent: In a duel, a SalvoAI level or any `Agent`. The default is "salvo-hard".
         reward: "turns", "hits", "misses" or, in a duel, "win". The default is "win" in a duel, and else "turns".
         render_mode: "human", "ansi" or "rgb_array".
+        observation_dtype: "float32" gives the same planes as floats, as SB3's `VecNormalize` needs.
         **rules: Any fields of `Rules`.
     """
 
@@ -44,16 +47,15 @@ class BattleshipEnv(gym.Env[Array, Any]):
         opponent: str | Agent | None = None,
         reward: str | None = None,
         render_mode: str | None = None,
+        observation_dtype: DTypeLike | None = None,
         **rules: Any,
     ) -> None:
-        self.rules = rules_from_keywords(rules)
-        self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
-        self.observation_space = observation_space(self.rules)
+        self._set_up(BattleshipEnv.__init__, rules, render_mode, observation_dtype)
+        self.observation_space = observation_space(self.rules, self._dtype)
         self.action_space = Discrete(self.rules.action_count)
-        self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self._batch = OpponentBatch(self.rules, 1, opponent, reward)
         self._view = ObservationView(self.rules, self._batch.games)
-        self._tells_distance = "distance" in self.planes
+        self._gives_floats = self._dtype is np.float32
         self._dealt = self._playing = False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
@@ -64,14 +66,19 @@ class BattleshipEnv(gym.Env[Array, Any]):
             options: Fixes parts of the deal: `fleet` and, in a duel, `own_fleet` (each one `(row, column, "h" or "v")`
                 for each ship) and `first` ("agent" or "opponent"); in Rangefinder, `ship` (a point).
         """
+        if isinstance(options, dict):  # Minari's collector passes its own option on
+            options = {name: value for name, value in options.items() if name != "minari_autoseed"}
         setup = None if options is None else parse_options(self.rules, options)
+        if not self._dealt:
+            check_calling_normaliser()
         with self._batch.undone_on_error():
             if seed is not None:
                 self._batch.seed(0, parse_seed(seed))
                 super().reset(seed=int(seed))
             elif not self._dealt:
-                self._batch.seed(0, draw_seed(self.np_random))
+                self._batch.seed(0, parse_seed(first_seed(self)))
             self._batch.deal(_THE_ROW, setup)
+        self._batch.one_action[0] = _NO_ACTION
         self._dealt = self._playing = True
         if self.render_mode == "human":
             self.render()
@@ -84,9 +91,10 @@ class BattleshipEnv(gym.Env[Array, Any]):
         action, batch, view = checked_action(self.rules, action), self._batch, self._view
         reward, terminated, truncated, illegal = batch.play_one(action)
         observation, info = view.planes.copy(), {"action_mask": view.int8_mask.copy(), "illegal": illegal}
-        if self._tells_distance:
-            observation = batch.observations()[0]
-            info["distance"] = batch.distances(np.array([action])).item()
+        if self._gives_floats:
+            observation = self._observation()
+            if "distance" in self.planes:
+                info["distance"] = batch.distances(np.array([action])).item()
         if self.render_mode == "human":
             self.render()
         if terminated or truncated:
@@ -129,20 +137,12 @@ class BattleshipEnv(gym.Env[Array, Any]):
         return rendering.render(self.get_state(), self.render_mode)
 
     def _observe(self) -> tuple[Array, dict[str, Any]]:
-        return self._batch.observations()[0], {"action_mask": self._view.int8_mask.copy()}
+        return self._observation(), {"action_mask": self._view.int8_mask.copy()}
 
+    def _observation(self) -> Array:
+        return self._batch.observations()[0].astype(self._dtype, copy=False)
 
-def rules_from_keywords(keywords: dict[str, Any], *other_options: str) -> Rules:
-    only_known("option", keywords, (*RULE_NAMES, "opponent", "reward", "render_mode", *other_options))
-    return Rules(**keywords)
-
-
-def observation_space(rules: Rules) -> Box:
-    high = np.ones(rules.observation_shape, rules.observation_dtype)
-    if "distance" in rules.planes:
-        high[rules.planes.index("distance")] = rules.ocean.distances[0, 0, -1, -1]
-    return Box(np.zeros_like(high), high, dtype=rules.observation_dtype)
-
-
-def with_mask(observations: Space, action_count: int) -> Dict:
-    return Dict({"observation": observations, "action_mask": Box(0, 1, (action_count,), np.int8)})
+    def _last_action(self) -> int | None:
+        """What was really played, whatever a wrapper was given. None at the start of a game."""
+        action = int(self._batch.one_action[0])
+        return None if action == _NO_ACTION else action

@@ -3,19 +3,19 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete, Space
+from gymnasium.spaces import Box, Discrete, Space
+from numpy.typing import DTypeLike
 
 from battleship_env import rendering
 from battleship_env.agent import checked_action
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.snapshot import GameState
-from battleship_env.checks import only_known, require_extra
+from battleship_env.checks import require_extra
 from battleship_env.engine.state import NOBODY, SIDES
-from battleship_env.env import observation_space, with_mask
+from battleship_env.env_base import EnvBase, observation_space, with_mask
 from battleship_env.fleets import draw_seed, parse_options, parse_seed
 from battleship_env.replay import Replay
-from battleship_env.rules import RULE_NAMES, Rules
 
 require_extra("pettingzoo", "the two-player env")
 
@@ -26,11 +26,11 @@ PLAYERS = ("player_0", "player_1")
 
 
 def env(**options: Any) -> AECEnv:
-    """The duel as `pettingzoo.make` gives it. `options` are `reward`, `render_mode` and any fields of `Rules`."""
+    """The duel as `pettingzoo.make` gives it. `options` are those of `BattleshipEnv`, but for `opponent`."""
     return OrderEnforcingWrapper(TwoPlayerEnv(**options))
 
 
-class TwoPlayerEnv(AECEnv):
+class TwoPlayerEnv(EnvBase, AECEnv):
     """`player_0` has the seat of the Gymnasium env's agent, and one seed deals the same game in both.
 
     A player stays selected after a reposition, and until the last pick of a volley.
@@ -39,18 +39,24 @@ class TwoPlayerEnv(AECEnv):
 
     metadata = rendering.METADATA | {"name": "battleship_duel_v0", "is_parallelizable": False}
 
-    def __init__(self, *, reward: str | None = None, render_mode: str | None = None, **rules: Any) -> None:
+    def __init__(
+        self,
+        *,
+        reward: str | None = None,
+        render_mode: str | None = None,
+        observation_dtype: DTypeLike | None = None,
+        **rules: Any,
+    ) -> None:
         super().__init__()
-        only_known("option", rules, (*RULE_NAMES, "reward", "render_mode"))
-        self.rules = Rules.from_dict({"game": "duel"} | rules)
+        self._set_up(TwoPlayerEnv.__init__, {"game": "duel"} | rules, render_mode, observation_dtype)
         self.rules.require_duel("two players need")
-        self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
-        self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         self.possible_agents = list(PLAYERS)
         self.action_spaces = {player: Discrete(self.rules.action_count) for player in PLAYERS}
         self.observation_spaces = {
-            player: with_mask(observation_space(self.rules), self.rules.action_count) for player in PLAYERS
+            player: with_mask(observation_space(self.rules, self._dtype), self.rules.action_count) for player in PLAYERS
         }
+        self.state_planes = tuple(f"{player}/{name}" for player in PLAYERS for name in (*self.planes, "to_move"))
+        self.state_space = Box(0, 1, (len(self.state_planes), self.rules.height, self.rules.width), self._dtype)
         self._batch = GameBatch(self.rules, 1, reward)
         self._batch.seed(0, draw_seed(np.random.default_rng()))
         self._batch.start_recording()
@@ -82,7 +88,14 @@ class TwoPlayerEnv(AECEnv):
     def observe(self, agent: str) -> dict[str, Array]:
         side = PLAYERS.index(agent)
         mask = self._batch.masks(side)[0] & (self._batch.to_move() in (side, NOBODY))
-        return {"observation": self._batch.observations(side)[0], "action_mask": mask.view(np.int8)}
+        return {"observation": self._observation(side), "action_mask": mask.view(np.int8)}
+
+    def state(self) -> Array:
+        """For a centralised critic: both players' planes, and so both fleets. `state_planes` names them."""
+        state = np.empty(self.state_space.shape, self._dtype)
+        for side, planes in enumerate(np.split(state, len(PLAYERS))):
+            planes[:-1], planes[-1] = self._observation(side), self._batch.to_move() == side
+        return state
 
     def step(self, action: Any) -> None:
         mover = self.agent_selection
@@ -117,3 +130,6 @@ class TwoPlayerEnv(AECEnv):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _observation(self, side: int) -> Array:
+        return self._batch.observations(side)[0].astype(self._dtype, copy=False)

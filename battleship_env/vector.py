@@ -8,23 +8,25 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import DTypeLike
 
 from battleship_env import rendering
 from battleship_env.agent import Agent, checked_actions
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.batch.snapshot import GameState
+from battleship_env.batch.step import StepOutput
 from battleship_env.checks import UserError, whole_number
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
 from battleship_env.engine.state import AGENT
-from battleship_env.env import observation_space, rules_from_keywords
-from battleship_env.fleets import draw_seed, parse_options, parse_seed
+from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
+from battleship_env.fleets import parse_options, parse_seed
 
 MAX_NUM_ENVS = 2**20
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
 
 
-class BattleshipVectorEnv(VectorEnv):
+class BattleshipVectorEnv(EnvBase, VectorEnv):
     """Many games in one kernel call. It equals Gymnasium's `SyncVectorEnv` of `BattleshipEnv`s step for step.
 
     Observations are `(num_envs, planes, height, width)`, actions, rewards and flags `(num_envs,)`, and
@@ -37,6 +39,8 @@ class BattleshipVectorEnv(VectorEnv):
         reward: As in `BattleshipEnv`.
         render_mode: "ansi" or "rgb_array".
         threads: How many share a step's games. By default, as many as the batch has work and cores for.
+        observation_dtype: As in `BattleshipEnv`.
+        max_episode_steps: Truncates a game after this many steps, as in `gym.make`.
         **rules: Any fields of `Rules`.
     """
 
@@ -54,41 +58,59 @@ class BattleshipVectorEnv(VectorEnv):
         reward: str | None = None,
         render_mode: str | None = None,
         threads: int | None = None,
+        observation_dtype: DTypeLike | None = None,
+        max_episode_steps: int | None = None,
         **rules: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_NUM_ENVS)
-        self.rules = rules_from_keywords(rules, "autoreset_mode", "threads")
-        self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
-        self.single_observation_space = observation_space(self.rules)
+        self._set_up(BattleshipVectorEnv.__init__, rules, render_mode, observation_dtype)
+        self.single_observation_space = observation_space(self.rules, self._dtype)
         self.single_action_space = Discrete(self.rules.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.render_mode = rendering.checked_mode(render_mode, self.metadata)
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
+        unlimited = max_episode_steps is None or max_episode_steps == -1  # as `gym.make` reads it
+        self._step_limit = 0 if unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
+        self._steps = np.zeros(self.num_envs, np.int64)  # counted only under a limit
+        self._gives_floats = self._dtype is np.float32
         self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads)
         self._dealt = False
         self._tells_winner, self._tells_distance = "won" in self.rules.traits.scores, "distance" in self.planes
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | list[dict[str, Any]] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Row `i` is seeded with `seed + i`, or `seed[i]`. `options["reset_mask"]` picks the rows to reset."""
+        """Deal new games, and return their observations and info.
+
+        Args:
+            seed: Row `i` is seeded with `seed + i`, or `seed[i]`.
+            options: The single env's, for every row, or a list with each row's. `reset_mask` picks the rows to reset.
+        """
         chosen = np.ones(self.num_envs, np.bool_)
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
             chosen = self._checked_reset_mask(options.pop("reset_mask"))
-        setup = parse_options(self.rules, options)
-        seeds = self._row_seeds(seed)
         rows = np.flatnonzero(chosen)
+        if isinstance(options, list):
+            listed = enumerate(self._one_a_row("options", options))
+            deals = [(np.array([row]), parse_options(self.rules, each)) for row, each in listed]
+        else:
+            deals = [(rows, parse_options(self.rules, options))]
+        if not self._dealt:
+            check_calling_normaliser()
+        seeds = self._row_seeds(seed)
         seeded = [row for row in rows.tolist() if seeds[row] is not None]
         with self._batch.undone_on_error():
             self._batch.seed(seeded, np.array([seeds[row] for row in seeded], np.uint64))
-            self._batch.deal(rows, setup)
-        self._dealt = True
+            for deal in deals:
+                self._batch.deal(*deal)
+        self._dealt, self._steps[rows] = True, 0
         masks = self._batch.masks()
         masks[~chosen] = False
-        return self._batch.observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
+        return self._observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play `(num_envs,)` whole numbers. One that is refused leaves every game as it was."""
@@ -118,13 +140,16 @@ class BattleshipVectorEnv(VectorEnv):
     def _step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Each NumPy call here costs as much as stepping a dozen boards, so the kernel fills every array."""
         batch = self._batch
-        if self.autoreset_mode is _DISABLED and (over := batch.over()).any():
+        if self.autoreset_mode is _DISABLED and (over := self._over()).any():
             checked_actions(actions, self.num_envs, "actions")
             raise ResetNeeded(f"the game in row {over.argmax()} is over: reset it with options={{'reset_mask': ...}}")
-        (rewards, flags, turns, observations, masks), ended, dealt = batch.step_and_observe(actions)
+        output, ended, dealt = self._step_under_limit(actions) if self._step_limit else batch.step_and_observe(actions)
+        rewards, flags, turns, observations, masks = output
+        if self._gives_floats:
+            observations = self._observations()
         # Gymnasium pairs each entry with `_name`, which says in which rows it is set.
         info = {"action_mask": masks, "_action_mask": flags[EVERY_ROW]}
-        if ended:
+        if ended and (not self._step_limit or flags[ENDED].any()):
             info["turns"], info["_turns"] = turns, flags[ENDED]
             if self._tells_winner:
                 info["won"], info["_won"] = flags[WON], flags[ENDED_AGAIN]
@@ -134,8 +159,25 @@ class BattleshipVectorEnv(VectorEnv):
                 distances = batch.distances(np.asarray(actions, np.int64))
                 info["distance"], info["_distance"] = distances * flags[STEPPED], flags[STEPPED].copy()
         if ended and self.autoreset_mode is _SAME_STEP:
-            info = self._deal_at_once(flags[ENDED], observations, info)
+            info = self._deal_at_once(flags[TERMINATED] | flags[TRUNCATED], observations, info)
         return observations, rewards, flags[TERMINATED], flags[TRUNCATED], info
+
+    def _step_under_limit(self, actions: Any) -> tuple[StepOutput, int, int]:
+        """As under `TimeLimit`, a game that is cut short is truncated but has no score."""
+        output, _, dealt = self._batch.step_abandoning(actions, self._out_of_steps())
+        flags = output[1]
+        self._steps = (self._steps + 1) * flags[STEPPED]
+        flags[TRUNCATED] |= self._out_of_steps()
+        return output, int((flags[TERMINATED] | flags[TRUNCATED]).sum()), dealt
+
+    def _out_of_steps(self) -> Array:
+        return self._steps >= self._step_limit
+
+    def _over(self) -> Array:
+        return self._batch.over() | self._out_of_steps() if self._step_limit else self._batch.over()
+
+    def _observations(self) -> Array:
+        return self._batch.observations().astype(self._dtype, copy=False)
 
     def _deal_at_once(self, ended: Array, observations: Array, last: dict[str, Array]) -> dict[str, Any]:
         """Put new games in the rows that have ended. Returns the info, in which the old games' part is final."""
@@ -147,12 +189,13 @@ class BattleshipVectorEnv(VectorEnv):
         info: dict[str, Any] = {"final_obs": final_observations, "_final_obs": ended.copy()}
         info |= {"final_info": final_info, "_final_info": ended.copy()}
         for name in [name for name in last if not name.startswith("_")]:
-            final_info[name], final_info[f"_{name}"] = np.zeros_like(last[name]), ended.copy()
+            final_info[name], final_info[f"_{name}"] = np.zeros_like(last[name]), ended & last[f"_{name}"]
             final_info[name][rows] = last[name][rows]
             if name in ("illegal", "distance") and len(rows) < self.num_envs:
                 last[name][rows] = 0
                 info[name], info[f"_{name}"] = last[name], going_on.copy()
         self._batch.deal(rows)
+        self._steps[rows] = 0
         observations[rows] = self._batch.observations(AGENT, rows)
         last["action_mask"][rows] = self._batch.games.masks[rows, AGENT]
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
@@ -163,16 +206,19 @@ class BattleshipVectorEnv(VectorEnv):
         if seed is None:
             given = [None] * self.num_envs
         elif isinstance(seed, Sequence | np.ndarray) and not isinstance(seed, str):
-            given = list(seed)
-            if len(given) != self.num_envs:
-                raise UserError(f"a list of seeds needs one for each of the {self.num_envs} envs, not {len(given)}")
+            given = self._one_a_row("seeds", seed)
         else:
             first = whole_number("seed", seed, 0)
             given = [first + row for row in range(self.num_envs)]
             super().reset(seed=first)
         if not self._dealt:
-            given = [draw_seed(self.np_random) if each is None else each for each in given]
+            given = [first_seed(self, row) if each is None else each for row, each in enumerate(given)]
         return [None if each is None else parse_seed(each) for each in given]
+
+    def _one_a_row(self, what: str, values: Sequence[Any] | Array) -> list[Any]:
+        if len(values) != self.num_envs:
+            raise UserError(f"a list of {what} needs one for each of the {self.num_envs} envs, not {len(values)}")
+        return list(values)
 
     def _checked_reset_mask(self, reset_mask: object) -> Array:
         chosen = np.array(reset_mask)

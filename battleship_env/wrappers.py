@@ -1,21 +1,25 @@
 """Wrappers for the single env."""
 
 import os
+import warnings
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict
+from numpy.typing import DTypeLike
 
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError
-from battleship_env.env import observation_space, with_mask
+from battleship_env.env import BattleshipEnv
+from battleship_env.env_base import MASKED_KEYS, checked_dtype, with_mask
 from battleship_env.moves import answer_to
 from battleship_env.rules import Rules
 
-__all__ = ["LastResult", "MaskedDict", "RecordGames"]
+__all__ = ["LastResult", "MaskedDict", "RecordGames", "UniformInfo"]
 
 
 class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -24,7 +28,7 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
     The masks are unchanged, and they do remember where the agent has fired.
 
     Args:
-        env: A single Battleship env, with no other observation wrapper on it yet.
+        env: A single Battleship env. Its observation is replaced, so observation wrappers belong on top of this one.
 
     Attributes:
         fields: The slice of the vector that each part takes, by name.
@@ -33,9 +37,14 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
-        self.rules: Rules = env.get_wrapper_attr("rules")
-        if env.observation_space != observation_space(self.rules):
-            raise UserError("LastResult reads the env's own planes: apply it before other observation wrappers")
+        self._game = _game_of(env, "LastResult")
+        self.rules = self._game.rules
+        advice = "LastResult reads the env's own planes: apply it before other observation wrappers"
+        if isinstance(env.observation_space, Dict):
+            raise UserError(advice)
+        for layer in _layers(env):
+            if isinstance(layer, gym.ObservationWrapper) or layer.observation_space != layer.env.observation_space:
+                warnings.warn(f"{advice}, or {type(layer).__name__} has no effect", stacklevel=2)
         sizes = {name: size for name, size in _field_sizes(self.rules).items() if size}
         stops = list(accumulate(sizes.values()))
         self.fields = {name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)}
@@ -44,16 +53,19 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
             high[self.fields["distance"]] = self.rules.ocean.distances[0, 0, -1, -1]
         self.observation_space = Box(np.zeros_like(high), high)
         self._size = stops[-1]
-        self._planes = np.zeros(self.rules.observation_shape, self.rules.observation_dtype)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        self._planes, info = self.env.reset(seed=seed, options=options)
+        _, info = self.env.reset(seed=seed, options=options)
         return np.zeros(self._size, np.float32), info
 
     def step(self, action: Any) -> tuple[Array, SupportsFloat, bool, bool, dict[str, Any]]:
-        planes, reward, terminated, truncated, info = self.env.step(action)
-        observation = self.encode(int(action), info["illegal"], self._planes, planes)
-        self._planes = planes
+        # The game itself is asked, as a wrapper in between may change the action or the planes, or deal anew.
+        before = self._game._observation()
+        _, reward, terminated, truncated, info = self.env.step(action)
+        if (played := self._game._last_action()) is None:
+            observation = np.zeros(self._size, np.float32)
+        else:
+            observation = self.encode(played, bool(info["illegal"]), before, self._game._observation())
         return observation, reward, terminated, truncated, info
 
     def encode(self, action: int, illegal: bool, before: Array, after: Array) -> Array:
@@ -79,6 +91,18 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation
 
 
+def _game_of(env: gym.Env, wrapper: str) -> BattleshipEnv:
+    if not isinstance(game := getattr(env, "unwrapped", env), BattleshipEnv):
+        raise UserError(f"{wrapper} needs a single Battleship env, not {type(game).__name__}")
+    return game
+
+
+def _layers(env: gym.Env) -> Iterator[gym.Wrapper]:
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
 def _field_sizes(rules: Rules) -> dict[str, int]:
     return {
         "action": rules.action_count,
@@ -95,26 +119,65 @@ def _field_sizes(rules: Rules) -> dict[str, int]:
 
 
 class MaskedDict(gym.Wrapper, gym.utils.RecordConstructorArgs):
-    """Observations become `{"observation": ..., "action_mask": int8 mask}`, as RLlib and Tianshou users expect."""
+    """Observations become `{"observation": ..., "action_mask": ...}`.
+
+    Args:
+        env: A single env whose `info` has an `action_mask`.
+        keys: The names of the two parts. Tianshou finds a mask only under `("obs", "mask")`.
+        mask_dtype: "int8", or "bool" as TorchRL needs. The mask in `info` gets it too.
+    """
+
+    def __init__(self, env: gym.Env, keys: Sequence[str] = MASKED_KEYS, mask_dtype: DTypeLike = "int8") -> None:
+        if not isinstance(keys, list | tuple) or [*map(type, keys)] != [str, str] or keys[0] == keys[1]:
+            raise UserError(f'keys must be two different names, such as ("obs", "mask"), not {keys!r}')
+        self._keys, self._dtype = tuple(keys), checked_dtype("mask_dtype", mask_dtype, np.int8, np.bool_)
+        gym.utils.RecordConstructorArgs.__init__(self, keys=list(keys), mask_dtype=np.dtype(self._dtype).name)
+        gym.Wrapper.__init__(self, env)
+        if not isinstance(env.action_space, gym.spaces.Discrete):
+            raise UserError(f"MaskedDict needs a Discrete action space, not {env.action_space}")
+        self.observation_space = with_mask(env.observation_space, int(env.action_space.n), self._keys, self._dtype)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._with_mask(observation, info), info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self._with_mask(observation, info), reward, terminated, truncated, info
+
+    def _with_mask(self, observation: Any, info: dict[str, Any]) -> dict[str, Array]:
+        # TorchRL writes the info over the observation, so the two masks must be alike.
+        mask = info["action_mask"] = np.asarray(info["action_mask"]).astype(self._dtype, copy=False)
+        return {self._keys[0]: observation, self._keys[1]: mask.copy()}
+
+
+class UniformInfo(gym.Wrapper, gym.utils.RecordConstructorArgs):
+    """Every `info`, that of `reset` too, has all the game's keys as NumPy arrays, as Minari and TorchRL need.
+
+    What is not known yet is zero: `illegal` and `distance` at `reset`, and `turns` and `won` until the game ends.
+
+    Args:
+        env: A single Battleship env. Keys that other wrappers add pass through as they are.
+    """
 
     def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
-        if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise UserError(f"MaskedDict needs a Discrete action space, not {env.action_space}")
-        self.observation_space = with_mask(env.observation_space, int(env.action_space.n))
+        rules = _game_of(env, "UniformInfo").rules
+        dtypes = {"illegal": np.bool_, "turns": np.int64, "won": np.bool_, "distance": np.float64}
+        names = ["illegal", *rules.traits.scores, *["distance"] * ("distance" in rules.planes)]
+        self._dtypes = {name: dtypes[name] for name in names}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return _with_mask(observation, info), info
+        return observation, self._filled(info)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        return _with_mask(observation, info), reward, terminated, truncated, info
+        return observation, reward, terminated, truncated, self._filled(info)
 
-
-def _with_mask(observation: Any, info: dict[str, Any]) -> dict[str, Array]:
-    return {"observation": observation, "action_mask": info["action_mask"].copy()}
+    def _filled(self, info: dict[str, Any]) -> dict[str, Any]:
+        return info | {name: np.asarray(info.get(name, 0), dtype) for name, dtype in self._dtypes.items()}
 
 
 class RecordGames(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -128,15 +191,15 @@ class RecordGames(gym.Wrapper, gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env, folder: str | os.PathLike[str]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, folder=os.fspath(folder))
         gym.Wrapper.__init__(self, env)
-        self.folder = Path(folder)
+        self._game, self.folder = _game_of(env, "RecordGames"), Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._number = 0
-        env.get_wrapper_attr("start_recording")()
+        self._game.start_recording()
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         if terminated or truncated:
-            self.env.get_wrapper_attr("get_replay")().save(self._claim_file())
+            self._game.get_replay().save(self._claim_file())
         return observation, reward, terminated, truncated, info
 
     def _claim_file(self) -> Path:

@@ -15,7 +15,7 @@ from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_al
 from battleship_env.batch.threads import share_out, share_size, thread_count
 from battleship_env.checks import UserError, unknown
 from battleship_env.engine.rewards import ENDED, STEPPED, outcome_arrays, write_outcomes
-from battleship_env.engine.state import AGENT, OPPONENT, Games
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.player import SalvoAI
@@ -59,7 +59,7 @@ class OpponentBatch(GameBatch):
             BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
             BufferPool((count, rules.action_count), np.dtype(np.int8), self.games.masks),
         )
-        self._one_action = np.zeros(1, np.int64)
+        self.one_action = np.zeros(1, np.int64)  # the last that `play_one` was given
 
     def start_recording(self) -> None:
         super().start_recording()
@@ -89,7 +89,7 @@ class OpponentBatch(GameBatch):
 
     def play_one(self, action: int) -> tuple[float, bool, bool, bool]:
         """`play`, then `outcome`, for a batch of one game and in a single call to the engine."""
-        actions = self._one_action
+        actions = self.one_action
         actions[0] = action
         if self._seat is not None or self.log is not None:
             self.play(actions)
@@ -101,16 +101,28 @@ class OpponentBatch(GameBatch):
         return outcome
 
     def step_and_observe(self, actions: ArrayLike) -> tuple[StepOutput, int, int]:
-        """`play`, but a game that was over is dealt anew. Also returns how many ended, and how many were dealt."""
+        """`play`, but a game that was over is dealt anew. Also returns how many ended, and how many were dealt.
+
+        The observations are the engine's bytes, which lack Rangefinder's distances.
+        """
         actions = checked_actions(actions, self.count, "actions")
         if self._seat is not None:
             return self._step_with_seat(actions)
         rewards, flags, turns, observations, masks = self._buffers
         output = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
         ended, dealt = self._play_rounds(actions, output)
-        if self.rules.observation_dtype is not np.uint8:
-            output = *output[:3], self.observations(), output[4]
         return output, ended, dealt
+
+    def step_abandoning(self, actions: ArrayLike, abandoned: Array) -> tuple[StepOutput, int, int]:
+        """`step_and_observe`, which also deals anew where the bools say, though those games are not over."""
+        to_move = self.games.status["to_move"]
+        before = to_move[abandoned]
+        to_move[abandoned] = NOBODY
+        try:
+            return self.step_and_observe(actions)
+        except BaseException:
+            to_move[abandoned] = before
+            raise
 
     def play_out(self, level: str) -> None:
         """Finish every game with this SalvoAI level in the agent's seat, inside the engine and so unrecorded."""

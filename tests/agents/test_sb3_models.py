@@ -5,10 +5,11 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.wrappers import FlattenObservation
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from battleship_agents import UnsuitedRulesError, as_agent, compare, evaluate, evaluation_seed
 from battleship_env import BattleshipEnv, Rules
@@ -88,10 +89,55 @@ def test_a_recurrent_opponent_remembers_only_its_own_moves_and_forgets_between_g
 
 
 def test_observations_are_normalised_as_in_training():
-    env = BattleshipEnv(**HUNT_RULES.to_dict())
+    env = BattleshipEnv(**HUNT_RULES.to_dict(), observation_dtype="float32")
     model = untrained(MaskablePPO, VecNormalize(DummyVecEnv([lambda: env])))
     model.env.obs_rms.mean += np.random.default_rng(0).normal(size=HUNT_RULES.observation_shape)
     assert_plays_as_in_env(evaluate(model, games=6), model, env)
+
+
+def test_a_model_that_normalises_bytes_is_warned_of():
+    model = untrained(MaskablePPO, VecNormalize(DummyVecEnv([lambda: BattleshipEnv(**HUNT_RULES.to_dict())])))
+    with pytest.warns(UserWarning, match="training is corrupted"):
+        as_agent(model, HUNT_RULES)
+
+
+def scaled(env):
+    env = VecNormalize(env, training=False)
+    env.obs_rms.mean += np.random.default_rng(0).normal(size=env.observation_space.shape)
+    return env
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "stack", "from_a_zip"),
+    [
+        (gym.Wrapper, lambda env: VecFrameStack(env, 3), True),
+        (gym.Wrapper, lambda env: VecFrameStack(env, 2, "first"), False),
+        (gym.Wrapper, lambda env: scaled(VecFrameStack(env, 3)), False),
+        (LastResult, lambda env: VecFrameStack(scaled(env), 3), False),
+    ],
+)
+def test_frames_are_stacked_as_in_training(wrapper, stack, from_a_zip, tmp_path):
+    rules = Rules(height=3, width=4, ships=(2,))
+    env = stack(DummyVecEnv([lambda: wrapper(BattleshipEnv(**rules.to_dict(), observation_dtype="float32"))]))
+    model, turns = untrained(MaskablePPO, env), []
+    for game in range(8):
+        env.seed(evaluation_seed(game))
+        observations, info = env.reset(), {}
+        while "turns" not in info:
+            actions, _ = model.predict(observations, deterministic=True, action_masks=get_action_masks(env))
+            observations, _, _, (info,) = env.step(actions)
+        turns.append(info["turns"])
+    assert evaluate(model, games=8).turns.tolist() == turns
+    if from_a_zip:
+        model.save(tmp_path / "model.zip")
+        assert evaluate(tmp_path / "model.zip", rules, games=8, allow_pickle=True).turns.tolist() == turns
+
+
+def test_a_wrapper_that_cannot_be_played_is_blamed_and_the_models_own_rules_are_not():
+    model = untrained(MaskablePPO, FrameStackObservation(BattleshipEnv(**HUNT_RULES.to_dict()), 2))
+    with pytest.raises(UnsuitedRulesError, match="FrameStackObservation") as raised:
+        evaluate(model, games=1)
+    assert "give the rules" not in str(raised.value)
 
 
 def test_a_zip_gets_the_standard_rules_that_fit_it_and_others_are_refused(tmp_path):

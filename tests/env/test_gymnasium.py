@@ -69,6 +69,42 @@ def test_last_result_passes_the_checker_also_under_masked_dict(env_id):
     check_env(MaskedDict(LastResult(gym.make(env_id))), skip_render_check=True)
 
 
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_float_observations_are_the_same_planes(env_id):
+    plain, floats = gym.make(env_id), gym.make(env_id, observation_dtype=np.float32)
+    check_env(floats.unwrapped, skip_render_check=True)
+    for play in (lambda env: env.reset(seed=0), lambda env: env.step(3)):
+        expected, given = play(plain), play(floats)
+        assert given[0].dtype == floats.observation_space.dtype == np.float32
+        np.testing.assert_equal(given, expected)
+
+
+@pytest.mark.parametrize(("env_id", "dtype"), [(HUNT, "float"), (HUNT, np.int8), (HUNT, 3), (RANGEFINDER, "uint8")])
+def test_other_dtypes_are_refused(env_id, dtype):
+    with pytest.raises(ValueError, match=r"unknown observation_dtype.*float32"):
+        gym.make(env_id, observation_dtype=dtype)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_an_unknown_option_is_also_the_error_that_python_would_raise(make):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'") as raised:
+        make(HUNT, frameskip=1)
+    assert isinstance(raised.value, ValueError)
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_np_random_seed_deals_unseeded_games_again(count):
+    def two_deals(env, seed):
+        states = env.get_states if count else env.get_state
+        return [env.reset(seed=each) and states() for each in (seed, None)]
+
+    envs = [gym.make_vec(DUEL, count) if count else gym.make(DUEL).unwrapped for _ in range(5)]
+    unseeded = two_deals(envs[0], None)
+    assert unseeded == two_deals(envs[1], envs[0].np_random_seed) != two_deals(envs[2], None)
+    envs[3].np_random, envs[4].np_random = np.random.default_rng(1), np.random.default_rng(1)
+    assert two_deals(envs[3], None) == two_deals(envs[4], None)
+
+
 def test_gymnasium_is_the_version_that_this_run_asks_for():
     """`make test` runs the env tests again on the oldest gymnasium that pyproject.toml allows."""
     oldest = re.search(r'"gymnasium>=([\d.]+)"', (ROOT / "pyproject.toml").read_text())[1]

@@ -5,6 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from pettingzoo.test import api_test, render_test, seed_test
+from pettingzoo.test.state_test import test_state as state_test
+from pettingzoo.test.state_test import test_state_space as state_space_test
 
 from battleship_env import IllegalActionError, Rules, two_player
 from tests.helpers import DUEL, ROWS_FLEET, SALVO, Scripted, action, make_env, odd_rules, random_action, seeds
@@ -16,6 +18,8 @@ from tests.helpers import DUEL, ROWS_FLEET, SALVO, Scripted, action, make_env, o
 def test_pettingzoos_own_tests_pass_on_the_registered_env(env_id):
     api_test(pettingzoo.make("aec", env_id), num_cycles=300)
     seed_test(lambda: pettingzoo.make("aec", env_id), num_cycles=100)
+    state_space_test(pettingzoo.make("aec", env_id))
+    state_test(pettingzoo.make("aec", env_id), num_cycles=50)
     render_test(lambda render_mode: pettingzoo.make("aec", env_id, render_mode=render_mode))
 
 
@@ -59,6 +63,19 @@ def test_a_reposition_keeps_the_turn_and_the_waiting_player_may_do_nothing():
     assert not env.observe("player_0")["action_mask"].any()
     env.step(0)
     assert env.agent_selection == "player_0"
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_the_state_holds_both_players_planes_and_who_is_to_move(dtype):
+    env = two_player.env(observation_dtype=dtype)
+    env.reset(seed=0, options={"first": "player_0"})
+    env.step(0)
+    assert env.state().dtype == env.state_space.dtype == dtype
+    state = dict(zip(env.unwrapped.state_planes, env.state(), strict=True))
+    for player in env.agents:
+        assert env.observe(player)["observation"].dtype == dtype
+        assert_array_equal([state[f"{player}/{name}"] for name in env.planes], env.observe(player)["observation"])
+        assert_array_equal(state[f"{player}/to_move"], player == "player_1")
 
 
 def test_a_seed_deals_the_gymnasium_envs_game():

@@ -35,9 +35,12 @@ def assert_equal_rollouts(native, singles, seed, steps):
 
 
 @settings(max_examples=45)
-@given(any_rules, seeds, st.sampled_from(AutoresetMode))
-def test_the_vector_env_equals_single_envs_step_for_step(rules, seed, mode):
+@given(
+    any_rules, seeds, st.sampled_from(AutoresetMode), st.none() | st.integers(1, 12), st.sampled_from([None, "float32"])
+)
+def test_the_vector_env_equals_single_envs_step_for_step(rules, seed, mode, limit, dtype):
     env_id, options = ENV_IDS[rules.game], rules.to_dict() | {"reward": "misses"}
+    options |= {"max_episode_steps": limit, "observation_dtype": dtype}
     native = gym.make_vec(env_id, 3, autoreset_mode=mode, **options)
     singles = gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **options)
     assert isinstance(native, BattleshipVectorEnv)
@@ -50,6 +53,31 @@ def test_the_vector_env_equals_single_envs_step_for_step(rules, seed, mode):
 def test_salvo_ai_plays_alike_as_an_object_and_inside_the_engine(level):
     native = gym.make_vec(DUEL, 4, opponent=SalvoAI(Rules(game="duel"), level))
     assert_equal_rollouts(native, gym.make_vec(DUEL, 4, "sync", opponent=level), 0, 120)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_a_step_limit_holds_against_an_opponent_object(mode):
+    options = {"max_episode_steps": 5, "height": 2, "width": 3, "ships": (2,)}
+    opponent = SalvoAI(Rules(game="duel", height=2, width=3, ships=(2,)))
+    native = gym.make_vec(DUEL, 4, autoreset_mode=mode, opponent=opponent, **options)
+    assert_equal_rollouts(native, gym.make_vec(DUEL, 4, "sync", {"autoreset_mode": mode}, **options), 0, 40)
+
+
+def test_a_game_that_ran_out_of_steps_outlives_a_refused_action_and_must_be_reset():
+    envs, by_hand = (
+        gym.make_vec(HUNT, 2, max_episode_steps=1, autoreset_mode=mode) for mode in ("NextStep", "Disabled")
+    )
+    for each in (envs, by_hand):
+        each.reset()
+        assert each.step([0, 0])[3].all()
+    before = envs.get_states()
+    with pytest.raises(ValueError, match="outside the action space"):
+        envs.step([0, 100])
+    assert envs.get_states() == before
+    with pytest.raises(gym.error.ResetNeeded):
+        by_hand.step([1, 1])
+    with pytest.raises(ValueError, match="max_episode_steps must be a whole number"):
+        gym.make_vec(HUNT, 2, max_episode_steps=0)
 
 
 def test_an_opponent_with_begin_keeps_each_game_in_its_row():

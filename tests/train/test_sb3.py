@@ -7,11 +7,13 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
 
 from battleship_agents import compare
 from battleship_env import ENV_IDS
+from battleship_env.wrappers import MaskedDict
 from battleship_train import BattleshipPolicy, make_sb3_env
-from tests.helpers import DUEL, HUNT, ROWS_FLEET, random_action
+from tests.helpers import DUEL, HUNT, RANGEFINDER, ROWS_FLEET, random_action
 
 TINY = {"height": 3, "width": 4, "ships": (2,)}
 
@@ -39,9 +41,11 @@ def test_a_stock_maskable_ppo_learns_to_beat_random_play(game):
     assert results["random"].behind(results["trained"]).low > 0.2 * results["random"].score.value
 
 
+@pytest.mark.parametrize("options", [{}, {"max_episode_steps": 7, "observation_dtype": "float32"}])
 @pytest.mark.parametrize(("env_id", "illegal_chance"), [(HUNT, 0.1), (DUEL, 0.1), (HUNT, None)])
-def test_the_adapter_equals_sb3s_own_vec_env(env_id, illegal_chance):
-    ours, theirs = make_sb3_env(env_id, 3, seed=4, **TINY), make_vec_env(env_id, 3, seed=4, env_kwargs=TINY)
+def test_the_adapter_equals_sb3s_own_vec_env(env_id, illegal_chance, options):
+    options = TINY | options
+    ours, theirs = make_sb3_env(env_id, 3, seed=4, **options), make_vec_env(env_id, 3, seed=4, env_kwargs=options)
     rng, games = np.random.default_rng(0), 0
     assert_equal(ours.reset(), theirs.reset())
     for _ in range(100):
@@ -57,11 +61,52 @@ def test_the_adapter_equals_sb3s_own_vec_env(env_id, illegal_chance):
     assert games >= 12
 
 
-def test_the_adapter_takes_options_row_by_row():
-    env = make_sb3_env(HUNT, 2, seed=0)
-    env.set_options([{}, {"fleet": ROWS_FLEET}])
-    env.reset()
-    assert [state.fleet == ROWS_FLEET for state in env.env_method("get_state")] == [False, True]
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [
+        (HUNT, [{}, {"fleet": ROWS_FLEET}]),
+        (HUNT, {"fleet": ROWS_FLEET}),
+        (RANGEFINDER, [{"ship": np.array([1, 2])}, {"ship": np.array([3, 4])}]),
+    ],
+)
+def test_the_adapter_takes_options_row_by_row_and_deals_once(env_id, options):
+    ours, theirs = make_sb3_env(env_id, 2, seed=0), make_vec_env(env_id, 2, seed=0)
+    for given in (options, options, None):
+        for env in (ours, theirs):
+            env.set_options(given)
+            env.reset()
+        assert list(ours.env_method("get_state")) == theirs.env_method("get_state")
+
+
+def make_singles(env_id, count, wrapper=None, **options):
+    return make_vec_env(env_id, count, wrapper_class=wrapper, env_kwargs=options)
+
+
+@pytest.mark.parametrize("make", [make_sb3_env, make_singles])
+def test_vec_normalize_is_warned_of_on_bytes_and_stores_what_it_shows_on_floats(make):
+    with pytest.warns(UserWarning, match='observation_dtype="float32"'):
+        VecNormalize(make(HUNT, 2, **TINY)).reset()
+    VecNormalize(make(HUNT, 2, **TINY), norm_obs=False).reset()
+    env = VecNormalize(make(HUNT, 2, observation_dtype="float32", **TINY))
+    stored = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(64).rollout_buffer.observations
+    assert stored.min() < 0 < np.abs(stored % 1).max()
+
+
+def test_vec_normalize_is_warned_of_on_a_mask_and_under_our_policy():
+    def masked():
+        return make_singles(HUNT, 1, MaskedDict, observation_dtype="float32")
+
+    VecNormalize(masked(), norm_obs_keys=["observation"]).reset()
+    with pytest.warns(UserWarning, match="floats of int8"):
+        VecNormalize(masked()).reset()
+
+    def learn(norm_obs):
+        env = VecNormalize(make_sb3_env(HUNT, 4, observation_dtype="float32", **TINY), norm_obs=norm_obs)
+        MaskablePPO(BattleshipPolicy, env, n_steps=16, n_epochs=1, policy_kwargs={"rules": env.rules}).learn(64)
+
+    learn(norm_obs=False)
+    with pytest.warns(UserWarning, match="norm_obs=False"):
+        learn(norm_obs=True)
 
 
 def test_our_policy_works_in_a_users_own_maskable_ppo(tmp_path):

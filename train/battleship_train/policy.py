@@ -1,5 +1,6 @@
 """Our network as an sb3-contrib policy."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -42,6 +43,8 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         return super()._get_constructor_parameters() | {"rules": self.rules, **vars(self.shape)}
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        if obs.is_floating_point() and obs.min() < 0:
+            warnings.warn("BattleshipPolicy reads the env's own planes: give VecNormalize norm_obs=False", stacklevel=2)
         masks = self._masks(obs, action_masks)
         log_chances, values = self.network(obs, masks)
         actions = self.network.greedy(obs, masks) if deterministic else _sample(log_chances)

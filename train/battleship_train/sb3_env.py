@@ -22,7 +22,7 @@ def make_sb3_env(
         env_id: One of `battleship_env.ENV_IDS`.
         n_envs: The number of games. Observations are `(n_envs, planes, height, width)`.
         seed: Row `i` is seeded with `seed + i`.
-        **options: Those of `gym.make_vec`.
+        **options: Those of `gym.make_vec`. Under `VecNormalize`, give `observation_dtype="float32"`.
     """
     games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
     if not isinstance(games, BattleshipVectorEnv):
@@ -47,13 +47,9 @@ class Sb3VecEnv(VecEnv):
         self._started = time.time()
 
     def reset(self) -> Array:
-        options = [each or None for each in self._options]
-        alike = all(each == options[0] for each in options)
-        observations, _ = self.games.reset(seed=self._seeds, options=options[0] if alike else None)
-        if not alike:
-            for row in np.flatnonzero([each is not None for each in options]):
-                only_this = {"reset_mask": np.arange(self.num_envs) == row}
-                observations, _ = self.games.reset(seed=self._seeds, options=self._options[row] | only_this)
+        shared = not any(self._options) or all(each is self._options[0] for each in self._options)
+        options = self._options[0] if shared else self._options
+        observations, _ = self.games.reset(seed=self._seeds, options=options)
         self.reset_infos = [{"action_mask": mask} for mask in self.action_masks().view(np.int8)]
         self._reset_seeds()
         self._reset_options()
@@ -67,11 +63,11 @@ class Sb3VecEnv(VecEnv):
         observations, rewards, terminated, truncated, info = self.games.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        ended = terminated | truncated
+        ended, cut = terminated | truncated, truncated > terminated
         illegal = info["illegal"].tolist() if "illegal" in info else [False] * self.num_envs
         infos = [
             {"action_mask": mask, "illegal": flag, "TimeLimit.truncated": cut_short}
-            for mask, flag, cut_short in zip(info["action_mask"], illegal, truncated.tolist(), strict=True)
+            for mask, flag, cut_short in zip(info["action_mask"], illegal, cut.tolist(), strict=True)
         ]
         if "distance" in info:
             for each, distance in zip(infos, info["distance"].tolist(), strict=True):
@@ -109,8 +105,9 @@ class Sb3VecEnv(VecEnv):
 
     def _end_games(self, rows: Array, info: dict[str, Any], infos: list[dict[str, Any]]) -> None:
         """Put each ended game's last step in its row's info, and the new game's mask in `reset_infos`."""
-        final = {name: values[rows] for name, values in info["final_info"].items() if not name.startswith("_")}
+        final = {name: values[rows] for name, values in info["final_info"].items()}
         final = {name: values.tolist() if values.ndim == 1 else values for name, values in final.items()}
+        told = [(name, values, final[f"_{name}"]) for name, values in final.items() if not name.startswith("_")]
         returns, lengths, seconds = (
             self._returns[rows].tolist(),
             self._lengths[rows].tolist(),
@@ -118,7 +115,7 @@ class Sb3VecEnv(VecEnv):
         )
         for index, row in enumerate(rows.tolist()):
             self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
-            infos[row] |= {name: values[index] for name, values in final.items()}
+            infos[row] |= {name: values[index] for name, values, is_set in told if is_set[index]}
             infos[row]["terminal_observation"] = info["final_obs"][row]
             infos[row]["episode"] = {"r": returns[index], "l": lengths[index], "t": seconds}
         self._returns[rows] = self._lengths[rows] = 0

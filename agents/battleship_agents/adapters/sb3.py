@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
 from battleship_agents.adapters.importing import explain
 from battleship_env import Agent, BattleshipEnv, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
-from battleship_env.env import observation_space, with_mask
+from battleship_env.env_base import check_normaliser, observation_space, with_mask
 from battleship_env.wrappers import LastResult
 
 Model = BaseAlgorithm | BasePolicy
@@ -38,6 +39,8 @@ class Form(NamedTuple):
     flat: bool
     masked_dict: bool
     flat_dict: bool
+    frames: int = 1  # of a `VecFrameStack` round them all, which `space` and `apply` leave out
+    frame_axis: int = -1
 
     def space(self, rules: Rules) -> Space:
         space: Space = _last_result(rules).observation_space if self.last_result else observation_space(rules)
@@ -77,44 +80,67 @@ class LastResults:
             self._moves[row] = action, not mask[action], before.copy()
 
 
+class FrameStacks:
+    """`VecFrameStack` for a batch of games, each of which stays in its row."""
+
+    def __init__(self, form: Form) -> None:
+        self._count, self._axis = form.frames, form.frame_axis
+        self._frames: dict[int, list[Array]] = {}  # by row, the oldest first
+
+    def forget(self, rows: Array) -> None:
+        for row in rows.tolist():
+            self._frames.pop(row, None)
+
+    def push(self, rows: Array, observations: Array) -> Array:
+        for row, frame in zip(rows.tolist(), observations, strict=True):
+            self._frames[row] = [*self._frames.get(row, [np.zeros_like(frame)] * self._count)[1:], frame.copy()]
+        return np.stack([np.concatenate(self._frames[row], self._axis) for row in rows.tolist()])
+
+
 class Sb3Agent:
     """Plays the model's likeliest action. It holds the policy alone, so that it can be sent to a worker."""
 
     def __init__(self, model: Model, rules: Rules, form: Form) -> None:
         self.rules, self._form, self._policy = rules, form, _policy_of(model)
         self._normaliser = model.get_vec_normalize_env() if isinstance(model, BaseAlgorithm) else None
+        if self._normaliser is not None:
+            check_normaliser(self._normaliser)
         self._takes_masks = "action_masks" in inspect.signature(self._policy.predict).parameters
 
     def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        return self._predict(*checked_batch(self.rules, observations, masks))[0]
+        planes, masks = checked_batch(self.rules, observations, masks)
+        return self._predict(self._normalised(self._form.apply(planes, masks)), masks)[0]
 
-    def _predict(self, observations: Array, masks: Array, **options: Any) -> tuple[Array, Any]:
-        shown = self._form.apply(observations, masks)
-        if self._normaliser is not None:
-            shown = self._normaliser.normalize_obs(shown)
+    def _normalised(self, shown: Any) -> Any:
+        return shown if self._normaliser is None else self._normaliser.normalize_obs(shown)
+
+    def _predict(self, shown: Any, masks: Array, **options: Any) -> tuple[Array, Any]:
         if self._takes_masks:
             options["action_masks"] = masks
         return self._policy.predict(shown, deterministic=True, **options)
 
 
 class Sb3AgentWithMemory(RowAgent, Sb3Agent):
-    """For a recurrent policy, or one that sees `LastResult`. Each row's memory moves on only when it is to move."""
+    """For a recurrent policy, or one that sees `LastResult` or a stack. A row's memory moves on only at its moves."""
 
     def __init__(self, model: Model, rules: Rules, form: Form) -> None:
         super().__init__(model, rules, form)
         self._last_results = LastResults(rules) if form.last_result else None
+        self._stacks = FrameStacks(form)
         self._states: dict[int, Array] = {}  # by row: (hidden and cell, layers, size)
 
     def begin(self, rows: ArrayLike, seeds: ArrayLike) -> None:
         rows = np.asarray(rows, np.int64)
         for row in rows.tolist():
             self._states.pop(row, None)
+        self._stacks.forget(rows)
         if self._last_results is not None:
             self._last_results.forget(rows)
 
     def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
         planes, masks = checked_batch(self.rules, observations, masks)
         shown = planes if self._last_results is None else self._last_results.show(rows, planes)
+        shown = self._stacked_and_normalised(rows, self._form.apply(shown, masks))
         if _is_recurrent(self._policy):
             layers, _, size = self._policy.lstm_hidden_state_shape  # type: ignore[misc]
             blank = np.zeros((2, layers, size), np.float32)
@@ -127,24 +153,35 @@ class Sb3AgentWithMemory(RowAgent, Sb3Agent):
             self._last_results.remember(rows, planes, masks, actions)
         return actions
 
+    def _stacked_and_normalised(self, rows: Array, shown: Any) -> Any:
+        if self._form.frames == 1:
+            return self._normalised(shown)
+        if self._normaliser is not None and self._normaliser.observation_space.shape == shown.shape[1:]:
+            return self._stacks.push(rows, self._normalised(shown))  # `VecNormalize` lay inside the stack
+        return self._normalised(self._stacks.push(rows, shown))
+
 
 def sb3_agent(name: str, model: Model, rules: Rules) -> Agent:
     policy = _policy_of(model)
-    if (form := _form_for(policy, rules)) is None:
+    own = _stated_rules(model)
+    if (form := _form_for(model, rules)) is None:
+        other_rules = "" if own == rules else "give the rules that it was trained on, or "
         raise UnsuitedRulesError(
             f"{name} takes observations of shape {shape_of(policy.observation_space)} and actions "
             f"{policy.action_space}, but these rules have {rules.observation_shape} and "
-            f"Discrete({rules.action_count}): give the rules that it was trained on"
+            f"Discrete({rules.action_count}): {other_rules}if a wrapper such as VecFrameStack or "
+            "FrameStackObservation changed its spaces, give a function that does what the wrapper did"
         )
-    if (own := _stated_rules(model)) and (own.planes, own.action_planes) != (rules.planes, rules.action_planes):
+    if own and (own.planes, own.action_planes) != (rules.planes, rules.action_planes):
         raise UnsuitedRulesError(f"{name} was trained for other rules: {', '.join(own.differences(rules))}")
-    return (Sb3AgentWithMemory if form.last_result or _is_recurrent(policy) else Sb3Agent)(model, rules, form)
+    remembers = form.last_result or form.frames > 1 or _is_recurrent(policy)
+    return (Sb3AgentWithMemory if remembers else Sb3Agent)(model, rules, form)
 
 
 def model_rules(model: Model) -> Rules | None:
     """The rules that the model says it was trained on or, failing that, the first standard ones that fit it."""
     standard = (Rules(**options) for options in _STANDARD_RULES)
-    return _stated_rules(model) or next((rules for rules in standard if _form_for(_policy_of(model), rules)), None)
+    return _stated_rules(model) or next((rules for rules in standard if _form_for(model, rules)), None)
 
 
 def load_policy(file: Path) -> BasePolicy:
@@ -169,8 +206,20 @@ def _is_recurrent(policy: BasePolicy) -> bool:
     return hasattr(policy, "lstm_hidden_state_shape")
 
 
-def _form_for(policy: BasePolicy, rules: Rules) -> Form | None:
-    return find_form(policy.observation_space, rules) if policy.action_space == Discrete(rules.action_count) else None
+def _form_for(model: Model, rules: Rules) -> Form | None:
+    policy = _policy_of(model)
+    if policy.action_space != Discrete(rules.action_count):
+        return None
+    space, env = policy.observation_space, model.env if isinstance(model, BaseAlgorithm) else None
+    stack = env and unwrap_vec_wrapper(env, VecFrameStack)
+    if isinstance(stack, VecFrameStack) and isinstance(space, Box):
+        form, axis = find_form(stack.venv.observation_space, rules), 0 if stack.stacked_obs.channels_first else -1
+        return form and form._replace(frames=stack.stacked_obs.n_stack, frame_axis=axis)
+    # A zip does not name its wrappers. Boards side by side can only be a stack; more planes might be other rules'.
+    *rest, width = space.shape or (0,)
+    if (*rest, rules.width) == rules.observation_shape and width % rules.width == 0:
+        return Form(False, False, False, False, frames=width // rules.width)
+    return find_form(space, rules)
 
 
 def _stated_rules(model: Model) -> Rules | None:
