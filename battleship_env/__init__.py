@@ -12,6 +12,7 @@ from battleship_env.checks import MissingExtraError, UserError
 from battleship_env.coordinates import cell_name
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.env import BattleshipEnv
+from battleship_env.fleets.hiders import Hider, make_hider
 from battleship_env.replay import Replay
 from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
@@ -25,6 +26,7 @@ __all__ = [
     "BattleshipEnv",
     "BattleshipVectorEnv",
     "GameState",
+    "Hider",
     "IllegalActionError",
     "MissingExtraError",
     "Replay",
@@ -32,6 +34,7 @@ __all__ = [
     "SalvoAI",
     "UserError",
     "cell_name",
+    "make_hider",
 ]
 
 try:
@@ -56,5 +59,5 @@ if find_spec("pettingzoo") is not None:
     import pettingzoo
 
     if hasattr(pettingzoo, "register"):  # older releases have no registry, and must not stop Gymnasium users
-        for _game in ("duel", "salvo"):
+        for _game in ("duel", "salvo", "classic"):
             pettingzoo.register("aec", ENV_IDS[_game], "battleship_env.two_player:env", kwargs={"game": _game})

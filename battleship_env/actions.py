@@ -1,4 +1,4 @@
-"""The one place that encodes an action. Actions come in planes of one for each cell: shots, pings, then moves.
+"""The one place that encodes an action. Each plane has one for each cell: shots, pings, moves, then placings.
 
 A shot's action is its cell. Kernels pass these functions the spec, and `ActionCodec` passes itself.
 """
@@ -50,34 +50,55 @@ def actions_of(spec: Record, kind: int) -> slice:
     return slice(first, spec.first_ping if kind == FIRE else spec.first_move if kind == PING else _PAST_THE_END)
 
 
+@inlined_kernel
+def place_number(spec: Record, vertical: int, cell: int) -> int:
+    """Where a ship lies, as one number: its top-left cell, across or down. A placing is `first_place` more."""
+    return vertical * spec.cells + cell
+
+
+@inlined_kernel
+def decode_place(spec: Record, place: int) -> tuple[int, int]:
+    vertical = int(place >= spec.cells)
+    return vertical, place - vertical * spec.cells
+
+
 class ActionParts(NamedTuple):
-    kind: str  # one of KINDS
+    kind: str  # one of KINDS, or "place"
     cell: int
-    ship: int = -1  # this and `way`, "h" or "v", are a move's
-    way: str = ""
+    ship: int = -1  # a move's
+    way: str = ""  # "h" or "v", for a move or a placing
 
 
 class ActionCodec:
     """Actions as numbers, as parts and as words."""
 
-    def __init__(self, grid: Grid, sonar: bool, movable_ships: int) -> None:
+    def __init__(self, grid: Grid, fires: bool, sonar: bool, movable_ships: int, places: bool) -> None:
         moves = [f"move_{ship}_{way}" for ship in range(movable_ships) for way in WAYS]
-        self.grid, self.planes = grid, ("fire", *["sonar"] * sonar, *moves)
+        self.grid, self.planes = grid, (*["fire"] * fires, *["sonar"] * sonar, *moves, *["place_h", "place_v"] * places)
         self.cells = self.first_ping = grid.height * grid.width
         self.first_move, self.count = self.cells * (1 + sonar), self.cells * len(self.planes)
+        self.first_place = self.count - 2 * self.cells * places
 
     def encode(self, kind: str, cell: int, ship: int = -1, way: str = "") -> int:
+        if kind == "place":
+            return self.first_place + self.place(cell, way)
         if kind == "move":
             return unwrap(move_action)(self, ship, WAYS.index(way), cell)
         return unwrap(ping_action)(self, cell) if kind == "sonar" else cell
 
+    def place(self, cell: int, way: str) -> int:
+        return unwrap(place_number)(self, WAYS.index(way), cell)
+
     def decode(self, action: int) -> ActionParts:
+        if action >= self.first_place:
+            vertical, cell = unwrap(decode_place)(self, int(action) - self.first_place)
+            return ActionParts("place", cell, way=WAYS[vertical])
         kind, cell, ship, vertical = unwrap(decode_action)(self, int(action))
         return ActionParts(KINDS[kind], cell, ship, WAYS[vertical] if kind == MOVE else "")
 
     def shots(self, actions: Array) -> Array:
         """The cells at which these actions fire, in order."""
-        return actions[actions < self.first_ping]
+        return actions[actions < min(self.first_ping, self.first_place)]
 
     def name(self, action: int) -> str:
         plane, cell = divmod(whole_number("action", action, 0, self.count - 1), self.cells)
@@ -98,6 +119,6 @@ class ActionCodec:
 def split_verb(text: str) -> tuple[str, str]:
     """The kind or the plane of action that the text starts with, by default "fire", and the rest of it."""
     # A lone letter before a number is a column: `p 7` is a cell, and `p b7` a ping.
-    found = re.match(r"(?is)\s*(?![a-z]\W*\d)(move_\d+_[hv]\b|[a-z]+)(.*)", text)
+    found = re.match(r"(?is)\s*(?![a-z]\W*\d)((?:move_\d+|place)_[hv]\b|[a-z]+)(.*)", text)
     verb = found[1].lower() if found else ""
     return (_VERBS.get(verb, verb), found[2]) if found and (verb in _VERBS or "_" in verb) else ("fire", text)

@@ -3,6 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -10,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError, whole_number
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider
 from battleship_env.rules import Rules, make_spec
 
 _INT64 = np.dtype(np.int64)
 # Each agent lists these for itself, so that it refuses a new rule until someone has seen that it copes.
 BOARD_RULES = (
-    *("hunt", "duel", "height", "width", "ships", "touching", "placement", "reveal"),
+    *("hunt", "duel", "classic", "height", "width", "ships", "touching", "placement", "reveal"),
     *("sonar", "max_pings", "reposition", "salvo", "shoot_again"),
 )
 OCEAN_RULES = ("rangefinder", "low", "high", "decimals")
@@ -35,6 +37,7 @@ class Agent(Protocol):
       start, with their int64 rows and uint64 seeds, and each game then stays in its row of every batch.
     - `understands`, the names of the games that it plays and of the rules that may differ from their defaults,
       such as `("hunt", "height", "width")`. It is then refused under other rules. Without it, an agent plays all.
+    - `hide(seeds)`, as a `Hider` has. In Hide and Classic that places its fleet, and `act` is asked only for shots.
     """
 
     def act(self, observations: Array, masks: Array) -> Array:
@@ -94,6 +97,21 @@ def sees_every_row(agent: Agent) -> bool:
 
 def ask_about(agent: Any, rows: Array, observations: Array, masks: Array) -> Array:
     return agent.act_in_rows(rows.copy(), observations, masks) if takes_rows(agent) else agent.act(observations, masks)
+
+
+def ship_to_place(rules: Rules, observations: Array) -> Array:
+    """For each observation, the ship that its player is to place next, or -1."""
+    if "to_place" not in rules.planes:
+        return np.full(len(observations), -1)
+    shown, first = observations.reshape(len(observations), len(rules.planes), -1).max(2), rules.planes.index("own_0")
+    return np.where(shown[:, rules.planes.index("to_place")], shown[:, first : first + len(rules.ships)].sum(1), -1)
+
+
+def placings(rules: Rules, places: Array, observations: Array) -> Array:
+    """The actions that place the next ship of each of these fleets."""
+    return rules.actions.first_place + places[np.arange(len(places)), ship_to_place(rules, observations)].astype(
+        np.int64
+    )
 
 
 def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
@@ -171,9 +189,23 @@ class KernelAgent(RowAgent):
         rows = np.arange(count) if rows is None else rows
         self._make_room(int(rows.max(initial=-1)) + 1)
         seeds = np.where(self._begun[rows], self._seeds[rows], self._rng.bit_generator.random_raw(count))
-        actions = np.empty(count, np.int64)
+        actions = masks.argmax(1) if self.rules.traits.places else np.empty(count, np.int64)
         views = observations.astype(np.uint8, copy=False).reshape(count, len(self.rules.planes), self.rules.cells)
-        self._choose(views, masks, seeds, actions)
+        if self.rules.traits.fires:
+            self._choose(views, masks, seeds, actions)
+        if (placing := ship_to_place(self.rules, views) >= 0).any():
+            actions[placing] = self._placings(views[placing], masks[placing], seeds[placing])
+        return actions
+
+    @cached_property
+    def _hider(self) -> BuiltInHider:
+        return HIDERS[self.rules.placement](self.rules)
+
+    def _placings(self, views: Array, masks: Array, seeds: Array) -> Array:
+        """The next ship of the seed's fleet. Without `begin` the seed changes, so that place may be taken."""
+        actions = placings(self.rules, self._hider.places(seeds), views)
+        for row in np.flatnonzero(~masks[np.arange(len(masks)), actions]):
+            actions[row] = np.random.default_rng(seeds[row]).choice(np.flatnonzero(masks[row]))
         return actions
 
     @abstractmethod
@@ -183,3 +215,17 @@ class KernelAgent(RowAgent):
     def _make_room(self, count: int) -> None:
         if (extra := count - len(self._seeds)) > 0:
             self._seeds, self._begun = np.pad(self._seeds, (0, extra)), np.pad(self._begun, (0, extra))
+
+
+@built_in
+class HidingAgent(KernelAgent):
+    """A built-in hider, as an agent for Hide."""
+
+    understands = ("hide", "height", "width", "ships", "touching", "placement", "reveal")
+
+    def __init__(self, rules: Rules, hider: BuiltInHider, seed: int | None = None) -> None:
+        super().__init__(rules, seed)
+        self._hider, self.name = hider, hider.name
+
+    def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
+        """It never fires."""

@@ -11,12 +11,13 @@ from numpy.typing import DTypeLike
 from battleship_env import rendering
 from battleship_env.agent import Agent, checked_action
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.batch.opponent import OpponentBatch, one_opponent
 from battleship_env.batch.snapshot import GameState, ObservationView
 from battleship_env.checks import UserError
 from battleship_env.engine.state import OPPONENT
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
-from battleship_env.fleets import parse_options, parse_seed
+from battleship_env.fleets.hiders import HiderLike
+from battleship_env.fleets.options import hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay
 
 _THE_ROW = np.arange(1)
@@ -36,6 +37,9 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
         reward: "turns", "hits", "misses" or, in a duel, "win". The default is "win" in a duel, and else "turns".
         render_mode: "human", "ansi" or "rgb_array".
         observation_dtype: "float32" gives the same planes as floats, as SB3's `VecNormalize` needs.
+        fleets: What hides the fleet that the agent fires at: anything that `make_hider` takes.
+        own_fleets: The same for the agent's own fleet in a duel. In Classic, a hidden fleet is not placed by hand.
+        seeker: In Hide, what `opponent` is in a duel. It plays Hunt.
         **rules: Any fields of `Rules`.
     """
 
@@ -48,12 +52,16 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
         reward: str | None = None,
         render_mode: str | None = None,
         observation_dtype: DTypeLike | None = None,
+        fleets: HiderLike | None = None,
+        own_fleets: HiderLike | None = None,
+        seeker: str | Agent | None = None,
         **rules: Any,
     ) -> None:
         self._set_up(BattleshipEnv.__init__, rules, render_mode, observation_dtype)
         self.observation_space = observation_space(self.rules, self._dtype)
         self.action_space = Discrete(self.rules.action_count)
-        self._batch = OpponentBatch(self.rules, 1, opponent, reward)
+        opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
+        self._batch = OpponentBatch(self.rules, 1, opponent, reward, hiders=hiders)
         self._view = ObservationView(self.rules, self._batch.games)
         self._gives_floats = self._dtype is np.float32
         self._dealt = self._playing = False

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from battleship_env import rendering
 from battleship_env.checks import UserError, one_of, unknown
-from battleship_env.fleets import draw_seed
+from battleship_env.fleets.options import draw_seed
 from battleship_env.rules import RULE_NAMES, Rules
 
 MASKED_KEYS = ("observation", "action_mask")

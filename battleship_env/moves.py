@@ -7,7 +7,7 @@ import numpy as np
 
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
-from battleship_env.batch.snapshot import GameState
+from battleship_env.batch.snapshot import GameState, side_rules
 from battleship_env.engine.state import AGENT, SIDES
 from battleship_env.observations import by_plane
 from battleship_env.rules import Rules
@@ -54,8 +54,8 @@ def answer_to(rules: Rules, action: int, illegal: bool, before: Array, after: Ar
         contacts = [near for near in rules.grid.block(cell) if near >= 0 and ships[near]]
     return Answer(
         illegal=illegal,
-        hits=np.flatnonzero(new["hit"]).tolist(),
-        misses=np.flatnonzero(new["miss"]).tolist(),
+        hits=np.flatnonzero(new.get("hit", ())).tolist(),
+        misses=np.flatnonzero(new.get("miss", ())).tolist(),
         sunk=[ship for ship in range(len(rules.ships)) if f"sunk_{ship}" in new and new[f"sunk_{ship}"].any()],
         contacts=contacts,
         distance=float(planes["distance"][cell]) if "distance" in planes else None,
@@ -76,6 +76,10 @@ class Move(NamedTuple):
     state: GameState  # after it
 
     @property
+    def rules(self) -> Rules:
+        return side_rules(self.state.rules, self.side)
+
+    @property
     def ended_turn(self) -> bool:
         return bool(self.state.games.players["ended_turn"][0, self.side])
 
@@ -87,8 +91,8 @@ class Move(NamedTuple):
     @property
     def text(self) -> str:
         """As a file holds it, such as `agent: fire B7 -> miss`."""
-        words = self.answer.words(self.state.rules)
-        return f"{SIDES[self.side]}: {self.state.rules.action_name(self.action)}{ANSWERED * bool(words)}{words}"
+        words = self.answer.words(self.rules)
+        return f"{SIDES[self.side]}: {self.rules.action_name(self.action)}{ANSWERED * bool(words)}{words}"
 
 
 def make_move(batch: GameBatch, action: int) -> Move:
@@ -96,20 +100,25 @@ def make_move(batch: GameBatch, action: int) -> Move:
     side = batch.to_move()
     before = batch.observations(side)[0]
     batch.move(side, np.array([action], np.int64))
-    answer = answer_to(batch.rules, action, batch.outcome(0, side)[3], before, batch.observations(side)[0])
+    answer = answer_to(
+        side_rules(batch.rules, side), action, batch.outcome(0, side)[3], before, batch.observations(side)[0]
+    )
     return Move(side, action, answer, batch.state())
 
 
 def narrate(move: Move, who: str, reveal: bool = False) -> str:
-    """One sentence. Where the opponent moved a ship is told only with `reveal`."""
-    rules, answer = move.state.rules, move.answer
+    """One sentence. Where the opponent placed or moved a ship is told only with `reveal`."""
+    rules, answer = move.rules, move.answer
     kind, cell, ship, way = rules.action_parts(move.action)
     where = rules.cell_name(cell)
     if answer.illegal:
         deed = f"wasted a {'shot' if rules.has_volleys else 'turn'} on an illegal action"
-    elif kind == "move" and (move.side == AGENT or reveal):
-        lying = "across" if way == "h" else "down"
-        deed = f"moved a ship of length {rules.ships[ship]} to {where}, lying {lying}"
+    elif way and (move.side == AGENT or reveal):
+        ship = ship if kind == "move" else int(move.state.games.boards[0, move.side, cell])
+        verb, to = ("moved", "to") if kind == "move" else ("placed", "at")
+        deed = f"{verb} a ship of length {rules.ships[ship]} {to} {where}, lying {'across' if way == 'h' else 'down'}"
+    elif kind == "place":
+        deed = "placed a ship"
     elif kind == "move":
         deed = "moved a ship" + (", so the sonar readings are stale" if rules.sonar else "")
     elif kind == "sonar":

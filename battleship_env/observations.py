@@ -6,9 +6,9 @@ from battleship_env.arrays import Array
 
 # In order, each with the features that a game needs in order to have it. A name with {} has a plane for each ship.
 PLANES = {
-    "miss": (),
-    "hit": (),
-    "sunk_{}": ("sinkings",),
+    "miss": ("shots",),
+    "hit": ("shots",),
+    "sunk_{}": ("shots", "sinkings"),
     "sonar_empty": ("sonar",),
     "sonar_ship": ("sonar",),
     "stale_empty": ("sonar", "reposition"),
@@ -24,6 +24,7 @@ PLANES = {
     "enemy_pings_left": ("own fleet", "sonar", "max_pings"),
     "pending": ("volleys",),
     "volley_{}": ("volleys", "sinkings"),
+    "to_place": ("placing",),
     "distance": ("distances",),
 }
 

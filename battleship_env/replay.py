@@ -14,7 +14,7 @@ from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import UserError, require_extra
 from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.files import parsing, read_versioned, write_whole
-from battleship_env.fleets import parse_options
+from battleship_env.fleets.options import FLEET_OPTIONS, parse_options
 from battleship_env.moves import ANSWERED, Move, make_move, narrate
 from battleship_env.rules import Rules
 
@@ -91,7 +91,8 @@ class Replay:
 
 def _deal(rules: Rules, start: dict[str, Any]) -> GameBatch:
     setup = parse_options(rules, start)
-    if any(start.get(name) is None for name in rules.traits.start):
+    placed_in_play = FLEET_OPTIONS if rules.traits.places else ()
+    if any(start.get(name) is None for name in rules.traits.start if name not in placed_in_play):
         raise UserError("its start does not say where every ship lay and who opened")
     batch = GameBatch(rules)
     batch.deal(np.arange(1), setup)
@@ -99,12 +100,12 @@ def _deal(rules: Rules, start: dict[str, Any]) -> GameBatch:
 
 
 def _follow(batch: GameBatch, texts: list[Any]) -> Iterator[int]:
-    rules = batch.rules
-    by_name = {rules.action_name(action): action for action in range(rules.action_count)}
+    by_side = batch.rules, batch.rules.opponent_rules
+    by_name = [{rules.action_name(action): action for action in range(rules.action_count)} for rules in by_side]
     for number, text in enumerate(texts, 1):
         side, _, rest = " ".join(str(text).split()).partition(": ")
         name, _, recorded = rest.partition(ANSWERED)
-        action, to_move = by_name.get(name), batch.to_move()
+        rules, action, to_move = by_side[side != SIDES[0]], by_name[side != SIDES[0]].get(name), batch.to_move()
         if to_move == NOBODY:
             fault = "the game was already over"
         elif action is None or side not in SIDES:

@@ -11,7 +11,7 @@ from battleship_env.actions import ActionCodec, ActionParts
 from battleship_env.arrays import Record
 from battleship_env.checks import UserError, check_options, one_of, only_known, option, true_or_false, whole_number
 from battleship_env.coordinates import Grid, Ocean, Point, checked_ocean, checked_point
-from battleship_env.engine.placement import count_fits
+from battleship_env.engine.placement import count_fits, placement_source
 from battleship_env.engine.spec import (
     MAX_SHIPS,
     MAX_SIDE,
@@ -38,19 +38,28 @@ class Game(NamedTuple):
 
     defaults: dict[str, Any]  # for the rules that are not given
     sides: int = 1
-    scores: tuple[str, ...] = ("turns",)  # in `info` when a game ends; the last one ranks agents
+    scores: tuple[str, ...] = ("turns",)  # in `info` when a game ends
     start: tuple[str, ...] = ("fleet",)  # the options of `reset` that fix a deal
     reward: str = "turns"  # unless another is chosen
     victory: str = "Fleet sunk"
     verb: str = "fired at"
+    defeat: str = "Lost"
+    metric: str = "turns"  # what ranks agents
+    places: bool = False  # whether players place their own ships
+    fires: bool = True  # whether the agent does. If not, its opponent plays Hunt for its fleet
+    fixed: tuple[str, ...] = ()  # the rules that keep their defaults
 
 
-_DUEL = Game(_BOARD | _ONE_SHOT, 2, ("turns", "won"), ("fleet", "own_fleet", "first"), "win", "Won")
+_DUEL = Game(_BOARD | _ONE_SHOT, 2, ("turns", "won"), ("fleet", "own_fleet", "first"), "win", "Won", metric="won")
 _GAMES = {
     "hunt": Game(_BOARD | _ONE_SHOT),
     "duel": _DUEL._replace(defaults=_DUEL.defaults | {"sonar": True, "reposition": True}),
     "salvo": _DUEL._replace(defaults=_DUEL.defaults | {"salvo": "ships"}),
     "rangefinder": Game(_OCEAN, start=("ship",), victory="Found", verb="guessed"),
+    "hide": Game(
+        _BOARD | _ONE_SHOT, 2, start=(), defeat="Sunk", metric="survival", places=True, fires=False, fixed=(*_ONE_SHOT,)
+    ),
+    "classic": _DUEL._replace(places=True, fixed=("sonar", "reposition")),
 }
 GAMES = tuple(_GAMES)
 """The names that `game=` takes."""
@@ -83,7 +92,7 @@ class Rules:
     """
 
     game: str = option("hunt", one_of, GAMES)
-    """hunt, duel, salvo (a duel in volleys) or rangefinder. It brings its own defaults for the other rules."""
+    """hunt, duel, salvo, rangefinder, hide or classic. It brings its own defaults for the other rules."""
     height: int = option(None, whole_number, 2, MAX_SIDE)
     """Rows, 2 to 26."""
     width: int = option(None, whole_number, 2, MAX_SIDE)
@@ -150,6 +159,9 @@ class Rules:
         vars(self).update(board)
 
     def _check_turns(self) -> None:
+        for name in self.traits.fixed:
+            if getattr(self, name) != self.traits.defaults[name]:
+                raise UserError(f"{name} is not a rule of {self.game.title()}")
         if self.reposition and not self.is_duel:
             raise UserError("reposition needs a duel: in Hunt the player has no fleet to move")
         if self.salvo == "ships" and not self.is_duel:
@@ -159,7 +171,7 @@ class Rules:
         if self.shoot_again and (self.has_volleys or not self.is_duel):
             raise UserError("shoot_again needs a duel with one shot a turn")
         shots = len(self.ships) if self.salvo == "ships" else int(self.salvo)
-        if self.is_duel and shots >= sum(self.ships) and not self.shoot_again:
+        if self.game == "duel" and shots >= sum(self.ships) and not self.shoot_again:
             raise UserError(
                 f"this duel could be won by its opening turn: it has {shots} shot{'s' * (shots > 1)}, "
                 f"and ships {self.ships} cover {sum(self.ships)} cell{'s' * (sum(self.ships) > 1)}"
@@ -197,8 +209,8 @@ class Rules:
 
     @property
     def is_duel(self) -> bool:
-        """Whether two sides play. Salvo is a duel too."""
-        return self.game == "duel"
+        """Whether two sides fire at each other. Salvo and Classic are duels too."""
+        return self.game in ("duel", "classic")
 
     @property
     def is_rangefinder(self) -> bool:
@@ -208,7 +220,7 @@ class Rules:
     @property
     def preset(self) -> str:
         """The name in `GAMES` that these rules are a variant of."""
-        return "salvo" if self.salvo == "ships" else self.game
+        return "salvo" if (self.game, self.salvo) == ("duel", "ships") else self.game
 
     @property
     def traits(self) -> Game:
@@ -230,6 +242,11 @@ class Rules:
         return 4 * self.cells
 
     @cached_property
+    def opponent_rules(self) -> "Rules":
+        """The game as the opponent plays it: the same, except that in Hide the seeker plays Hunt."""
+        return self if self.traits.fires else self.changed(game="hunt")
+
+    @cached_property
     def grid(self) -> Grid:
         return self.ocean if self.is_rangefinder else Grid(self.height, self.width)
 
@@ -239,18 +256,22 @@ class Rules:
 
     @cached_property
     def actions(self) -> ActionCodec:
-        return ActionCodec(self.grid, self.sonar, len(self.ships) * self.reposition)
+        return ActionCodec(
+            self.grid, self.traits.fires, self.sonar, len(self.ships) * self.reposition, self.traits.places
+        )
 
     @cached_property
     def planes(self) -> tuple[str, ...]:
         """The names of the observation's planes, in order."""
         features = {
+            "shots": self.traits.fires,
+            "placing": self.traits.places,
             "sinkings": self.reveal != "nothing",
             "sonar": self.sonar,
             "max_pings": self.max_pings is not None,
             "reposition": self.reposition,
             "volleys": self.has_volleys,
-            "own fleet": self.is_duel,
+            "own fleet": self.traits.sides == 2,
             "distances": self.is_rangefinder,
         }
         return plane_names({name for name, present in features.items() if present}, len(self.ships))
@@ -284,7 +305,7 @@ class Rules:
         return self.actions.parse(text)
 
     def action_parts(self, action: int) -> ActionParts:
-        """An action's `kind` ("fire", "sonar" or "move") and `cell`, and for a move its `ship` and `way`."""
+        """An action's `kind` ("fire", "sonar", "move" or "place") and `cell`, a move's `ship`, and its `way`."""
         return self.actions.decode(action)
 
     def cell_name(self, cell: int) -> str:
@@ -306,15 +327,17 @@ def make_spec(rules: Rules) -> Record:
     pings = rules.turn_limit if rules.max_pings is None else min(rules.max_pings, rules.turn_limit)
     derived = {
         "sides": rules.traits.sides,
+        "agent_fires": rules.traits.fires,
         "gap": 0 if rules.touching else 1,
-        "placement": PLACEMENTS.index(rules.placement),
         "reveal": REVEALS.index(rules.reveal),
         "max_pings": pings if rules.sonar else 0,
         "salvo": ONE_FOR_EACH_SHIP if rules.salvo == "ships" else min(int(rules.salvo), rules.cells),
         "turn_limit": rules.turn_limit,
         "refuse_illegal": rules.illegal == "raise",
     }
-    return pack_spec(vars(rules) | vars(rules.actions) | derived, rules.ships, rules.planes)
+    return pack_spec(
+        vars(rules) | vars(rules.actions) | derived, rules.ships, rules.planes, rules.opponent_rules.planes
+    )
 
 
 @lru_cache(maxsize=256)
@@ -330,7 +353,9 @@ def _require_room(rules: Rules) -> None:
     if not rules.touching and sum(2 * (length + 1) for length in rules.ships) > (rules.height + 1) * (rules.width + 1):
         raise UserError(f"{fleet} cannot fit on {board} without touching")
     attempts = _ATTEMPTS[rules.placement]
-    fits = count_fits(make_spec(rules), np.zeros(1, FLEET)[0], attempts, _FITS_NEEDED)
+    fits = count_fits(
+        make_spec(rules), np.zeros(1, FLEET)[0], placement_source(rules.placement), attempts, _FITS_NEEDED
+    )
     if fits < _FITS_NEEDED:
         verdict = "are too crowded" if fits else "cannot fit, or are too crowded,"
         apart = "" if rules.touching else " without touching"

@@ -14,7 +14,8 @@ from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import require_extra
 from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.env_base import EnvBase, observation_space, with_mask
-from battleship_env.fleets import draw_seed, parse_options, parse_seed
+from battleship_env.fleets.hiders import HiderLike
+from battleship_env.fleets.options import draw_seed, hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay
 
 require_extra("pettingzoo", "the two-player env")
@@ -26,14 +27,17 @@ PLAYERS = ("player_0", "player_1")
 
 
 def env(**options: Any) -> AECEnv:
-    """The duel as `pettingzoo.make` gives it. `options` are those of `BattleshipEnv`, but for `opponent`."""
+    """The duel as `pettingzoo.make` gives it. `options` are those of `BattleshipEnv`, but for `opponent`.
+
+    `own_fleets` hides player_0's fleet, and `fleets` player_1's.
+    """
     return OrderEnforcingWrapper(TwoPlayerEnv(**options))
 
 
 class TwoPlayerEnv(EnvBase, AECEnv):
     """`player_0` has the seat of the Gymnasium env's agent, and one seed deals the same game in both.
 
-    A player stays selected after a reposition, and until the last pick of a volley.
+    A player stays selected after a reposition, until its fleet is placed, and until the last pick of a volley.
     Observations are `{"observation": planes, "action_mask": int8}`; the waiting player's mask is all zeros.
     """
 
@@ -45,6 +49,8 @@ class TwoPlayerEnv(EnvBase, AECEnv):
         reward: str | None = None,
         render_mode: str | None = None,
         observation_dtype: DTypeLike | None = None,
+        fleets: HiderLike | None = None,
+        own_fleets: HiderLike | None = None,
         **rules: Any,
     ) -> None:
         super().__init__()
@@ -57,7 +63,7 @@ class TwoPlayerEnv(EnvBase, AECEnv):
         }
         self.state_planes = tuple(f"{player}/{name}" for player in PLAYERS for name in (*self.planes, "to_move"))
         self.state_space = Box(0, 1, (len(self.state_planes), self.rules.height, self.rules.width), self._dtype)
-        self._batch = GameBatch(self.rules, 1, reward)
+        self._batch = GameBatch(self.rules, 1, reward, hiders_by_side(self.rules, fleets, own_fleets))
         self._batch.seed(0, draw_seed(np.random.default_rng()))
         self._batch.start_recording()
 

@@ -13,14 +13,17 @@ from numpy.typing import DTypeLike
 from battleship_env import rendering
 from battleship_env.agent import Agent, checked_actions
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.batch.opponent import OpponentBatch, one_opponent
 from battleship_env.batch.snapshot import GameState
 from battleship_env.batch.step import StepOutput
 from battleship_env.checks import UserError, whole_number
+from battleship_env.engine.placement import IN_ORDER, make_source
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
 from battleship_env.engine.state import AGENT
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
-from battleship_env.fleets import parse_options, parse_seed
+from battleship_env.fleets.hiders import HiderLike
+from battleship_env.fleets.options import FLEET_OPTIONS, Setup, hiders_by_side, parse_options, parse_seed, require_fleet
+from battleship_env.fleets.places import fleet_places
 
 MAX_NUM_ENVS = 2**20
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
@@ -41,6 +44,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         threads: How many share a step's games. By default, as many as the batch has work and cores for.
         observation_dtype: As in `BattleshipEnv`.
         max_episode_steps: Truncates a game after this many steps, as in `gym.make`.
+        fleets: As in `BattleshipEnv`, like `own_fleets` and `seeker`.
         **rules: Any fields of `Rules`.
     """
 
@@ -60,6 +64,9 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         threads: int | None = None,
         observation_dtype: DTypeLike | None = None,
         max_episode_steps: int | None = None,
+        fleets: HiderLike | None = None,
+        own_fleets: HiderLike | None = None,
+        seeker: str | Agent | None = None,
         **rules: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_NUM_ENVS)
@@ -73,7 +80,8 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         self._step_limit = 0 if unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         self._steps = np.zeros(self.num_envs, np.int64)  # counted only under a limit
         self._gives_floats = self._dtype is np.float32
-        self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads)
+        opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
+        self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders)
         self._dealt = False
         self._tells_winner, self._tells_distance = "won" in self.rules.traits.scores, "distance" in self.planes
 
@@ -87,7 +95,8 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
 
         Args:
             seed: Row `i` is seeded with `seed + i`, or `seed[i]`.
-            options: The single env's, for every row, or a list with each row's. `reset_mask` picks the rows to reset.
+            options: The single env's, for every row, or a list with each row's. `reset_mask` picks the rows
+                to reset, and `fleets` and `own_fleets` list a fleet for each row.
         """
         chosen = np.ones(self.num_envs, np.bool_)
         if isinstance(options, dict) and "reset_mask" in options:
@@ -98,7 +107,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
             listed = enumerate(self._one_a_row("options", options))
             deals = [(np.array([row]), parse_options(self.rules, each)) for row, each in listed]
         else:
-            deals = [(rows, parse_options(self.rules, options))]
+            deals = [(rows, self._setup(options, rows))]
         if not self._dealt:
             check_calling_normaliser()
         seeds = self._row_seeds(seed)
@@ -199,6 +208,20 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         observations[rows] = self._batch.observations(AGENT, rows)
         last["action_mask"][rows] = self._batch.games.masks[rows, AGENT]
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
+
+    def _setup(self, options: Any, rows: Array) -> Setup:
+        by_row = {f"{name}s": name for name in FLEET_OPTIONS if isinstance(options, dict) and f"{name}s" in options}
+        shared = {name: value for name, value in options.items() if name not in by_row} if by_row else options
+        first, sources = parse_options(self.rules, shared)
+        for plural, name in by_row.items():
+            require_fleet(self.rules, name)
+            if name in shared or not isinstance(options[plural], Sequence) or isinstance(options[plural], str):
+                raise UserError(
+                    f"the reset option {plural!r} must list a fleet for each env, and goes without {name!r}"
+                )
+            places = fleet_places(self.rules, self._one_a_row(plural, options[plural]), f"{plural}[{{}}]".format)
+            sources = {**sources, FLEET_OPTIONS[name]: make_source(IN_ORDER, places[rows])}
+        return Setup(first, sources)
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
         """None for a row that goes on with its series."""

@@ -39,6 +39,8 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         self._game = _game_of(env, "LastResult")
         self.rules = self._game.rules
+        if not self.rules.traits.fires:
+            raise UserError("LastResult shows the answer to a shot, and in Hide the agent fires none")
         advice = "LastResult reads the env's own planes: apply it before other observation wrappers"
         if isinstance(env.observation_space, Dict):
             raise UserError(advice)

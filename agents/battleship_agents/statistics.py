@@ -143,8 +143,9 @@ class Metric(NamedTuple):
 _METRICS = {
     "turns": Metric("turns", "Mean turns", -1, mean_of, mean_of, turns_text, "turns a game"),
     "won": Metric("won", "Win rate", 1, rate_of, gap_between_rates, percent_text, "of games won"),
+    "survival": Metric("turns", "Mean turns", 1, mean_of, mean_of, turns_text, "turns for the seeker"),
 }
 
 
 def metric_for(rules: Rules) -> Metric:
-    return _METRICS[rules.traits.scores[-1]]
+    return _METRICS[rules.traits.metric]

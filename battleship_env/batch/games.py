@@ -7,12 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from battleship_env.arrays import Array, Record, boxed
-from battleship_env.batch.snapshot import GameState, observe
+from battleship_env.batch.snapshot import GameState, observe, side_rules
 from battleship_env.checks import UserError, one_of
-from battleship_env.engine.dealing import deal_all, make_setup
+from battleship_env.engine.dealing import deal_all, pack_setup
+from battleship_env.engine.packing import PACKING
+from battleship_env.engine.placement import IN_ORDER, make_source, placement_source
+from battleship_env.engine.placing import begin_placing, play_all_placing
 from battleship_env.engine.rewards import PAYOFF, SHAPING, outcome
 from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
+from battleship_env.fleets.hiders import Hider, ask_hider, source_of
+from battleship_env.fleets.options import Setup, hider_seeds
 from battleship_env.rules import Rules, make_spec
 
 
@@ -26,12 +31,20 @@ class GameLog(NamedTuple):
 
 
 class GameBatch:
-    def __init__(self, rules: Rules, count: int = 1, reward: str | None = None) -> None:
+    def __init__(
+        self, rules: Rules, count: int = 1, reward: str | None = None, hiders: Mapping[int, Hider] | None = None
+    ) -> None:
         self.rules = rules
         self.count = count
         self._spec = boxed(make_spec(rules))
         self._payoff = boxed(make_payoff(rules, reward))
-        self._all_drawn = boxed(make_setup())
+        self._hiders = dict(hiders or {})  # by the side whose fleet each hides
+        self._sources = [placement_source(rules.placement)] * 2
+        for side, hider in self._hiders.items():
+            self._sources[side] = self._sources[side] if (source := source_of(hider)) is None else source
+        self._asked_hiders = [side for side, hider in self._hiders.items() if source_of(hider) is None]
+        self._all_drawn = pack_setup(NOBODY, self._sources)
+        self._packing = np.zeros(1, PACKING) if rules.traits.places else None
         self.games = _make_games(rules, count)
         self._arrays = tuple(self.games)  # a call passes a plain tuple twice as fast as a named one
         self._recording = False
@@ -46,15 +59,31 @@ class GameBatch:
         self.games.status["series_seed"][rows] = seeds
         self.games.status["games_dealt"][rows] = 0
 
-    def deal(self, rows: Array, setup: Record | None = None) -> None:
-        """Start each row's next game. What the setup does not give is drawn from the game's seed."""
-        deal_all(self._spec, self._arrays, rows, self._all_drawn if setup is None else boxed(setup))
+    def deal(self, rows: Array, setup: Setup | None = None) -> None:
+        """Start each row's next game. What the setup does not give comes from the hiders and the game's seed."""
+        first, given = setup or Setup()
+        given = {side: self._ask_hider(side, rows) for side in self._asked_hiders if side not in given} | dict(given)
+        sources = [given.get(side, source) for side, source in enumerate(self._sources)]
+        deal_all(self._spec, self._arrays, rows, pack_setup(first, sources) if given or setup else self._all_drawn)
+        if self._packing is not None:
+            placers = (AGENT, OPPONENT)[: 1 + self.rules.traits.fires]
+            by_hand = np.array([side in placers and side not in {*given, *self._hiders} for side in (AGENT, OPPONENT)])
+            begin_placing(self._spec, self._packing, self._arrays, rows, by_hand)
         if self._recording:
             self.log = GameLog(self.state(), [])
 
+    def _ask_hider(self, side: int, rows: Array) -> Array:
+        status = self.games.status[rows]
+        seeds = hider_seeds(side, status["series_seed"], status["games_dealt"])
+        return make_source(IN_ORDER, ask_hider(self._hiders[side], self.rules, seeds))
+
     def move(self, side: int, actions: Array) -> None:
         """Play the side's int64 actions wherever it is to move. One bad action changes no game."""
-        self._raise_if_refused(side, play_all(self._spec, self._arrays, side, actions), actions)
+        if self._packing is None:
+            refused = play_all(self._spec, self._arrays, side, actions)
+        else:
+            refused = play_all_placing(self._spec, self._packing, self._arrays, side, actions)
+        self._raise_if_refused(side, refused, actions)
         if self.log is not None:
             self.log.actions.append(int(actions[0]))
 
@@ -93,8 +122,9 @@ class GameBatch:
     def rows_to_move(self, side: int) -> Array:
         return np.flatnonzero(self.games.status["to_move"] == side)
 
-    def masks(self, side: int = AGENT) -> Array:
-        return self.games.masks[:, side].copy()
+    def masks(self, side: int = AGENT, rows: Array | None = None) -> Array:
+        masks = self.games.masks[:, side, : side_rules(self.rules, side).action_count]
+        return masks.copy() if rows is None else masks[rows]
 
     def outcome(self, game: int, side: int = AGENT) -> tuple[float, bool, bool, bool]:
         """The reward, terminated, truncated and illegal of the side's last action."""
@@ -120,7 +150,7 @@ class GameBatch:
         """`game` is what a playing kernel returned."""
         if game != ALL_PLAYED:
             whose, where = "" if side == AGENT else "opponent ", f" in row {game}" * (self.count > 1)
-            raise refusal(self.rules, int(actions[game]), whose, where)
+            raise refusal(side_rules(self.rules, side), int(actions[game]), whose, where)
 
 
 def refusal(rules: Rules, action: int, whose: str = "", where: str = "") -> UserError:
@@ -140,6 +170,9 @@ def by_field(games: Games) -> dict[str, Array]:
 
 def make_payoff(rules: Rules, reward: str | None) -> Record:
     shaping = np.array(SHAPING[one_of("reward", rules.traits.reward if reward is None else reward, SHAPING)])
+    if not rules.traits.fires:
+        one_of("reward in Hide", reward or "turns", ["turns"])
+        return np.array([(1, 0, 0, 0)], PAYOFF)[0]
     if not rules.is_duel:
         if reward == "win":
             raise UserError('reward="win" needs a duel; otherwise choose from turns, hits, misses')

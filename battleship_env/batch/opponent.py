@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from battleship_env.agent import Agent, checked_actions, require_understood
-from battleship_env.arrays import Array, BufferPool, Record, boxed
+from battleship_env.arrays import Array, BufferPool, boxed
 from battleship_env.batch.games import GameBatch, GameLog
 from battleship_env.batch.seat import Seat
 from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_alone, reply_all
@@ -17,6 +17,8 @@ from battleship_env.checks import UserError, unknown
 from battleship_env.engine.rewards import ENDED, STEPPED, outcome_arrays, write_outcomes
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
+from battleship_env.fleets.hiders import Hider
+from battleship_env.fleets.options import Setup
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.player import SalvoAI
 from battleship_env.salvo_ai.scratch import LEVELS, make_scratch
@@ -41,16 +43,20 @@ class OpponentBatch(GameBatch):
         opponent: str | Agent | None = None,
         reward: str | None = None,
         threads: int | None = 1,
+        hiders: Mapping[int, Hider] | None = None,
     ) -> None:
-        super().__init__(rules, count, reward)
-        self._spec["agent_must_step"] = True
+        super().__init__(rules, count, reward, hiders)
+        self._spec["agent_must_step"] = rules.is_duel
         opponent = opponent_in(rules, opponent)
         level = opponent if isinstance(opponent, str) else None
         if level is not None:
             if level not in LEVELS:
                 raise UserError(f"{unknown('opponent', level, LEVELS)}, or pass one from battleship_agents.make_agent")
-            require_understood(level, SalvoAI.understands, rules)
+            require_understood(level, SalvoAI.understands, rules.opponent_rules)
+            if rules.traits.places:  # the engine's one-call step does not place ships
+                opponent, level = SalvoAI(rules.opponent_rules, level), None
         self._seat = None if opponent is None or isinstance(opponent, str) else Seat(opponent, self, OPPONENT)
+        self._needs_python = self._seat is not None or bool(self._asked_hiders)
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
@@ -65,14 +71,18 @@ class OpponentBatch(GameBatch):
         super().start_recording()
         if self._scratch is not None:  # replies made inside the engine would miss the log
             self._seat = Seat(SalvoAI(self.rules, LEVELS[self._scratch["level"][0]]), self, OPPONENT)
-            self._scratch = None
+            self._scratch, self._needs_python = None, True
             self._seat.begin()
 
-    def deal(self, rows: Array, setup: Record | None = None) -> None:
+    def deal(self, rows: Array, setup: Setup | None = None) -> None:
         super().deal(rows, setup)
         if self._seat is not None:
             self._seat.begin(rows)
+        self._spec["agent_must_step"] = self.rules.is_duel
         self._reply()
+        self._spec[
+            "agent_must_step"
+        ] &= not self.rules.traits.places  # any later reply follows a step that placed a ship
 
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
@@ -106,8 +116,8 @@ class OpponentBatch(GameBatch):
         The observations are the engine's bytes, which lack Rangefinder's distances.
         """
         actions = checked_actions(actions, self.count, "actions")
-        if self._seat is not None:
-            return self._step_with_seat(actions)
+        if self._needs_python:
+            return self._step_in_python(actions)
         rewards, flags, turns, observations, masks = self._buffers
         output = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
         ended, dealt = self._play_rounds(actions, output)
@@ -132,8 +142,8 @@ class OpponentBatch(GameBatch):
             self._reply()
 
     def undone_on_error(self) -> AbstractContextManager[None]:
-        """An agent object can fail halfway through a round; the games must not be left waiting for it."""
-        return _CANNOT_FAIL_HALFWAY if self._seat is None else self._undoing()
+        """An agent or a hider can fail halfway through a round; the games must not be left waiting for it."""
+        return self._undoing() if self._needs_python else _CANNOT_FAIL_HALFWAY
 
     @contextmanager
     def _undoing(self) -> Iterator[None]:
@@ -156,7 +166,7 @@ class OpponentBatch(GameBatch):
         while self._seat is not None and (actions := self._seat.choose()) is not None:
             self.move(OPPONENT, actions)
 
-    def _step_with_seat(self, actions: Array) -> tuple[StepOutput, int, int]:
+    def _step_in_python(self, actions: Array) -> tuple[StepOutput, int, int]:
         finished = np.flatnonzero(self.over())
         self.move(AGENT, actions)
         self._reply()
@@ -187,6 +197,14 @@ class OpponentBatch(GameBatch):
 
 def opponent_in(rules: Rules, opponent: Opponent | None) -> Opponent | str | None:
     """The opponent, or the default one if the game has two sides. A game for one refuses any."""
+    if rules.traits.sides == 2:
+        return DEFAULT_OPPONENT if opponent is None else opponent
     if opponent is not None:
         rules.require_duel("an opponent needs")
-    return DEFAULT_OPPONENT if opponent is None and rules.is_duel else opponent
+    return None
+
+
+def one_opponent(rules: Rules, opponent: Opponent | None, seeker: Opponent | None) -> Opponent | None:
+    if seeker is not None and (rules.traits.fires or opponent is not None):
+        raise UserError("seeker is Hide's name for the opponent: give it only there, and in place of opponent")
+    return opponent if seeker is None else seeker

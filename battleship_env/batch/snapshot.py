@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
 from battleship_env.coordinates import Point
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, SIDES, Games
-from battleship_env.fleets import Place, describe_fleet
+from battleship_env.fleets.places import Place
 from battleship_env.observations import by_plane
 from battleship_env.rules import Rules
 
@@ -38,13 +39,13 @@ class GameState:
 
     @property
     def fleet(self) -> list[Place]:
-        """Where the hidden fleet lies now, in the form that `reset` takes."""
-        return describe_fleet(self.rules, self.games.fleets[0, OPPONENT])
+        """Where the hidden fleet lies now, in the form that `reset` takes. It lacks any ships still to be placed."""
+        return self._placed(OPPONENT) if self.rules.traits.fires else []
 
     @property
     def own_fleet(self) -> list[Place] | None:
-        """The agent's fleet in a duel."""
-        return describe_fleet(self.rules, self.games.fleets[0, AGENT]) if self.rules.is_duel else None
+        """The agent's own fleet, in a game in which it has one."""
+        return self._placed(AGENT) if "own_0" in self.rules.planes else None
 
     @property
     def ship(self) -> Point | None:
@@ -52,11 +53,15 @@ class GameState:
         return self.rules.ocean.point(int(self.hidden_board.argmax())) if self.rules.is_rangefinder else None
 
     def start(self, side: int = AGENT) -> dict[str, Any]:
-        """The options of `reset` that deal these fleets with this side to move, and with `side` as the agent."""
+        """The options of `reset` that deal these fleets and this opener, with `side` as the agent."""
         fleets = (self.fleet, self.own_fleet) if side == AGENT else (self.own_fleet, self.fleet)
-        first = SIDES[int(self.games.status["to_move"][0] != side)]
-        start = {"ship": self.ship, "fleet": fleets[0], "own_fleet": fleets[1], "first": first}
+        first = SIDES[int(self.games.status["opener"][0] != side)]
+        start = {"ship": self.ship, "fleet": fleets[0] or None, "own_fleet": fleets[1] or None, "first": first}
         return json.loads(json.dumps({name: start[name] for name in self.rules.traits.start}))
+
+    def _placed(self, side: int) -> list[Place]:
+        fleet, count = self.games.fleets[0, side], int(self.games.boards[0, side].max()) + 1
+        return [(int(fleet["row"][n]), int(fleet["column"][n]), WAYS[fleet["vertical"][n]]) for n in range(count)]
 
     def planes(self) -> dict[str, Array]:
         """The agent's observation by the names of its planes, each as a row of cells."""
@@ -68,10 +73,14 @@ class GameState:
         return self.games.boards[0, OPPONENT].reshape(self.rules.height, self.rules.width).copy()
 
 
+def side_rules(rules: Rules, side: int) -> Rules:
+    return rules if side == AGENT else rules.opponent_rules
+
+
 def observe(rules: Rules, games: Games, side: int, rows: Array | None = None) -> Array:
     """A fresh `(rows, planes, height, width)` array."""
-    chosen = slice(None) if rows is None else rows
-    views = games.views[chosen, side]
+    chosen, rules = slice(None) if rows is None else rows, side_rules(rules, side)
+    views = games.views[chosen, side, : len(rules.planes)]
     fresh = views.astype(rules.observation_dtype, copy=rows is None)  # an array of rows has copied already
     observations = fresh.reshape(len(views), *rules.observation_shape)
     if rules.is_rangefinder:

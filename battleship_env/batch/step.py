@@ -29,8 +29,8 @@ def _play_rounds(
     With room for output it is a vector env's step, in which a game that was over is dealt anew.
     Returns what `play_all` would, how many games ended, how many were dealt, and the first game's outcome.
     """
-    boxed_spec, boxed_payoff, boxed_setup = boxes
-    spec, payoff, setup, games = boxed_spec[0], boxed_payoff[0], boxed_setup[0], Games(*arrays)
+    boxed_spec, boxed_payoff, setup = boxes
+    spec, payoff, games = boxed_spec[0], boxed_payoff[0], Games(*arrays)
     ended = dealt = 0
     refused = first_refused(spec, games, AGENT, actions, first, min(stop, actions.size))
     if refused == ALL_PLAYED:
@@ -49,7 +49,7 @@ play_alone, play_against_salvo_ai = Kernel(_play_rounds), Kernel(_play_rounds)
 
 @unaliased_kernel
 def _hunt(
-    spec: Record, payoff: Record, setup: Record, games: Games, first: int, stop: int, actions: Array, output: StepOutput
+    spec: Record, payoff: Record, setup: Array, games: Games, first: int, stop: int, actions: Array, output: StepOutput
 ) -> tuple[int, int]:
     ended = dealt = 0
     for low in range(first, stop, _GAMES_A_COPY):
@@ -68,7 +68,7 @@ def _hunt(
 
 @inlined_kernel
 def _hunt_each(
-    spec: Record, payoff: Record, setup: Record, games: Games, first: int, stop: int, actions: Array, output: StepOutput
+    spec: Record, payoff: Record, setup: Array, games: Games, first: int, stop: int, actions: Array, output: StepOutput
 ) -> tuple[int, int]:
     ended = dealt = 0
     for game in range(first, stop):
@@ -86,7 +86,7 @@ def _hunt_each(
 def _duel(
     spec: Record,
     payoff: Record,
-    setup: Record,
+    setup: Array,
     scratch: Record,
     games: Games,
     first: int,
@@ -115,12 +115,12 @@ def _duel(
 
 
 @inlined_kernel
-def _deal_or_rest(spec: Record, setup: Record, games: Games, game: int, output: StepOutput) -> bool:
+def _deal_or_rest(spec: Record, setup: Array, games: Games, game: int, output: StepOutput) -> bool:
     """For a game that is over. Returns whether it was dealt anew."""
     if not output[0].size:
         forget_last_action(games.players[game, AGENT])
         return False
-    deal(spec, games, game, setup)
+    deal(spec, games, game, setup, 0)
     output[1][STEPPED, game] = False
     return True
 

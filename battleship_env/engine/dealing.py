@@ -1,45 +1,36 @@
 """Starting games from seeds."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from battleship_env.actions import FIRE, PING, actions_of
 from battleship_env.engine.placement import draw_fleet
 from battleship_env.engine.reposition import allow_moves, paint_ship
 from battleship_env.engine.rng import branch
-from battleship_env.engine.spec import ABSENT, MAX_SHIPS
-from battleship_env.engine.state import NOBODY, WATER, Games
+from battleship_env.engine.spec import ABSENT
+from battleship_env.engine.state import AGENT, NOBODY, WATER, Games
 from battleship_env.engine.turns import forget_last_action
 from battleship_env.jit import Array, Record, fill, kernel
 
 # The branches of a game's seed. The first two are followed by the opponent's.
 _FLEET_STREAM, _PLAYER_STREAM, _COIN_STREAM, _LATER_GAMES = 0, 2, 4, 5
 
-SETUP = np.dtype(
-    [
-        ("first", np.int64),  # the side that opens, or NOBODY to toss a coin
-        ("given", np.uint8, 2),  # by side: is its fleet given, rather than drawn?
-        ("places", np.int64, (2, MAX_SHIPS, 3)),  # by side and ship: row, column, vertical
-    ],
-    align=True,
-)
 
-
-def make_setup(first: int = NOBODY) -> Record:
-    """A setup in which both fleets are drawn."""
-    setup = np.zeros(1, SETUP)[0]
-    setup["first"] = first
-    return setup
+def pack_setup(first: int, sources: Sequence[Array]) -> Array:
+    """One array, as each costs time to pass: the opener or NOBODY, where each side's source starts, and the sources."""
+    return np.concatenate([[first, 3, 3 + len(sources[0])], *sources], dtype=np.int32)
 
 
 @kernel
-def deal_all(boxed_spec: Array, arrays: tuple[Array, ...], rows: Array, boxed_setup: Array) -> None:
+def deal_all(boxed_spec: Array, arrays: tuple[Array, ...], rows: Array, setup: Array) -> None:
     games = Games(*arrays)
-    for game in rows:
-        deal(boxed_spec[0], games, game, boxed_setup[0])
+    for turn in range(rows.size):
+        deal(boxed_spec[0], games, rows[turn], setup, turn)
 
 
 @kernel
-def deal(spec: Record, games: Games, game: int, setup: Record) -> None:
+def deal(spec: Record, games: Games, game: int, setup: Array, turn: int) -> None:
     """Start the next game of the row's series. The first game of a series has the series' own seed."""
     status = games.status[game]
     seed = status.series_seed
@@ -47,25 +38,20 @@ def deal(spec: Record, games: Games, game: int, setup: Record) -> None:
         seed = branch(seed, _LATER_GAMES + status.games_dealt)
     status.games_dealt += 1
     status.winner = NOBODY
-    opener = np.int64(branch(seed, _COIN_STREAM)) if setup.first == NOBODY else setup.first
-    status.to_move = opener & (spec.sides - 1)
+    opener = np.int64(branch(seed, _COIN_STREAM)) if setup[0] == NOBODY else setup[0]
+    status.to_move = status.opener = opener & (spec.sides - 1)
     for side in range(2 - spec.sides, 2):
         games.fleets[game, side].rng = branch(seed, _FLEET_STREAM + side)
-        _place_fleet(spec, games, game, side, setup)
+        draw_fleet(spec, games.fleets[game, side], setup[setup[1 + side] :], turn)
+        _paint_fleet(spec, games, game, side)
     for side in range(spec.sides):
         games.players[game, side].seed = branch(seed, _PLAYER_STREAM + side)
         _seat_player(spec, games, game, side)
 
 
 @kernel
-def _place_fleet(spec: Record, games: Games, game: int, side: int, setup: Record) -> None:
+def _paint_fleet(spec: Record, games: Games, game: int, side: int) -> None:
     fleet, board = games.fleets[game, side], games.boards[game, side]
-    if setup.given[side]:
-        for ship in range(spec.ship_count):
-            place = setup.places[side, ship]
-            fleet.row[ship], fleet.column[ship], fleet.vertical[ship] = place[0], place[1], place[2]
-    else:
-        draw_fleet(spec, fleet)
     fleet.afloat = spec.ship_count
     fill(board, WATER)
     for ship in range(spec.ship_count):
@@ -86,7 +72,7 @@ def _seat_player(spec: Record, games: Games, game: int, side: int) -> None:
             fill(view[plane, : spec.max_pings], 1)
     fill(mask[actions_of(spec, FIRE)], True)
     fill(mask[actions_of(spec, PING)], spec.max_pings > 0)
-    if spec.own_0 != ABSENT:
+    if spec.own_0 != ABSENT and (spec.agent_fires or side == AGENT):
         for ship in range(spec.ship_count):
             paint_ship(spec, games.fleets[game, side], ship, view[spec.own_0 + ship], 1)
     if spec.reposition:

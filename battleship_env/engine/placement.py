@@ -1,32 +1,79 @@
-"""Drawing a legal fleet at random."""
+"""Drawing a legal fleet from a source, which is an int32 array: its kind, its number of fleets, and then a table.
+
+| Kind | Table |
+|---|---|
+| UNIFORM, SEQUENTIAL, EDGES | none |
+| WEIGHTED | for each ship, the running total of its places' weights. A fleet is as likely as their product |
+| LISTED | each fleet's places, and then the running total of the fleets' weights |
+| IN_ORDER | each fleet's places. The games that are dealt together take them in turn |
+"""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from battleship_env.actions import decode_place, place_number
+from battleship_env.arrays import Array
 from battleship_env.engine.geometry import clashes, last_cell, starts
 from battleship_env.engine.rng import draw_below
-from battleship_env.engine.spec import EDGES, SEQUENTIAL
+from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.jit import Record, kernel
 
+UNIFORM, SEQUENTIAL, EDGES, WEIGHTED, LISTED, IN_ORDER = range(6)
+_KIND, _COUNT, _TABLE = range(3)
+_TOTAL_WEIGHT = 2**30
 EDGE_BIAS = 4  # under "edges", how much likelier a place that touches the border is than one that does not
 _BLIND_DRAWS = 16  # a sequential ship gets these before its free places are listed
 
 
-@kernel
-def draw_fleet(spec: Record, fleet: Record) -> None:
-    """`Rules` refuses crowded fleets, so this ends soon."""
-    while not try_fleet(spec, fleet):
-        pass
+def placement_source(placement: str) -> Array:
+    return make_source(PLACEMENTS.index(placement))
+
+
+def make_source(kind: int, places: ArrayLike = (), weights: ArrayLike = ()) -> Array:
+    """`places` are `(fleets, ships)`. A weight under a billionth of its row's total may count as 0."""
+    totals = np.cumsum(np.asarray(weights, np.float64), -1)
+    totals = np.rint(totals / totals[..., -1:] * _TOTAL_WEIGHT)
+    return np.concatenate([[kind, np.shape(places)[0]], np.ravel(places), totals.ravel()]).astype(np.int32)
 
 
 @kernel
-def try_fleet(spec: Record, fleet: Record) -> bool:
+def draw_fleet(spec: Record, fleet: Record, source: Array, turn: int) -> None:
+    """`turn` counts the games that are dealt together. Crowded fleets have been refused, so this ends soon."""
+    if source[_KIND] < LISTED:
+        while not try_fleet(spec, fleet, source):
+            pass
+        return
+    count = source[_COUNT]
+    totals = _TABLE + count * spec.ship_count
+    chosen = _draw_by_weight(fleet, source[totals : totals + count]) if source[_KIND] == LISTED else turn % count
+    for ship in range(spec.ship_count):
+        put_ship(spec, fleet, ship, source[_TABLE + chosen * spec.ship_count + ship])
+
+
+@kernel
+def _draw_by_weight(fleet: Record, totals: Array) -> int:
+    mark, low, high = draw_below(fleet, _TOTAL_WEIGHT), 0, totals.size - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if totals[middle] <= mark else (low, middle)
+    return low
+
+
+@kernel
+def put_ship(spec: Record, fleet: Record, ship: int, place: int) -> None:
+    vertical, cell = decode_place(spec, place)
+    fleet.row[ship], fleet.column[ship], fleet.vertical[ship] = cell // spec.width, cell % spec.width, vertical
+
+
+@kernel
+def try_fleet(spec: Record, fleet: Record, source: Array) -> bool:
     """One attempt. Dropping the whole fleet at its first clash is what makes every legal fleet equally likely."""
     for placed in range(spec.ship_count):
-        if spec.placement == SEQUENTIAL:
-            if not _draw_free_place(spec, fleet, placed):
+        if source[_KIND] == SEQUENTIAL:
+            if not _draw_free_place(spec, fleet, source, placed):
                 return False
         else:
-            _draw_place(spec, fleet, spec.largest_first[placed])
+            _draw_place(spec, fleet, source, spec.largest_first[placed])
             if not _is_clear(spec, fleet, placed):
                 return False
     return True
@@ -52,19 +99,23 @@ def _put(spec: Record, fleet: Record, ship: int, place: int) -> None:
 
 
 @kernel
-def _draw_place(spec: Record, fleet: Record, ship: int) -> None:
+def _draw_place(spec: Record, fleet: Record, source: Array, ship: int) -> None:
+    if source[_KIND] == WEIGHTED:
+        first = _TABLE + 2 * spec.cells * ship
+        put_ship(spec, fleet, ship, _draw_by_weight(fleet, source[first : first + 2 * spec.cells]))
+        return
     while True:
         _put(spec, fleet, ship, draw_below(fleet, _all_places(spec, ship)))
-        if spec.placement != EDGES or _touches_border(spec, fleet, ship) or draw_below(fleet, EDGE_BIAS) == 0:
+        if source[_KIND] != EDGES or _touches_border(spec, fleet, ship) or draw_below(fleet, EDGE_BIAS) == 0:
             return
 
 
 @kernel
-def _draw_free_place(spec: Record, fleet: Record, placed: int) -> bool:
+def _draw_free_place(spec: Record, fleet: Record, source: Array, placed: int) -> bool:
     """Put the next ship on any of its free places with equal chance. False at a dead end."""
     ship = spec.largest_first[placed]
     for _ in range(_BLIND_DRAWS):
-        _draw_place(spec, fleet, ship)
+        _draw_place(spec, fleet, source, ship)
         if _is_clear(spec, fleet, placed):
             return True
     free = chosen = 0
@@ -97,10 +148,36 @@ def _touches_border(spec: Record, fleet: Record, ship: int) -> bool:
 
 
 @kernel
-def count_fits(spec: Record, fleet: Record, attempts: int, enough: int) -> int:
+def count_fits(spec: Record, fleet: Record, source: Array, attempts: int, enough: int) -> int:
     fits = 0
     for _ in range(attempts):
-        fits += try_fleet(spec, fleet)
+        fits += try_fleet(spec, fleet, source)
         if fits == enough:
             break
     return fits
+
+
+@kernel
+def draw_places(boxed_spec: Array, boxed_fleet: Array, source: Array, seeds: Array, places: Array) -> None:
+    """Fill `places`, `(seeds, ships)`, with the fleet that each seed draws."""
+    spec, fleet = boxed_spec[0], boxed_fleet[0]
+    for turn in range(seeds.size):
+        fleet.rng = seeds[turn]
+        draw_fleet(spec, fleet, source, turn)
+        for ship in range(spec.ship_count):
+            places[turn, ship] = place_number(
+                spec, fleet.vertical[ship], fleet.row[ship] * spec.width + fleet.column[ship]
+            )
+
+
+@kernel
+def first_clash(boxed_spec: Array, boxed_fleet: Array, places: Array) -> int:
+    """The first of these fleets whose ships overlap, or touch where that is forbidden; or -1."""
+    spec, fleet = boxed_spec[0], boxed_fleet[0]
+    for number in range(len(places)):
+        for placed in range(spec.ship_count):
+            ship = spec.largest_first[placed]
+            put_ship(spec, fleet, ship, places[number, ship])
+            if not _is_clear(spec, fleet, placed):
+                return number
+    return -1

@@ -18,6 +18,7 @@ STATUS = np.dtype(
         ("games_dealt", np.int64),
         ("to_move", np.int64),  # NOBODY once the game is over
         ("winner", np.int64),
+        ("opener", np.int64),
     ],
     align=True,
 )

@@ -52,7 +52,7 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
     player = games.players[game, side]
     legal = games.masks[game, side, action]
     forget_last_action(player)
-    if spec.shoot_again and status.winner != NOBODY:  # the step that `agent_must_step` waited for
+    if status.winner != NOBODY:  # the step that `agent_must_step` waited for
         status.to_move = NOBODY
         return
     player.was_illegal = not legal

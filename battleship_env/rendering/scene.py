@@ -54,16 +54,19 @@ def make_scene(state: GameState, reveal: bool) -> Scene:
     if rules.has_volleys:
         legend.append(Mark.PENDING)
     own = [_own_board(state, view)] if "enemy_shots" in view else []
-    return Scene(headline(state), [_enemy_board(state, view, reveal or state.over), *own], legend)
+    enemy = [_enemy_board(state, view, reveal or state.over)] if "miss" in view else []
+    return Scene(headline(state), enemy + own, legend)
 
 
 def headline(state: GameState) -> str:
-    turns = int(state.games.players["turns"][0, AGENT])
+    turns = int(state.games.players["turns"][0, AGENT if state.rules.traits.fires else OPPONENT])
     if not state.over:
+        if length := int(state.planes().get("to_place", np.zeros(1)).sum()):
+            return f"Place a ship of length {length}"
         picks = int(state.games.players["picks_left"][0, AGENT])
         return f"Turn {turns + 1}" + (f": {picks} more to pick" if picks else "")
     winner = state.games.status["winner"][0]
-    ending = {AGENT: state.rules.traits.victory, OPPONENT: "Lost"}.get(winner, "Cut short")
+    ending = {AGENT: state.rules.traits.victory, OPPONENT: state.rules.traits.defeat}.get(winner, "Cut short")
     return f"{ending} after {turns} turn{'' if turns == 1 else 's'}"
 
 

@@ -7,7 +7,6 @@ from scipy import stats
 
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.fleets import describe_fleet
 from tests import model
 from tests.helpers import ROOT
 
@@ -24,7 +23,10 @@ def deal(rules, count):
 
 def fit(rules, weights, count=40_000):
     """The p-value of the dealt fleets under these weights by layout."""
-    dealt = Counter(tuple(describe_fleet(rules, fleet)) for fleet in deal(rules, count).fleets[:, 1])
+    dealt = Counter(
+        tuple((fleet["row"][n], fleet["column"][n], "hv"[fleet["vertical"][n]]) for n in range(len(rules.ships)))
+        for fleet in deal(rules, count).fleets[:, 1]
+    )
     assert set(dealt) <= set(weights)
     expected = np.array(list(weights.values()), float)
     return stats.chisquare([dealt[layout] for layout in weights], count * expected / expected.sum()).pvalue

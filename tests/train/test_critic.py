@@ -8,7 +8,7 @@ from gymnasium import spaces
 from battleship_agents import make_agent
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.fleets import parse_options
+from battleship_env.fleets.options import parse_options
 from battleship_train.training.critic import FeatureReader
 from battleship_train.training.focus import FocusedBuffer
 

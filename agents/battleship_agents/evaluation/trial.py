@@ -12,8 +12,8 @@ from battleship_env import FIRST_RESERVED_SEED, Replay, Rules, __version__
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.checks import whole_number
-from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.state import AGENT, OPPONENT
+from battleship_env.fleets.options import Setup
 
 MAX_SEED = 2**32 - 1
 _SEEDS_IN_A_SET = 2**30
@@ -62,7 +62,7 @@ class Trial:
         batch.seed(np.arange(batch.count), games.astype(np.uint64) + np.uint64(self.seeds.start))
         for opener in (AGENT, OPPONENT):
             if (rows := np.flatnonzero(self.openers(games) == opener)).size:
-                batch.deal(rows, make_setup(first=opener))
+                batch.deal(rows, Setup(first=opener))
 
     def to_dict(self) -> dict[str, Any]:
         header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}

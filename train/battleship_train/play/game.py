@@ -16,10 +16,10 @@ from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import DEFAULT_OPPONENT, opponent_in
 from battleship_env.batch.seat import Seat
 from battleship_env.checks import whole_number
-from battleship_env.engine.dealing import make_setup
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
 from battleship_env.files import printable, require_new_file, write_unused
-from battleship_env.fleets import Place, parse_options, parse_seed
+from battleship_env.fleets.options import Setup, parse_options, parse_seed
+from battleship_env.fleets.places import Place
 from battleship_env.moves import make_move, narrate
 from battleship_env.rendering import show
 from battleship_env.rendering.scene import Board, Mark, Scene
@@ -45,7 +45,7 @@ class TerminalGame:
             agent = as_agent(name, rules, allow_pickle=allow_pickle)
             self._seats.append(Seat(agent, self._batch, side))
             if is_built_in(agent):  # a turn in a game of its own, so that a first run compiles now and not in mid-game
-                (trial := GameBatch(rules)).deal(np.arange(1), make_setup(first=side))
+                (trial := GameBatch(rules)).deal(np.arange(1), Setup(first=side))
                 make_move(trial, int(Seat(agent, trial, side).ask(np.arange(1))[0]))
 
     def run(self, place: bool, first: str | None, save: Path | None) -> None:

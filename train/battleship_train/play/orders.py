@@ -7,7 +7,7 @@ from battleship_env.actions import KINDS, split_verb
 from battleship_env.arrays import Array
 from battleship_env.coordinates import split_words
 from battleship_env.engine.state import AGENT, WATER
-from battleship_env.fleets import Place, clash, runs_off
+from battleship_env.fleets.places import Place, clash, runs_off
 
 _WAYS = {**dict.fromkeys(("h", "horizontal", "across"), "h"), **dict.fromkeys(("v", "vertical", "down"), "v")}
 _MOVE_FORM = "A move names a cell of the ship, its new top-left cell, and h or v: move A1 C5 v"

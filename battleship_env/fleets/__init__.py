@@ -1,0 +1,1 @@
+"""Where fleets come from: the options of `reset`, hiders, and fleet files."""
