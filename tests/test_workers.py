@@ -13,9 +13,10 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from battleship_agents import WorkerError, compare, evaluate, round_robin
+from battleship_agents import WorkerError, as_agent, compare, evaluate, round_robin
 from battleship_agents.evaluation import dispatch
 from battleship_agents.evaluation.chunk import CHUNK
+from battleship_env import Rules
 from battleship_train import sweep
 from tests.helpers import ROOT
 
@@ -23,7 +24,7 @@ SMALL = {"height": 5, "width": 5, "ships": (4, 3)}
 TINY = {"height": 2, "width": 2, "ships": (2,)}
 GAMES = 2 * CHUNK + 7
 POLICIES = """
-import os, pathlib, random, signal, threading
+import os, pathlib, psutil, random, threading
 from random import uniform
 import numpy as np
 from lab_helper import pick
@@ -39,8 +40,10 @@ class Doomed(Gambler):
 
     def act(self, observations, masks):
         if len(masks) == 7 and 0 < observations.sum() < 20 and self.fuse.exists():  # partway through a chunk
-            self.fuse.rename(self.fuse.with_name(f"killed-{os.getpid()}"))
-            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+            worker = psutil.Process().parents()[2]  # above the keeper and the server
+            assert int(self.fuse.read_text()) in [each.pid for each in worker.parents()]  # the test started it
+            self.fuse.rename(self.fuse.with_name(f"killed-{worker.pid}"))
+            worker.kill()
         return super().act(observations, masks)
 
 class Forgetful:
@@ -57,7 +60,9 @@ class Unpicklable:
             return pick(masks, 1)
 
 def fatal(observation, mask):
-    os._exit(1)
+    if observation[1, 0, 0] and observation[1, 1, 0]:
+        os._exit(1)
+    return (mask * rng.random(len(mask))).argmax()
 """
 
 
@@ -90,25 +95,34 @@ def busy_children():
     return {child.pid for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())}
 
 
-def test_local_workers_play_the_same_games_and_are_gone_afterwards(lab):
-    agents, seen = [*lab, "lab_policies:Unpicklable"], set()
+def test_local_workers_play_the_same_games_though_one_is_killed_and_are_gone_afterwards(lab, tmp_path):
+    agents, seen = ["lab_policies:Doomed", *lab, "lab_policies:Unpicklable"], set()
     here = compare(agents, games=GAMES, **SMALL)
+    (tmp_path / "fuse").write_text(str(os.getpid()))
     there = compare(agents, games=GAMES, workers=2, progress=lambda *_: seen.update(busy_children()), **SMALL)
     assert games_of(there) == games_of(here)
     assert 0 < len(here["lab_policies:Forgetful"].faults) < 20
-    assert (len(seen), busy_children()) == (2, set())
+    assert (len(list(tmp_path.glob("killed-*"))), len(seen) >= 2, busy_children()) == (1, True, set())
 
 
-def test_a_dead_local_worker_is_reported(lab):
+def test_work_that_kills_every_local_worker_is_reported(monkeypatch):
+    monkeypatch.setattr("battleship_agents.parallel.workers.RESTARTS", 1)
     with pytest.raises(WorkerError, match="a worker process died"):
-        evaluate("lab_policies:fatal", games=2, workers=2)
+        evaluate(lambda *_: os._exit(1), games=2, workers=2)
     assert not busy_children()
+
+
+def test_a_policy_that_crashes_now_and_then_loses_the_same_games_on_a_worker(lab):
+    here = compare("lab_policies:fatal", games=30, **SMALL)
+    with ThreadPoolExecutor(1) as pool:
+        assert games_of(compare("lab_policies:fatal", games=30, executor=pool, **SMALL)) == games_of(here)
+    assert 0 < len(here.results[0].faults) < 15
 
 
 def test_a_dask_worker_killed_midway_loses_no_game_and_counts_none_twice(cluster, lab, tmp_path):
     agents, done = ["lab_policies:Doomed", *lab], []
     here = compare(agents, games=GAMES, **SMALL)
-    (tmp_path / "fuse").touch()
+    (tmp_path / "fuse").write_text(str(os.getpid()))
     options = {"scheduler": cluster.scheduler_address, "progress": lambda *figures: done.append(figures[:2])}
     assert games_of(compare(agents, games=GAMES, **options, **SMALL)) == games_of(here)
     assert done == [(agent, games) for agent in agents for games in (CHUNK, 2 * CHUNK, GAMES)]
@@ -148,10 +162,11 @@ def test_a_run_folder_travels_and_a_round_robin_is_the_same(tmp_path):
 
 
 def test_two_seats_that_draw_from_one_generator_still_do_on_a_worker(lab):
-    options = {"game": "duel", "opponent": "lab_policies:Gambler", "games": 20, **SMALL}
-    here = compare("lab_policies:Gambler", **options)
+    first, second = (as_agent("lab_policies:Gambler", Rules(game="duel", **SMALL)) for _ in range(2))
+    options = {"game": "duel", "opponent": second, "games": 20, **SMALL}
+    here = compare(first, **options)
     with ThreadPoolExecutor(1) as pool:
-        assert games_of(compare("lab_policies:Gambler", executor=pool, **options)) == games_of(here)
+        assert games_of(compare(first, executor=pool, **options)) == games_of(here)
 
 
 def test_few_chunks_are_in_flight_and_an_agent_is_unpacked_once_unless_a_worker_lost_it(monkeypatch):

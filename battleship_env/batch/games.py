@@ -116,7 +116,7 @@ class GameBatch:
         return self.rules.ocean.distances[(*ships, *np.divmod(guesses, self.rules.width))]
 
     def player_seeds(self, side: int, rows: Array) -> Array:
-        """What the side's agent is given in `begin`."""
+        """These give away the game's seed, so an agent gets them only through `seeds_for`."""
         return self.games.players["seed"][rows, side]
 
     def rows_to_move(self, side: int) -> Array:

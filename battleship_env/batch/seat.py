@@ -1,12 +1,26 @@
 """An agent object on one side of a batch of games."""
 
+import hashlib
+
 import numpy as np
 
-from battleship_env.agent import Agent, ask_about, checked_actions, require_understood, sees_every_row
+from battleship_env.agent import Agent, ask_about, checked_actions, is_built_in, require_understood, sees_every_row
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.checks import UserError
 from battleship_env.engine.state import SIDES
+
+
+def one_way(seeds: Array, purpose: str = "") -> Array:
+    """New seeds below 2**62. The engine's own mixing can be run backwards to the game's seed, and a hash cannot."""
+    prefix = purpose.encode()
+    digests = (hashlib.sha256(prefix + seed.to_bytes(8)).digest()[:8] for seed in seeds.tolist())
+    return np.frombuffer(b"".join(digests), "<u8") >> np.uint64(2)
+
+
+def seeds_for(agent: object, seeds: Array) -> Array:
+    """What the agent is given in `begin`, from the engine's seeds for its side."""
+    return seeds if is_built_in(agent) else one_way(seeds)
 
 
 class Seat:
@@ -24,7 +38,8 @@ class Seat:
     def begin(self, rows: Array | None = None) -> None:
         if self.keeps_rows:
             rows = np.arange(self._batch.count) if rows is None else rows.copy()
-            self._agent.begin(rows, self._batch.player_seeds(self._side, rows))  # type: ignore[attr-defined]
+            seeds = seeds_for(self._agent, self._batch.player_seeds(self._side, rows))
+            self._agent.begin(rows, seeds)  # type: ignore[attr-defined]
 
     def choose(self) -> Array | None:
         """An action for every game, 0 where it is not this side's move; or None if it is nowhere."""

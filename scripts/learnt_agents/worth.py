@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike
 from battleship_agents import evaluate, make_agent
 from battleship_agents.statistics import rate_of
 from battleship_env import Rules
-from battleship_env.agent import RowAgent, ask_about
+from battleship_env.agent import RowAgent, ask_about, built_in
 from battleship_env.arrays import Array
 
 
+@built_in
 class Denied(RowAgent):
     """An agent whose mask never allows one kind of action."""
 

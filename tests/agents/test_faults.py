@@ -1,5 +1,6 @@
 """Policies that misbehave are reported with the game's seed, and gain nothing by it."""
 
+import asyncio
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,10 @@ def fragile(observation, mask):
     if observation[1, 0, 0]:
         raise KeyError("a ship at A1")
     return mask.argmax()
+
+
+def cancelled(observation, mask):
+    raise asyncio.CancelledError  # which is no Exception
 
 
 class Batched:
@@ -70,6 +75,7 @@ def test_the_games_that_caused_a_failure_are_found_and_the_rest_are_played(polic
         (lambda *_: True, "not True"),
         (lambda _, mask: mask, "of shape"),
         (lambda *_: sys.exit(3), "SystemExit: 3"),
+        (cancelled, "CancelledError"),
         (Batched(lambda _, masks: np.full(len(masks), 10**6)), "action 1000000 is outside"),
         (Batched(lambda _, masks: masks.argmax(1)[:, None]), "whole numbers of shape"),
         (Batched(lambda _, masks: masks.argmax(1)[:1]), "in a batch of 5 games but in no part of it"),

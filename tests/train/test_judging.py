@@ -1,12 +1,15 @@
 """Other people's policies on the command line."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
 import pytest
 
-from battleship_agents import evaluate, read_games
+from battleship_agents import as_agent, evaluate, read_games
 from battleship_agents.adapters.importing import parse_reference
+from battleship_env import Rules
 
 MODULE = """
 print("imported")
@@ -46,7 +49,7 @@ def modules(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     yield
-    for name in ("mine", "lab", "lab.policies"):
+    for name in ("mine", "loud", "lab", "lab.policies"):
         sys.modules.pop(name, None)
 
 
@@ -78,10 +81,27 @@ def test_a_path_with_a_colon_is_not_a_module(path):
     assert parse_reference(f"{path}.py:first")[:2] == (f"{path}.py", "first")
 
 
-def test_nothing_in_a_folder_of_entries_is_imported(run):
+def test_nothing_in_a_folder_of_entries_is_imported_unless_allowed(run, tmp_path):
+    (tmp_path / "lab/policies.py").write_text("open('ran', 'w').close()\npolicy = lambda _, mask: mask.argmax()")
     status, output, errors = run("compare lab parity --games 2")
-    assert (status, errors) == (0, "")
+    assert (status, errors, (tmp_path / "ran").exists()) == (0, "", False)
     assert "Left out: lab/policies.py" in output
+    assert "--allow-code" in output
+    status, output, _ = run("compare lab --allow-code --games 2 --json")
+    assert (status, json.loads(output)["results"][0]["agent"], (tmp_path / "ran").exists()) == (0, "policies.py", True)
+
+
+def test_a_policys_output_and_change_of_folder_stay_its_own(capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "loud.py").write_text(
+        "import os, subprocess, sys\nos.chdir('lab')\nos.write(1, b'from C')\n"
+        "subprocess.run([sys.executable, '-S', '-c', 'print(7)'])\n"
+        "def first(observation, mask):\n    assert os.path.exists('policies.py')\n    return mask.argmax()"
+    )
+    result = evaluate("loud.py:first", games=2)
+    assert (result.faults, Path.cwd(), *capfd.readouterr()) == ([], tmp_path, "", f"from C7{os.linesep}")
+    as_agent("loud.py:first", Rules())  # as training and play do, in this process
+    assert Path.cwd() == tmp_path
 
 
 def test_a_round_robin_is_shown_and_exported(run):
@@ -95,6 +115,8 @@ def test_a_round_robin_is_shown_and_exported(run):
     [
         ("evaluate absent:first", "No module named 'absent'"),
         ("evaluate absent.py:first", "no Python file at absent.py"),
+        ("compare absent.py:first parity", "no Python file at absent.py"),
+        ("compare typo:first quits:first", "no entry can play: typo cannot be imported"),
         ("evaluate mine:frist", "did you mean 'first'"),
         ("evaluate mine.py", "as in mine.py:my_policy"),
         ("evaluate mine:not_a_policy", "mine:not_a_policy is 3"),
@@ -117,5 +139,5 @@ def test_a_round_robin_is_shown_and_exported(run):
 )
 def test_a_mistake_gets_one_line_and_status_2(run, command, message):
     status, output, errors = run(command)
-    assert (status, output, errors.removeprefix("imported\n").count("\n")) == (2, "", 1)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
     assert message in errors

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import os
 import re
 import sys
@@ -17,30 +18,44 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from battleship_env import UserError
+from battleship_env import Agent, UserError
 
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REFERENCE = re.compile(rf"(?P<source>.+\.py|{_DOTTED}):(?P<attribute>{_DOTTED})")
+_ENTRY_NAMES = ("policy", "agent", "Policy", "Agent", "act")
+
+
+class PolicyError(Exception):
+    """What went wrong in a policy's own process, already in one line, and a copy of the error if it raised one."""
+
+    def __init__(self, reason: str, original: BaseException | None = None) -> None:
+        super().__init__(reason)
+        self.original = original
 
 
 class Reference(NamedTuple):
     source: str  # a module's name or a file's path
-    attribute: str
+    attribute: str  # or nothing, for the file's one policy
     folder: Path  # in which the source is looked for first
 
     def load(self) -> Any:
-        file = self._file()
+        file = self.file()
         try:
             with _first_on_path(self.home):
                 module = _import_file(file) if file else importlib.import_module(self.source)
         except (Exception, SystemExit) as error:
             raise UserError(f"{self.source} cannot be imported: {explain(error)}") from error
+        if not self.attribute:
+            return _policy_in(module, self.source)
         try:
-            return functools.reduce(getattr, self.attribute.split("."), module)
+            policy = functools.reduce(getattr, self.attribute.split("."), module)
         except AttributeError:
             close = get_close_matches(self.attribute, dir(module), n=1)
             hint = f" (did you mean {close[0]!r}?)" if close else ""
             raise UserError(f"{self.source} has no attribute {self.attribute!r}{hint}") from None
+        if isinstance(policy, str | os.PathLike):
+            raise UserError(f"{self.source}:{self.attribute} is a name or a path, not a policy: give that itself")
+        return policy
 
     @property
     def home(self) -> Path:
@@ -51,7 +66,7 @@ class Reference(NamedTuple):
     def _is_path(self) -> bool:
         return self.source.endswith(".py")
 
-    def _file(self) -> Path | None:
+    def file(self) -> Path | None:
         """A module in the folder counts as a file, so it is found even if one of that name is already imported."""
         file = self.folder / (Path(self.source).expanduser() if self._is_path else f"{self.source}.py")
         if self._is_path and not file.is_file():
@@ -59,8 +74,34 @@ class Reference(NamedTuple):
         return file.resolve() if file.is_file() else None
 
 
+def _policy_in(module: ModuleType, source: str) -> Any:
+    """What has a usual name, or else the file's only agent, its only class of agent, or its only likely function."""
+
+    def is_own(value: object) -> bool:
+        return getattr(value, "__module__", None) == module.__name__
+
+    public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
+    acting = {name: value for name, value in public.items() if callable(getattr(value, "act", None))}
+    acting = {name: value for name, value in acting.items() if value is not Agent and not inspect.ismodule(value)}
+    for name in _ENTRY_NAMES:
+        value = public.get(name)
+        if name in acting or hasattr(value, "predict") or (callable(value) and not inspect.isclass(value)):
+            return value
+    functions = {name: value for name, value in public.items() if inspect.isfunction(value) and is_own(value)}
+    for found in (
+        [name for name, value in acting.items() if not inspect.isclass(value)],
+        [name for name, value in acting.items() if is_own(value)],
+        [name for name, value in functions.items() if value.__code__.co_argcount == 2],
+    ):
+        if len(found) == 1:
+            return public[found[0]]
+        if found:
+            raise UserError(f"{source} has several policies ({', '.join(found)}): name the one to play `policy`")
+    raise UserError(f"{source} has no policy: define `policy(observation, mask)`, or a class with `act`")
+
+
 def parse_reference(policy: object) -> Reference | None:
-    """Only text can be a reference, so nothing found in a folder of entries is ever imported."""
+    """Only text can be a reference, so a path found in a folder of entries is never taken for one."""
     if not isinstance(policy, str) or not (match := _REFERENCE.fullmatch(policy)) or os.path.exists(policy):
         return None
     if os.path.splitdrive(policy)[0] == f"{match['source']}:":  # on Windows, C:runs is a path
@@ -120,6 +161,8 @@ def is_users_file(file: str) -> bool:
 
 def explain(error: BaseException) -> str:
     """The error, and the last line of the user's code that it passed through."""
+    if isinstance(error, PolicyError):
+        return str(error)
     frames = list(traceback.walk_tb(error.__traceback__))
     places = [(frame.f_code.co_filename, line) for frame, line in frames if is_users_file(frame.f_code.co_filename)]
     message = " ".join(traceback.format_exception_only(error)[0 if not isinstance(error, SyntaxError) else -1].split())

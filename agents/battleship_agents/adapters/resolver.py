@@ -1,5 +1,6 @@
 """Whatever names or is a policy, as an agent."""
 
+import contextlib
 import inspect
 import os
 import reprlib
@@ -39,6 +40,11 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed
     name, policy = agent_name(agent), _opened(agent, allow_pickle)
     if isinstance(policy, str | os.PathLike):
         return make_agent(policy, rules, seed)
+    return adapted(name, policy, rules)
+
+
+def adapted(name: str, policy: Any, rules: Rules) -> Agent:
+    """`as_agent` for an object."""
     require_understood(name, getattr(policy, "understands", None), rules)
     if inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"]):
         policy = _made(name, policy, rules)
@@ -95,10 +101,8 @@ def policy_rules(agent: AgentLike, allow_pickle: bool) -> Rules | None:
 def _opened(agent: AgentLike, allow_pickle: bool) -> Any:
     """The object in a module or a zip, or else the argument."""
     if reference := parse_reference(agent):
-        policy = reference.load()
-        if isinstance(policy, str | os.PathLike):
-            raise UserError(f"{agent} is a name or a path, not a policy: give that itself")
-        return policy
+        with contextlib.chdir(reference.folder):  # its import must not move the caller's relative paths
+            return reference.load()
     if not isinstance(agent, str | os.PathLike) or (path := Path(agent).expanduser()).is_dir():
         return agent
     if path.suffix == ".py" and isinstance(agent, str):
@@ -157,7 +161,7 @@ def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
 
 
 class FunctionAgent:
-    """Calls `function(observation, mask)` for one game at a time."""
+    """Calls `function(observation, mask)` for each game of a batch. Evaluation gives it whole games in turn."""
 
     def __init__(self, function: Callable[[Array, Array], Any]) -> None:
         self.function = function

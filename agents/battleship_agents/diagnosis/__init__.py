@@ -8,7 +8,7 @@ from battleship_agents.adapters.resolver import AgentLike
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation.api import choose_rules, make_trial
-from battleship_agents.evaluation.players import make_pairing, make_player
+from battleship_agents.evaluation.players import isolated, make_pairing, make_player
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import Progress, Runner
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
@@ -40,6 +40,7 @@ def diagnose(
     Args:
         games: How many to review. By default 200, or fewer where the odds are slow to count.
     """
+    agent = isolated(agent, move_timeout)
     rules = choose_rules([agent], rules, rule_changes, allow_pickle)
     if not can_diagnose(rules):
         raise UserError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")

@@ -8,12 +8,13 @@ from typing import Any
 
 from battleship_agents.adapters.resolver import AgentLike, agent_name, policy_rules
 from battleship_agents.evaluation.entrants import Agents, Entrants, Lineup, some_reasons
-from battleship_agents.evaluation.players import make_pairing, make_player, make_rival
+from battleship_agents.evaluation.players import isolated, make_pairing, make_player, make_rival
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, competition_rules, published_results
 from battleship_agents.evaluation.runner import OpponentFaultError, Progress, Runner
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.evaluation.trial import MAX_SEED, Trial
+from battleship_agents.parallel.isolation import PolicyProcess
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
@@ -45,7 +46,7 @@ def evaluate(
     A game in which the policy fails scores the worst and is listed in `faults`; under `illegal="raise"` it raises.
 
     Args:
-        agent: Anything that `as_agent` takes.
+        agent: Anything that `as_agent` takes. Code that is named by file or module runs in a process of its own.
         rules: By default the policy's own, or else Hunt's.
         games: How many to play. In a duel the agent opens the even ones.
         seed: Which set of evaluation fleets.
@@ -59,9 +60,11 @@ def evaluate(
         **rule_changes: Single rules to change, such as `height=8`.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
+    agent = isolated(agent, move_timeout)
     trial = make_trial(choose_rules([agent], rules, rule_changes, allow_pickle), games, seed, opponent)
     player = make_player(agent, trial.rules, allow_pickle)
-    (outcome,) = runner.measure([make_pairing(trial, player, make_rival(opponent, trial.rules, allow_pickle))])
+    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
+    (outcome,) = runner.measure([make_pairing(trial, player, rival)])
     if isinstance(outcome, OpponentFaultError):
         raise outcome
     return outcome
@@ -100,6 +103,7 @@ def compare(
     competition: bool = False,
     progress: Progress | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -110,19 +114,20 @@ def compare(
 
     Args:
         agents: A list of policies, or a dict of them by name. A folder that is not a saved agent's stands for the
-            entries in it, and those that cannot play go in `skipped`.
+            entries in it, and those that cannot play go in `skipped`, as does named code that cannot be loaded.
         baselines: Whether to add every built-in agent that can play the rules quickly, as an empty `agents` does.
+        allow_code: Whether the Python files in a folder of entries may be run. They can do anything that you can.
         competition: Whether to play by the competition's rules, and add its published figures.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
-    entrants = Entrants(agents, baselines, allow_pickle)
+    entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
     if competition:
         asked = choose_rules([], rules or competition_rules(), rule_changes)
         if differences := asked.differences(competition_rules()):
             raise UserError(f"the competition has its own rules, so {', '.join(differences)} cannot be changed")
         rules = asked
     trial = make_trial(choose_rules(entrants.named.values(), rules, rule_changes, allow_pickle), games, seed, opponent)
-    rival = make_rival(opponent, trial.rules, allow_pickle)
+    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
     lineup = entrants.lineup(trial.rules)
     _require_a_player(lineup)
     outcomes = runner.measure([make_pairing(trial, player, rival) for player in lineup.players])
@@ -142,6 +147,7 @@ def compare_all_games(
     baselines: bool = False,
     progress: Progress | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -149,11 +155,11 @@ def compare_all_games(
 ) -> dict[str, Comparison]:
     """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out what they cannot play."""
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
-    entrants = Entrants(agents, baselines, allow_pickle)
+    entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
     trials = {name: make_trial(Rules(**rules), games, seed, None) for name, rules in STANDARD_GAMES.items()}
     lineups = {name: entrants.lineup(trial.rules, named_may_sit_out=True) for name, trial in trials.items()}
-    for name in entrants.named:
-        if all(name in lineup.skipped for lineup in lineups.values()):
+    for name, agent in entrants.named.items():
+        if not isinstance(agent, PolicyProcess) and all(name in lineup.skipped for lineup in lineups.values()):
             raise UnsuitedRulesError(lineups["hunt"].skipped[name])
     _require_a_player(*lineups.values())
     rivals = {name: make_rival(None, trial.rules) for name, trial in trials.items()}
@@ -190,6 +196,7 @@ def round_robin(
     baselines: bool = False,
     progress: Progress | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -201,7 +208,7 @@ def round_robin(
     The rules default to an agent's own, if they are a duel's, or else to Duel's.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
-    entrants = Entrants(agents, baselines, allow_pickle)
+    entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
     rules = rules or duel_rules(entrants.named.values(), allow_pickle)
     trial = make_trial(choose_rules([], rules, rule_changes), games, seed, None)
     trial.rules.require_duel("a round robin needs")

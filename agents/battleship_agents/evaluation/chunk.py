@@ -6,17 +6,18 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from battleship_agents.evaluation.faults import BatchError, GuardedSeat, batch_fault, located, parts_of
+from battleship_agents.evaluation.faults import BatchError, GivenUpError, GuardedSeat, batch_fault, located, parts_of
 from battleship_agents.evaluation.players import Pairing
 from battleship_agents.evaluation.results import Evaluation, Fault, FaultLog
-from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime
+from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.trial import MoveRecorder, Recording, Trial
+from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.randomness import seeded
 from battleship_env import UserError
-from battleship_env.agent import is_built_in
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.batch.seat import one_way
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 
 CHUNK = 500  # fixed, as the games that share a batch can sway a network's rounding and a policy's draws
@@ -32,7 +33,8 @@ class Scores:
         self.illegal = np.zeros((2, count), np.int32)  # by side
         self.faults: tuple[dict[int, str], dict[int, str]] = {}, {}  # by side, then by game
         self.moves: dict[int, Array] = {}  # by game, if it is recorded
-        self.timed_out: int | None = None  # the side that did, which leaves the chunk with that fault and no results
+        # The side that was, and what it had done. That leaves the chunk with one fault and no results.
+        self.given_up: tuple[int, str] | None = None
 
     def forfeit(self, side: int, game: int, reason: str) -> None:
         self.faults[side].setdefault(game, sys.intern(reason))
@@ -45,7 +47,7 @@ class Scores:
         for side, faults in enumerate(chunk.faults):
             self.faults[side].update((game, sys.intern(reason)) for game, reason in sorted(faults.items()))
         self.moves |= chunk.moves
-        self.done = games.stop if chunk.timed_out is None else games.start
+        self.done = games.stop if chunk.given_up is None else games.start
 
     def log(self, side: int) -> FaultLog:
         return FaultLog(
@@ -63,24 +65,46 @@ def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:
     trial, players = pairing.trial, pairing.players
     chunk = Scores(trial, first, min(CHUNK, trial.games - first))
     numbers = np.arange(first, first + chunk.count)
-    with _one_torch_thread():
-        if all(is_built_in(player.agent) for player in players):
-            _play(pairing, numbers, chunk, timer)
-            return chunk
-        try:
-            with seeded([each for player in players for each in player.generators], trial.seeds[first]):
-                timer.supervise(lambda: _play(pairing, numbers, chunk, timer))
-        except OutOfTime:
-            if (call := timer.overrun) is None:
-                raise
-            batch = f" for a batch of {call.games} games" if call.games > 1 else ""
-            reason = f"no answer in {timer.limit:g} s{batch} (--move-timeout, or move_timeout=, sets the limit)"
-            if trial.rules.illegal == "raise":
-                raise located(UserError(reason), players[call.side].name, call.side, call.game, trial) from None
-            chunk = Scores(trial, first, chunk.count)
-            chunk.timed_out = call.side
-            chunk.forfeit(call.side, int(call.game), reason)
+    # A function has no rows to tell games apart by, so it is given whole games in turn.
+    batches = numbers[:, None] if any(player.is_function for player in players) else numbers[None]
+
+    def play() -> None:
+        for batch in batches:
+            _play(pairing, batch, chunk, timer)
+
+    try:
+        with _one_torch_thread(), _policies_seeded(pairing, first):
+            _timed(play, timer) if any(player.runs_here for player in players) else play()
+    except GivenUpError as end:
+        if trial.rules.illegal == "raise":
+            raise located(UserError(end.reason), players[end.side].name, end.side, end.game, trial) from None
+        chunk = Scores(trial, first, chunk.count)
+        chunk.given_up = end.side, end.having
+        chunk.forfeit(end.side, end.game, end.reason)
     return chunk
+
+
+def _timed(play: Callable[[], None], timer: MoveTimer) -> None:
+    try:
+        timer.supervise(play)
+    except OutOfTime:
+        if (call := timer.overrun) is None:
+            raise
+        raise GivenUpError(call.side, call.game, lateness(timer.limit, call.games)) from None
+
+
+@contextmanager
+def _policies_seeded(pairing: Pairing, first: int) -> Iterator[None]:
+    """Each process's generators, from a seed that gives away neither the games nor the other side's draws."""
+    chunk_seed = np.array([pairing.trial.seeds[first]], np.uint64)
+    seeds = {each: int(one_way(chunk_seed, f"generators {side}")[0]) for side, each in enumerate(pairing.players)}
+    with ExitStack() as stack:
+        if here := [player for player in seeds if player.runs_here]:
+            stack.enter_context(seeded([each for player in here for each in player.generators], seeds[here[0]]))
+        for player, seed in seeds.items():
+            if isinstance(player.agent, IsolatedAgent):
+                stack.enter_context(player.agent.seeded(seed))
+        yield
 
 
 def _play(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveTimer) -> None:

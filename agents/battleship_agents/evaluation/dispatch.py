@@ -85,7 +85,7 @@ def _play_here(trial: Trial, first: int, payloads: list[_Payload], limit: float 
         if label not in _unpacked:
             if content is None:
                 return None
-            _unpacked[label] = unpack_players(content, trial.rules)
+            _unpacked[label] = unpack_players(content)
         _unpacked.move_to_end(label)
     while len(_unpacked) > _PAYLOADS_KEPT:
         _unpacked.popitem(last=False)

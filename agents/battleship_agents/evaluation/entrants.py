@@ -4,11 +4,14 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from battleship_agents.adapters.importing import Reference
 from battleship_agents.adapters.resolver import AgentLike, agent_name
-from battleship_agents.evaluation.players import Player, make_player
+from battleship_agents.evaluation.players import Entrant, Player, isolated, make_player
+from battleship_agents.evaluation.timeout import checked_timeout
 from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE
+from battleship_agents.parallel.isolation import BrokenPolicyError, PolicyProcess
 from battleship_agents.registry import AGENT_NAMES, is_slow, names_for
 from battleship_agents.tables.chain import is_chain, tables_used
 from battleship_env import MissingExtraError, Rules, UserError
@@ -26,8 +29,18 @@ class Lineup(NamedTuple):
 
 
 class Entrants:
-    def __init__(self, agents: Agents, baselines: bool, allow_pickle: bool) -> None:
-        self.named, self._entries = _with_folders_opened(_by_name(agents))
+    def __init__(
+        self, agents: Agents, baselines: bool, allow_pickle: bool, allow_code: bool, move_timeout: float | None
+    ) -> None:
+        def entrant(agent: AgentLike) -> Any:
+            if allow_code is True and _is_python(agent):
+                reference = Reference(agent_name(agent), "", Path.cwd())
+                return PolicyProcess(reference.source, reference, checked_timeout(move_timeout))
+            return isolated(agent, move_timeout)
+
+        self.named, self._entries = (
+            {name: entrant(agent) for name, agent in group.items()} for group in _with_folders_opened(_by_name(agents))
+        )
         self._baselines, self._allow_pickle = baselines or not (self.named or self._entries), allow_pickle
 
     def lineup(self, rules: Rules, named_may_sit_out: bool = False) -> Lineup:
@@ -42,19 +55,25 @@ class Entrants:
             except (ValueError, OSError, MissingExtraError) as error:
                 is_required = name in self.named and not named_may_sit_out
                 may_sit_out = not is_required and isinstance(error, UnsuitedRulesError | MissingExtraError)
-                if not may_sit_out and name not in self._entries:
+                if not may_sit_out and name not in self._entries and not isinstance(error, BrokenPolicyError):
                     raise
                 lineup.skipped[name] = printable(str(error))
         return lineup
 
-    def _player(self, name: str, entrant: AgentLike, rules: Rules) -> Player:
+    def _player(self, name: str, entrant: Entrant, rules: Rules) -> Player:
         if name in self._entries and isinstance(entrant, Path):
             require_readable(entrant)
+            if _is_python(entrant):
+                raise UserError(f"{entrant} is code: if you trust it, pass --allow-code (in Python, allow_code=True)")
         player = make_player(entrant, rules, self._allow_pickle, name)
         own_rules = getattr(player.agent, "rules", None)
         if isinstance(own_rules, Rules) and own_rules.planes != rules.planes:
             raise UnsuitedRulesError(f"{name} was made for rules with other observations")
         return player
+
+
+def _is_python(agent: object) -> bool:
+    return isinstance(agent, str | os.PathLike) and Path(agent).suffix == ".py" and Path(agent).expanduser().is_file()
 
 
 def some_reasons(skipped: dict[str, str]) -> str:
@@ -99,7 +118,7 @@ def printable(text: str) -> str:
 
 
 MAX_ENTRIES = 2000
-_LITTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r")
+_LITTER = ("__macosx", "__pycache__", "__init__.py", "thumbs.db", "desktop.ini", "icon\r")
 
 
 def entry_folder(agent: object) -> Path | None:
@@ -116,7 +135,7 @@ def find_entries(folder: Path) -> list[Path]:
     if len(found) > MAX_ENTRIES:
         raise UserError(f"{folder} holds over {MAX_ENTRIES:,} files: name a folder that holds only the entries")
     if found == [folder]:
-        raise UserError(f"{folder} holds no entries: put a firing table or a chain in it for each")
+        raise UserError(f"{folder} holds no entries: put a firing table, a chain or a policy in it for each")
     used = {table for path in found if is_chain(path) and path.is_file() for table in tables_used(path)}
     return [path for path in found if is_chain(path) or Path(os.path.realpath(path)) not in used]
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.adapters.importing import explain
-from battleship_agents.adapters.resolver import FunctionAgent
+from battleship_agents.adapters.importing import PolicyError, explain
 from battleship_agents.evaluation.players import Player
-from battleship_agents.evaluation.timeout import MoveTimer
+from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.trial import Trial
+from battleship_agents.parallel.isolation import KeepsCrashingError, NoAnswerError
 from battleship_env import IllegalActionError, UserError
 from battleship_env.agent import is_built_in
 from battleship_env.arrays import Array
@@ -25,6 +25,13 @@ class BatchError(Exception):
 
     def __init__(self, side: int, games: Array, error: BaseException) -> None:
         self.side, self.games, self.error = side, games, error
+
+
+class GivenUpError(Exception):
+    """A policy is not to be asked again. `reason` is for the game, and `having` ends "as the policy had"."""
+
+    def __init__(self, side: int, game: int, reason: str, having: str = "run out of time") -> None:
+        self.side, self.game, self.reason, self.having = side, int(game), reason, having
 
 
 def parts_of(batch: Array) -> list[Array]:
@@ -45,6 +52,8 @@ class GuardedSeat:
         self._player, self._side, self._batch, self._timer = player, side, batch, timer
         self._numbers, self._trial = numbers, trial
         self._is_built_in, self._strict = is_built_in(player.agent), batch.rules.illegal == "raise"
+        self._is_timed_here = player.runs_here
+        self._function: Any = player.agent if player.is_function else None
         self.illegal = np.zeros(batch.count, np.int32)
         self.faults: dict[int, str] = {}  # by game
 
@@ -55,14 +64,13 @@ class GuardedSeat:
 
     def choose(self) -> Array | None:
         """As `Seat.choose`."""
+        if self._function is not None:
+            return self._choose_one()
         games, rules = self._batch.games, self._batch.rules
         if not (rows := self._batch.rows_to_move(self._side)).size:
             return None
         actions = np.zeros(self._batch.count, np.int64)
-        if isinstance(self._player.agent, FunctionAgent):
-            self._ask_one_by_one(self._player.agent, rows, actions)
-        else:
-            self._ask(rows, actions)
+        self._ask(rows, actions)
         for row in np.flatnonzero((actions < 0) | (actions >= rules.action_count)).tolist():
             self._fail(row, refusal(rules, int(actions[row])))
             actions[row] = 0
@@ -87,21 +95,37 @@ class GuardedSeat:
                     self._fail(row, error, batch_fault(error, len(rows)))
                 actions[rows] = 0
 
-    def _ask_one_by_one(self, agent: FunctionAgent, rows: Array, actions: Array) -> None:
-        for row, observation, mask in zip(rows.tolist(), *self._seat.shown(rows), strict=True):
-            action, error = self._try((row,), agent.act_once, observation, mask)
-            if error is None:
-                actions[row] = action
-            else:
-                self._fail(row, error)
+    def _choose_one(self) -> Array | None:
+        """For a function, whose batch is one game. Arrays of one would take several times as long."""
+        batch, side = self._batch, self._side
+        if batch.to_move() != side:
+            return None
+        mask = batch.games.masks[0, side]
+        action, error = self._try((0,), self._function.act_once, batch.observations(side)[0], mask.copy())
+        if error is None and (not 0 <= action < len(mask) or (self._strict and not mask[action])):
+            error = refusal(batch.rules, action)
+        if error is not None:
+            self._fail(0, error)
+            action = 0
+        elif not mask[action]:
+            self.illegal[0] += 1
+        return np.array([action], np.int64)
 
     def _try(self, rows: Any, call: Callable[..., Any], *arguments: object) -> tuple[Any, BaseException | None]:
         if self._is_built_in:
             return call(*arguments), None
-        self._timer.start(self._side, self._numbers[rows[0]], len(rows))
+        game = self._numbers[rows[0]]
+        if self._is_timed_here:
+            self._timer.start(self._side, game, len(rows))
         try:
             return call(*arguments), None
-        except (Exception, SystemExit) as error:
+        except (KeyboardInterrupt, OutOfTime):
+            raise
+        except NoAnswerError:
+            raise GivenUpError(self._side, game, lateness(self._timer.limit, len(rows))) from None
+        except KeepsCrashingError as error:
+            raise GivenUpError(self._side, game, str(error), "kept crashing") from None
+        except BaseException as error:
             return None, error
         finally:
             self._timer.stop()
@@ -123,7 +147,9 @@ class GuardedSeat:
 def located(error: BaseException, name: str, side: int, game: int, trial: Trial) -> BaseException:
     """The error to raise under `illegal="raise"`. A policy's own keeps its type."""
     where = f"{'' if side == AGENT else 'the opponent '}{name} in game {game} (seed {trial.seeds[game]})"
-    if isinstance(error, SystemExit):
+    if isinstance(error, PolicyError) and isinstance(error.original, Exception):
+        error = error.original
+    elif isinstance(error, PolicyError) or not isinstance(error, Exception):  # it must not end the caller's program
         return UserError(f"{where}: {explain(error)}")
     if type(error) in (ValueError, UserError, IllegalActionError):
         error.args = (f"{where}: {error}",)

@@ -1,15 +1,16 @@
 """Agents ready to play, who plays whom, and sending them to workers."""
 
-import copy
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from battleship_agents.adapters.importing import Reference, explain, parse_reference
-from battleship_agents.adapters.resolver import AgentLike, agent_name, as_agent
+from battleship_agents.adapters.importing import explain, parse_reference
+from battleship_agents.adapters.resolver import AgentLike, FunctionAgent, agent_name, as_agent
+from battleship_agents.evaluation.timeout import checked_timeout
 from battleship_agents.evaluation.trial import Trial
+from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.randomness import Generator
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
@@ -18,22 +19,33 @@ from battleship_env.agent import is_built_in
 from battleship_env.batch.opponent import opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
 
+Entrant: TypeAlias = AgentLike | PolicyProcess
+
 
 @dataclass(frozen=True, eq=False)
 class Player:
     name: str
     agent: Agent
     level: str | None = None  # a SalvoAI level given by name, which can play inside the engine
-    reference: Reference | None = None  # the module that it came from
+
+    @property
+    def runs_here(self) -> bool:
+        """Whether it is a user's object, whose code runs in this process."""
+        return not is_built_in(self.agent) and not isinstance(self.agent, IsolatedAgent)
+
+    @property
+    def is_function(self) -> bool:
+        agent = self.agent
+        return agent.is_function if isinstance(agent, IsolatedAgent) else isinstance(agent, FunctionAgent)
 
     @property
     def homes(self) -> list[Path]:
-        return homes_of(self.agent) + ([self.reference.home] if self.reference else [])
+        return homes_of(self.agent)
 
     @property
     def generators(self) -> list[Generator]:
         """Looked for anew each time, as unpacking another agent of the same class can replace them."""
-        return [] if is_built_in(self.agent) else generators_in(self.agent, self.homes)
+        return generators_in(self.agent, self.homes) if self.runs_here else []
 
 
 class Pairing(NamedTuple):
@@ -47,52 +59,54 @@ class Pairing(NamedTuple):
         return [self.player] if self.opponent is None else [self.player, self.opponent]
 
 
-def make_player(policy: AgentLike, rules: Rules, allow_pickle: bool = False, name: str | None = None) -> Player:
+def isolated(policy: Any, move_timeout: float | None) -> Any:
+    """A policy that is named by file or module gets a process of its own, which lasts as long as its players do."""
+    reference = parse_reference(policy)
+    if reference is None or reference.source == "__main__":  # which no other process can import
+        return policy
+    reference.file()  # a mistyped path is the caller's mistake, rather than the policy's
+    return PolicyProcess(policy, reference, checked_timeout(move_timeout))
+
+
+def make_player(policy: Entrant, rules: Rules, allow_pickle: bool = False, name: str | None = None) -> Player:
+    """From what `isolated` returns."""
+    if isinstance(policy, PolicyProcess):
+        return Player(policy.name if name is None else name, policy.agent(rules))
     level = policy if isinstance(policy, str) and policy in LEVELS else None
     agent = as_agent(policy, rules, allow_pickle=allow_pickle)
-    return Player(agent_name(policy) if name is None else name, agent, level, parse_reference(policy))
+    return Player(agent_name(policy) if name is None else name, agent, level)
 
 
-def make_rival(opponent: AgentLike | None, rules: Rules, allow_pickle: bool = False) -> Player | None:
+def make_rival(
+    opponent: AgentLike | None, rules: Rules, allow_pickle: bool = False, move_timeout: float | None = None
+) -> Player | None:
     opponent = opponent_in(rules, opponent)
-    return None if opponent is None else make_player(opponent, rules, allow_pickle)
+    return None if opponent is None else make_player(isolated(opponent, move_timeout), rules, allow_pickle)
 
 
 def make_pairing(trial: Trial, player: Player, opponent: Player | None) -> Pairing:
     if opponent is not None and player.agent is opponent.agent and hasattr(player.agent, "begin"):
-        if opponent.reference is None:
-            raise UserError(
-                "one agent object cannot take both seats, as each would overwrite the other's rows: make two"
-            )
-        try:
-            opponent = replace(opponent, agent=copy.deepcopy(opponent.agent))
-        except Exception as error:
-            raise UserError(f"{opponent.name} cannot be copied to take both seats: name its class") from error
+        raise UserError("one agent object cannot take both seats, as each would overwrite the other's rows: make two")
     return Pairing(trial, player, opponent)
 
 
 def pack_players(players: Sequence[Player]) -> bytes:
-    """The agents themselves, with their weights or tables and the user's own code. Or else where to import them."""
+    """The agents themselves, with their weights or tables and the user's own code."""
     try:
         return pickled_with_code(players, [home for each in players for home in each.homes])
     except Exception as error:
-        for player in players:
-            if player.reference is None:
-                raise WorkerError(
-                    f"{player.name} cannot be sent to a worker, as it cannot be pickled ({explain(error)}): "
-                    "give it as module:attribute, for each worker to import"
-                ) from None
-    return pickle.dumps([Player(each.name, None, None, each.reference) for each in players])  # type: ignore[arg-type]
+        raise WorkerError(
+            f"{' or '.join(each.name for each in players)} cannot be sent to a worker, as it cannot be pickled "
+            f"({explain(error)}): give it as module:attribute, for each worker to import"
+        ) from None
 
 
-def unpack_players(payload: bytes, rules: Rules) -> list[Player]:
+def unpack_players(payload: bytes) -> list[Player]:
     try:
         players: list[Player] = pickle.loads(payload)
-        return [
-            replace(each, agent=as_agent(each.reference.load(), rules))
-            if each.reference and each.agent is None
-            else each
-            for each in players
-        ]
+        for each in players:
+            if isinstance(each.agent, IsolatedAgent):
+                each.agent.prepare()  # now, as a worker that lacks a package is no fault of the policy's
+        return players
     except Exception as error:
         raise WorkerError(f"a worker cannot load a policy that was sent to it: {explain(error)}") from None

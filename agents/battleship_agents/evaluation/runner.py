@@ -40,15 +40,16 @@ class Runner(NamedTuple):
     def _play(self, pairings: list[Pairing], opponent_competes: bool) -> dict[Pairing, Scores]:
         """Chunks are taken in order, so what is given up after a fault does not depend on which came back first."""
         totals = {pairing: Scores(pairing.trial, 0, pairing.trial.games) for pairing in pairings}
-        given_up: set[Player] = set()
+        given_up: dict[Player, str] = {}  # with what each had done
 
         def is_open(pairing: Pairing) -> bool:
-            return given_up.isdisjoint(pairing.players) and (opponent_competes or not totals[pairing].faults[OPPONENT])
+            is_spoilt = not opponent_competes and totals[pairing].faults[OPPONENT]
+            return given_up.keys().isdisjoint(pairing.players) and not is_spoilt
 
         def forfeit_the_rest(pairing: Pairing, side: int) -> None:
             scores = totals[pairing]
             for game in range(scores.done, scores.count):
-                scores.forfeit(side, game, "not played, as the policy had run out of time")
+                scores.forfeit(side, game, f"not played, as the policy had {given_up[pairing.players[side]]}")
             scores.done = scores.count
 
         limit = checked_timeout(self.move_timeout)
@@ -56,9 +57,10 @@ class Runner(NamedTuple):
         with closing(play_on(self.worker_config, tasks, is_open, limit)) as chunks:  # type: ignore[type-var]
             for pairing, chunk in chunks:
                 totals[pairing].add(chunk)
-                if chunk.timed_out is not None:
-                    given_up.add(pairing.players[chunk.timed_out])
-                    forfeit_the_rest(pairing, chunk.timed_out)
+                if chunk.given_up is not None:
+                    side, having = chunk.given_up
+                    given_up[pairing.players[side]] = having
+                    forfeit_the_rest(pairing, side)
                 if self.progress is not None:
                     label = pairing.player.name + f" v {pairing.trial.opponent}" * opponent_competes
                     self.progress(label, totals[pairing].done, pairing.trial.games)

@@ -1,4 +1,4 @@
-"""A time limit on each call to a policy."""
+"""A time limit on each call to a policy that runs in this process."""
 
 import ctypes
 import math
@@ -25,6 +25,11 @@ class Call(NamedTuple):
 
 class OutOfTime(BaseException):
     """Not an Exception, so that a policy's own `except Exception` lets it through."""
+
+
+def lateness(limit: float | None, games: int) -> str:
+    batch = f" for a batch of {games} games" if games > 1 else ""
+    return f"no answer in {limit:g} s{batch} (--move-timeout, or move_timeout=, sets the limit)"
 
 
 def checked_timeout(seconds: object) -> float | None:

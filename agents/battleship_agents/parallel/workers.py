@@ -1,26 +1,66 @@
 """Where work is done: in this process, on local ones, on a Dask cluster, or on the caller's executor."""
 
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
+from typing import Any
 
 from loky import ProcessPoolExecutor
 
+from battleship_agents.parallel.launcher import ONE_THREAD
 from battleship_agents.parallel.pool import WorkerPool
 from battleship_env.checks import UserError, require_extra, whole_number
 
-_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+RESTARTS = 3  # with no task finished in between
 
 
-@contextmanager
-def local_pool(size: int) -> Iterator[WorkerPool]:
-    pool = ProcessPoolExecutor(size, initializer=_initializer(os.getpid()), env=dict.fromkeys(_THREAD_COUNTS, "1"))
-    try:
-        yield WorkerPool(pool, size)
-    finally:
-        pool.shutdown(kill_workers=True)
+class LocalPool(WorkerPool):
+    """One worker's death breaks the whole executor, so a new one is given every task that was not finished."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(_local_executor(size), size)
+        self._attempts: dict[Future[Any], tuple[Future[Any], bytes]] = {}  # the caller's future and the task
+        self._restarts = 0
+
+    def close(self) -> None:
+        self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+
+    def _send(self, task: bytes) -> Future[Any]:
+        self._attempt(future := Future[Any](), task)
+        return future
+
+    def _attempt(self, future: Future[Any], task: bytes) -> None:
+        try:
+            attempt = super()._send(task)
+        except BrokenExecutor as error:
+            (attempt := Future()).set_exception(error)
+        self._attempts[attempt] = future, task
+
+    def wait(self, futures: Iterable[Future[Any]]) -> set[Future[Any]]:
+        futures = list(futures)
+        while not (done := {future for future in futures if future.done()}):
+            ended = wait(self._attempts, 1, FIRST_COMPLETED).done
+            lost = {attempt for attempt in ended if isinstance(attempt.exception(), BrokenExecutor)}
+            self._restarts *= ended == lost
+            for attempt in ended if self._restarts == RESTARTS else ended - lost:
+                future, _ = self._attempts.pop(attempt)
+                future.set_exception(error) if (error := attempt.exception()) else future.set_result(attempt.result())
+            if lost and self._restarts < RESTARTS:
+                self._restart()
+        return done
+
+    def _restart(self) -> None:
+        self.close()
+        unfinished, self._attempts = self._attempts.values(), {}
+        self._executor, self._restarts = _local_executor(self.size), self._restarts + 1
+        for future, task in unfinished:
+            self._attempt(future, task)
+
+
+def _local_executor(size: int) -> Executor:
+    return ProcessPoolExecutor(size, initializer=_initializer(os.getpid()), env=ONE_THREAD)
 
 
 def _initializer(parent: int) -> Callable[[], None]:
@@ -40,7 +80,8 @@ def _initializer(parent: int) -> Callable[[], None]:
 
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, and it is the parent's to handle
         faulthandler.disable()
-        sys.stdout = sys.stderr  # the parent's may be carrying JSON
+        os.dup2(2, 1)  # the parent's stdout may be carrying JSON
+        sys.stdout = sys.stderr
         if os.name == "posix":
             threading.Thread(target=follow_parent, daemon=True).start()
 
@@ -83,4 +124,4 @@ class WorkerConfig:
             size = getattr(self.executor, "_max_workers", None) or os.cpu_count() or 1
             return closing(WorkerPool(self.executor, size))
 
-        return local_pool(int(self.workers or 1))
+        return closing(LocalPool(int(self.workers or 1)))

@@ -13,7 +13,7 @@ from battleship_train.cli.flags import (
     Opponent,
     Seed,
     mistake,
-    with_handling,
+    with_entry_handling,
     with_rules,
     with_workers,
 )
@@ -27,7 +27,7 @@ _ROUND_ROBIN = "Duels between every pair, for a win matrix and ratings."
 
 @with_rules
 @with_workers
-@with_handling
+@with_entry_handling
 @with_outputs
 def compare(
     context: typer.Context,

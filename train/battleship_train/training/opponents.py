@@ -10,9 +10,10 @@ from battleship_agents.adapters.resolver import as_agent
 from battleship_agents.neural.card import Card, read_card
 from battleship_agents.registry import starting_folder
 from battleship_env import Agent, UserError
-from battleship_env.agent import RowAgent, ask_about, sees_every_row
+from battleship_env.agent import RowAgent, ask_about, built_in, sees_every_row
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import DEFAULT_OPPONENT
+from battleship_env.batch.seat import seeds_for
 from battleship_env.salvo_ai.scratch import LEVELS
 from battleship_train.recipe import Recipe
 
@@ -52,6 +53,7 @@ def _read_start(name: str, recipe: Recipe) -> Start:
     return Start(card, dict(load_network(folder, card).state_dict()))
 
 
+@built_in
 class Pool(RowAgent):
     """An opponent for which each game's seed picks one of the members, with equal chances."""
 
@@ -65,7 +67,7 @@ class Pool(RowAgent):
         self._playing[rows] = self._draws[(seeds >> np.uint64(16)) % np.uint64(len(self._draws))]
         for member in self._members:
             if hasattr(member, "begin"):
-                member.begin(rows, seeds)
+                member.begin(rows, seeds_for(member, seeds))
 
     def act_in_rows(self, rows: Array, observations: Any, masks: Any) -> Array:
         actions = np.zeros(len(masks), np.int64)
