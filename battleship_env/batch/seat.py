@@ -1,21 +1,26 @@
 """An agent object on one side of a batch of games."""
 
-import hashlib
+from typing import Any
 
 import numpy as np
 
-from battleship_env.agent import Agent, ask_about, checked_actions, is_built_in, require_understood, sees_every_row
+from battleship_env.agent import (
+    Agent,
+    ask_about,
+    checked_actions,
+    is_built_in,
+    placings,
+    require_understood,
+    sees_every_row,
+    ship_to_place,
+)
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
+from battleship_env.batch.snapshot import side_rules
 from battleship_env.checks import UserError
 from battleship_env.engine.state import SIDES
-
-
-def one_way(seeds: Array, purpose: str = "") -> Array:
-    """New seeds below 2**62. The engine's own mixing can be run backwards to the game's seed, and a hash cannot."""
-    prefix = purpose.encode()
-    digests = (hashlib.sha256(prefix + seed.to_bytes(8)).digest()[:8] for seed in seeds.tolist())
-    return np.frombuffer(b"".join(digests), "<u8") >> np.uint64(2)
+from battleship_env.fleets.hiders import ask_hider
+from battleship_env.fleets.options import one_way
 
 
 def seeds_for(agent: object, seeds: Array) -> Array:
@@ -27,19 +32,24 @@ class Seat:
     """Shows the agent copies of its own side's observations and masks, and nothing else."""
 
     def __init__(self, agent: Agent, batch: GameBatch, side: int) -> None:
-        if not callable(getattr(agent, "act", None)):
+        self.rules = rules = side_rules(batch.rules, side)
+        self.hides = rules.traits.places and callable(getattr(agent, "hide", None))
+        if not callable(getattr(agent, "act", None)) and (rules.traits.fires or not self.hides):
             raise UserError(
                 f"an {SIDES[side]} must be a name or have an act(observations, masks) method, not {agent!r}"
             )
-        require_understood(f"the {SIDES[side]}", getattr(agent, "understands", None), batch.rules)
-        self._agent, self._batch, self._side = agent, batch, side
+        require_understood(f"the {SIDES[side]}", getattr(agent, "understands", None), rules)
+        self._agent: Any = agent
+        self._batch, self._side = batch, side
         self.keeps_rows, self._sees_all = hasattr(agent, "begin"), sees_every_row(agent)
+        self._fleets = np.full((batch.count * self.hides, len(rules.ships)), -1, np.int32)  # until `hide` is asked
 
     def begin(self, rows: Array | None = None) -> None:
+        rows = np.arange(self._batch.count) if rows is None else rows.copy()
+        if self.hides:
+            self._fleets[rows] = -1
         if self.keeps_rows:
-            rows = np.arange(self._batch.count) if rows is None else rows.copy()
-            seeds = seeds_for(self._agent, self._batch.player_seeds(self._side, rows))
-            self._agent.begin(rows, seeds)  # type: ignore[attr-defined]
+            self._agent.begin(rows, seeds_for(self._agent, self._batch.player_seeds(self._side, rows)))
 
     def choose(self) -> Array | None:
         """An action for every game, 0 where it is not this side's move; or None if it is nowhere."""
@@ -50,11 +60,30 @@ class Seat:
         return actions
 
     def shown(self, rows: Array) -> tuple[Array, Array]:
-        return self._batch.observations(self._side, rows), self._batch.games.masks[rows, self._side]
+        return self._batch.observations(self._side, rows), self._batch.masks(self._side, rows)
 
     def ask(self, rows: Array) -> Array:
         """The agent's actions in these rows, which are whole numbers but may be out of range."""
+        if not self.hides:
+            return self._act(rows)
+        observations, actions = self._batch.observations(self._side, rows), np.zeros(len(rows), np.int64)
+        if (placing := ship_to_place(self.rules, observations) >= 0).any():
+            actions[placing] = placings(self.rules, self._hidden(rows[placing]), observations[placing])
+        if not placing.all():
+            actions[~placing] = self._act(rows[~placing])
+        return actions
+
+    def _hidden(self, rows: Array) -> Array:
+        if (new := rows[self._fleets[rows, 0] < 0]).size:
+            seeds = one_way(self._batch.player_seeds(self._side, new), "hide")
+            self._fleets[new] = ask_hider(self._agent, self.rules, seeds)
+        return self._fleets[rows]
+
+    def _act(self, rows: Array) -> Array:
         asked = np.arange(self._batch.count) if self._sees_all else rows
-        answers = ask_about(self._agent, asked, *self.shown(asked))
+        observations, masks = self.shown(asked)
+        if self.hides and self._sees_all:  # rows that are still placing, whose answers are not used
+            masks[ship_to_place(self.rules, observations) >= 0] = np.arange(masks.shape[1]) < self.rules.cells
+        answers = ask_about(self._agent, asked, observations, masks)
         actions = checked_actions(answers, len(asked), f"the {SIDES[self._side]}'s actions")
         return actions[rows] if self._sees_all else actions

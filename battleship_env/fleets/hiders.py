@@ -25,11 +25,11 @@ _FITS_NEEDED, _ATTEMPTS = 8, 4_000_000
 # The log of each cell's weight, by its distances from the two nearest borders. `python -m scripts.fit_people` fits
 # them to the share of 56,837 fleets that cover each cell, from github.com/cliambrown/battleship-data (MIT).
 _PEOPLE = (
-    (0.0,),
-    (0.0, 0.0),
-    (0.0, 0.0, 0.0),
-    (0.0, 0.0, 0.0, 0.0),
-    (0.0, 0.0, 0.0, 0.0, 0.0),
+    (0.793,),
+    (0.315, 0.187),
+    (0.154, 0.136, 0.079),
+    (0.11, 0.13, 0.012, -0.011),
+    (0.182, 0.054, -0.017, -0.025, 0.0),
 )
 
 

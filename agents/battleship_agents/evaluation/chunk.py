@@ -17,8 +17,8 @@ from battleship_env import UserError
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.batch.seat import one_way
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
+from battleship_env.fleets.options import one_way
 
 CHUNK = 500  # fixed, as the games that share a batch can sway a network's rounding and a policy's draws
 

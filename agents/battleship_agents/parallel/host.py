@@ -26,7 +26,7 @@ from battleship_env.agent import ask_about, checked_actions, takes_rows
 from battleship_env.arrays import Array
 from battleship_env.jit.interrupts import CompileWatch
 
-OPTIONAL_METHODS = ("begin",)  # forwarded if the policy has them; what they return must be plain data or arrays
+OPTIONAL_METHODS = ("begin", "hide")  # forwarded if the policy has them; what they return must be plain data or arrays
 
 
 class Host:
