@@ -104,14 +104,14 @@ def ship_to_place(rules: Rules, observations: Array) -> Array:
     if "to_place" not in rules.planes:
         return np.full(len(observations), -1)
     shown, first = observations.reshape(len(observations), len(rules.planes), -1).max(2), rules.planes.index("own_0")
-    return np.where(shown[:, rules.planes.index("to_place")], shown[:, first : first + len(rules.ships)].sum(1), -1)
+    placed = shown[:, first : first + len(rules.ships)].sum(1, np.int64)
+    return np.where(shown[:, rules.planes.index("to_place")], placed, -1)
 
 
 def placings(rules: Rules, places: Array, observations: Array) -> Array:
     """The actions that place the next ship of each of these fleets."""
-    return rules.actions.first_place + places[np.arange(len(places)), ship_to_place(rules, observations)].astype(
-        np.int64
-    )
+    chosen = places[np.arange(len(places)), ship_to_place(rules, observations)]
+    return rules.actions.first_place + chosen.astype(np.int64)
 
 
 def checked_batch(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Battleship strategies, trained agents, and fair comparisons between them."""
 
+from battleship_agents.adapters.hiders import as_hider
 from battleship_agents.adapters.resolver import as_agent
 from battleship_agents.baselines.rangefinder import locate
 from battleship_agents.diagnosis import diagnose
@@ -33,6 +34,7 @@ __all__ = [
     "UnsuitedRulesError",
     "WorkerError",
     "as_agent",
+    "as_hider",
     "compare",
     "compare_all_games",
     "diagnose",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from battleship_agents import tables
 from battleship_agents.baselines.firing import LineRoutineAgent, RandomAgent
@@ -12,9 +12,10 @@ from battleship_agents.neural.card import agent_folder, read_card
 from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.search.agent import FastSearchAgent, SearchAgent
 from battleship_agents.tables.plan import FiringPlan, warn_of_gaps
-from battleship_env import GAMES, Agent, Rules, SalvoAI, UserError
-from battleship_env.agent import UnsuitedRulesError, require_understood
+from battleship_env import GAMES, Agent, Rules, SalvoAI, UserError, make_hider
+from battleship_env.agent import HidingAgent, UnsuitedRulesError, require_understood
 from battleship_env.checks import require_extra, unknown
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider
 from battleship_env.rules import RULE_NAMES, checked_rules
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
@@ -75,10 +76,13 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
 
     Args:
         name: One of `AGENT_NAMES`, `ppo/NAME`, a run's folder, or a table's or a chain's file. A name wins over a path.
+            In Hide it may also be a hider's name or a fleet file.
         rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
         seed: For its draws in games for which `begin` was not called.
     """
     checked_rules(rules)
+    if not rules.traits.fires and (name in HIDERS or table_file(name)):
+        return _hiding(name, rules, seed)
     if file := table_file(name):
         require_understood(str(file), LineRoutineAgent.understands, rules)
         plan = tables.read_plan(file, rules)
@@ -93,8 +97,18 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
     return entry.make(rules, seed)
 
 
+def _hiding(name: str | os.PathLike[str], rules: Rules, seed: int | None) -> Agent:
+    require_understood(str(name), HidingAgent.understands, rules)
+    try:
+        return HidingAgent(rules, cast(BuiltInHider, make_hider(name, rules)), seed)
+    except UserError as error:
+        raise UnsuitedRulesError(str(error)) if name in HIDERS else error from None
+
+
 def names_for(rules: Rules) -> tuple[str, ...]:
     """The baselines of this game. Some of them may still refuse these particular rules."""
+    if not rules.traits.fires:
+        return tuple(HIDERS)
     return tuple(name for name, entry in BUILT_IN.items() if entry.is_baseline and rules.game in entry.understands)
 
 

@@ -80,9 +80,8 @@ class OpponentBatch(GameBatch):
             self._seat.begin(rows)
         self._spec["agent_must_step"] = self.rules.is_duel
         self._reply()
-        self._spec[
-            "agent_must_step"
-        ] &= not self.rules.traits.places  # any later reply follows a step that placed a ship
+        if self.rules.traits.places:  # any later reply follows a step that placed a ship
+            self._spec["agent_must_step"] = False
 
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""

@@ -16,6 +16,7 @@ from battleship_env.fleets.places import fleet_places
 from battleship_env.rules import Rules
 
 FLEET_OPTIONS = {"fleet": OPPONENT, "own_fleet": AGENT}
+HIDER_ARGUMENTS = {f"{name}s": side for name, side in FLEET_OPTIONS.items()}
 
 
 class Setup(NamedTuple):

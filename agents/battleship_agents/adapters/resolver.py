@@ -14,10 +14,11 @@ import numpy as np
 from battleship_agents.adapters.importing import explain, parse_reference
 from battleship_agents.neural.card import read_card
 from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_agent_folder
-from battleship_env import GAMES, Agent, Rules, UserError
-from battleship_env.agent import UnsuitedRulesError, is_built_in, require_understood
+from battleship_env import GAMES, Agent, Rules, UserError, make_hider
+from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider, source_of
 
 
 class Sb3Model(Protocol):
@@ -37,7 +38,7 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
         seed: As in `make_agent`.
     """
-    name, policy = agent_name(agent), _opened(agent, allow_pickle)
+    name, policy = agent_name(agent), opened(agent, allow_pickle)
     if isinstance(policy, str | os.PathLike):
         return make_agent(policy, rules, seed)
     return adapted(name, policy, rules)
@@ -47,13 +48,16 @@ def adapted(name: str, policy: Any, rules: Rules) -> Agent:
     """`as_agent` for an object."""
     require_understood(name, getattr(policy, "understands", None), rules)
     if inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"]):
-        policy = _made(name, policy, rules)
+        policy = made(name, policy, rules)
         require_understood(name, getattr(policy, "understands", None), rules)
     if _can_act(policy):
         own = getattr(policy, "rules", rules) if is_built_in(policy) else rules
         if (own.observation_shape, own.action_count) != (rules.observation_shape, rules.action_count):
             raise UnsuitedRulesError(f"{name} was made for rules with other observations")
         return policy
+    if not rules.traits.fires and (hasattr(policy, "hide") or isinstance(policy, list | tuple)):
+        hider = make_hider(policy, rules)
+        return HidingAgent(rules, hider) if isinstance(hider, BuiltInHider) and source_of(hider) is not None else policy
     if _is_sb3(policy):
         from battleship_agents.adapters.sb3 import sb3_agent
 
@@ -83,6 +87,8 @@ def own_rules(agent: AgentLike) -> Rules | None:
         if agent in AGENT_NAMES:
             games = [game for game in GAMES if game in BUILT_IN[str(agent)].understands]
             return Rules(game=games[0]) if len(games) == 1 else None
+        if agent in HIDERS and not Path(agent).exists():
+            return Rules(game="hide")
         folder = saved_agent_folder(agent)
         return read_card(folder).rules if folder else None
     if _is_sb3(agent):
@@ -90,15 +96,17 @@ def own_rules(agent: AgentLike) -> Rules | None:
 
         return model_rules(agent)  # type: ignore[arg-type]
     rules = getattr(agent, "rules", None)
+    if isinstance(agent, BuiltInHider):
+        return agent.rules.changed(game="hide")
     return rules if isinstance(rules, Rules) else None
 
 
 def policy_rules(agent: AgentLike, allow_pickle: bool) -> Rules | None:
     """`own_rules`, looking inside a module or a zip too."""
-    return own_rules(_opened(agent, allow_pickle))
+    return own_rules(opened(agent, allow_pickle))
 
 
-def _opened(agent: AgentLike, allow_pickle: bool) -> Any:
+def opened(agent: AgentLike, allow_pickle: bool) -> Any:
     """The object in a module or a zip, or else the argument."""
     if reference := parse_reference(agent):
         with contextlib.chdir(reference.folder):  # its import must not move the caller's relative paths
@@ -122,7 +130,7 @@ def _opened(agent: AgentLike, allow_pickle: bool) -> Any:
     return load_policy(path)
 
 
-def _made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
+def made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
     try:
         if "rules" in _parameters(maker):
             return maker(rules=rules)

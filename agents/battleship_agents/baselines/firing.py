@@ -16,7 +16,7 @@ from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, rand
 class RandomAgent(KernelAgent):
     """Fires at any cell not fired at."""
 
-    understands = (*BOARD_RULES, *OCEAN_RULES)
+    understands = (*BOARD_RULES, *OCEAN_RULES, "hide")
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)

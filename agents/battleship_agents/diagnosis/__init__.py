@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from battleship_agents.adapters.hiders import AnyHider
 from battleship_agents.adapters.resolver import AgentLike
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
@@ -30,6 +31,7 @@ def diagnose(
     *,
     games: int | None = None,
     seed: int = 0,
+    fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
@@ -44,8 +46,10 @@ def diagnose(
     rules = choose_rules([agent], rules, rule_changes, allow_pickle)
     if not can_diagnose(rules):
         raise UserError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")
-    played = MOST_GAMES if games is None else whole_number("games", games, 1, _MOST_ASKED)
-    trial = replace(make_trial(rules, played, seed, None), recorded=played)
+    games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
+    trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES)
+    played = games or min(trial.games, MOST_GAMES)
+    trial = replace(trial, games=played, recorded=played)
     pairing = make_pairing(trial, make_player(agent, rules, allow_pickle), None)
     (result,) = Runner(WorkerConfig(), move_timeout, progress).measure([pairing])
     assert isinstance(result, Evaluation)  # Hunt has no opponent that could fail

@@ -1,11 +1,13 @@
 """Playing agents on the evaluation fleets: one alone, several side by side, or each against each."""
 
 import itertools
+import os
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
+from battleship_agents.adapters.hiders import AnyHider, resolver
 from battleship_agents.adapters.resolver import AgentLike, agent_name, policy_rules
 from battleship_agents.evaluation.entrants import Agents, Entrants, Lineup, some_reasons
 from battleship_agents.evaluation.players import isolated, make_pairing, make_player, make_rival
@@ -13,13 +15,15 @@ from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, competition_rules, published_results
 from battleship_agents.evaluation.runner import OpponentFaultError, Progress, Runner
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
-from battleship_agents.evaluation.trial import MAX_SEED, Trial
+from battleship_agents.evaluation.trial import MAX_SEED, Fleets, Trial, in_order
 from battleship_agents.parallel.isolation import PolicyProcess
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
-from battleship_env.batch.opponent import opponent_in
+from battleship_env.batch.opponent import one_opponent, opponent_in
 from battleship_env.checks import whole_number
+from battleship_env.fleets.hiders import hider_name
+from battleship_env.fleets.options import HIDER_ARGUMENTS, hiders_by_side
 from battleship_env.rules import checked_rules
 
 DEFAULT_GAMES = 10_000
@@ -30,9 +34,12 @@ def evaluate(
     agent: AgentLike,
     rules: Rules | None = None,
     *,
-    games: int = DEFAULT_GAMES,
+    games: int | None = None,
     seed: int = 0,
     opponent: AgentLike | None = None,
+    seeker: AgentLike | None = None,
+    fleets: AnyHider | None = None,
+    own_fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
@@ -48,9 +55,13 @@ def evaluate(
     Args:
         agent: Anything that `as_agent` takes. Code that is named by file or module runs in a process of its own.
         rules: By default the policy's own, or else Hunt's.
-        games: How many to play. In a duel the agent opens the even ones.
+        games: How many to play: 10,000, or one on each fleet of a list. In a duel the agent opens the even ones.
         seed: Which set of evaluation fleets.
         opponent: In a duel, anything that `as_agent` takes. The default is "salvo-hard".
+        seeker: Hide's name for the opponent, which plays Hunt for the agent's fleet.
+        fleets: What hides the fleet that the agent fires at: anything that `as_hider` takes. A list or a file is
+            played in order, and goes round again if there are more games than fleets.
+        own_fleets: The same for the agent's own fleet, in a duel.
         progress: Called with an agent's name, its games done and its games in all.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
         move_timeout: Seconds that a policy may take to answer, or 0 for no limit.
@@ -61,7 +72,9 @@ def evaluate(
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     agent = isolated(agent, move_timeout)
-    trial = make_trial(choose_rules([agent], rules, rule_changes, allow_pickle), games, seed, opponent)
+    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
+    opponent = one_opponent(rules, opponent, seeker)
+    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle)
     player = make_player(agent, trial.rules, allow_pickle)
     rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
     (outcome,) = runner.measure([make_pairing(trial, player, rival)])
@@ -84,9 +97,26 @@ def duel_rules(agents: Iterable[AgentLike], allow_pickle: bool) -> Rules:
     return next((each for each in own if each and each.is_duel), Rules(game="duel"))
 
 
-def make_trial(rules: Rules, games: int, seed: int, opponent: AgentLike | None) -> Trial:
+def make_trial(
+    rules: Rules,
+    games: int | None,
+    seed: int,
+    opponent: AgentLike | None,
+    fleets: AnyHider | None = None,
+    own_fleets: AnyHider | None = None,
+    allow_pickle: bool = False,
+    usual_games: int = DEFAULT_GAMES,
+) -> Trial:
     name = None if (opponent := opponent_in(rules, opponent)) is None else agent_name(opponent)
-    return Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
+    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(allow_pickle))
+    if games is None:
+        games = max((len(each) for each in map(in_order, hiders.values()) if each is not None), default=usual_games)
+    trial = Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
+    for (argument, side), given in zip(HIDER_ARGUMENTS.items(), (fleets, own_fleets), strict=True):
+        if given is not None:
+            name = os.fspath(given) if isinstance(given, str | os.PathLike) else hider_name(hiders[side])
+            trial = replace(trial, **{argument: Fleets.of(name, hiders[side], side, trial)})  # type: ignore[arg-type]
+    return trial
 
 
 STANDARD_GAMES: dict[str, dict[str, Any]] = {"hunt": {}, "hunt-sonar": {"sonar": True}, "duel": {"game": "duel"}}
@@ -96,11 +126,14 @@ def compare(
     agents: Agents = (),
     rules: Rules | None = None,
     *,
-    games: int = DEFAULT_GAMES,
+    games: int | None = None,
     seed: int = 0,
     opponent: AgentLike | None = None,
+    seeker: AgentLike | None = None,
     baselines: bool = False,
     competition: bool = False,
+    fleets: AnyHider | None = None,
+    own_fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
     allow_code: bool = False,
@@ -125,8 +158,12 @@ def compare(
         asked = choose_rules([], rules or competition_rules(), rule_changes)
         if differences := asked.differences(competition_rules()):
             raise UserError(f"the competition has its own rules, so {', '.join(differences)} cannot be changed")
+        if fleets is not None:
+            raise UserError("the competition draws its own fleets, so fleets cannot be given")
         rules = asked
-    trial = make_trial(choose_rules(entrants.named.values(), rules, rule_changes, allow_pickle), games, seed, opponent)
+    rules = choose_rules(entrants.named.values(), rules, rule_changes, allow_pickle)
+    opponent = one_opponent(rules, opponent, seeker)
+    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle)
     rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
     lineup = entrants.lineup(trial.rules)
     _require_a_player(lineup)
@@ -142,9 +179,11 @@ def compare(
 def compare_all_games(
     agents: Agents = (),
     *,
-    games: int = DEFAULT_GAMES,
+    games: int | None = None,
     seed: int = 0,
     baselines: bool = False,
+    fleets: AnyHider | None = None,
+    own_fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
     allow_code: bool = False,
@@ -156,7 +195,10 @@ def compare_all_games(
     """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out what they cannot play."""
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
-    trials = {name: make_trial(Rules(**rules), games, seed, None) for name, rules in STANDARD_GAMES.items()}
+    duel = make_trial(Rules(**STANDARD_GAMES["duel"]), games, seed, None, fleets, own_fleets, allow_pickle)
+    hunts = {name: Rules(**options) for name, options in STANDARD_GAMES.items() if name != "duel"}
+    trials = {name: replace(duel, rules=rules, opponent=None, own_fleets=None) for name, rules in hunts.items()}
+    trials["duel"] = duel
     lineups = {name: entrants.lineup(trial.rules, named_may_sit_out=True) for name, trial in trials.items()}
     for name, agent in entrants.named.items():
         if not isinstance(agent, PolicyProcess) and all(name in lineup.skipped for lineup in lineups.values()):
@@ -191,9 +233,10 @@ def round_robin(
     agents: Agents = (),
     rules: Rules | None = None,
     *,
-    games: int = DEFAULT_GAMES,
+    games: int | None = None,
     seed: int = 0,
     baselines: bool = False,
+    fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
     allow_code: bool = False,
@@ -205,13 +248,13 @@ def round_robin(
 ) -> RoundRobin:
     """Each pair of agents plays `games` duels, all pairs on the same fleets. The options are those of `compare`.
 
-    The rules default to an agent's own, if they are a duel's, or else to Duel's.
+    The rules default to an agent's own, if they are a duel's, or else to Duel's. `fleets` hides both sides' fleets.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
     rules = rules or duel_rules(entrants.named.values(), allow_pickle)
-    trial = make_trial(choose_rules([], rules, rule_changes), games, seed, None)
-    trial.rules.require_duel("a round robin needs")
+    (rules := choose_rules([], rules, rule_changes)).require_duel("a round robin needs")
+    trial = make_trial(rules, games, seed, None, fleets, fleets, allow_pickle)
     players, skipped = entrants.lineup(trial.rules)
     if len(players) < 2:
         reasons = f" ({some_reasons(skipped)})" if skipped else ""

@@ -38,7 +38,7 @@ class Scores:
 
     def forfeit(self, side: int, game: int, reason: str) -> None:
         self.faults[side].setdefault(game, sys.intern(reason))
-        self.turns[game - self.first], self.winners[game - self.first] = self.trial.rules.turn_limit, 1 - side
+        self.turns[game - self.first], self.winners[game - self.first] = self.trial.worst_turns, 1 - side
 
     def add(self, chunk: "Scores") -> None:
         """Chunks come in order of game."""

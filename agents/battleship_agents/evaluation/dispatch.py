@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import NamedTuple
 
+import numpy as np
+
 from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
 from battleship_agents.evaluation.players import Pairing, Player, pack_players, unpack_players
 from battleship_agents.evaluation.timeout import MoveTimer
@@ -62,7 +64,8 @@ class _Sender:
             payload if with_agents or len(payload.content or b"") <= _SMALL_PAYLOAD else payload._replace(content=None)
             for payload in self._payloads[pairing]
         ]
-        return self._pool.submit(_play_here, pairing.trial, first, payloads, self._limit)
+        trial = pairing.trial.only(np.arange(first, first + CHUNK))
+        return self._pool.submit(_play_here, trial, first, payloads, self._limit)
 
     def _payload(self, party: tuple[Player, ...]) -> _Payload:
         if party not in self._packed:

@@ -59,14 +59,14 @@ class GuardedSeat:
 
     def begin(self) -> None:
         rows = np.arange(self._batch.count)
-        if self._seat.keeps_rows and (error := self._try(rows, self._seat.begin)[1]):
+        if (self._seat.keeps_rows or self._seat.hides) and (error := self._try(rows, self._seat.begin)[1]):
             self._attribute(rows, error)
 
     def choose(self) -> Array | None:
         """As `Seat.choose`."""
         if self._function is not None:
             return self._choose_one()
-        games, rules = self._batch.games, self._batch.rules
+        games, rules = self._batch.games, self._seat.rules
         if not (rows := self._batch.rows_to_move(self._side)).size:
             return None
         actions = np.zeros(self._batch.count, np.int64)
@@ -100,10 +100,10 @@ class GuardedSeat:
         batch, side = self._batch, self._side
         if batch.to_move() != side:
             return None
-        mask = batch.games.masks[0, side]
+        mask = batch.games.masks[0, side, : self._seat.rules.action_count]
         action, error = self._try((0,), self._function.act_once, batch.observations(side)[0], mask.copy())
         if error is None and (not 0 <= action < len(mask) or (self._strict and not mask[action])):
-            error = refusal(batch.rules, action)
+            error = refusal(self._seat.rules, action)
         if error is not None:
             self._fail(0, error)
             action = 0

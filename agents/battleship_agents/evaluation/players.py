@@ -72,7 +72,7 @@ def make_player(policy: Entrant, rules: Rules, allow_pickle: bool = False, name:
     """From what `isolated` returns."""
     if isinstance(policy, PolicyProcess):
         return Player(policy.name if name is None else name, policy.agent(rules))
-    level = policy if isinstance(policy, str) and policy in LEVELS else None
+    level = policy if isinstance(policy, str) and policy in LEVELS and not rules.traits.places else None
     agent = as_agent(policy, rules, allow_pickle=allow_pickle)
     return Player(agent_name(policy) if name is None else name, agent, level)
 
@@ -81,7 +81,9 @@ def make_rival(
     opponent: AgentLike | None, rules: Rules, allow_pickle: bool = False, move_timeout: float | None = None
 ) -> Player | None:
     opponent = opponent_in(rules, opponent)
-    return None if opponent is None else make_player(isolated(opponent, move_timeout), rules, allow_pickle)
+    return (
+        None if opponent is None else make_player(isolated(opponent, move_timeout), rules.opponent_rules, allow_pickle)
+    )
 
 
 def make_pairing(trial: Trial, player: Player, opponent: Player | None) -> Pairing:

@@ -122,8 +122,8 @@ class Evaluation:
 
     @property
     def worst_turns(self) -> int:
-        """Of the longest game."""
-        return int(self.turns.max())
+        """Of the longest game or, in Hide, the shortest."""
+        return int(self.turns.max() if self.trial.rules.traits.fires else self.turns.min())
 
     @property
     def win_rate(self) -> float | None:
@@ -138,7 +138,7 @@ class Evaluation:
     def behind(self, other: "Evaluation") -> Estimate:
         """How much worse this agent's score is than the other's, from the differences game by game."""
         if self.trial != other.trial:
-            raise UserError("a paired difference needs the same rules, games, seed and opponent")
+            raise UserError("a paired difference needs the same rules, games, seed, opponent and hiders")
         if other is self:
             return Estimate(0.0, 0.0, 0.0)
         metric = self.trial.metric

@@ -1,22 +1,25 @@
 """Which games an evaluation plays, what their seeds deal, and their moves."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from battleship_agents.statistics import Metric, metric_for
-from battleship_env import FIRST_RESERVED_SEED, Replay, Rules, __version__
+from battleship_env import FIRST_RESERVED_SEED, Hider, Replay, Rules, UserError, __version__
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.checks import whole_number
+from battleship_env.engine.placement import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT, OPPONENT
-from battleship_env.fleets.options import Setup
+from battleship_env.fleets.hiders import FleetList, ask_hider, source_of
+from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup, hider_seeds
 
 MAX_SEED = 2**32 - 1
 _SEEDS_IN_A_SET = 2**30
+_ASKED_AT_ONCE = 10_000
 
 
 def evaluation_seed(game: int, seed: int = 0) -> int:
@@ -33,6 +36,43 @@ RESULTS_FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
+class Fleets:
+    """Where one side's fleets come from. A result that was read from an export has only the name."""
+
+    name: str
+    source: Array | None = field(default=None, compare=False, repr=False)  # for the engine to draw from
+    listed: Array | None = field(default=None, compare=False, repr=False)  # or else by game, round and round
+    first: int = field(default=0, compare=False, repr=False)  # the game that the list starts with
+
+    @classmethod
+    def of(cls, name: str, hider: Hider, side: int, trial: "Trial") -> "Fleets":
+        """A user's hider is asked now, so that a bad fleet is refused before any game and no worker needs its code."""
+        if (listed := in_order(hider)) is not None:
+            return cls(name, listed=listed)
+        if (source := source_of(hider)) is not None:
+            return cls(name, source)
+        parts = (trial.seeds[first : first + _ASKED_AT_ONCE] for first in range(0, trial.games, _ASKED_AT_ONCE))
+        seeds = (hider_seeds(side, np.array(part, np.uint64)) for part in parts)
+        return cls(name, listed=np.concatenate([ask_hider(hider, trial.rules, each) for each in seeds]))
+
+    def places(self, games: Array) -> Array:
+        if self.listed is None:
+            raise UserError(f"these results name the hider {self.name}, but do not hold its fleets")
+        return self.listed[(games - self.first) % len(self.listed)]
+
+    def source_for(self, games: Array) -> Array:
+        return make_source(IN_ORDER, self.places(games)) if self.source is None else self.source
+
+    def only(self, games: Array) -> "Fleets":
+        return self if self.listed is None else replace(self, listed=self.places(games), first=int(games[0]))
+
+
+def in_order(hider: Hider) -> Array | None:
+    """The fleets of a plain list or file, which an evaluation plays one after another."""
+    return hider.listed if type(hider) is FleetList and hider.weights is None else None
+
+
+@dataclass(frozen=True)
 class Trial:
     """Which games are played. Two results of one trial are paired game by game."""
 
@@ -41,6 +81,22 @@ class Trial:
     seed: int
     opponent: str | None
     recorded: int = field(default=RECORDED_GAMES, compare=False, repr=False)  # the first games, whose moves are kept
+    fleets: Fleets | None = None  # that the agent fires at; by default they are drawn as `rules.placement` says
+    own_fleets: Fleets | None = None
+
+    @property
+    def hidden(self) -> dict[str, Fleets]:
+        """Those of `fleets` and `own_fleets` that were given."""
+        return {name: fleets for name in HIDER_ARGUMENTS if (fleets := getattr(self, name))}
+
+    def only(self, games: Array) -> "Trial":
+        """The same, without the fleets of any games but these, which are consecutive. It is small enough to send."""
+        return replace(self, **{name: fleets.only(games) for name, fleets in self.hidden.items()})  # type: ignore[arg-type]
+
+    @property
+    def worst_turns(self) -> int:
+        """What a game that the agent could not finish counts as."""
+        return self.rules.turn_limit if self.rules.traits.fires else 0
 
     @property
     def metric(self) -> Metric:
@@ -62,7 +118,8 @@ class Trial:
         batch.seed(np.arange(batch.count), games.astype(np.uint64) + np.uint64(self.seeds.start))
         for opener in (AGENT, OPPONENT):
             if (rows := np.flatnonzero(self.openers(games) == opener)).size:
-                batch.deal(rows, Setup(first=opener))
+                sources = {HIDER_ARGUMENTS[name]: each.source_for(games[rows]) for name, each in self.hidden.items()}
+                batch.deal(rows, Setup(opener, sources))
 
     def to_dict(self) -> dict[str, Any]:
         header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}
@@ -71,6 +128,7 @@ class Trial:
             "games": self.games,
             "seed": self.seed,
             "opponent": self.opponent,
+            **{name: fleets.name for name, fleets in self.hidden.items()},
         }
 
 

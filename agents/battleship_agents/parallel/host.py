@@ -111,7 +111,7 @@ class _CompileNotices(CompileWatch):
             self._channel.sendall(_line("compiling", change > 0))
 
 
-_ENCODER = json.JSONEncoder(default=lambda array: array.tolist())
+_ENCODER = json.JSONEncoder(default=lambda values: values.tolist() if hasattr(values, "tolist") else list(values))
 
 
 def _line(kind: str, content: object) -> bytes:

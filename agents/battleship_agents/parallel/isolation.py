@@ -189,6 +189,7 @@ class IsolatedAgent:
         self, process: PolicyProcess, key: int, rules: Rules, traits: dict[str, Any], packed: str | None = None
     ) -> None:
         self._process, self._key, self._played, self._traits, self._packed = process, key, rules, traits, packed
+        self.name = process.name
         self.is_function: bool = traits["is_function"]
         self.rules = traits["rules"] and Rules(**traits["rules"])
         self._seed: int | None = None  # of the chunk in play

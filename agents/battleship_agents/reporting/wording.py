@@ -34,6 +34,13 @@ _WORDINGS = {
         "fleets on which the row needs fewer turns",
         "turns",
     ),
+    "survival": Wording(
+        {"Median": lambda result: f"{result.median_turns:g}", "Worst": lambda result: str(result.worst_turns)},
+        "count as 0 turns",
+        "",
+        "games in which the row's fleet lasts longer",
+        "turns that the seeker needed",
+    ),
     "won": Wording(
         {"Mean turns": lambda result: turns_text(mean_of(result.turns))},
         "count as lost",
@@ -45,7 +52,7 @@ _WORDINGS = {
 
 
 def wording_for(trial: Trial) -> Wording:
-    return _WORDINGS[trial.metric.key]
+    return _WORDINGS[trial.rules.traits.metric]
 
 
 def rating_text(estimate: Estimate) -> str:
@@ -72,6 +79,7 @@ def trial_title(trial: Trial, per: str = "") -> str:
     rules = trial.rules
     game = rules.preset.title() + (f" against {trial.opponent}" if trial.opponent else "") + wording_for(trial).seating
     changes = [f"{name}={value}" for name, value in rule_changes(rules).items()]
+    changes += [f"{name}={fleets.name}" for name, fleets in trial.hidden.items()]
     return ", ".join([game, *changes, counted(trial.games, "game") + per, f"seed {trial.seed}"])
 
 

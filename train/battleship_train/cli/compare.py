@@ -13,6 +13,7 @@ from battleship_train.cli.flags import (
     Opponent,
     Seed,
     mistake,
+    with_both_fleets,
     with_entry_handling,
     with_rules,
     with_workers,
@@ -26,6 +27,7 @@ _ROUND_ROBIN = "Duels between every pair, for a win matrix and ratings."
 
 
 @with_rules
+@with_both_fleets
 @with_workers
 @with_entry_handling
 @with_outputs
@@ -33,7 +35,7 @@ def compare(
     context: typer.Context,
     agents: Annotated[list[str] | None, typer.Argument(help=_ENTRANTS, show_default="all built-in agents")] = None,
     *,
-    games: Games = 10_000,
+    games: Games = None,
     seed: Seed = 0,
     opponent: Opponent = None,
     baselines: Annotated[bool, typer.Option("--baselines", help="Add the built-in agents to those named.")] = False,
@@ -44,6 +46,7 @@ def compare(
     files: dict[str, Any],
     handling: dict[str, Any],
     where: dict[str, Any],
+    hiding: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Rank agents on the same fleets."""
@@ -52,12 +55,14 @@ def compare(
 
         if all_games and (rules or competition or opponent):
             raise mistake("--all-games plays by default rules: leave out --competition, --opponent and the rule flags")
+        if round_robin and "own_fleets" in hiding:
+            raise mistake("in --round-robin, --fleets hides both sides' fleets: leave out --own-fleets")
         if round_robin and (all_games or competition or opponent):
             raise mistake(
                 "in --round-robin the agents duel each other: leave out --all-games, --competition and --opponent"
             )
         outputs = Outputs(context.obj, as_json, **files)
-        options = {"games": games, "seed": seed, "baselines": baselines, **handling, **where}
+        options = {"games": games, "seed": seed, "baselines": baselines, **handling, **where, **hiding}
         play: Callable[..., Any] = partial(battleship_agents.compare, opponent=opponent, competition=competition)
         if all_games or round_robin:
             play = battleship_agents.compare_all_games if all_games else battleship_agents.round_robin

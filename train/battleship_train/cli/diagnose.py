@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.cli.flags import AGENTS, Json, Seed, with_handling, with_rules
+from battleship_train.cli.flags import AGENTS, Json, Seed, with_fleets, with_handling, with_rules
 from battleship_train.cli.output import playing
 
 
 @with_rules
+@with_fleets
 @with_handling
 def diagnose(
     agent: Annotated[str, typer.Argument(help=AGENTS, show_default=False)],
@@ -24,6 +25,7 @@ def diagnose(
     replays: Annotated[Path | None, typer.Option(help="Save the worst games in this folder, as replays.")] = None,
     as_json: Json = False,
     handling: dict[str, Any],
+    hiding: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Set each shot of a Hunt policy against the exact odds."""
@@ -37,7 +39,9 @@ def diagnose(
 
         badness(worst_by)
         folder = replays and require_folder(replays)
-        diagnosis = battleship_agents.diagnose(agent, games=games, seed=seed, progress=progress, **handling, **rules)
+        diagnosis = battleship_agents.diagnose(
+            agent, games=games, seed=seed, progress=progress, **handling, **hiding, **rules
+        )
     saved = diagnosis.save_worst(folder, worst, worst_by) if folder else []
     if as_json:
         print(json.dumps(diagnosis.to_dict(worst, worst_by) | {"replays": list(map(str, saved))}))

@@ -4,12 +4,23 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.cli.flags import AGENTS, Games, Json, Opponent, Seed, with_handling, with_rules, with_workers
+from battleship_train.cli.flags import (
+    AGENTS,
+    Games,
+    Json,
+    Opponent,
+    Seed,
+    with_both_fleets,
+    with_handling,
+    with_rules,
+    with_workers,
+)
 from battleship_train.cli.output import playing
 from battleship_train.cli.reporting import Outputs, with_outputs
 
 
 @with_rules
+@with_both_fleets
 @with_workers
 @with_handling
 @with_outputs
@@ -17,19 +28,20 @@ def evaluate(
     context: typer.Context,
     agent: Annotated[str, typer.Argument(help=AGENTS, show_default=False)],
     *,
-    games: Games = 10_000,
+    games: Games = None,
     seed: Seed = 0,
     opponent: Opponent = None,
     as_json: Json = False,
     files: dict[str, Any],
     handling: dict[str, Any],
     where: dict[str, Any],
+    hiding: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Measure one agent on the evaluation fleets."""
     with playing() as progress:
         from battleship_agents import evaluate
 
-        outputs, options = Outputs(context.obj, as_json, **files), handling | where | rules
+        outputs, options = Outputs(context.obj, as_json, **files), handling | where | hiding | rules
         result = evaluate(agent, games=games, seed=seed, opponent=opponent, progress=progress, **options)
     outputs.deliver(result)

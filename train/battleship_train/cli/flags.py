@@ -77,9 +77,16 @@ AGENTS = (
     f"{_NAMES}, a run's folder, a firing table's or a chain's file, module:attribute, file.py:attribute, "
     "or a Stable-Baselines3 .zip."
 )
-Games = Annotated[int, typer.Option(help="Games for each agent.")]
+Games = Annotated[
+    int | None, typer.Option(help="Games for each agent.", show_default="10,000, or one on each fleet of a file")
+]
 Seed = Annotated[int, typer.Option(help="Which set of evaluation fleets.")]
-Opponent = Annotated[str | None, typer.Option(help="In a duel: any agent.", show_default="salvo-hard")]
+Opponent = Annotated[
+    str | None,
+    typer.Option(
+        "--opponent", "--seeker", help="In a duel, or as Hide's seeker: any agent.", show_default="salvo-hard"
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 
 
@@ -114,6 +121,11 @@ with_rules = with_flags("rules", "Rules (by default a saved agent's own, or else
 with_loading = with_flags("loading", "Your own policies", _PICKLE)
 with_handling = with_flags("handling", "Your own policies", _PICKLE, _TIMEOUT)
 with_entry_handling = with_flags("handling", "Your own policies", _PICKLE, _CODE, _TIMEOUT)
+_HIDERS = "uniform, sequential, edges, people, hardest, a fleet file, a Hide run's folder, or file.py:attribute"
+_FLEETS = Flag("fleets", str, f"What hides the fleet that the agent fires at: {_HIDERS}.")
+_OWN_FLEETS = Flag("own_fleets", str, "In a duel, what hides the agent's own fleet.")
+with_fleets = with_flags("hiding", "Fleets (by default, as --placement says)", _FLEETS)
+with_both_fleets = with_flags("hiding", "Fleets (by default, as --placement says)", _FLEETS, _OWN_FLEETS)
 with_workers = with_flags(
     "where",
     "Workers (by default, all is done in this process)",

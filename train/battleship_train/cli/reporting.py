@@ -120,10 +120,11 @@ def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any
     if not isinstance(comparison, Comparison):
         return None
     trial, count = comparison.trial, len(comparison.results)
-    if trial.opponent is None or not 2 <= count <= MOST_SHOWN:
+    if not trial.rules.is_duel or not 2 <= count <= MOST_SHOWN:
         return None
     fewest, most = _DUELS_A_PAIR
     options = {**options, "games": min(max(trial.games // (count - 1), fewest), most, trial.games)}
+    options.pop("own_fleets", None)
     playing = [agent for agent in agents if agent not in comparison.skipped]
     return round_robin(playing, trial.rules, **options)
 

@@ -1,0 +1,70 @@
+"""Whatever names or is a hider, as one."""
+
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from battleship_agents.adapters.resolver import AgentLike, adapted, agent_name, as_agent, made, opened
+from battleship_env import Agent, Rules
+from battleship_env.actions import WAYS
+from battleship_env.arrays import Array
+from battleship_env.batch.games import GameBatch
+from battleship_env.batch.seat import Seat
+from battleship_env.engine.state import AGENT
+from battleship_env.fleets.hiders import HIDERS, Hider, HiderLike, make_hider
+from battleship_env.fleets.places import Place
+
+AnyHider: TypeAlias = HiderLike | AgentLike
+
+
+def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False) -> Hider:
+    """A hider from anything that names or is one. Every command and function resolves its hiders here.
+
+    Args:
+        hider: What `make_hider` takes; "module:attribute" or "file.py:attribute"; a `Hider`'s class; or
+            any policy for Hide that `as_agent` takes, such as a run's folder.
+        rules: The board, the ships, and whether they may touch.
+        allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+    """
+    if rules.is_rangefinder or (isinstance(hider, str) and hider in HIDERS):
+        return make_hider(hider, rules)  # type: ignore[arg-type]
+    name, found = agent_name(hider), opened(hider, allow_pickle)  # type: ignore[arg-type]
+    hide = rules.changed(game="hide", illegal="forfeit")
+    if isinstance(found, str | os.PathLike):
+        is_agent = Path(found).expanduser().is_dir()
+        return PlayingHider(name, as_agent(found, hide), hide) if is_agent else make_hider(found, rules)
+    if inspect.isclass(found) and hasattr(found, "hide"):
+        found = made(name, found, rules)
+    if not hasattr(found, "hide") and (callable(found) or hasattr(found, "act") or hasattr(found, "predict")):
+        found = adapted(name, found, hide)
+    if not hasattr(found, "hide") and hasattr(found, "act"):
+        return PlayingHider(name, found, hide)
+    return make_hider(found, rules)
+
+
+def resolver(allow_pickle: bool) -> Callable[[Any, Rules], Hider]:
+    """For `hiders_by_side`."""
+    return lambda hider, rules: as_hider(hider, rules, allow_pickle=allow_pickle)
+
+
+class PlayingHider:
+    """The fleets that an agent places in Hide."""
+
+    def __init__(self, name: str, agent: Agent, rules: Rules) -> None:
+        self.name, self._agent, self._rules = name, agent, rules.changed(illegal="raise")
+
+    def hide(self, seeds: Array) -> list[list[Place]]:
+        batch, rows = GameBatch(self._rules, len(seeds)), np.arange(len(seeds))
+        batch.seed(rows, seeds)
+        batch.deal(rows)
+        seat = Seat(self._agent, batch, AGENT)
+        seat.begin()
+        for _ in self._rules.ships:
+            batch.move(AGENT, seat.ask(rows))
+        fleets = batch.games.fleets[:, AGENT]
+        ships = np.stack([fleets[part][:, : len(self._rules.ships)] for part in ("row", "column", "vertical")], -1)
+        return [[(row, column, WAYS[way]) for row, column, way in fleet] for fleet in ships.tolist()]
