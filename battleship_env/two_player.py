@@ -79,9 +79,10 @@ class TwoPlayerEnv(EnvBase, AECEnv):
         if known.get("first") in PLAYERS:
             known["first"] = SIDES[PLAYERS.index(known["first"])]
         setup = parse_options(self.rules, known)
-        if seed is not None:
-            self._batch.seed(0, parse_seed(seed))
-        self._batch.deal(np.arange(1), setup)
+        with self._batch.undone_on_error():
+            if seed is not None:
+                self._batch.seed(0, parse_seed(seed))
+            self._batch.deal(np.arange(1), setup)
         self.agents = list(PLAYERS)
         self.rewards, self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0), dict.fromkeys(PLAYERS, 0.0)
         self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)

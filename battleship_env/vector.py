@@ -219,8 +219,9 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
                 raise UserError(
                     f"the reset option {plural!r} must list a fleet for each env, and goes without {name!r}"
                 )
-            places = fleet_places(self.rules, self._one_a_row(plural, options[plural]), f"{plural}[{{}}]".format)
-            sources = {**sources, FLEET_OPTIONS[name]: make_source(IN_ORDER, places[rows])}
+            fleets, names = self._one_a_row(plural, options[plural]), [f"{plural}[{row}]" for row in rows.tolist()]
+            places = fleet_places(self.rules, [fleets[row] for row in rows.tolist()], names.__getitem__)
+            sources = {**sources, FLEET_OPTIONS[name]: make_source(IN_ORDER, places)}
         return Setup(first, sources)
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:

@@ -1,4 +1,4 @@
-"""How fast we are beside POPGym and OpenSpiel, how that grows, and how long starting and training take.
+"""How fast we are beside POPGym and OpenSpiel, what hiders cost, how that grows, and how long starting and training take.
 
 Run on an idle machine with two cores: python benchmarks/speed.py [SECTION ...]
 """
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-SECTIONS = ("peers", "growth", "memory", "start-up", "ppo", "learning")
+SECTIONS = ("peers", "hiding", "growth", "memory", "start-up", "ppo", "learning")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(f"there is no section {unknown[0]!r}: choose from {', '.join(SECTIONS)}")
     if missing := machine.missing_packages():
         parser.error(f"it needs {', '.join(missing)}: pip install -c constraints.txt '.[benchmarks]'")
-    measure = sections.peers, sections.growth, sections.memory, starting.start_up, training.ppo, training.learning
+    measure = sections.peers, sections.hiding, sections.growth, sections.memory, starting.start_up, training.ppo, training.learning
     console = Console(width=120, highlight=False)
     console.print(machine.describe(), end="\n\n")
     for name in chosen:

@@ -9,6 +9,7 @@ from battleship_env import BattleshipEnv, Rules
 ROOT = Path(__file__).parent.parent
 HUNT, DUEL = "Battleship/Hunt-v0", "Battleship/Duel-v0"
 SALVO, RANGEFINDER = "Battleship/Salvo-v0", "Battleship/Rangefinder-v0"
+HIDE, CLASSIC = "Battleship/Hide-v0", "Battleship/Classic-v0"
 ROWS_FLEET = [(0, 0, "h"), (2, 0, "h"), (4, 0, "h"), (6, 0, "h"), (8, 0, "h")]
 # Names that a page, a figure or a spreadsheet could mistake for something else.
 ODD_NAMES = [
@@ -28,7 +29,7 @@ def odd_rules(draw, games=("hunt", "duel"), salvos=(1, 1, 1, 2, 5, "ships")):
     ships = draw(st.lists(st.integers(1, min(max(height, width), 4)), min_size=1, max_size=4))
     touching = draw(st.booleans())
     assume(sum(ships) <= height * width * (0.6 if touching else 0.3))
-    salvo = draw(st.sampled_from(salvos))
+    salvo = 1 if game == "hide" else draw(st.sampled_from(salvos))
     try:
         return Rules(
             game=game,
@@ -38,11 +39,11 @@ def odd_rules(draw, games=("hunt", "duel"), salvos=(1, 1, 1, 2, 5, "ships")):
             touching=touching,
             placement=draw(st.sampled_from(["uniform", "sequential", "edges"])),
             reveal=draw(st.sampled_from(["name", "cells", "nothing"])),
-            sonar=draw(st.booleans()),
+            sonar=game in ("hunt", "duel") and draw(st.booleans()),
             max_pings=draw(st.sampled_from([None, None, 0, 2, 60])),
             reposition=game == "duel" and draw(st.booleans()),
             salvo=salvo,
-            shoot_again=game == "duel" and salvo == 1 and draw(st.booleans()),
+            shoot_again=game in ("duel", "classic") and salvo == 1 and draw(st.booleans()),
         )
     except ValueError:
         assume(False)
@@ -55,7 +56,8 @@ def oceans(draw):
     return Rules(game="rangefinder", low=low, high=high, decimals=draw(st.sampled_from([0, 1, 4, 15])))
 
 
-any_rules = st.one_of(odd_rules(), odd_rules(), odd_rules(), oceans())
+placing_rules = odd_rules(games=("hide", "classic", "classic"))
+any_rules = st.one_of(odd_rules(), odd_rules(), odd_rules(), placing_rules, oceans())
 
 
 def make_env(rules, **options):
@@ -67,10 +69,8 @@ def random_action(rng, rules, mask, illegal_chance=0.0):
     if rng.random() < illegal_chance:
         return int(rng.integers(len(mask)))
     kinds = [name.split("_")[0] for name in rules.action_planes]
-    weights = (
-        np.repeat([{"fire": 1, "sonar": 0.4, "move": 0.2 / len(rules.ships)}[kind] for kind in kinds], rules.cells)
-        * mask
-    )
+    by_kind = {"fire": 1, "place": 1, "sonar": 0.4, "move": 0.2 / len(rules.ships)}
+    weights = np.repeat([by_kind[kind] for kind in kinds], rules.cells) * mask
     return int(rng.choice(len(mask), p=weights / weights.sum()))
 
 
@@ -91,14 +91,15 @@ def marked(rules, observation, plane):
 
 
 class Scripted:
-    """An opponent for one game that plays a list of actions, then the last cell that it may fire at."""
+    """An opponent for one game that plays a list of actions, then the last cell that it may fire at or take."""
 
     def __init__(self, rules, actions=()):
         self.cells, self.actions, self.seen = rules.cells, list(actions), []
 
     def act(self, observations, masks):
         self.seen.append((observations[0], masks[0]))
-        return np.array([self.actions.pop(0) if self.actions else np.flatnonzero(masks[0, : self.cells])[-1]])
+        shots = masks[0, : self.cells]
+        return np.array([self.actions.pop(0) if self.actions else np.flatnonzero(shots if shots.any() else masks[0])[-1]])
 
 
 class Recorder:

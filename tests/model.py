@@ -1,7 +1,8 @@
 """A slow, obvious model of the rules, sharing no code with the engine. Cells are (row, column) and ships are sets."""
 
 from dataclasses import dataclass, field
-from itertools import product
+from functools import lru_cache
+from itertools import product, zip_longest
 
 import numpy as np
 
@@ -18,6 +19,7 @@ def around(cell):
     return {(cell[0] + down, cell[1] + across) for down, across in product((-1, 0, 1), repeat=2)}
 
 
+@lru_cache(256)
 def places(rules, length):
     """Every (row, column, way) on the board for a ship, with its cells."""
     on_board = set(board(rules))
@@ -60,8 +62,22 @@ class Side:
         return set().union(*self.ships)
 
 
+def can_finish(rules, ships):
+    """Whether the rest of the fleet fits beside these ships."""
+    return _fit(rules, tuple(sorted(rules.ships[len(ships) :])), frozenset(keep_out(rules, ships)))
+
+
+@lru_cache(2**16)
+def _fit(rules, lengths, denied):
+    return not lengths or any(
+        _fit(rules, lengths[:-1], denied | keep_out(rules, [cells]))
+        for cells in places(rules, lengths[-1]).values()
+        if not cells & denied
+    )
+
+
 class Model:
-    """Side 0 is the agent."""
+    """Side 0 is the agent. Where ships are placed in play, a side that is given no fleet places one."""
 
     def __init__(self, rules, fleet, own_fleet=None, first=0):
         self.rules, self.to_move, self.winner = rules, first, None
@@ -70,22 +86,45 @@ class Model:
             for each in (own_fleet, fleet)
         ]
         self._places = {length: places(rules, length) for length in rules.ships}
+        self._rules = rules, rules.changed(game="hunt") if rules.game == "hide" else rules
+        self._placers = [side for side in (first, 1 - first) if side in {"hide": [0], "classic": [0, 1]}.get(rules.game, [])]
+        self._first = first
+        if self._placers:
+            self._pass_the_move()
+
+    def to_place(self, side):
+        """The length of the side's next ship, or 0."""
+        return (*self.rules.ships, 0)[len(self.sides[side].ships)] if side in self._placers else 0
+
+    def _pass_the_move(self):
+        if placing := [side for side in self._placers if self.to_place(side)]:
+            self.to_move = placing[0]
+        elif self.rules.game == "hide":
+            self.to_move = 1
+        else:
+            self.to_move = min(self._first, 1 - self._first, key=lambda side: self.sides[side].turns)
 
     @property
     def over(self):
         return self.winner is not None or self.sides[self.to_move].turns >= 4 * self.rules.cells
 
-    def decode(self, action):
+    def decode(self, action, side=0):
         plane, cell = divmod(int(action), self.rules.cells)
-        return self.rules.action_planes[plane], divmod(cell, self.rules.width)
+        return self._rules[side].action_planes[plane], divmod(cell, self.rules.width)
 
     def mask(self, side):
+        actions = range(self._rules[side].action_count)
         if self.over:
-            return np.ones(self.rules.action_count, bool)
-        return np.array([self._legal(side, *self.decode(action)) for action in range(self.rules.action_count)])
+            return np.ones(len(actions), bool)
+        return np.array([self._legal(side, *self.decode(action, side)) for action in actions])
 
     def _legal(self, side, kind, cell):
         rules, me, enemy = self.rules, self.sides[side], self.sides[1 - side]
+        if kind.startswith("place") != bool(self.to_place(side)):
+            return False
+        if kind.startswith("place"):
+            new = self._places[self.to_place(side)].get((*cell, kind[-1]))
+            return bool(new) and not new & keep_out(rules, me.ships) and can_finish(rules, [*me.ships, new])
         if kind == "fire":
             return cell not in me.shots and cell not in me.picks
         if me.picks:
@@ -111,8 +150,14 @@ class Model:
         """Returns whether the action was legal, and how many hits it scored."""
         side = self.to_move
         me, enemy = self.sides[side], self.sides[1 - side]
-        kind, cell = self.decode(action)
+        kind, cell = self.decode(action, side)
         legal, hits = self._legal(side, kind, cell), 0
+        if self.to_place(side):
+            if legal:
+                me.ships.append(ship_cells(self.to_place(side), *cell, kind[-1]))
+            me.turns += not legal
+            self._pass_the_move()
+            return legal, 0
         if kind == "fire" or not legal:
             me.picks.append(cell if legal else None)
             if len(me.picks) < self._volley_size(me, enemy):
@@ -133,6 +178,8 @@ class Model:
             return legal, hits
         me.turns += 1
         self.to_move = 1 - side if self.rules.is_duel else side
+        if self._placers:
+            self._pass_the_move()
         return legal, hits
 
     def _volley_size(self, me, enemy):
@@ -150,7 +197,7 @@ class Model:
         return len(volley & enemy.hull())
 
     def observation(self, side):
-        rules, me, enemy = self.rules, self.sides[side], self.sides[1 - side]
+        rules, me, enemy = self._rules[side], self.sides[side], self.sides[1 - side]
         everywhere = board(rules)
         marks = {
             "miss": me.shots - me.hits,
@@ -162,7 +209,8 @@ class Model:
             "stale_ship": [cell for cell, ship in me.stale.items() if ship],
             "enemy_moved": everywhere if enemy.moved else (),
             "fired_before_move": me.shots_before_move,
-            **{f"own_{index}": ship for index, ship in enumerate(me.ships)},
+            **{f"own_{index}": ship for index, ship in zip_longest(range(len(rules.ships)), me.ships, fillvalue=())},
+            "to_place": everywhere[: self.to_place(side)],
             "enemy_shots": enemy.shots,
             "enemy_scan": enemy.readings,
             "enemy_scan_stale": enemy.stale,

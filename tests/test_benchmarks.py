@@ -27,7 +27,7 @@ def test_both_duels_are_whole_games():
     assert 17 <= ours.single_duel(illegal="raise")() < 100
 
 
-@pytest.mark.parametrize(("game", "reads_masks"), [("hunt", False), ("hunt", True), ("duel", True)])
+@pytest.mark.parametrize(("game", "reads_masks"), [("hunt", False), ("hunt", True), ("duel", True), ("hide", True), ("classic", True)])
 def test_a_vector_env_plays_legally_and_a_reset_is_not_counted_as_a_step(game, reads_masks, monkeypatch):
     burst, step, resets = ours.vector(game, 100, reads_masks=reads_masks, illegal="raise"), BattleshipVectorEnv.step, []
 
@@ -38,6 +38,14 @@ def test_a_vector_env_plays_legally_and_a_reset_is_not_counted_as_a_step(game, r
     monkeypatch.setattr(BattleshipVectorEnv, "step", watched)
     assert burst() == 100 * len(resets) - sum(resets)
     assert sum(resets) > 50
+
+
+@pytest.mark.parametrize(("hider", "kinds"), [(3, 3), ("people", 1024)])
+def test_a_hiders_workload_plays_its_fleets(hider, kinds, monkeypatch):
+    burst, step, stepped = ours.hidden_by(hider), BattleshipVectorEnv.step, []
+    monkeypatch.setattr(BattleshipVectorEnv, "step", lambda envs, actions: stepped.append(envs) or step(envs, actions))
+    burst()
+    assert len({str(state.fleet) for state in stepped[0].get_states()}) == kinds
 
 
 def test_each_workload_gets_every_round_and_a_process_of_its_own():

@@ -1,6 +1,7 @@
 """A batch of games in which the caller moves for both sides: the one shell on the engine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,11 @@ from battleship_env.engine.placing import begin_placing, play_all_placing
 from battleship_env.engine.rewards import PAYOFF, SHAPING, outcome
 from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
-from battleship_env.fleets.hiders import Hider, ask_hider, source_of
+from battleship_env.fleets.hiders import HIDERS, Hider, ask_hider, source_of
 from battleship_env.fleets.options import Setup, hider_seeds
 from battleship_env.rules import Rules, make_spec
+
+_CANNOT_FAIL_HALFWAY = nullcontext()
 
 
 class IllegalActionError(UserError):
@@ -43,8 +46,9 @@ class GameBatch:
         for side, hider in self._hiders.items():
             self._sources[side] = self._sources[side] if (source := source_of(hider)) is None else source
         self._asked_hiders = [side for side, hider in self._hiders.items() if source_of(hider) is None]
+        self._needs_python = bool(self._asked_hiders)
         self._all_drawn = pack_setup(NOBODY, self._sources)
-        self._packing = np.zeros(1, PACKING) if rules.traits.places else None
+        self._packing = _make_packing(rules) if rules.traits.places else None
         self.games = _make_games(rules, count)
         self._arrays = tuple(self.games)  # a call passes a plain tuple twice as fast as a named one
         self._recording = False
@@ -102,6 +106,20 @@ class GameBatch:
         for name, array in by_field(self.games).items():
             array[...] = fields[name].reshape(array.shape) if name in fields else 0
         self.log = None
+
+    def undone_on_error(self) -> AbstractContextManager[None]:
+        """An agent or a hider can fail halfway through a round; the games must not be left waiting for it."""
+        return self._undoing() if self._needs_python else _CANNOT_FAIL_HALFWAY
+
+    @contextmanager
+    def _undoing(self) -> Iterator[None]:
+        games, log = self.games.copy(), self.log and GameLog(self.log.dealt, self.log.actions.copy())
+        try:
+            yield
+        except BaseException:
+            GameBatch.restore(self, games)
+            self.log = log
+            raise
 
     def state(self, game: int = 0) -> GameState:
         return GameState(self.rules, Games(*(array[game : game + 1].copy() for array in self.games)))
@@ -180,6 +198,13 @@ def make_payoff(rules: Rules, reward: str | None) -> Record:
     # A whole game's shaping stays within 1, so every win pays more than every loss.
     scale = sum(rules.ships) if reward == "hits" else rules.turn_limit
     return np.array([(*shaping / scale, 1)], PAYOFF)[0]
+
+
+def _make_packing(rules: Rules) -> Array:
+    """Every game starts from the same plan, as a mask must not depend on the seed."""
+    packing = np.zeros(1, PACKING)
+    packing["first_plan"][:, : len(rules.ships)] = HIDERS[rules.placement](rules).places(0)
+    return packing
 
 
 def _make_games(rules: Rules, count: int) -> Games:

@@ -1,7 +1,6 @@
 """A batch of games seen from the agent's seat, in which the opponent replies by itself."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from battleship_env.agent import Agent, checked_actions, require_understood
 from battleship_env.arrays import Array, BufferPool, boxed
-from battleship_env.batch.games import GameBatch, GameLog
+from battleship_env.batch.games import GameBatch
 from battleship_env.batch.seat import Seat
 from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_alone, reply_all
 from battleship_env.batch.threads import share_out, share_size, thread_count
@@ -27,7 +26,6 @@ NO_ACTIONS = np.zeros(0, np.int64)
 NO_OUTPUT = (*outcome_arrays(0), np.zeros((0, 0, 0, 0), np.uint8), np.zeros((0, 0), np.int8))
 Opponent = TypeVar("Opponent")
 DEFAULT_OPPONENT = "salvo-hard"
-_CANNOT_FAIL_HALFWAY = nullcontext()
 
 
 class OpponentBatch(GameBatch):
@@ -46,17 +44,18 @@ class OpponentBatch(GameBatch):
         hiders: Mapping[int, Hider] | None = None,
     ) -> None:
         super().__init__(rules, count, reward, hiders)
-        self._spec["agent_must_step"] = rules.is_duel
+        self._spec["agent_must_step"] = self._always_waits = rules.is_duel and not rules.traits.places
         opponent = opponent_in(rules, opponent)
         level = opponent if isinstance(opponent, str) else None
         if level is not None:
             if level not in LEVELS:
-                raise UserError(f"{unknown('opponent', level, LEVELS)}, or pass one from battleship_agents.make_agent")
+                role = "opponent" if rules.traits.fires else "seeker"
+                raise UserError(f"{unknown(role, level, LEVELS)}, or pass one from battleship_agents.make_agent")
             require_understood(level, SalvoAI.understands, rules.opponent_rules)
             if rules.traits.places:  # the engine's one-call step does not place ships
                 opponent, level = SalvoAI(rules.opponent_rules, level), None
         self._seat = None if opponent is None or isinstance(opponent, str) else Seat(opponent, self, OPPONENT)
-        self._needs_python = self._seat is not None or bool(self._asked_hiders)
+        self._needs_python |= self._seat is not None
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
@@ -79,9 +78,10 @@ class OpponentBatch(GameBatch):
         if self._seat is not None:
             self._seat.begin(rows)
         self._spec["agent_must_step"] = self.rules.is_duel
-        self._reply()
-        if self.rules.traits.places:  # any later reply follows a step that placed a ship
-            self._spec["agent_must_step"] = False
+        try:
+            self._reply()
+        finally:  # where ships are placed, a later reply may follow steps that took no turn
+            self._spec["agent_must_step"] = self._always_waits
 
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
@@ -90,10 +90,11 @@ class OpponentBatch(GameBatch):
             self._play_rounds(actions, NO_OUTPUT)
             return
         with self.undone_on_error():
-            was_lost = self.games.status["winner"][0] == OPPONENT
+            turns = self.games.players["turns"][0]
+            was_over = self.games.status["winner"][0] == OPPONENT or turns[-1] - turns[AGENT] >= self.rules.turn_limit
             self.move(AGENT, actions)
             self._reply()
-            if was_lost and self.log is not None:  # the step only reported that, and is no part of the game
+            if was_over and self.log is not None:  # the step only reported that, and is no part of the game
                 self.log.actions.pop()
 
     def play_one(self, action: int) -> tuple[float, bool, bool, bool]:
@@ -139,20 +140,6 @@ class OpponentBatch(GameBatch):
         while not self.over().all():
             reply_all(self._spec, scratch, self._arrays, AGENT)
             self._reply()
-
-    def undone_on_error(self) -> AbstractContextManager[None]:
-        """An agent or a hider can fail halfway through a round; the games must not be left waiting for it."""
-        return self._undoing() if self._needs_python else _CANNOT_FAIL_HALFWAY
-
-    @contextmanager
-    def _undoing(self) -> Iterator[None]:
-        games, log = self.games.copy(), self.log and GameLog(self.log.dealt, self.log.actions.copy())
-        try:
-            yield
-        except BaseException:
-            GameBatch.restore(self, games)
-            self.log = log
-            raise
 
     def restore(self, saved: Games | Mapping[str, Array]) -> None:
         super().restore(saved)

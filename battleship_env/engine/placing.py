@@ -3,8 +3,10 @@
 A player's fleet has `afloat` ships placed so far, and its plane `to_place` shows the length of the next.
 """
 
+import numpy as np
+
 from battleship_env.actions import MOVE, actions_of
-from battleship_env.engine.packing import allow_places
+from battleship_env.engine.packing import NO_PLACE, allow_places
 from battleship_env.engine.placement import put_ship
 from battleship_env.engine.reposition import paint_ship
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER, Games
@@ -25,7 +27,7 @@ def begin_placing(
             if by_hand[side]:
                 for ship in range(spec.ship_count):
                     fill(games.views[game, side, spec.own_0 + ship], 0)
-                    fleet.row[ship] = fleet.column[ship] = fleet.vertical[ship] = 0
+                    put_ship(spec, fleet, ship, boxed_packing[0].first_plan[ship])
                 fill(games.boards[game, side], WATER)
                 fleet.afloat = 0
                 _ask_for_next_ship(spec, boxed_packing[0], games, game, side)
@@ -39,11 +41,16 @@ def play_all_placing(
     """As `play_all`."""
     spec, games = boxed_spec[0], Games(*arrays)
     refused = first_refused(spec, games, side, actions, 0, actions.size)
+    for game in range(0 if spec.agent_fires or side == AGENT else actions.size):  # a seeker has only Hunt's actions
+        if actions[game] >= spec.cells:
+            return game
     for game in range(actions.size if refused == ALL_PLAYED else 0):
         if games.status[game].to_move != side:
             forget_last_action(games.players[game, side])
             continue
-        if _is_placing(spec, games, game, side):
+        if games.players[game, OPPONENT].turns - games.players[game, AGENT].turns >= spec.turn_limit:
+            forget_last_action(games.players[game, side])  # the step that `agent_must_step` waited for
+        elif _is_placing(spec, games, game, side):
             _place(spec, boxed_packing[0], games, game, side, actions[game])
         else:
             play(spec, games, game, actions[game])
@@ -65,8 +72,9 @@ def _place(spec: Record, packing: Record, games: Games, game: int, side: int, ac
         player.was_illegal = player.ended_turn = player.missed_turn = True
         player.turns += 1
         return
-    ship = fleet.afloat
-    put_ship(spec, fleet, ship, action - spec.first_place)
+    ship, place = fleet.afloat, action - spec.first_place
+    allow_places(spec, packing, fleet, games.masks[game, side, spec.first_place :], place)
+    put_ship(spec, fleet, ship, place)
     paint_ship(spec, fleet, ship, games.boards[game, side], ship)
     paint_ship(spec, fleet, ship, games.views[game, side, spec.own_0 + ship], 1)
     fleet.afloat += 1
@@ -82,7 +90,7 @@ def _ask_for_next_ship(spec: Record, packing: Record, games: Games, game: int, s
         fill(mask[: spec.first_place], True)
     else:
         fill(to_place[: spec.lengths[fleet.afloat]], 1)
-        allow_places(spec, packing, fleet, mask[spec.first_place :])
+        allow_places(spec, packing, fleet, mask[spec.first_place :], np.int64(NO_PLACE))
 
 
 @kernel
@@ -98,7 +106,7 @@ def _pass_the_move(spec: Record, games: Games, game: int) -> None:
         else:
             status.to_move = OPPONENT
         if players[status.to_move].turns >= spec.turn_limit:
-            status.to_move = NOBODY
+            status.to_move = AGENT if spec.agent_must_step else NOBODY
             for side in range(2):
                 fill(games.masks[game, side], True)
     if status.to_move == NOBODY and not spec.agent_fires:  # a hider scores, and is paid, the turns that its seeker took

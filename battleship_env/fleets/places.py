@@ -33,8 +33,8 @@ def fleet_places(rules: Rules, fleets: Iterable[Any], name: Callable[[int], str]
     fleets, places = list(fleets), []
     by_ship = [legal_places(rules, length) for length in rules.ships]
     for index, fleet in enumerate(fleets):
-        try:  # quickly, for the usual form
-            places.append([legal[place] for legal, place in zip(by_ship, fleet, strict=True)])
+        try:  # quickly, for the usual forms. Only a sequence has a slice, and a set would put the ships in any order
+            places.append([legal[tuple(place)] for legal, place in zip(by_ship, fleet[:], strict=True)])
         except (KeyError, TypeError, ValueError):
             places.append([_numbers(rules)[place] for place in _checked_fleet(rules, name(index), fleet)])
     numbers = np.array(places, np.int32).reshape(-1, len(rules.ships))
@@ -109,7 +109,7 @@ def _parse_place(rules: Rules, ship: str, length: int, place: Sequence[object]) 
         raise UserError(f'{ship} must be (row, column, "h" or "v"), not {place!r}')
     row = whole_number(f"{ship}'s row", place[0], 0, rules.height - 1)
     column = whole_number(f"{ship}'s column", place[1], 0, rules.width - 1)
-    if place[2] not in WAYS:
+    if not isinstance(place[2], str) or place[2] not in WAYS:
         raise UserError(f'{ship} must lie "h" or "v", not {place[2]!r}')
     way = str(place[2]) if length > 1 else "h"
     if runs_off(rules, length, (row, column, way)):

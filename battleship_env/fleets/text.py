@@ -1,6 +1,7 @@
 """Fleet files: one fleet a line, and each ship as its end cells, as in `A1-E1, A2-D2, A3-C3, A4-C4, A5-B5`."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -15,31 +16,46 @@ from battleship_env.rules import Rules
 FORMAT_VERSION = 1
 MAX_BYTES = 64 * MB  # over a million standard fleets
 _VERSION = re.compile(r"\W*battleship-fleets (\d+)\b", re.IGNORECASE)
-_CELL = r"[a-z] ?\d{1,4}"
-_SHIP = re.compile(
-    rf"(?<![^\W_])({_CELL})(?: *(?:[-\u2010-\u2015\u2212:]+|\.\.+|to) *({_CELL}))?(?![^\W_])", re.IGNORECASE
-)
+_COMMENT = re.compile(r"#(?!\d)")  # `#7` is a row's number
+_EMPTY_ROW = re.compile(r"[\W_]*+\d*+[\W_]*+")  # perhaps with its number
+_CELL, _DASH = r"[a-z] ?\d{1,4}", r" *(?:[-\u2010-\u2015\u2212:>\u2192]+|\.\.+|to) *"
+# A ship's ends are joined by a dash; or else by spaces; or else each has a column of its own.
+_SHIP_FORMS = [
+    re.compile(
+        rf"(?<![^\W_])(?<!\w['\u2019])({_CELL}|\d\d?[a-z](?={_DASH}\d\d?[a-z]))"
+        rf"(?:(?:{_DASH}|{joiner})({_CELL}|\d\d?[a-z]))?(?![^\W_])",
+        re.IGNORECASE,
+    )
+    for joiner in ("", " *", r"""["' ]*[,;|\t]["' ]*""")
+]
+_LETTER = r"(?<![^\W\d_])[^\W\d_](?![^\W\d_])"
+_LIKE_A_CELL = re.compile(rf"{_LETTER}\W{{0,3}}\d|\d\W{{0,3}}{_LETTER}")
 _Ends = tuple[str, str]  # the second is empty where only one cell is named
 
 
 def read_fleets(path: Path, rules: Rules) -> Array:
     """As place numbers, `(fleets, ships)`. Any names, numbers or notes beside a fleet's ships are passed over."""
     with prefixing_errors(path):
-        lines = plain_lines(decode(read_bytes(path, MAX_BYTES))).replace("\xa0", " ").split("\n")
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise UserError("a fleet file is text: save the sheet as CSV")
+        lines = plain_lines(unicodedata.normalize("NFKC", decode(read_bytes(path, MAX_BYTES)))).split("\n")
         ship_at = cache(lambda ends: _ship(rules, *ends))
         fleets: dict[int, list[Place]] = {}  # by line
         titles: set[str] = set()
         for number, line in enumerate(lines, 1):
             if version := _VERSION.match(line):
                 require_version("it", int(version[1]), FORMAT_VERSION)
-            if line in titles or not (text := line.partition("#")[0].strip(" \t,;|\"'-")):
+            text = _COMMENT.split(line, 1)[0]
+            if version or text in titles or _EMPTY_ROW.fullmatch(text):
                 continue
             try:
                 fleets[number] = _in_order(rules, [ship_at(ends) for ends in _ships_in(rules, text)])
             except UserError as error:
                 if fleets or not _is_title(rules, text):
-                    raise UserError(f"line {number}: {error}") from None
-                titles.add(line)
+                    may_be_words = not fleets or _is_title(rules, text)
+                    hint = ". If this line is not a fleet, start it with #" * may_be_words
+                    raise UserError(f"line {number}: {error}{hint}") from None
+                titles.add(text)
         if not fleets:
             raise UserError("it holds no fleet: write one a line, each ship as its end cells, such as A1-E1")
         numbers = list(fleets)
@@ -53,10 +69,15 @@ def fleets_text(rules: Rules, fleets: Iterable[Fleet], title: str = "") -> str:
 
 
 def _ships_in(rules: Rules, text: str) -> list[_Ends]:
-    ships: list[_Ends] = _SHIP.findall(text)
-    if len(ships) == 2 * len(rules.ships) and not any(last for _, last in ships):  # each end in a column of its own
-        return [(first, last) for (first, _), (last, _) in zip(ships[::2], ships[1::2], strict=True)]
-    return ships
+    """In the first form that gives the right number of ships, or else in the one that best shows what is wrong."""
+    readings = []
+    for form in _SHIP_FORMS:
+        if len(ships := form.findall(text)) == len(rules.ships):
+            return ships
+        readings.append(ships)
+    if any(last for _, last in readings[0]):
+        return readings[0]
+    return min(readings, key=len)
 
 
 def _ship(rules: Rules, first: str, last: str) -> tuple[int, Place]:
@@ -86,8 +107,13 @@ def _in_order(rules: Rules, ships: list[tuple[int, Place]]) -> list[Place]:
 
 
 def _is_title(rules: Rules, text: str) -> bool:
-    """For a line above the first fleet. One that may be a mistyped fleet is not."""
-    ships = _SHIP.findall(text)
-    is_numbered = [first[1:].strip() for first, last in ships if not last] == [str(n + 1) for n in range(len(ships))]
-    has_words = bool(re.search(r"[^\W\d_]", _SHIP.sub("", text)))
-    return is_numbered or (has_words and 2 * len(ships) <= len(rules.ships))
+    """For a line that is no fleet. One that may be a mistyped fleet is no title either."""
+    ships = _SHIP_FORMS[0].findall(text)
+    if any(last for _, last in ships):
+        return False
+    columns = [ord(first[0].lower()) - ord("a") for first, _ in ships]
+    if len(set(columns)) == 1 and columns[0] >= rules.width and len(columns) > 1:  # a header such as S1, S2, S3
+        return True
+    has_words = bool(re.search(r"[^\W\d_]{3}", text))
+    on_board, like_cells = sum(column < rules.width for column in columns), len(_LIKE_A_CELL.findall(text))
+    return on_board < min(2, len(rules.ships)) and like_cells <= 2 * has_words

@@ -109,7 +109,9 @@ def _own_board(state: GameState, view: dict[str, Array]) -> Board:
     marks[shots & ~hull] = Mark.MISS
     marks[shots & hull] = Mark.HIT
     afloat = _mark_wrecks(state, marks, ships, shots)
-    return Board("Your fleet", marks, ships, [_afloat(afloat), *_resources(view, "own_moved", "pings_left")])
+    to_place = state.rules.ships[ships.max() + 1 :]
+    fleet = f"To place: {', '.join(map(str, to_place))}" if to_place else _afloat(afloat)
+    return Board("Your fleet", marks, ships, [fleet, *_resources(view, "own_moved", "pings_left")])
 
 
 def _mark_wrecks(state: GameState, marks: Array, ships: Array, shots: Array) -> list[int]:

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from battleship_env import ENV_IDS
+from battleship_env import ENV_IDS, Rules, make_hider
 from battleship_env.arrays import Array
 from battleship_env.jit import Kernel
 from benchmarks.racing.peers import fire_in_orders, shuffled_orders
@@ -13,7 +13,7 @@ from benchmarks.racing.turns import Burst
 
 _STEPS_A_BURST = 10_000
 _ORDERS = 64
-_CALLS_TO_SETTLE = {"hunt": 300, "duel": 40}  # games begin together, and take this long to fall out of step
+_CALLS_TO_SETTLE = {"hunt": 300, "duel": 40, "hide": 6, "classic": 40}  # games begin together, and take this long to fall out of step
 
 
 def single_hunt(**options: Any) -> Burst:
@@ -58,7 +58,15 @@ def vector(
         return steps
 
     play(_CALLS_TO_SETTLE[game])
+    if game == "hide":  # whole games, as nearly all the work is in the last step
+        return lambda: play(_CALLS_TO_SETTLE[game])
     return lambda: play(min(max(_STEPS_A_BURST // boards, 1), 100))
+
+
+def hidden_by(hider: str | int | None) -> Burst:
+    """Hunt on a hider's fleets, or on a list of this many."""
+    fleets = make_hider("people", Rules()).hide(np.arange(hider)) if isinstance(hider, int) else hider
+    return vector("hunt", 1024, fleets=fleets)
 
 
 def only_copying(boards: int) -> Burst:

@@ -1,4 +1,4 @@
-"""The envs' own speed: beside the peers, as they grow, and over a long run."""
+"""The envs' own speed: beside the peers, with hiders, as they grow, and over a long run."""
 
 import statistics
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from rich import box
 from rich.console import RenderableType
 from rich.table import Column, Table
 
+from battleship_env.fleets.hiders import HIDERS
 from benchmarks.racing.turns import Result, Workload, alone, in_turns, median_and_spread
 
 _POPGYM, _OPEN_SPIEL, _COPYING = "POPGym, gym.make", "OpenSpiel's duel", "Only copying 1,024 Hunt boards"
@@ -40,6 +41,15 @@ _HOW_THE_PEERS_DIFFER = (
 def peers(rounds: int = 60, seconds: float = 0.15) -> list[RenderableType]:
     alone(Workload("ours.compile_everything"))
     return [*rates_and_ratios(in_turns(PEERS, rounds, seconds), _RATIOS), _HOW_THE_PEERS_DIFFER]
+
+
+def hiding(rounds: int = 40, seconds: float = 0.15, listed: int = 100_000) -> list[RenderableType]:
+    alone(Workload("ours.compile_everything"))
+    hiders: dict[str, str | int] = {f"… fleets={name}": name for name in HIDERS}
+    hiders[f"… a list of {listed:,} fleets"] = listed
+    workloads = {name: Workload("ours.hidden_by", (hider,)) for name, hider in {_HUNTS: None, **hiders}.items()}
+    workloads |= {f"{game.title()}, 1,024 boards": Workload("ours.vector", (game, 1024)) for game in ("hide", "classic")}
+    return rates_and_ratios(in_turns(workloads, rounds, seconds), [(name, _HUNTS) for name in hiders])
 
 
 def growth(

@@ -7,19 +7,25 @@ from numpy.testing import assert_array_equal
 
 from battleship_env import Rules
 from tests import model
-from tests.helpers import Recorder, make_env, odd_rules, play_out, random_action, seeds
+from tests.helpers import Recorder, make_env, odd_rules, placing_rules, play_out, random_action, seeds
 
 
 def check_game(rules, seed, illegal_chance):
-    opponent = Recorder(rules, seed + 1, illegal_chance) if rules.is_duel else None
+    is_hide = rules.game == "hide"
+    opponent = Recorder(rules.opponent_rules, seed + 1, illegal_chance) if rules.is_duel or is_hide else None
     first = seed % 2 if rules.is_duel else 0
-    dealer = make_env(rules, opponent=Recorder(rules, 0) if rules.is_duel else None)
+    # In Classic, a side that has a hider does not place by hand.
+    hiders = dict.fromkeys([[], ["fleets"], [], ["own_fleets"], ["fleets", "own_fleets"]][seed % 5], rules.placement)
+    hiders = hiders if rules.game == "classic" else {}
+    dealer = make_env(rules, opponent=opponent and Recorder(rules.opponent_rules, 0), **hiders)
     dealer.reset(seed=seed, options={"first": "agent"} if rules.is_duel else None)
-    oracle = model.Model(rules, dealer.get_state().fleet, dealer.get_state().own_fleet, first)
+    dealt = dealer.get_state()
+    oracle = model.Model(rules, dealt.fleet if "fleets" in hiders or not rules.traits.places else None, dealt.own_fleet, first)
     for side in oracle.sides:
         assert not any(ship & model.keep_out(rules, side.ships[:index]) for index, ship in enumerate(side.ships))
 
-    env, rng = make_env(rules, opponent=opponent, reward=None if rules.is_duel else "hits"), np.random.default_rng(seed)
+    env = make_env(rules, opponent=opponent, reward=None if opponent else "hits", **hiders)
+    rng = np.random.default_rng(seed)
     observation, info = env.reset(seed=seed, options={"first": ["agent", "opponent"][first]} if rules.is_duel else None)
     step = None
     while True:
@@ -34,14 +40,15 @@ def check_game(rules, seed, illegal_chance):
         assert_array_equal(info["action_mask"], env.action_masks())
         if step:
             (legal, hits), reward, terminated, truncated = step
-            assert reward == ({0: 1, 1: -1, None: 0}[oracle.winner] if rules.is_duel else hits)
+            survived = oracle.sides[1].turns if is_hide else 0
+            assert reward == ({0: 1, 1: -1, None: 0}[oracle.winner] if rules.is_duel else hits + survived)
             assert (terminated, truncated) == (oracle.winner is not None, oracle.over and oracle.winner is None)
             assert info["illegal"] == (not legal)
         if oracle.over and not step:  # lost in the opening turn, which the first step reports
             assert env.step(0)[1:4] == (-1, True, False)
             return
         if oracle.over:
-            assert info["turns"] == oracle.sides[0].turns
+            assert info["turns"] == oracle.sides[is_hide].turns
             assert info.get("won") == (oracle.winner == 0 if rules.is_duel else None)
             return
         assert oracle.to_move == 0
@@ -57,17 +64,25 @@ def test_both_sides_see_and_may_do_what_the_model_says(rules, seed, illegal_chan
     check_game(rules, seed, illegal_chance)
 
 
+@settings(max_examples=60)
+@given(placing_rules, seeds, st.sampled_from([0, 0.2, 0.95]))
+def test_placing_and_the_play_after_it_follow_the_model(rules, seed, illegal_chance):
+    check_game(rules, seed, illegal_chance if rules.cells < 17 else min(illegal_chance, 0.2))
+
+
 def test_the_standard_and_the_extreme_boards_follow_the_model():
     check_game(Rules(game="duel"), 1, 0.05)
     check_game(Rules(game="duel", height=2, width=26, ships=(26, 3, 1)), 2, 0.05)
     check_game(Rules(game="salvo"), 4, 0.05)
+    check_game(Rules(game="hide"), 7, 0.05)
+    check_game(Rules(game="classic"), 5, 0.05)
     check_game(Rules(game="duel", shoot_again=True), 6, 0.05)
     check_game(Rules(height=3, width=3, ships=(2,), salvo=1000), 5, 0.2)
     check_game(Rules(height=26, width=3, ships=(1, 2) * 8, sonar=True), 3, 0.05)
 
 
 @settings(max_examples=40)
-@given(odd_rules(), seeds)
+@given(odd_rules() | odd_rules() | placing_rules, seeds)
 def test_exactly_the_masked_actions_are_illegal(rules, seed):
     env, rng = make_env(rules), np.random.default_rng(seed)
     env.reset(seed=seed)

@@ -82,7 +82,7 @@ def test_crowded_but_possible_fleets_play(options):
         (
             {},
             {"fleet": [(0, 0, "h"), (0, 4, "v"), *ROWS_FLEET[2:]]},
-            r"ship 0 \(from A1\) and ship 1 \(from E1\) overlap",
+            r"ship 0 \(A1-E1\) and ship 1 \(E1-E4\) overlap",
         ),
         ({"touching": False}, {"fleet": [(0, 0, "h"), (1, 5, "h"), *ROWS_FLEET[2:]]}, "touch"),
         ({}, {"fleet": [(0, 6, "h"), *ROWS_FLEET[1:]]}, "runs off the board from G1"),

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 from importlib.metadata import version
 
 import gymnasium as gym
@@ -11,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 
 from battleship_env import Rules
 from battleship_env.wrappers import LastResult, MaskedDict
-from tests.helpers import DUEL, HUNT, RANGEFINDER, ROOT, SALVO
+from tests.helpers import DUEL, HIDE, HUNT, RANGEFINDER, ROOT, SALVO
 
 ENV_IDS = [env_id for env_id in gym.registry if env_id.startswith("Battleship/")]
 
@@ -66,7 +67,8 @@ def test_masked_dict_puts_the_mask_in_the_observation(env_id):
 @pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_last_result_passes_the_checker_also_under_masked_dict(env_id):
-    check_env(MaskedDict(LastResult(gym.make(env_id))), skip_render_check=True)
+    with pytest.raises(ValueError, match="in Hide the agent fires none") if env_id == HIDE else nullcontext():
+        check_env(MaskedDict(LastResult(gym.make(env_id))), skip_render_check=True)
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)

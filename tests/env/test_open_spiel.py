@@ -11,20 +11,39 @@ from battleship_env import two_player
 pyspiel = __import__("pyspiel") if os.environ.get("CI") else pytest.importorskip("pyspiel")
 
 
-@pytest.mark.parametrize(("height", "width", "ships"), [(10, 10, (5, 4, 3, 3, 2)), (6, 9, (4, 2, 2, 1))])
-def test_open_spiel_agrees_on_every_hit_miss_sinking_and_winner(height, width, ships):
+def place_alike(env, runner, cells, rng):
+    """OpenSpiel's players take turns to place a ship. Ours place whole fleets, so player_1's ships wait."""
+    waiting = []
+    while min(legal := runner.legal_actions()) >= cells:
+        waiting.append((runner.current_player(), legal, chosen := int(rng.choice(legal))))
+        runner.apply_action(chosen)
+    for side, legal, chosen in sorted(waiting, key=lambda each: each[0]):
+        assert env.agent_selection == f"player_{side}"
+        assert np.flatnonzero(env.observe(env.agent_selection)["action_mask"]).tolist() == sorted(legal)
+        env.step(chosen)
+
+
+@pytest.mark.parametrize(
+    ("name", "height", "width", "ships"),
+    [
+        *((name, *board) for name in ("duel", "classic") for board in [(10, 10, (5, 4, 3, 3, 2)), (6, 9, (4, 2, 2, 1))]),
+        ("classic", 3, 4, (2, 3, 3, 3)),  # some first places are dead ends
+    ],
+)
+def test_open_spiel_agrees_on_every_placing_hit_miss_sinking_and_winner(name, height, width, ships):
     cells, rng, verdicts = height * width, np.random.default_rng(0), set()
     game = pyspiel.load_game(
         f"battleship(board_width={width},board_height={height},ship_sizes=[{';'.join(map(str, ships))}],"
         f"ship_values=[{';'.join('1' * len(ships))}],num_shots={cells},allow_repeated_shots=False,loss_multiplier=1.0)"
     )
-    env = two_player.env(height=height, width=width, ships=ships, sonar=False, reposition=False)
-    for seed in range(20):
+    env = two_player.env(game=name, height=height, width=width, ships=ships, sonar=False, reposition=False)
+    for seed in range(20 if name == "duel" else 6):
         env.reset(seed=seed, options={"first": "player_0"})
         runner, dealt = game.new_initial_state(), env.unwrapped.get_state()
         for places in zip(dealt.own_fleet, dealt.fleet, strict=True):
             for row, column, way in places:
                 runner.apply_action_with_legality_check(cells * (1 if way == "h" else 2) + row * width + column)
+        place_alike(env, runner, cells, rng)
         while not runner.is_terminal():
             side, player = runner.current_player(), env.agent_selection
             before = env.observe(player)

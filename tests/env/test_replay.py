@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from numpy.testing import assert_equal
 from PIL import Image
 
-from battleship_env import Replay, Rules
+from battleship_env import GAMES, Replay, Rules
 from battleship_env.wrappers import RecordGames
 from tests.helpers import DUEL, ROOT, any_rules, make_env, play_out, seeds
 
@@ -31,7 +31,7 @@ def test_a_saved_game_replays_exactly_and_recording_changes_nothing(tmp_path_fac
     assert len(list(replay.frames())) == len(replay.actions) + 1
 
 
-@pytest.mark.parametrize("name", ["duel", "salvo", "hunt", "rangefinder"])
+@pytest.mark.parametrize("name", GAMES)
 def test_version_1_opens_whole(name, tmp_path):
     Replay.load(SAMPLES / f"{name}.json").save(tmp_path / "again.json")
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads((SAMPLES / f"{name}.json").read_text())
@@ -102,7 +102,7 @@ def test_where_the_opponent_moved_is_told_only_on_request():
     assert "lying" in moves[1][0]
 
 
-@pytest.mark.parametrize("name", ["hunt", "rangefinder"])
+@pytest.mark.parametrize("name", ["hunt", "rangefinder", "hide"])
 def test_a_gif_has_a_frame_for_the_deal_and_each_move(name, tmp_path):
     replay = Replay.load(SAMPLES / f"{name}.json")
     replay.save_gif(tmp_path / "game.gif")

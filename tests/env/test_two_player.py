@@ -9,12 +9,12 @@ from pettingzoo.test.state_test import test_state as state_test
 from pettingzoo.test.state_test import test_state_space as state_space_test
 
 from battleship_env import IllegalActionError, Rules, two_player
-from tests.helpers import DUEL, ROWS_FLEET, SALVO, Scripted, action, make_env, odd_rules, random_action, seeds
+from tests.helpers import CLASSIC, DUEL, ROWS_FLEET, SALVO, Scripted, action, make_env, odd_rules, random_action, seeds
 
 
 # It warns of any observation that is a dict, unless the env is one of its own, and of a waiting player's empty mask.
 @pytest.mark.filterwarnings("ignore:Observation (is not a|space for each agent probably)", "ignore:Action mask numpy")
-@pytest.mark.parametrize("env_id", [DUEL, SALVO])
+@pytest.mark.parametrize("env_id", [DUEL, SALVO, CLASSIC])
 def test_pettingzoos_own_tests_pass_on_the_registered_env(env_id):
     api_test(pettingzoo.make("aec", env_id), num_cycles=300)
     seed_test(lambda: pettingzoo.make("aec", env_id), num_cycles=100)
@@ -24,7 +24,7 @@ def test_pettingzoos_own_tests_pass_on_the_registered_env(env_id):
 
 
 @settings(max_examples=60)
-@given(odd_rules(games=("duel",)), seeds, st.sampled_from(["win", "hits", "misses", "turns"]))
+@given(odd_rules(games=("duel", "duel", "classic")), seeds, st.sampled_from(["win", "hits", "misses", "turns"]))
 def test_each_player_sees_and_earns_what_the_gymnasium_agent_would(rules, seed, reward):
     env, rng = two_player.env(reward=reward, **rules.to_dict()), np.random.default_rng(seed)
     env.reset(seed=seed)

@@ -34,12 +34,12 @@ def assert_equal_rollouts(native, singles, seed, steps):
             assert_equal(native.reset(options={"reset_mask": ended}), singles.reset(options={"reset_mask": ended}))
 
 
-@settings(max_examples=45)
+@settings(max_examples=55)
 @given(
     any_rules, seeds, st.sampled_from(AutoresetMode), st.none() | st.integers(1, 12), st.sampled_from([None, "float32"])
 )
 def test_the_vector_env_equals_single_envs_step_for_step(rules, seed, mode, limit, dtype):
-    env_id, options = ENV_IDS[rules.game], rules.to_dict() | {"reward": "misses"}
+    env_id, options = ENV_IDS[rules.game], rules.to_dict() | {"reward": "misses" if rules.traits.fires else "turns"}
     options |= {"max_episode_steps": limit, "observation_dtype": dtype}
     native = gym.make_vec(env_id, 3, autoreset_mode=mode, **options)
     singles = gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **options)

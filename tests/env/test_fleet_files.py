@@ -1,0 +1,135 @@
+"""Fleet files as people type and save them."""
+
+import re
+
+import pytest
+
+from battleship_env import Rules, UserError, make_hider
+from battleship_env.fleets.places import describe_fleets
+from battleship_env.fleets.text import fleets_text, read_fleets
+from tests.helpers import ROOT
+
+SAMPLE = ROOT / "tests/samples/fleets-v1.txt"
+FLEETS = [
+    [(0, 0, "h"), (1, 0, "h"), (2, 0, "h"), (3, 0, "h"), (4, 0, "h")],
+    [(5, 9, "v"), (1, 1, "v"), (8, 3, "h"), (0, 7, "v"), (9, 0, "h")],
+    [(6, 2, "h"), (0, 4, "v"), (7, 0, "v"), (3, 6, "h"), (8, 8, "v")],
+]
+CLEAN = SAMPLE.read_text().partition("\n")[2]
+GOOD = CLEAN.splitlines()[0]
+
+
+def ships(form):
+    return re.sub(r"([A-J])(\d+)-([A-J])(\d+)", form, CLEAN)
+
+
+def rows(form, text=CLEAN):
+    return "".join(form.format(n=n, fleet=line) + "\n" for n, line in enumerate(text.splitlines(), 1))
+
+
+COLUMNS = ships(r"\1\2,\3\4").replace(" ", "")
+TYPED = {
+    "other end first": ships(r"\3\4-\1\2"),
+    "lower case": CLEAN.lower(),
+    "number first": ships(r"\2\1-\4\3"),
+    "spaced": ships(r"\1 \2 - \3 \4"),
+    "another order": re.sub(r"(?m)^(\S+), (\S+), (.*), (\S+)$", r"\4, \3, \1, \2", CLEAN),
+    **{f"ends joined by {each!r}": CLEAN.replace("-", each) for each in ("–", "—", " to ", ":", "..", "->", " ", "")},
+    **{f"ships parted by {each!r}": CLEAN.replace(", ", each) for each in (",", "; ", "\t", " ", "\xa0", " | ", " and ")},
+    "only spaces": COLUMNS.replace(",", " "),
+    "a column for each end": "bow 1,stern 1,bow 2,stern 2,bow 3,stern 3,bow 4,stern 4,bow 5,stern 5\n" + COLUMNS,
+    "quoted ends": "sep=;\n" + re.sub(r"(\w+)", r'"\1"', COLUMNS).replace(",", ";"),
+    "numbered ends": rows("{n}\t{fleet}\t\t", COLUMNS.replace(",", "\t")),
+    "one quoted column": "fleet\n" + rows('"{fleet}"'),
+    "row numbers": rows("{n}. {fleet}"),
+    "hashed row numbers": rows("#{n} {fleet}"),
+    "names and notes": "name,fleet,shots\n" + rows("Zoë's {n}, Fleet #{n}: {fleet}, 47 # was B2"),
+    "a title": "Class 7b, room B2\n10x10 board, 5 ships\n\nCarrier,Battleship,Cruiser,Submarine,Destroyer\n" + CLEAN,
+    "numbered headers": ",0,1,2,3,4\nS1,S2,S3,S4,S5\nShip 1,Ship 2,Ship 3,Ship 4,Ship 5\n" + CLEAN,
+    "a repeated header": rows("Fleet,Ships\n{fleet}"),
+    "empty rows": rows("\n,,,,\n{fleet}\n4,,,,\n \t"),
+    "comments": rows("# A1-B2 is no ship\n{fleet}"),
+    "markdown": "```\n| Fleet |\n|:--|\n" + rows("| {fleet} |") + "```",
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r").rstrip(),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, rules=None, encoding="utf-8"):
+        rules = rules or Rules()
+        (tmp_path / "fleets.csv").write_bytes(text.encode(encoding))
+        return describe_fleets(rules, read_fleets(tmp_path / "fleets.csv", rules))
+
+    return read
+
+
+def test_version_1_opens_and_is_what_we_write():
+    assert describe_fleets(Rules(), make_hider(SAMPLE, Rules()).listed) == FLEETS
+    assert fleets_text(Rules(), FLEETS, "Three fleets for\nthe standard game") == SAMPLE.read_text()
+
+
+@pytest.mark.parametrize("form", TYPED)
+def test_any_way_of_typing_gives_the_same_fleets(read, form):
+    assert read(TYPED[form]) == FLEETS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_any_encoding_gives_the_same_fleets(read, encoding):
+    assert read(CLEAN.replace("-", "–"), encoding=encoding) == FLEETS
+
+
+@pytest.mark.parametrize(
+    "line", ["C3, B1-A1, A4", "C3-C3 A1-B1 A4", "C3, A1 B1, A4", "C3,C3,A1,B1,A4,A4", "A1,B1,C3,,A4,", "c3 a1-b1 a4"]
+)
+def test_a_ship_of_length_1_is_one_cell_or_the_same_twice(read, line):
+    assert read(line, Rules(ships=(1, 2, 1))) == [[(2, 2, "h"), (0, 0, "h"), (3, 0, "h")]]
+
+
+@pytest.mark.parametrize("above", ["", "My fleets\n\n", f"{GOOD}\n"])
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (GOOD.replace("A2-D2", "E1-E4"), r"ship 0 \(A1-E1\) and ship 1 \(E1-E4\) overlap"),
+        (GOOD.replace("A2-D2", "H2-K2"), "the ship H2-K2: K2 is off the board"),
+        (GOOD.replace("A2-D2", "J0-J3"), "the ship J0-J3: J0 is off the board"),
+        (GOOD.replace("A2-D2", "F2-I5"), "the ship F2-I5 is diagonal"),
+        (GOOD.replace("A2-D2", "A2-F2"), "the ship A2-F2, of length 6, is one too many, and no ship .* length 4"),
+        (GOOD.replace("A2-D2", "A2-DD2"), "the ship A2, of length 1"),
+        (GOOD.replace("A2-D2,", ""), "no ship is given for the length 4"),
+        (f"{GOOD}, J1-J2", "the ship J1-J2, of length 2, is one too many"),
+        ("A1,E1,A2,D2,A3,C3,A4,C4,A5", "the ship A5, of length 1"),
+        ("Robert: A1-E1", "no ship is given for the length 4"),
+        ("Robert: A1 E1, A2 D2", "no ship is given for the length 3"),
+        ("A1, A2, A3, A4, A5", "the lengths must be 5, 4, 3, 3, 2"),
+        ("Robert: A-1 E-1, A-2 D-2, A-3 C-3, A-4 C-4, A-5 B-5", "no ship is given"),
+        (GOOD.translate(str.maketrans("ABCDE", "АБВГД")), "no ship is given"),
+        (str(FLEETS[0]), "no ship is given"),
+    ],
+)
+def test_a_bad_fleet_is_named_by_line_and_ship_and_never_taken_for_a_title(read, above, line, message):
+    with pytest.raises(UserError, match=f"fleets.csv: line {above.count(chr(10)) + 1}: .*{message}"):
+        read(f"{above}{line}\n{CLEAN}")
+
+
+@pytest.mark.parametrize(
+    ("text", "rules", "message"),
+    [
+        (CLEAN, {"touching": False}, r"line 1: ship 0 \(A1-E1\) and ship 1 \(A2-D2\) touch, which these rules forbid"),
+        ("Robert: A1-C\nA1-C1", {"ships": (3,)}, "line 1: the ship A1, of length 1"),
+        (f"{CLEAN}Carol,,,,,", {}, "line 4: no ship is given .* start it with #"),
+        ("Fleets\n\n", {}, "it holds no fleet"),
+        ("", {}, "it holds no fleet"),
+        (f"# battleship-fleets 2\n{CLEAN}", {}, "format version 2, .* try a newer one"),
+    ],
+)
+def test_other_faults_are_named(read, text, rules, message):
+    with pytest.raises(UserError, match=message):
+        read(text, Rules(**rules))
+
+
+def test_many_fleets_on_the_largest_board_come_back_as_they_were_written(read):
+    rules = Rules(height=26, width=26, ships=(1, 26, 3, 3, 1))
+    fleets = make_hider("edges", rules).hide(range(500))
+    assert read(fleets_text(rules, fleets), rules) == fleets
