@@ -6,7 +6,7 @@ import pytest
 
 from battleship_agents import evaluate
 from battleship_env import Replay
-from examples import no_masks, record_a_duel, recurrent, sb3_masked, sb3_subprocesses, self_play, torch_loop
+from examples import hider, no_masks, record_a_duel, recurrent, sb3_masked, sb3_subprocesses, self_play, torch_loop
 from tests.helpers import HUNT, ROOT
 
 
@@ -50,6 +50,10 @@ def test_recurrent_ppo_learns_from_the_last_result_alone():
 
 def test_self_play_learns():
     assert self_play.main(120) > evaluate("random", self_play.RULES, opponent="random", games=1000).win_rate + 0.15
+
+
+def test_a_stock_hider_learns_fleets_that_cost_more_than_random_ones():
+    assert hider.main(25_000, games=200).score.low > 50
 
 
 def test_the_recorded_duel_replays_and_the_readme_shows_its_gif(tmp_path):

@@ -22,6 +22,7 @@ SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
 # What `ppo` plays. Any other shipped agent plays only by its own name.
 _FAVOURITES = ("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large")
+_FIRING_GAMES = tuple(game for game in GAMES if game != "hide")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
 # A file with any other suffix, or none, is tried as a firing table.
 _NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth")
@@ -65,7 +66,11 @@ BUILT_IN = {
     "heron": BuiltIn("Two corners, then Heron's formula", HeronAgent.understands, HeronAgent),
     "lattice": BuiltIn("Splits the points left best", LatticeAgent.understands, LatticeAgent),
     # Each network's card says which rules it understands.
-    "ppo": BuiltIn("The shipped weights that suit the rules", (*GAMES, *RULE_NAMES), lambda rules, _: _shipped(rules)),
+    "ppo": BuiltIn(
+        "The shipped weights that suit the rules",
+        (*_FIRING_GAMES, *RULE_NAMES),
+        lambda rules, seed: _shipped(rules, seed),
+    ),
 }
 AGENT_NAMES = tuple(BUILT_IN)
 """The names of the built-in agents."""
@@ -89,7 +94,7 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
         warn_of_gaps(str(file), plan, rules)
         return LineRoutineAgent(rules, plan, seed)
     if folder := saved_agent_folder(name):
-        return _load(folder, rules)
+        return _load(folder, rules, seed)
     entry = BUILT_IN[str(name)]
     if rules.game not in entry.understands:
         raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}; choose from {', '.join(names_for(rules))}")
@@ -168,19 +173,19 @@ def _favourite_folders() -> list[Path]:
     return [SHIPPED_WEIGHTS / name for name in _FAVOURITES]
 
 
-def _shipped(rules: Rules) -> Agent:
+def _shipped(rules: Rules, seed: int | None) -> Agent:
     for folder in _favourite_folders():
         if not read_card(folder).mismatch(rules):
-            return _load(folder, rules)
+            return _load(folder, rules, seed)
     raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
 
 
-def _load(folder: Path, rules: Rules) -> Agent:
+def _load(folder: Path, rules: Rules, seed: int | None) -> Agent:
     card = read_card(folder)
     if mismatch := card.mismatch(rules):
         raise UnsuitedRulesError(f"{folder} was trained for other rules: {mismatch}")
     require_extra("train", "a PPO agent")
-    from battleship_agents.neural.network import NetworkAgent
+    from battleship_agents.neural.network import network_agent
     from battleship_agents.neural.storage import load_network
 
-    return NetworkAgent(load_network(folder, card))
+    return network_agent(load_network(folder, card), rules, seed)

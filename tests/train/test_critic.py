@@ -8,9 +8,14 @@ from gymnasium import spaces
 from battleship_agents import make_agent
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.fleets.options import parse_options
+from battleship_env.fleets.options import hiders_by_side, parse_options
+from battleship_train import Recipe
 from battleship_train.training.critic import FeatureReader
 from battleship_train.training.focus import FocusedBuffer
+
+
+def reader_for(rules, **hiders):
+    return FeatureReader(rules, Recipe(rules=rules, **hiders).uniform_sides)
 
 
 def every_fleet(rules):
@@ -34,7 +39,7 @@ def every_fleet(rules):
 )
 def test_over_every_fleet_luck_sums_to_0_in_each_position_that_the_critic_can_tell_apart(changes):
     rules = Rules(**{"height": 4, "width": 5, "ships": (3, 2)} | changes)
-    match, reader = every_fleet(rules), FeatureReader(rules)
+    match, reader = every_fleet(rules), reader_for(rules)
     liking, largest = np.random.default_rng(0).random(rules.action_count), 0
     for _ in range(6):
         before = reader.position(match.observations(), match.games.boards)
@@ -50,7 +55,7 @@ def test_over_every_fleet_luck_sums_to_0_in_each_position_that_the_critic_can_te
 
 def test_the_luck_and_outlook_of_one_small_position():
     rules = Rules(height=2, width=3, ships=(2,))  # 7 places, 3 of them through B1
-    match, reader = OpponentBatch(rules, 1), FeatureReader(rules)
+    match, reader = OpponentBatch(rules, 1), reader_for(rules)
     match.deal(np.arange(1), parse_options(rules, {"fleet": [(0, 0, "h")]}))
     before = reader.position(match.observations(), match.games.boards)
     match.play(np.array([1]))
@@ -63,7 +68,7 @@ def test_the_luck_and_outlook_of_one_small_position():
 @pytest.mark.parametrize("game", ["duel", "salvo"])
 def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(game):
     rules = Rules(game=game, height=6, width=6, ships=(3, 2))
-    match, reader, agent = OpponentBatch(rules, 4000), FeatureReader(rules), make_agent("salvo-hard", rules, 0)
+    match, reader, agent = OpponentBatch(rules, 4000), reader_for(rules), make_agent("salvo-hard", rules, 0)
     match.seed(np.arange(4000), np.arange(4000))
     match.deal(np.arange(4000))
     totals = 0
@@ -78,13 +83,28 @@ def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(g
     assert np.abs(totals.mean(0) / totals.std(0)).max() < 4 / np.sqrt(4000)
 
 
-def test_no_luck_is_claimed_where_fleets_are_not_uniform():
-    rules = Rules(placement="edges")
-    match, reader = OpponentBatch(rules, 8), FeatureReader(rules)
+@pytest.mark.parametrize(
+    ("changes", "hiders", "claimed"),
+    [
+        ({"placement": "edges"}, {}, [False]),
+        ({"placement": "edges"}, {"fleets": "uniform"}, [True]),
+        ({}, {"fleets": "people"}, [False]),
+        ({"game": "salvo"}, {"fleets": "people"}, [False, True]),
+        ({"game": "salvo"}, {"own_fleets": "people"}, [True, False]),
+        ({"game": "classic"}, {}, [False, False]),
+        ({"game": "classic"}, {"fleets": "uniform"}, [True, False]),
+    ],
+)
+def test_luck_is_claimed_only_in_attacks_on_fleets_that_are_known_to_be_uniform(changes, hiders, claimed):
+    rules = Rules(**changes)
+    match = OpponentBatch(rules, 8, hiders=hiders_by_side(rules, hiders.get("fleets"), hiders.get("own_fleets")))
     match.deal(np.arange(8))
-    before = reader.position(match.observations(), match.games.boards)
-    match.play(np.zeros(8, np.int64))
-    assert not reader.luck(before, match.observations()).any()
+    reader, largest = reader_for(rules, **hiders), 0
+    for _ in range(7):
+        before = reader.position(match.observations(), match.games.boards)
+        match.play(match.masks().argmax(1))
+        largest += np.abs(reader.luck(before, match.observations())).reshape(8, len(claimed), -1).max((0, 2))
+    assert (largest > 0).tolist() == claimed
 
 
 def test_a_focused_draw_favours_large_gradients_and_is_weighted_back():

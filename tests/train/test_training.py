@@ -124,7 +124,7 @@ def test_a_run_begun_on_a_gpu_is_resumed_on_the_cpu(tmp_path):
 
 def test_each_game_keeps_one_member_of_the_pool_and_a_repeated_member_plays_more():
     first, second = (SimpleNamespace(act=lambda seen, masks, n=n: np.full(len(masks), n)) for n in (1, 2))
-    pool, batch = Pool([first, second, first], 3000), np.zeros((3000, 1))
+    pool, batch = Pool([first, second, first], 3000, Rules(game="duel")), np.zeros((3000, 1))
     pool.begin(np.arange(3000), np.random.default_rng(0).integers(2**62, size=3000, dtype=np.uint64))
     players = pool.act(batch, batch)
     assert (players == 1).mean() == pytest.approx(2 / 3, abs=0.03)

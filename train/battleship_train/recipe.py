@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import reprlib
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from typing import Any
 from battleship_agents.neural.card import NetworkShape
 from battleship_env import Rules, UserError
 from battleship_env.batch.games import make_payoff
-from battleship_env.batch.opponent import DEFAULT_OPPONENT, opponent_in
+from battleship_env.batch.opponent import DEFAULT_OPPONENT, one_opponent, opponent_in
 from battleship_env.checks import check_options, number, one_of, only_known, option, unknown, whole_number
 from battleship_env.files import prefixing_errors, read_toml
+from battleship_env.fleets.options import FLEET_OPTIONS, HIDER_ARGUMENTS, require_fleet
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
@@ -30,6 +32,15 @@ def _agent(name: str, value: object) -> str | None:
     return None if name == "start" and not value else value  # neither TOML nor a flag can say None
 
 
+def _hider(name: str, value: object) -> str | None:
+    if not isinstance(value, str | os.PathLike):
+        raise UserError(
+            f"{name} must be a hider's name, a fleet file, a Hide run's folder or file.py:attribute, "
+            f"as a run records it and reads it again on resuming, not {reprlib.repr(value)}"
+        )
+    return os.fspath(value) or None
+
+
 def _agents(name: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
         raise UserError(f'{name} must be a list of agents, such as ["salvo-medium", "ppo"], not {value!r}')
@@ -43,6 +54,12 @@ class Recipe:
     rules: Rules = field(default_factory=Rules)
     opponent: str | None = option(None, _agent)
     """In a duel: any agent that evaluate takes. By default salvo-hard."""
+    seeker: str | None = option(None, _agent)
+    """Hide's name for the opponent, which hunts the agent's fleet."""
+    fleets: str | None = option(None, _hider)
+    """What hides the fleet that the agent fires at: any hider that evaluate takes, such as people or a fleet file."""
+    own_fleets: str | None = option(None, _hider)
+    """In a duel, what hides the agent's own fleet."""
     pool: tuple[str, ...] = option((), _agents)
     """More opponents. Each game draws one, and a name may be repeated."""
     snapshots: int = option(0, _count, 0, 16)
@@ -50,7 +67,7 @@ class Recipe:
     snapshot_every: int = option(200_000, _count, 1)
     """Steps between renewals of the newest snapshot."""
     reward: str = "hits"
-    """The env's reward: turns, hits, misses, or in a duel win."""
+    """The env's reward: turns, hits, misses, or in a duel win. Hide has only turns."""
     seed: int = option(0, _count, 0, 2**32 - 1)
     """Seeds the weights and the games. Runs with different seeds share no games."""
     threads: int = option(1, _count, 1, 1024)
@@ -108,7 +125,12 @@ class Recipe:
         check_options(self)
         NetworkShape(self.channels, self.blocks, self.design)
         make_payoff(self.rules, self.reward)
-        opponent_in(self.rules, self.pool or self.snapshots or self.opponent)
+        opponent_in(self.rules, self.pool or self.snapshots or self.rival)
+        for name in FLEET_OPTIONS:
+            if getattr(self, f"{name}s") is not None:
+                require_fleet(self.rules, name)
+        if not self.rules.traits.fires and (self.snapshots or self.critic == "fleet"):
+            raise UserError('snapshots and critic="fleet" need an agent that fires, and in Hide it only places ships')
         if self.critic == "fleet" and self.rules.is_rangefinder:
             raise UserError('critic="fleet" needs a fleet, and Rangefinder has none')
         if not isinstance(self.device, str) or not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
@@ -125,6 +147,21 @@ class Recipe:
         return NetworkShape(self.channels, self.blocks, self.design)
 
     @property
+    def rival(self) -> str | None:
+        return one_opponent(self.rules, self.opponent, self.seeker)
+
+    @property
+    def hidden(self) -> dict[str, str]:
+        """Those of `fleets` and `own_fleets` that were given."""
+        return {key: name for key in HIDER_ARGUMENTS if (name := getattr(self, key))}
+
+    @property
+    def uniform_sides(self) -> list[int]:
+        """The sides whose every legal fleet is known to be equally likely. A player that places may have habits."""
+        drawn = None if self.rules.traits.places else self.rules.placement
+        return [side for key, side in HIDER_ARGUMENTS.items() if self.hidden.get(key, drawn) == "uniform"]
+
+    @property
     def pays_by_score(self) -> bool:
         """Whether a return is the game's score, in turns or in wins, so that luck in one is luck in the other."""
         by_turns = self.reward == "turns" or (self.reward == "misses" and not self.rules.has_volleys)
@@ -137,13 +174,15 @@ class Recipe:
         stages += [f"a warm start by imitating {self.teacher}"] if self.imitation_steps else []
         if self.steps:
             ppo = "PPO" if stages else "PPO from scratch"
-            if self.rules.is_duel:
-                rivals = dict.fromkeys((self.opponent or DEFAULT_OPPONENT, *self.pool))
+            if self.rules.traits.sides == 2:
+                rivals = dict.fromkeys((self.rival or DEFAULT_OPPONENT, *self.pool))
                 ppo += f" against {', '.join(rivals)}{' and its own past snapshots' if self.snapshots else ''}"
             seeing = ", with a critic that sees the hidden fleet and counts its places"
             stages.append(ppo + (seeing if self.critic == "fleet" else ""))
         sentence = ", then ".join(stages) or "no training"
-        return f"{sentence[0].upper()}{sentence[1:]}."
+        whose = {"fleets": "The fleets that it fired at", "own_fleets": "Its own fleets"}
+        hiders = "".join(f" {whose[key]} came from {name}." for key, name in self.hidden.items())
+        return f"{sentence[0].upper()}{sentence[1:]}.{hiders}"
 
     @property
     def rollout(self) -> int:

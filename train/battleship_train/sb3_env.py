@@ -9,12 +9,23 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from battleship_env import ENV_IDS, BattleshipVectorEnv, UserError
+from battleship_agents.adapters.hiders import resolver
+from battleship_agents.adapters.resolver import as_agent
+from battleship_env import ENV_IDS, BattleshipVectorEnv, Rules, UserError
 from battleship_env.arrays import Array
+from battleship_env.batch.opponent import one_opponent, opponent_in
+from battleship_env.fleets.options import HIDER_ARGUMENTS, hiders_by_side
+from battleship_env.rules import RULE_NAMES
+from battleship_env.salvo_ai.scratch import LEVELS
 
 
 def make_sb3_env(
-    env_id: str = ENV_IDS["hunt"], n_envs: int = 1, seed: int | None = None, **options: Any
+    env_id: str = ENV_IDS["hunt"],
+    n_envs: int = 1,
+    seed: int | None = None,
+    *,
+    allow_pickle: bool = False,
+    **options: Any,
 ) -> "Sb3VecEnv":
     """Many games as one `VecEnv`, for SB3 and sb3-contrib. It has `rules`, and gives masks to `MaskablePPO`.
 
@@ -22,8 +33,12 @@ def make_sb3_env(
         env_id: One of `battleship_env.ENV_IDS`.
         n_envs: The number of games. Observations are `(n_envs, planes, height, width)`.
         seed: Row `i` is seeded with `seed + i`.
-        **options: Those of `gym.make_vec`. Under `VecNormalize`, give `observation_dtype="float32"`.
+        allow_pickle: Whether an opponent or a hider may be an SB3 zip. Opening one can run any code.
+        **options: Those of `gym.make_vec`. Here `opponent` and `seeker` take all that `as_agent` takes, and `fleets`
+            and `own_fleets` all that `as_hider` takes. Under `VecNormalize`, give `observation_dtype="float32"`.
     """
+    if (spec := gym.registry.get(str(env_id).rpartition(":")[2])) is not None and spec.id in ENV_IDS.values():
+        options = _resolved(spec.kwargs | options, allow_pickle)
     games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
     if not isinstance(games, BattleshipVectorEnv):
         raise UserError(f"make_sb3_env takes a Battleship env id, not {env_id!r}")
@@ -31,6 +46,17 @@ def make_sb3_env(
     if seed is not None:
         env.seed(seed)
     return env
+
+
+def _resolved(options: dict[str, Any], allow_pickle: bool) -> dict[str, Any]:
+    """With the players and hiders as objects, as an env knows only its own by name."""
+    rules = Rules(**{name: value for name, value in options.items() if name in RULE_NAMES})
+    hiders = hiders_by_side(rules, options.get("fleets"), options.get("own_fleets"), resolver(allow_pickle))
+    opponent = opponent_in(rules, one_opponent(rules, options.get("opponent"), options.get("seeker")))
+    if opponent is not None and opponent not in LEVELS:  # a level plays fastest by name, inside the engine
+        opponent = as_agent(opponent, rules.opponent_rules, allow_pickle=allow_pickle)
+    by_name = {name: hiders.get(side) for name, side in HIDER_ARGUMENTS.items()}
+    return options | by_name | {"opponent": opponent, "seeker": None}
 
 
 class Sb3VecEnv(VecEnv):

@@ -27,6 +27,8 @@ _STANDARD_RULES: tuple[dict[str, Any], ...] = (
     {"sonar": True},
     {"game": "duel"},
     {"game": "salvo"},
+    {"game": "hide"},
+    {"game": "classic"},
     {"game": "rangefinder"},
     {"game": "rangefinder", "low": (-10, -10)},
 )
@@ -232,7 +234,7 @@ def _stated_rules(model: Model) -> Rules | None:
 
 def find_form(space: Space, rules: Rules) -> Form | None:
     """Bounds and dtypes settle a tie in shape, and otherwise do not matter: many people cast the planes to floats."""
-    offered = {form: form.space(rules) for form in _forms()}
+    offered = {form: form.space(rules) for form in _forms() if rules.traits.fires or not form.last_result}
     fitting = [form for form in offered if shape_of(offered[form]) == shape_of(space)]
     return max(fitting, key=lambda form: offered[form] == space, default=None)
 

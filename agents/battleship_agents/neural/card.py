@@ -57,10 +57,13 @@ class Card:
 
     def mismatch(self, rules: Rules) -> str:
         """How these rules differ from those that the agent can play, or an empty string."""
-        names = [name for name in self.rules.differences(rules) if name not in _FREE_RULES]
+        own, free = self.rules, set(_FREE_RULES)
+        if rules.traits.places and rules.traits.fires and not own.traits.places and own.names == rules.names:
+            free |= {"game", "shoot_again"}  # it fires as it would in its own game, and its fleet is drawn for it
+        names = [name for name in own.differences(rules) if name not in free]
         if "game" in names:
             names = ["game"]
-        return ", ".join(f"{name}={getattr(self.rules, name)!r} (not {getattr(rules, name)!r})" for name in names)
+        return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
 
 
 def best_of(curve: tuple[Validation, ...], rules: Rules) -> Validation | None:

@@ -1,4 +1,4 @@
-"""The parts of the network that read the player's own board in a duel."""
+"""The parts of the network that read the player's own board: to place a fleet, and to defend it in a duel."""
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,8 @@ SHIP_SIZE = 4
 _HIDDEN, _MAP_CHANNELS = 64, 16
 # A new policy seldom moves, or it would spend its one reposition before learning what it is for.
 _FIRST_MOVE_LOGIT = -4.0
+# Adam moves a weight by about the learning rate, which is too little for one that is a logit by itself.
+_LOGIT_GAIN = 10.0
 
 
 def read_race(rules: Rules, planes: Planes) -> tuple[Tensor, Tensor]:
@@ -80,10 +82,41 @@ class DodgeNetwork(nn.Module):
             hull * scan * (1 - shots),
             hull * shots,
         ]
-        maps = self.where(torch.stack(board, -1).permute(0, 3, 1, 2))
-        places = []
-        for ship, length in enumerate(self.rules.ships):
-            across = functional.pad(maps[:, ship], (0, length - 1)).unfold(2, length, 1).sum(-1)
-            down = functional.pad(maps[:, ship], (0, 0, 0, length - 1)).unfold(1, length, 1).sum(-1)
-            places.append(torch.cat([across.flatten(1), down.flatten(1)], 1))
-        return torch.stack(places, 1)
+        return _by_place(self.rules, self.where(torch.stack(board, -1).permute(0, 3, 1, 2)))
+
+
+class PlacingNetwork(nn.Module):
+    """Scores the places of the next ship. An empty board looks alike everywhere, so cells have their own weights."""
+
+    def __init__(self, rules: Rules, channels: int) -> None:
+        super().__init__()
+        self.rules, ships = rules, len(rules.ships)
+        self.summary_size = channels + ships
+        self.cell = nn.Parameter(torch.zeros(rules.height, rules.width))
+        self.place = nn.Parameter(torch.zeros(ships, 2 * rules.cells))
+        self.nearby = nn.Conv2d(1, ships, 5, padding=2, bias=False)
+        nn.init.zeros_(self.nearby.weight)
+        self.layout = nn.Linear(ships * rules.cells, channels)
+
+    def forward(self, planes: Planes) -> Tensor:
+        """Logits `(batch, 2 * cells)`: a place's own weight, and its cells', which the ships nearby change."""
+        own = planes.by_ship("own")
+        maps = _LOGIT_GAIN * self.cell / max(self.rules.ships) + self.nearby(own.sum(1, keepdim=True))
+        logits = _by_place(self.rules, maps) + _LOGIT_GAIN * self.place
+        next_ship = any_marked(own).sum(1).long().clamp(max=len(self.rules.ships) - 1)
+        return logits[torch.arange(len(own), device=own.device), next_ship]
+
+    def summary(self, planes: Planes) -> Tensor:
+        """`(batch, summary_size)`: where the ships lie, for the critic."""
+        own = planes.by_ship("own")
+        return torch.cat([self.layout(own.flatten(1)), any_marked(own)], 1)
+
+
+def _by_place(rules: Rules, maps: Tensor) -> Tensor:
+    """From a map for each ship, its sum over each of that ship's places: `(batch, ships, 2 * cells)`."""
+    places = []
+    for ship, length in enumerate(rules.ships):
+        across = functional.pad(maps[:, ship], (0, length - 1)).unfold(2, length, 1).sum(-1)
+        down = functional.pad(maps[:, ship], (0, 0, 0, length - 1)).unfold(1, length, 1).sum(-1)
+        places.append(torch.cat([across.flatten(1), down.flatten(1)], 1))
+    return torch.stack(places, 1)

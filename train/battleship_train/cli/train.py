@@ -88,6 +88,10 @@ def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:
 def _suitable_recipe(rules: dict[str, Any], fine_tuning: bool) -> str:
     if rules.get("game") == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
         return "rangefinder"
+    if rules.get("game") == "hide":
+        return "hide"
+    if rules.get("game") == "classic":
+        return "fine-tune-classic" if fine_tuning else "classic"
     if rules.get("game") in ("duel", "salvo"):
         return "fine-tune-duel" if fine_tuning else "duel"
     if fine_tuning:

@@ -4,49 +4,70 @@ import contextlib
 import secrets
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from battleship_agents.adapters.resolver import as_agent
 from battleship_agents.registry import names_for
-from battleship_env import Replay, Rules, UserError
-from battleship_env.agent import is_built_in
+from battleship_env import Hider, Replay, Rules, UserError
+from battleship_env.agent import is_built_in, ship_to_place
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import DEFAULT_OPPONENT, opponent_in
 from battleship_env.batch.seat import Seat
+from battleship_env.batch.snapshot import side_rules
 from battleship_env.checks import whole_number
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
 from battleship_env.files import printable, require_new_file, write_unused
+from battleship_env.fleets.hiders import HIDERS
 from battleship_env.fleets.options import Setup, parse_options, parse_seed
-from battleship_env.fleets.places import Place
+from battleship_env.fleets.places import Place, clash, legal_places
 from battleship_env.moves import make_move, narrate
 from battleship_env.rendering import show
 from battleship_env.rendering.scene import Board, Mark, Scene
 from battleship_env.rendering.text import draw_text
-from battleship_train.play.orders import as_order, check_place, describe_orders, parse_order, parse_place, shots_left
+from battleship_train.play.orders import (
+    PLACE_FORM,
+    as_order,
+    check_place,
+    describe_orders,
+    parse_order,
+    parse_place,
+    shots_left,
+)
 
 _SHORT_SEEDS = 1_000_000  # easy to type again
+_HELP = ("help", "?", "h")
+_PLACING_HELP = f"{PLACE_FORM}.\nType undo to take a ship back, or random to leave the whole fleet to chance."
+_ADVISERS = (DEFAULT_OPPONENT, "lattice", "uniform")
 
 
 class TerminalGame:
     """The person has the agent's seat, so a seed deals the same game as `env.reset` does."""
 
     def __init__(
-        self, rules: Rules, opponent: str | None, adviser: str | None, seed: int | None, allow_pickle: bool
+        self,
+        rules: Rules,
+        opponent: str | None,
+        adviser: str | None,
+        seed: int | None,
+        allow_pickle: bool,
+        hiders: Mapping[int, Hider],
     ) -> None:
         self.rules, self._opponent = rules, opponent_in(rules, opponent)
         self._seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
-        self._adviser = adviser or next(name for name in (DEFAULT_OPPONENT, "lattice") if name in names_for(rules))
-        self._batch = GameBatch(rules)
+        self._adviser = adviser or next(name for name in _ADVISERS if name in names_for(rules))
+        self._batch = GameBatch(rules, hiders=hiders)
         self._batch.start_recording()
         self._seats = []
         for side, name in enumerate(filter(None, (self._adviser, self._opponent))):
-            agent = as_agent(name, rules, allow_pickle=allow_pickle)
+            agent = as_agent(name, side_rules(rules, side), allow_pickle=allow_pickle)
             self._seats.append(Seat(agent, self._batch, side))
             if is_built_in(agent):  # a turn in a game of its own, so that a first run compiles now and not in mid-game
                 (trial := GameBatch(rules)).deal(np.arange(1), Setup(first=side))
-                make_move(trial, int(Seat(agent, trial, side).ask(np.arange(1))[0]))
+                Seat(agent, trial, side).ask(np.arange(1))
+                make_move(trial, int(trial.masks(trial.to_move())[0].argmax()))
 
     def run(self, place: bool, first: str | None, save: Path | None) -> None:
         """Play until the game is over or the person leaves. Either way it is saved, if they asked for that."""
@@ -54,7 +75,6 @@ class TerminalGame:
         print(f"{self.rules.preset.title()}{against}, seed {self._seed}.", flush=True)
         try:
             self._deal(place, first)
-            print(describe_orders(self.rules))
             self._play()
         except (EOFError, KeyboardInterrupt) as leaving:
             print("\nYou have left the game.")
@@ -65,13 +85,19 @@ class TerminalGame:
                 self._save(save)
 
     def _deal(self, place: bool, first: str | None) -> None:
-        options = {"own_fleet": place_fleet(self.rules) if place else None, "first": first}
+        options = {
+            "own_fleet": place_fleet(self.rules) if place and not self.rules.traits.places else None,
+            "first": first,
+        }
         self._batch.seed(0, parse_seed(self._seed))
         self._batch.deal(np.arange(1), parse_options(self.rules, options if self._opponent else None))
         for seat in self._seats:
             seat.begin()
 
     def _play(self) -> None:
+        self._place_ships()
+        if self.rules.traits.fires:
+            print(describe_orders(self.rules))
         news: list[str] = []
         while (side := self._batch.to_move()) != NOBODY:
             if side == AGENT:
@@ -79,10 +105,31 @@ class TerminalGame:
                 news = []
             for action in self._ask_for_actions() if side == AGENT else [self._choice_of(OPPONENT)]:
                 move = make_move(self._batch, action)
-                if not move.is_pick:
+                if not move.is_pick and self.rules.traits.fires:
                     news.append(narrate(move, "You" if side == AGENT else str(self._opponent)))
-        won = self._batch.games.status["winner"][0] == AGENT
-        self._show([*news, "You win!" if won else f"{self._opponent} wins."])
+        self._show([*news, self._verdict()])
+
+    def _place_ships(self) -> None:
+        """In Classic and Hide. The person's whole fleet is asked for first, so that they can take a ship back."""
+        fleet: list[Place] = []
+        while (side := self._batch.to_move()) != NOBODY:
+            ship = ship_to_place(side_rules(self.rules, side), self._batch.observations(side))[0]
+            if ship < 0:
+                return
+            if side == OPPONENT:
+                make_move(self._batch, self._choice_of(OPPONENT))
+                continue
+            fleet = fleet or place_fleet(self.rules) or self._random_fleet()
+            row, column, way = fleet[ship]
+            make_move(self._batch, self.rules.actions.encode("place", row * self.rules.width + column, way=way))
+
+    def _random_fleet(self) -> list[Place]:
+        return HIDERS[self.rules.placement](self.rules).hide(self._batch.player_seeds(AGENT, np.arange(1)))[0]
+
+    def _verdict(self) -> str:
+        if not self.rules.traits.fires:
+            return f"Your fleet lasted {self._batch.score(0)['turns']} turns against {self._opponent}."
+        return "You win!" if self._batch.games.status["winner"][0] == AGENT else f"{self._opponent} wins."
 
     def _show(self, news: list[str]) -> None:
         print()
@@ -99,7 +146,7 @@ class TerminalGame:
             line = ask(f"Pick {shots_left(state, mask)}" if self.rules.has_volleys else "Your move")
             command, _, rest = line.partition(" ")
             try:
-                if line.lower() in ("help", "?", "h"):
+                if line.lower() in _HELP:
                     print(describe_orders(self.rules))
                 elif line.lower() == "board":
                     self._show([])
@@ -136,21 +183,26 @@ def ask(question: str) -> str:
 
 def place_fleet(rules: Rules) -> list[Place] | None:
     """The fleet, or None for a random one."""
-    print("Give each ship's top-left cell, then h for across or v for down, as in A1 h.")
-    print("Type undo to take a ship back, or random to leave the whole fleet to chance.")
+    print(_PLACING_HELP)
     fleet: list[Place] = []
     print(_drawn(rules, fleet))
     while len(fleet) < len(rules.ships):
         length = rules.ships[len(fleet)]
+        others = list(zip(rules.ships, fleet, strict=False))
+        if all(any(clash(rules, other, (length, place)) for other in others) for place in legal_places(rules, length)):
+            print(f"No room is left for a ship of length {length}: type undo, or random.")
         line = ask(f"Ship of length {length}")
         if line.lower() == "random":
             return None
+        if line.lower() in (*_HELP, "hint"):
+            print(_PLACING_HELP)
+            continue
         if line.lower() == "undo":
             fleet = fleet[:-1]
-        else:
+        elif line.lower() != "board":
             try:
                 place = parse_place(rules, line, length)
-                check_place(rules, list(zip(rules.ships, fleet, strict=False)), length, place)
+                check_place(rules, others, length, place)
             except UserError as error:
                 print(f"{error}.")
                 continue

@@ -10,6 +10,7 @@ from battleship_env.engine.state import AGENT, WATER
 from battleship_env.fleets.places import Place, clash, runs_off
 
 _WAYS = {**dict.fromkeys(("h", "horizontal", "across"), "h"), **dict.fromkeys(("v", "vertical", "down"), "v")}
+PLACE_FORM = "Give the ship's top-left cell, then h for across or v for down, as in A1 h, or its two ends, as in A1-E1"
 _MOVE_FORM = "A move names a cell of the ship, its new top-left cell, and h or v: move A1 C5 v"
 
 
@@ -28,12 +29,19 @@ def parse_order(line: str, state: GameState, mask: Array) -> list[int]:
 
 
 def parse_place(rules: Rules, line: str, length: int) -> Place:
-    """A ship's top-left cell and way, such as `a1 h`."""
-    words = split_words(line)
+    """A ship's top-left cell and way, such as `a1 h`, or its two ends, such as `a1-e1`."""
+    words = [word for word in split_words(line) if word != "to"]
+    if len(words) == 4:
+        (top, left), (bottom, right) = sorted(divmod(cell, rules.width) for cell in rules.grid.parse(" ".join(words)))
+        if top != bottom and left != right:
+            raise UserError("A ship cannot lie diagonally: its ends must share a row or a column")
+        if (span := bottom - top + right - left + 1) != length:
+            raise UserError(f"That is {span} cell{'s' * (span > 1)} long, and this ship has {length}")
+        return top, left, "v" if bottom > top else "h"
     if length == 1 and len(words) == 2:
         words.append("h")
     if len(words) != 3 or words[2] not in _WAYS:
-        raise UserError("Give the ship's top-left cell, then h for across or v for down: A1 h")
+        raise UserError(PLACE_FORM)
     row, column = divmod(rules.grid.parse(" ".join(words[:2]))[0], rules.width)
     return row, column, _WAYS[words[2]] if length > 1 else "h"
 

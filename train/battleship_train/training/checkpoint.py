@@ -41,6 +41,7 @@ class Checkpoint(NamedTuple):
     cpu_seconds: float
     curve: tuple[Validation, ...]
     tensors: dict[str, Tensor]
+    hider_checksums: dict[str, str]  # by the recipe's key
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
@@ -67,7 +68,8 @@ def read_checkpoint(folder: Path) -> Checkpoint:
         array = tensors.pop(f"games/{name}").numpy().view(layout)
         tensors |= game_tensors({f"{name}/{field}": array[field] for field in layout.names or ()} or {name: array})
     curve = tuple(Validation(*point) for point in fields["curve"])
-    return Checkpoint(Recipe.from_dict(fields["recipe"]), fields["home"], fields["cpu_seconds"], curve, tensors)
+    recipe, checksums = Recipe.from_dict(fields["recipe"]), fields.get("hider_checksums", {})
+    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums)
 
 
 def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:

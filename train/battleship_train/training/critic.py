@@ -1,5 +1,6 @@
 """The fleet critic: it sees the hidden fleets and takes luck out of the returns. Only training uses it."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +47,11 @@ class Position(NamedTuple):
 
 
 class FeatureReader:
-    def __init__(self, rules: Rules) -> None:
+    """Luck is measured only in attacks on `uniform_sides`: against any other hider its terms would not average 0."""
+
+    def __init__(self, rules: Rules, uniform_sides: Collection[int]) -> None:
         self._rules, self._attacks = rules, _ATTACKS[: rules.traits.sides]
+        self._uniform = np.array([[each.target in uniform_sides] for each in self._attacks])
         self._spec, self._scratch = boxed(make_spec(rules)), np.zeros(1, CRITIC_SCRATCH)
         self.feature_count = len(self._attacks) * (len(rules.ships) * SHIP_FIGURES + _ATTACK_FIGURES) + 2
         self.term_count = len(self._attacks) * len(rules.ships) * LUCK_TERMS
@@ -63,8 +67,7 @@ class FeatureReader:
             describe(self._spec, self._scratch, probes[attack], boards[attack], figures, hunts)
             shares = [(probes[attack] == kind).mean(1) for kind in (0, STALE)]
             features += [figures.reshape(count, -1), hunts, moved[attack], *shares]
-        uniform = ~moved & (self._rules.placement == "uniform")
-        return Position(np.column_stack(features).astype(np.float32), probes, boards, uniform)
+        return Position(np.column_stack(features).astype(np.float32), probes, boards, self._uniform & ~moved)
 
     def luck(self, before: Position, observations: Array) -> Array:
         """`(games, term_count)` for the step that led to these observations. Each term's expectation is 0."""
@@ -98,9 +101,9 @@ class FleetCritic(nn.Module):
     Luck averages 0 whatever it is thought to be worth, so taking it out of a return removes noise and adds no bias.
     """
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, uniform_sides: Collection[int]) -> None:
         super().__init__()
-        self.reader = FeatureReader(rules)
+        self.reader = FeatureReader(rules, uniform_sides)
         features, outputs = self.reader.feature_count, 1 + self.reader.term_count
         self._scale = 1.0 if rules.is_duel else rules.cells / (40 if rules.sonar else 10)
         self.score_per_reward = 0.5 if rules.is_duel else -1.0  # a win pays 2 more than a loss, and a turn costs 1

@@ -9,7 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor, nn
 
-from battleship_agents.neural.network import BattleshipNetwork, NetworkAgent
+from battleship_agents.neural.network import BattleshipNetwork, network_agent
 from battleship_env import ENV_IDS, Agent, UserError
 from battleship_env.batch.games import by_field
 from battleship_env.batch.seat import Seat
@@ -35,17 +35,16 @@ class Learner:
         self.recipe, self._teacher = recipe, partners.teacher
         self.imitated = 0
         self.snapshots = nn.ModuleList(BattleshipNetwork(rules, recipe.shape) for _ in range(recipe.snapshots))
-        rivals: list[Agent] = [*partners.pool, *(NetworkAgent(each) for each in self.snapshots.to(device))]  # type: ignore[arg-type]
-        opponent = Pool(rivals, recipe.envs) if rivals else partners.opponent
-        self.env = make_sb3_env(
-            ENV_IDS[rules.game], recipe.envs, opponent=opponent, reward=recipe.reward, **rules.to_dict()
-        )
+        rivals: list[Agent] = [*partners.pool, *(network_agent(each, rules) for each in self.snapshots.to(device))]  # type: ignore[arg-type]
+        opponent = Pool(rivals, recipe.envs, rules.opponent_rules) if rivals else partners.opponent
+        options: dict[str, Any] = {"opponent": opponent, "reward": recipe.reward, **partners.hiders}
+        self.env = make_sb3_env(ENV_IDS[rules.game], recipe.envs, **options, **rules.to_dict())
         self.model = self._make_model(device)
         assert isinstance(self.model.policy, BattleshipPolicy)
         self.network = self.model.policy.network
         if partners.start is not None:
             self.network.take_weights(partners.start.weights, partners.start.card.rules)
-        self.critic = FleetCritic(rules) if recipe.critic == "fleet" else None
+        self.critic = FleetCritic(rules, recipe.uniform_sides) if recipe.critic == "fleet" else None
         self._imitator = torch.optim.Adam(self.network.parameters())
         self._take_snapshots()
         # Rows take consecutive seeds, so runs are spaced out to share no games.

@@ -1,19 +1,25 @@
-"""The agents that a recipe trains with: its opponents, its teacher and its starting weights."""
+"""What a recipe trains with: its opponents, its hiders, its teacher and its starting weights."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from battleship_agents.adapters.hiders import as_hider
 from battleship_agents.adapters.resolver import as_agent
-from battleship_agents.neural.card import Card, read_card
+from battleship_agents.neural.card import WEIGHTS_FILE, Card, read_card
 from battleship_agents.registry import starting_folder
-from battleship_env import Agent, UserError
-from battleship_env.agent import RowAgent, ask_about, built_in, sees_every_row
+from battleship_env import Agent, Hider, Rules, UserError
+from battleship_env.agent import RowAgent, ask_about, built_in, placings, sees_every_row, ship_to_place
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import DEFAULT_OPPONENT
 from battleship_env.batch.seat import seeds_for
+from battleship_env.files import prefixing_errors
+from battleship_env.fleets.hiders import HIDERS, FleetList, ask_hider
+from battleship_env.fleets.options import one_way
 from battleship_env.salvo_ai.scratch import LEVELS
 from battleship_train.recipe import Recipe
 
@@ -28,19 +34,37 @@ class Partners(NamedTuple):
     teacher: Agent | None
     pool: tuple[Agent, ...] = ()  # the opponent and the others, where it is not alone
     start: Start | None = None
+    hiders: Mapping[str, Hider] = {}  # by the recipe's key
+    checksums: Mapping[str, str] = {}  # of those that were read from a file or a folder
 
 
 def make_partners(recipe: Recipe, allow_pickle: bool = False) -> Partners:
     @cache
-    def agent(name: str) -> Agent:
-        return as_agent(name, recipe.rules, allow_pickle=allow_pickle, seed=recipe.seed)
+    def agent(name: str, rules: Rules = recipe.rules.opponent_rules) -> Agent:
+        return as_agent(name, rules, allow_pickle=allow_pickle, seed=recipe.seed)
 
-    opponent, pool = recipe.opponent, recipe.pool
+    hiders = {}
+    for key, name in recipe.hidden.items():
+        with prefixing_errors(key):
+            hiders[key] = as_hider(name, recipe.rules, allow_pickle=allow_pickle)
+    checksums = {key: checksum for key, name in recipe.hidden.items() if (checksum := _checksum(name, hiders[key]))}
+    opponent, pool = recipe.rival, recipe.pool
     members = tuple(map(agent, (opponent or DEFAULT_OPPONENT, *pool))) if pool or recipe.snapshots else ()
-    teacher = agent.__wrapped__(recipe.teacher) if recipe.imitation_steps else None  # its own, as it has its own rows
+    # The teacher is never an opponent's object, as it has its own rows.
+    teacher = agent.__wrapped__(recipe.teacher, recipe.rules) if recipe.imitation_steps else None
     start = None if recipe.start is None else _read_start(recipe.start, recipe)
     # A SalvoAI level plays fastest by name, inside the engine.
-    return Partners(opponent if opponent is None or opponent in LEVELS else agent(opponent), teacher, members, start)
+    rival = opponent if opponent is None or opponent in LEVELS else agent(opponent)
+    return Partners(rival, teacher, members, start, hiders, checksums)
+
+
+def _checksum(name: str, hider: Hider) -> str | None:
+    """Of a file's fleets, however they are written, or of a Hide run's weights."""
+    if name in HIDERS or not (path := Path(name).expanduser()).exists():
+        return None
+    if isinstance(hider, FleetList):
+        return hashlib.sha256(hider.listed.astype("<i4").tobytes()).hexdigest()
+    return hashlib.sha256((path / WEIGHTS_FILE if path.is_dir() else path).read_bytes()).hexdigest()
 
 
 def _read_start(name: str, recipe: Recipe) -> Start:
@@ -50,6 +74,8 @@ def _read_start(name: str, recipe: Recipe) -> Start:
     card = read_card(folder)
     if card.rules.ships != recipe.rules.ships or type(card.rules.grid) is not type(recipe.rules.grid):
         raise UserError(f"{name} cannot be the start, as it was trained for {card.mismatch(recipe.rules)}")
+    if not (card.rules.traits.places or recipe.rules.traits.fires):
+        raise UserError(f"{name} cannot be the start in Hide, as it has not learnt to place ships")
     return Start(card, dict(load_network(folder, card).state_dict()))
 
 
@@ -57,13 +83,15 @@ def _read_start(name: str, recipe: Recipe) -> Start:
 class Pool(RowAgent):
     """An opponent for which each game's seed picks one of the members, with equal chances."""
 
-    def __init__(self, members: Sequence[Agent], games: int) -> None:
+    def __init__(self, members: Sequence[Agent], games: int, rules: Rules) -> None:
+        self._rules, self._seeds = rules, np.zeros(games, np.uint64)
         self._members = list({id(member): member for member in members}.values())
         self._draws = np.array([self._members.index(member) for member in members])
         self._playing = np.zeros(games, np.int64)
         self._last_shown: list[Array] = []
 
     def begin(self, rows: Array, seeds: Array) -> None:
+        self._seeds[rows] = seeds
         self._playing[rows] = self._draws[(seeds >> np.uint64(16)) % np.uint64(len(self._draws))]
         for member in self._members:
             if hasattr(member, "begin"):
@@ -72,7 +100,11 @@ class Pool(RowAgent):
     def act_in_rows(self, rows: Array, observations: Any, masks: Any) -> Array:
         actions = np.zeros(len(masks), np.int64)
         for index, member in enumerate(self._members):
-            if not (own := self._playing[rows] == index).any():
+            own = self._playing[rows] == index
+            if hasattr(member, "hide") and (placing := own & (ship_to_place(self._rules, observations) >= 0)).any():
+                fleets = ask_hider(member, self._rules, one_way(self._seeds[rows[placing]], "hide"))  # type: ignore[arg-type]
+                actions[placing], own = placings(self._rules, fleets, observations[placing]), own & ~placing
+            if not own.any():
                 continue
             if sees_every_row(member):
                 actions[own] = np.asarray(member.act(*self._every_row(rows, observations, masks)))[rows[own]]

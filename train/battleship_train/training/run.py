@@ -19,7 +19,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from battleship_agents.adapters.importing import explain
 from battleship_agents.neural.card import Card, Validation, best_of
-from battleship_agents.neural.network import NetworkAgent
+from battleship_agents.neural.network import network_agent
 from battleship_agents.neural.storage import save_weights
 from battleship_agents.statistics import metric_for
 from battleship_env import UserError
@@ -68,7 +68,8 @@ def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progr
         learner = Learner(recipe, partners)
         with _sole_use(require_folder(folder)):
             _require_unused(folder)
-            _Run(learner, partners, folder, Checkpoint(recipe, os.getcwd(), 0.0, (), {}), progress).finish()
+            first = Checkpoint(recipe, os.getcwd(), 0.0, (), {}, dict(partners.checksums))
+            _Run(learner, partners, folder, first, progress).finish()
     return folder
 
 
@@ -89,12 +90,31 @@ def resume(
         checkpoint = read_checkpoint(folder)
         recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
         with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
-            partners = make_partners(recipe, allow_pickle)
+            partners = _same_partners(recipe, checkpoint, allow_pickle)
         with _torch_settings(recipe.threads), _explaining_memory(recipe):
             learner = Learner(recipe, partners)
             learner.restore(checkpoint.tensors)
             _Run(learner, partners, folder, checkpoint, progress).finish()
     return folder
+
+
+def _same_partners(recipe: Recipe, checkpoint: Checkpoint, allow_pickle: bool) -> Partners:
+    """Refuses other fleets than the run began with, as its card and its validation scores would mix the two."""
+
+    def refusal(key: str, fault: str) -> UserError:
+        return UserError(
+            f"the run's {key} came from {Path(recipe.hidden[key]).expanduser().absolute()}, which {fault}: "
+            "put it back as it was, or begin a new run from this one's weights with --start"
+        )
+
+    for key in checkpoint.hider_checksums:
+        if not Path(recipe.hidden[key]).expanduser().exists():
+            raise refusal(key, "is gone")
+    partners = make_partners(recipe, allow_pickle)
+    for key, checksum in checkpoint.hider_checksums.items():
+        if partners.checksums.get(key) != checksum:
+            raise refusal(key, "has changed")
+    return partners
 
 
 class _Run:
@@ -104,7 +124,7 @@ class _Run:
         self, learner: Learner, partners: Partners, folder: Path, checkpoint: Checkpoint, progress: Progress | None
     ) -> None:
         self._learner, self._folder, self._checkpoint, self._progress = learner, folder, checkpoint, progress
-        self._recipe = checkpoint.recipe
+        self._recipe, self._hiders = checkpoint.recipe, partners.hiders
         try:  # validation needs its own, as these are in the middle of games
             self._opponents = deepcopy(partners.pool or (partners.opponent,)) if self._recipe.validation_games else ()
         except Exception as error:
@@ -151,8 +171,8 @@ class _Run:
         validation = None
         if self._is_time_to_validate():
             critic = learner.critic if self._recipe.pays_by_score else None
-            agent = NetworkAgent(learner.network)
-            validation = validate(agent, self._recipe, self._opponents, critic, learner.steps_done)
+            agent = network_agent(learner.network, self._recipe.rules)
+            validation = validate(agent, self._recipe, self._opponents, self._hiders, critic, learner.steps_done)
             curve = (*curve, validation)
         is_best = best_of(curve, self._recipe.rules) is validation  # as it is until the first validation
         best = under("network", tensors) if is_best else under("best", self._checkpoint.tensors)
@@ -171,7 +191,7 @@ class _Run:
         return done in ends or done % recipe.validate_every < recipe.rollout
 
     def _save(self) -> None:
-        recipe, _, cpu_seconds, curve, tensors = self._checkpoint
+        recipe, _, cpu_seconds, curve, tensors, _ = self._checkpoint
         write_checkpoint(self._folder, self._checkpoint)
         imitated, improved = tensors["steps"].tolist()
         best = best_of(curve, recipe.rules)

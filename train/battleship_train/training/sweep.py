@@ -125,11 +125,11 @@ def _train_all(
 
 
 def _packed(partners: Partners) -> bytes:
-    agents = partners.opponent, partners.teacher, *partners.pool
+    agents = partners.opponent, partners.teacher, *partners.pool, *partners.hiders.values()
     try:
         return pickled_with_code(partners, [home for agent in agents for home in homes_of(agent)])
     except Exception as error:
-        raise WorkerError(f"an opponent or a teacher cannot be sent to a worker: {explain(error)}") from None
+        raise WorkerError(f"an opponent, a hider or a teacher cannot be sent to a worker: {explain(error)}") from None
 
 
 def _scratch_folder(inside: str | None = None) -> tempfile.TemporaryDirectory[str]:
