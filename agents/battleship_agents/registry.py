@@ -88,6 +88,8 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
     checked_rules(rules)
     if not rules.traits.fires and (name in HIDERS or table_file(name)):
         return _hiding(name, rules, seed)
+    if name in HIDERS and not Path(name).exists():
+        raise UnsuitedRulesError(f"{name} is a hider, and cannot play {rules.game.title()}: give it as the fleets")
     if file := table_file(name):
         require_understood(str(file), LineRoutineAgent.understands, rules)
         plan = tables.read_plan(file, rules)

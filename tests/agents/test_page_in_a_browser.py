@@ -131,7 +131,7 @@ def test_on_a_phone_nothing_overflows_and_touch_works(visit, hunt_page):
     page.get_by_label("Show the hidden ships").tap()
     assert page.locator(".game .hull").count() == 0
     page.get_by_text("First 3 shots").tap()
-    assert [page.locator(f"small.{kind}").first.is_visible() for kind in ("first", "opening")] == [False, True]
+    assert [page.locator(f"small.{kind}").first.is_visible() for kind in ("first-shots", "openings")] == [False, True]
     page.locator("[data-watch]").last.tap()
     assert "longest of 3" in page.locator("select").last.locator(":checked").inner_text()
     assert "so it gives up" in page.locator(".coming").inner_text()

@@ -2,20 +2,23 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from battleship_agents.adapters.resolver import AgentLike, adapted, agent_name, as_agent, made, opened
-from battleship_env import Agent, Rules
+from battleship_agents.adapters.importing import explain
+from battleship_agents.adapters.resolver import AgentLike, adapted, agent_name, as_agent, is_maker, made, opened
+from battleship_env import Agent, Rules, UserError
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.seat import Seat
 from battleship_env.engine.state import AGENT
-from battleship_env.fleets.hiders import HIDERS, Hider, HiderLike, make_hider
+from battleship_env.files import prefixing_errors
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, HiderLike, make_hider, source_of
 from battleship_env.fleets.places import Place
 
 AnyHider: TypeAlias = HiderLike | AgentLike
@@ -25,7 +28,8 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False) -> Hi
     """A hider from anything that names or is one. Every command and function resolves its hiders here.
 
     Args:
-        hider: What `make_hider` takes; "module:attribute" or "file.py:attribute"; a `Hider`'s class; or
+        hider: What `make_hider` takes; "module:attribute" or "file.py:attribute"; a `Hider`'s class;
+            a function whose only parameter is `seeds`, which stands for `hide`; or
             any policy for Hide that `as_agent` takes, such as a run's folder.
         rules: The board, the ships, and whether they may touch.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
@@ -37,18 +41,49 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False) -> Hi
     if isinstance(found, str | os.PathLike):
         is_agent = Path(found).expanduser().is_dir()
         return PlayingHider(name, as_agent(found, hide), hide) if is_agent else make_hider(found, rules)
-    if inspect.isclass(found) and hasattr(found, "hide"):
-        found = made(name, found, rules)
+    if is_maker(found):
+        is_agent = hasattr(found, "act") and not hasattr(found, "hide")
+        found = made(name, found, hide if is_agent or not inspect.isclass(found) else rules)
     if not hasattr(found, "hide") and (callable(found) or hasattr(found, "act") or hasattr(found, "predict")):
         found = adapted(name, found, hide)
     if not hasattr(found, "hide") and hasattr(found, "act"):
         return PlayingHider(name, found, hide)
-    return make_hider(found, rules)
+    with asking(name):  # a generator runs the user's code as it is read
+        return make_hider(found, rules)
 
 
 def resolver(allow_pickle: bool) -> Callable[[Any, Rules], Hider]:
-    """For `hiders_by_side`."""
-    return lambda hider, rules: as_hider(hider, rules, allow_pickle=allow_pickle)
+    """For `hiders_by_side`. What hides both sides' fleets is read once, as a generator can be read only once."""
+    found: dict[int, Hider] = {}
+
+    def resolve(hider: Any, rules: Rules) -> Hider:
+        if id(hider) not in found:
+            found[id(hider)] = as_hider(hider, rules, allow_pickle=allow_pickle)
+        return found[id(hider)]
+
+    return resolve
+
+
+@contextmanager
+def asking(name: str) -> Iterator[None]:
+    """Puts what a user's hider raises in one line."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UserError(f"the hider {name} failed: {explain(error)}") from error
+
+
+def typed_name(hider: AnyHider, rules: Rules) -> str | None:
+    """What `--fleets` would take for these very fleets, if anything."""
+    if isinstance(hider, os.PathLike):
+        return os.path.join(os.curdir, hider) if os.fspath(hider) in HIDERS else os.fspath(hider)
+    if isinstance(hider, BuiltInHider) and (source := source_of(hider)) is not None:
+        with suppress(UserError, OSError):
+            if np.array_equal(source, source_of(make_hider(hider.name, rules))):  # type: ignore[arg-type]
+                return hider.name
+    return hider if isinstance(hider, str) else None
 
 
 class PlayingHider:
@@ -64,7 +99,9 @@ class PlayingHider:
         seat = Seat(self._agent, batch, AGENT)
         seat.begin()
         for _ in self._rules.ships:
-            batch.move(AGENT, seat.ask(rows))
+            actions = seat.ask(rows)
+            with prefixing_errors(f"the hider {self.name} misplaced a ship"):
+                batch.move(AGENT, actions)
         fleets = batch.games.fleets[:, AGENT]
         ships = np.stack([fleets[part][:, : len(self._rules.ships)] for part in ("row", "column", "vertical")], -1)
         return [[(row, column, WAYS[way]) for row, column, way in fleet] for fleet in ships.tolist()]

@@ -75,7 +75,10 @@ class Reference(NamedTuple):
 
 
 def _policy_in(module: ModuleType, source: str) -> Any:
-    """What has a usual name, or else the file's only agent, its only class of agent, or its only likely function."""
+    """What has a usual name, or else the file's only agent, its only class of agent, or its only likely function.
+
+    A file with none of those may hold a hider instead.
+    """
 
     def is_own(value: object) -> bool:
         return getattr(value, "__module__", None) == module.__name__
@@ -88,16 +91,20 @@ def _policy_in(module: ModuleType, source: str) -> Any:
         if name in acting or hasattr(value, "predict") or (callable(value) and not inspect.isclass(value)):
             return value
     functions = {name: value for name, value in public.items() if inspect.isfunction(value) and is_own(value)}
+    hiding = {name: value for name, value in public.items() if hasattr(value, "hide") and not inspect.ismodule(value)}
     for found in (
         [name for name, value in acting.items() if not inspect.isclass(value)],
         [name for name, value in acting.items() if is_own(value)],
         [name for name, value in functions.items() if value.__code__.co_argcount == 2],
+        [name for name, value in hiding.items() if not inspect.isclass(value)],
+        [name for name, value in hiding.items() if is_own(value)],
+        [name for name in functions if name == "hide"],
     ):
         if len(found) == 1:
             return public[found[0]]
         if found:
             raise UserError(f"{source} has several policies ({', '.join(found)}): name the one to play `policy`")
-    raise UserError(f"{source} has no policy: define `policy(observation, mask)`, or a class with `act`")
+    raise UserError(f"{source} has no policy: define `policy(observation, mask)`, or a class with `act` or `hide`")
 
 
 def parse_reference(policy: object) -> Reference | None:

@@ -5,7 +5,7 @@ import inspect
 import os
 import reprlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -47,7 +47,7 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed
 def adapted(name: str, policy: Any, rules: Rules) -> Agent:
     """`as_agent` for an object."""
     require_understood(name, getattr(policy, "understands", None), rules)
-    if inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"]):
+    if is_maker(policy):
         policy = made(name, policy, rules)
         require_understood(name, getattr(policy, "understands", None), rules)
     if _can_act(policy):
@@ -55,7 +55,13 @@ def adapted(name: str, policy: Any, rules: Rules) -> Agent:
         if (own.observation_shape, own.action_count) != (rules.observation_shape, rules.action_count):
             raise UnsuitedRulesError(f"{name} was made for rules with other observations")
         return policy
-    if not rules.traits.fires and (hasattr(policy, "hide") or isinstance(policy, list | tuple)):
+    if not rules.traits.fires and _is_hide_function(policy):
+        return FunctionHider(name, policy)  # type: ignore[return-value]
+    if rules.traits.fires and _only_hides(policy):
+        raise UnsuitedRulesError(
+            f"{name} has hide but no act, so it cannot play {rules.game.title()}: it can play Hide"
+        )
+    if not rules.traits.fires and (hasattr(policy, "hide") or isinstance(policy, list | tuple | Iterator)):
         hider = make_hider(policy, rules)
         return HidingAgent(rules, hider) if isinstance(hider, BuiltInHider) and source_of(hider) is not None else policy
     if _is_sb3(policy):
@@ -96,8 +102,8 @@ def own_rules(agent: AgentLike) -> Rules | None:
 
         return model_rules(agent)  # type: ignore[arg-type]
     rules = getattr(agent, "rules", None)
-    if isinstance(agent, BuiltInHider):
-        return agent.rules.changed(game="hide")
+    if _only_hides(agent):
+        return (rules if isinstance(rules, Rules) else Rules()).changed(game="hide")
     return rules if isinstance(rules, Rules) else None
 
 
@@ -139,6 +145,19 @@ def made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
         raise UserError(f"{name} cannot be made: {explain(error)}") from error
 
 
+def is_maker(policy: object) -> bool:
+    """Whether it is to be called to make the policy."""
+    return inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"])
+
+
+def _is_hide_function(policy: object) -> bool:
+    return inspect.isroutine(policy) and _parameters(policy) == ["seeds"]
+
+
+def _only_hides(policy: object) -> bool:
+    return _is_hide_function(policy) or (hasattr(policy, "hide") and not _can_act(policy))
+
+
 def _can_act(policy: object) -> bool:
     return callable(getattr(policy, "act", None))
 
@@ -166,6 +185,11 @@ def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
     except ValueError:  # compiled without a signature, so play will tell
         pass
     return True
+
+
+class FunctionHider:
+    def __init__(self, name: str, function: Callable[[Array], Any]) -> None:
+        self.name, self.hide = name, function
 
 
 class FunctionAgent:

@@ -10,6 +10,7 @@ import numpy as np
 from battleship_agents.evaluation.trial import RecordedGame
 from battleship_agents.odds.cache import OddsCache
 from battleship_env import Replay, Rules
+from battleship_env.agent import ship_to_place
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.engine.state import AGENT
@@ -84,7 +85,7 @@ class GameReview:
 
 
 def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache: OddsCache) -> GameReview:
-    """In a duel, the shots after the enemy's reposition have no odds and are left out."""
+    """In a duel, the shots after the enemy's reposition have no odds and are left out. So are placings."""
     rules = odds_cache.rules
     batch, replay = GameBatch(rules), record.replay(rules)
     batch.restore(replay.opening().games)
@@ -93,7 +94,7 @@ def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache:
     picks: list[tuple[int, int | None]] = []
     pings = 0
     for move, action in enumerate(replay.actions, 1):
-        if (side := batch.to_move()) == AGENT:
+        if (side := batch.to_move()) == AGENT and ship_to_place(rules, view[None])[0] < 0:
             before = view.copy()
             kind, cell, *_ = rules.action_parts(action)
             if not mask[action] or kind == "fire":

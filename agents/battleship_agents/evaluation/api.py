@@ -1,7 +1,6 @@
 """Playing agents on the evaluation fleets: one alone, several side by side, or each against each."""
 
 import itertools
-import os
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -22,7 +21,6 @@ from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.batch.opponent import one_opponent, opponent_in
 from battleship_env.checks import whole_number
-from battleship_env.fleets.hiders import hider_name
 from battleship_env.fleets.options import HIDER_ARGUMENTS, hiders_by_side
 from battleship_env.rules import checked_rules
 
@@ -114,8 +112,7 @@ def make_trial(
     trial = Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
     for (argument, side), given in zip(HIDER_ARGUMENTS.items(), (fleets, own_fleets), strict=True):
         if given is not None:
-            name = os.fspath(given) if isinstance(given, str | os.PathLike) else hider_name(hiders[side])
-            trial = replace(trial, **{argument: Fleets.of(name, hiders[side], side, trial)})  # type: ignore[arg-type]
+            trial = replace(trial, **{argument: Fleets.of(given, hiders[side], side, trial)})  # type: ignore[arg-type]
     return trial
 
 
@@ -249,12 +246,15 @@ def round_robin(
     """Each pair of agents plays `games` duels, all pairs on the same fleets. The options are those of `compare`.
 
     The rules default to an agent's own, if they are a duel's, or else to Duel's. `fleets` hides both sides' fleets.
+    From a list the two sides get neighbours, or each would know where to fire from its own ships.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
     rules = rules or duel_rules(entrants.named.values(), allow_pickle)
     (rules := choose_rules([], rules, rule_changes)).require_duel("a round robin needs")
     trial = make_trial(rules, games, seed, None, fleets, fleets, allow_pickle)
+    if (own := trial.own_fleets) and trial.fleets and own.listed is not None and own.listed is trial.fleets.listed:
+        trial = replace(trial, own_fleets=replace(own, first=-1))
     players, skipped = entrants.lineup(trial.rules)
     if len(players) < 2:
         reasons = f" ({some_reasons(skipped)})" if skipped else ""

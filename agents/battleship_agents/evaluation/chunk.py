@@ -17,7 +17,7 @@ from battleship_env import UserError
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
 from battleship_env.fleets.options import one_way
 
 CHUNK = 500  # fixed, as the games that share a batch can sway a network's rounding and a policy's draws
@@ -33,6 +33,7 @@ class Scores:
         self.illegal = np.zeros((2, count), np.int32)  # by side
         self.faults: tuple[dict[int, str], dict[int, str]] = {}, {}  # by side, then by game
         self.moves: dict[int, Array] = {}  # by game, if it is recorded
+        self.ships: dict[int, Array] = {}  # the same, if players place them
         # The side that was, and what it had done. That leaves the chunk with one fault and no results.
         self.given_up: tuple[int, str] | None = None
 
@@ -47,6 +48,7 @@ class Scores:
         for side, faults in enumerate(chunk.faults):
             self.faults[side].update((game, sys.intern(reason)) for game, reason in sorted(faults.items()))
         self.moves |= chunk.moves
+        self.ships |= chunk.ships
         self.done = games.stop if chunk.given_up is None else games.start
 
     def log(self, side: int) -> FaultLog:
@@ -55,7 +57,7 @@ class Scores:
         )
 
     def result(self, agent: str) -> Evaluation:
-        recording = Recording.of(self.moves, min(self.count, self.trial.recorded))
+        recording = Recording.of(self.moves, self.ships, min(self.count, self.trial.recorded))
         return Evaluation.of(
             agent, self.trial, self.turns, self.winners, self.log(AGENT), self.log(OPPONENT), recording
         )
@@ -139,6 +141,8 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     _play_out(batch, seats, recorder.move if is_recorded else batch.move)
     if is_recorded:
         chunk.moves.update(zip(numbers.tolist(), recorder.moves_by_row(), strict=True))
+        if trial.rules.traits.places:
+            chunk.ships.update(zip(numbers.tolist(), batch.games.boards != WATER, strict=True))
 
     rows = numbers - chunk.first
     chunk.turns[rows], chunk.winners[rows] = batch.scores()["turns"], batch.games.status["winner"]

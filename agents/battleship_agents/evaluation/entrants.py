@@ -16,6 +16,7 @@ from battleship_agents.registry import AGENT_NAMES, is_slow, names_for
 from battleship_agents.tables.chain import is_chain, tables_used
 from battleship_env import MissingExtraError, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
+from battleship_env.fleets.hiders import HIDERS
 
 Agents: TypeAlias = Iterable[AgentLike] | Mapping[str, AgentLike]
 _REASONS_SHOWN = 5
@@ -106,7 +107,7 @@ def _with_folders_opened(agents: dict[str, AgentLike]) -> tuple[dict[str, AgentL
         for path in find_entries(folder):
             name = printable(path.relative_to(folder).as_posix())
             clashes = len(folders) > 1
-            while clashes or name in (*AGENT_NAMES, *named, *entries):
+            while clashes or name in (*AGENT_NAMES, *HIDERS, *named, *entries):
                 name, clashes = f"{Path(folder_name).as_posix()}/{name}", False
             entries[name] = path
     return named, entries

@@ -146,7 +146,7 @@ class GuardedSeat:
 
 def located(error: BaseException, name: str, side: int, game: int, trial: Trial) -> BaseException:
     """The error to raise under `illegal="raise"`. A policy's own keeps its type."""
-    where = f"{'' if side == AGENT else 'the opponent '}{name} in game {game} (seed {trial.seeds[game]})"
+    where = f"{'' if side == AGENT else 'the opponent '}{name} in {trial.game_text(game)}"
     if isinstance(error, PolicyError) and isinstance(error.original, Exception):
         error = error.original
     elif isinstance(error, PolicyError) or not isinstance(error, Exception):  # it must not end the caller's program

@@ -41,7 +41,7 @@ class Fault(NamedTuple):
     """A game in which a policy raised, ran out of time, or answered with something that is not an action."""
 
     game: int
-    seed: int  # for `env.reset`
+    seed: int  # for `env.reset`, with the options of `Trial.reset_options`
     reason: str
 
 
@@ -71,28 +71,28 @@ class Evaluation:
 
     agent: str
     trial: Trial
-    """The `rules`, the number of `games`, their `seed` and the `opponent`'s name."""
+    """The `rules`, the number of `games`, their `seed`, the `opponent`'s name, and the hiders: `fleets.name`."""
     turns: Array = field(repr=False)
-    """`(games,)` int64: the agent's own turns."""
+    """`(games,)` int64: the agent's own turns or, in Hide, its seeker's."""
     won: Array = field(repr=False)
-    """`(games,)` bools. In Hunt, whether the fleet was sunk before the turn limit."""
+    """`(games,)` bools. In Hunt, whether the fleet was sunk before the turn limit. In Hide, never."""
     illegal_actions: int
     conduct: FaultLog = field(default_factory=FaultLog, repr=False)
     opponent_conduct: FaultLog = field(default_factory=FaultLog, repr=False)
-    drawn: Array = field(default_factory=lambda: np.zeros(0, np.int64), repr=False)  # numbers of duels that nobody won
+    drawn: Array = field(default_factory=lambda: np.zeros(0, np.int64), repr=False)  # the games for two that nobody won
     recording: Recording = field(default_factory=Recording, repr=False)
 
     @classmethod
     def of(cls, agent: str, trial: Trial, turns: Array, winners: Array, *logs: Any) -> "Evaluation":
         """`logs` are the agent's `FaultLog`, the opponent's, and perhaps the `Recording`."""
-        drawn = np.flatnonzero((winners == NOBODY) & trial.rules.is_duel)
+        drawn = np.flatnonzero((winners == NOBODY) & (trial.rules.traits.sides == 2))
         return cls(
             agent, trial, turns, winners == AGENT, int(logs[0].illegal.sum()), logs[0], logs[1], drawn, *logs[2:]
         )
 
     @property
     def winners(self) -> Array:
-        return np.select([self.won, self.lost & self.trial.rules.is_duel], [AGENT, OPPONENT], NOBODY)
+        return np.select([self.won, self.lost & (self.trial.rules.traits.sides == 2)], [AGENT, OPPONENT], NOBODY)
 
     def recorded_games(self, side: int = AGENT) -> list[RecordedGame]:
         """The first games, move by move. Results that were read from an export have none."""
@@ -100,7 +100,7 @@ class Evaluation:
 
     @property
     def faults(self) -> list[Fault]:
-        """The games that the agent could not finish. Each counts at the turn limit, and as lost."""
+        """The games that the agent could not finish. Each counts as lost, at the turn limit or in Hide as 0 turns."""
         return self.conduct.faults
 
     @property
@@ -162,6 +162,7 @@ class Evaluation:
         }
         if self.trial.rules.is_duel:
             figures |= self.score.figures("win_rate")
+        if self.trial.rules.traits.sides == 2:
             figures["opponent_conduct"] = self.opponent_conduct.figures(self.trial)
         return figures
 

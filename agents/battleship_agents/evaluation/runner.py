@@ -72,9 +72,10 @@ class Runner(NamedTuple):
 
 
 def _spoilt(pairing: Pairing, scores: Scores) -> OpponentFaultError | None:
+    trial = pairing.trial
     for game, reason in scores.faults[OPPONENT].items():
         return OpponentFaultError(
-            f"{pairing.player.name} cannot be measured, as its opponent, {pairing.trial.opponent}, "
-            f"failed in game {game} (seed {pairing.trial.seeds[game]}): {reason}"
+            f"{pairing.player.name} cannot be measured, as its {trial.opponent_role}, {trial.opponent}, "
+            f"failed in {trial.game_text(game)}: {reason}"
         )
     return None

@@ -1,5 +1,7 @@
 """Which games an evaluation plays, what their seeds deal, and their moves."""
 
+import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from battleship_agents.adapters.hiders import AnyHider, asking, typed_name
+from battleship_agents.parallel.randomness import seeded
 from battleship_agents.statistics import Metric, metric_for
 from battleship_env import FIRST_RESERVED_SEED, Hider, Replay, Rules, UserError, __version__
 from battleship_env.arrays import Array
@@ -14,12 +18,14 @@ from battleship_env.batch.games import GameBatch
 from battleship_env.checks import whole_number
 from battleship_env.engine.placement import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT, OPPONENT
-from battleship_env.fleets.hiders import FleetList, ask_hider, source_of
+from battleship_env.fleets.hiders import FleetList, ask_hider, hider_name, source_of
 from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup, hider_seeds
+from battleship_env.fleets.places import describe_fleets, fleet_places, ship_text
 
 MAX_SEED = 2**32 - 1
 _SEEDS_IN_A_SET = 2**30
 _ASKED_AT_ONCE = 10_000
+_DIGEST = re.compile(r" \([0-9a-f]{8}\)$")
 
 
 def evaluation_seed(game: int, seed: int = 0) -> int:
@@ -37,7 +43,11 @@ RESULTS_FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Fleets:
-    """Where one side's fleets come from. A result that was read from an export has only the name."""
+    """Where one side's fleets come from. A result that was read from an export has only the name.
+
+    The name is what `--fleets` takes. A list or an object has no such name, so its own ends with a digest of its
+    fleets: two of one name are then not paired, and no command can mistake it for another hider.
+    """
 
     name: str
     source: Array | None = field(default=None, compare=False, repr=False)  # for the engine to draw from
@@ -45,15 +55,19 @@ class Fleets:
     first: int = field(default=0, compare=False, repr=False)  # the game that the list starts with
 
     @classmethod
-    def of(cls, name: str, hider: Hider, side: int, trial: "Trial") -> "Fleets":
+    def of(cls, given: AnyHider, hider: Hider, side: int, trial: "Trial") -> "Fleets":
         """A user's hider is asked now, so that a bad fleet is refused before any game and no worker needs its code."""
-        if (listed := in_order(hider)) is not None:
-            return cls(name, listed=listed)
-        if (source := source_of(hider)) is not None:
-            return cls(name, source)
-        parts = (trial.seeds[first : first + _ASKED_AT_ONCE] for first in range(0, trial.games, _ASKED_AT_ONCE))
-        seeds = (hider_seeds(side, np.array(part, np.uint64)) for part in parts)
-        return cls(name, listed=np.concatenate([ask_hider(hider, trial.rules, each) for each in seeds]))
+        name, listed = typed_name(given, trial.rules), in_order(hider)
+        source = source_of(hider) if listed is None else None
+        if listed is None and source is None:
+            listed = _asked(name or hider_name(hider), hider, side, trial)
+        if name is None and not _DIGEST.search(name := hider_name(hider)):
+            name += f" ({hashlib.sha256(np.ascontiguousarray(source if listed is None else listed)).hexdigest()[:8]})"
+        return cls(name, source, listed)
+
+    @property
+    def can_be_typed(self) -> bool:
+        return not _DIGEST.search(self.name)
 
     def places(self, games: Array) -> Array:
         if self.listed is None:
@@ -65,6 +79,15 @@ class Fleets:
 
     def only(self, games: Array) -> "Fleets":
         return self if self.listed is None else replace(self, listed=self.places(games), first=int(games[0]))
+
+
+def _asked(name: str, hider: Hider, side: int, trial: "Trial") -> Array:
+    fleets = []
+    for first in range(0, trial.games, _ASKED_AT_ONCE):
+        seeds = hider_seeds(side, np.array(trial.seeds[first : first + _ASKED_AT_ONCE], np.uint64))
+        with asking(name), seeded((), int(seeds[0])):
+            fleets.append(ask_hider(hider, trial.rules, seeds))
+    return np.concatenate(fleets)
 
 
 def in_order(hider: Hider) -> Array | None:
@@ -89,6 +112,10 @@ class Trial:
         """Those of `fleets` and `own_fleets` that were given."""
         return {name: fleets for name in HIDER_ARGUMENTS if (fleets := getattr(self, name))}
 
+    @property
+    def hider_names(self) -> dict[str, str]:
+        return {name: fleets.name for name, fleets in self.hidden.items()}
+
     def only(self, games: Array) -> "Trial":
         """The same, without the fleets of any games but these, which are consecutive. It is small enough to send."""
         return replace(self, **{name: fleets.only(games) for name, fleets in self.hidden.items()})  # type: ignore[arg-type]
@@ -97,6 +124,10 @@ class Trial:
     def worst_turns(self) -> int:
         """What a game that the agent could not finish counts as."""
         return self.rules.turn_limit if self.rules.traits.fires else 0
+
+    @property
+    def opponent_role(self) -> str:
+        return "opponent" if self.rules.traits.fires else "seeker"
 
     @property
     def metric(self) -> Metric:
@@ -121,6 +152,20 @@ class Trial:
                 sources = {HIDER_ARGUMENTS[name]: each.source_for(games[rows]) for name, each in self.hidden.items()}
                 batch.deal(rows, Setup(opener, sources))
 
+    def reset_options(self, game: int) -> dict[str, Any]:
+        """The `options` with which `env.reset(seed=trial.seeds[game])` deals this game, whatever hid its fleets."""
+        self.deal(batch := GameBatch(self.rules), np.array([whole_number("game", game, 0, self.games - 1)]))
+        return {name: value for name, value in batch.state().start().items() if value is not None}
+
+    def game_text(self, game: int) -> str:
+        """A game and what deals it. The seed alone does not pick a fleet from a list that is played in order."""
+        parts = [f"seed {self.seeds[game]}"]
+        for name, fleets in self.hidden.items():
+            if fleets.listed is not None:
+                (fleet,) = describe_fleets(self.rules, fleets.places(np.array([game])))
+                parts.append(f"{name.removesuffix('s')} {' '.join(map(ship_text, self.rules.ships, fleet))}")
+        return f"game {game} ({', '.join(parts)})"
+
     def to_dict(self) -> dict[str, Any]:
         header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}
         return header | {
@@ -128,7 +173,7 @@ class Trial:
             "games": self.games,
             "seed": self.seed,
             "opponent": self.opponent,
-            **{name: fleets.name for name, fleets in self.hidden.items()},
+            **self.hider_names,
         }
 
 
@@ -153,6 +198,14 @@ class RecordedGame(NamedTuple):
         self.trial.deal(batch := GameBatch(rules), np.array([self.number]))
         return Replay(rules, batch.state().start(self.side), tuple(self.moves["action"].tolist()))
 
+    def hunt(self) -> "RecordedGame":
+        """In Hide, the seeker's part, as a game of Hunt. The agent must have placed its whole fleet."""
+        rules, shots = self.trial.rules, self.moves[self.moves["side"] == OPPONENT]
+        *_, placed = self._replace(moves=self.moves[self.moves["side"] == AGENT]).replay(rules).moves()
+        fleets = Fleets("", listed=fleet_places(rules, [placed.state.own_fleet], str))
+        shots["side"] = AGENT
+        return RecordedGame(replace(self.trial, rules=rules.opponent_rules, fleets=fleets), self.number, shots)
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -160,12 +213,14 @@ class Recording:
 
     moves: Array = field(default_factory=_NO_MOVES.copy)
     lengths: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # by game
+    ships: list[Array] = field(default_factory=list)  # where players place them: `(sides, cells)` bools for each game
 
     @classmethod
-    def of(cls, moves: Mapping[int, Array], games: int) -> "Recording":
-        """From the moves by game. A game that was given up unplayed has none."""
+    def of(cls, moves: Mapping[int, Array], ships: Mapping[int, Array], games: int) -> "Recording":
+        """From the moves and the ships by game. A game that was given up unplayed has neither."""
         by_game = [moves.get(game, _NO_MOVES) for game in range(games)]
-        return cls(np.concatenate([_NO_MOVES, *by_game]), np.array([len(each) for each in by_game], np.int64))
+        lengths = np.array([len(each) for each in by_game], np.int64)
+        return cls(np.concatenate([_NO_MOVES, *by_game]), lengths, [ships[game] for game in sorted(ships)])
 
     def games(self, trial: Trial, side: int = AGENT) -> list[RecordedGame]:
         by_game = np.split(self.moves, self.lengths.cumsum())[:-1]

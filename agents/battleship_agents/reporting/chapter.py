@@ -21,6 +21,7 @@ from battleship_agents.reporting.viewer import ViewerData
 from battleship_agents.reporting.wording import Wording, counted, shortened
 from battleship_agents.statistics import Estimate, Verdict, gap_between_rates
 from battleship_env import Rules
+from battleship_env.arrays import Array
 
 # Beyond the leaderboard, which lists every agent.
 MOST_SHOWN = 40
@@ -36,6 +37,15 @@ class Matrix(NamedTuple):
     places: list[int]  # on the leaderboard, from 1
     names: list[str]
     rates: list[list[Estimate | None]]
+
+
+class Maps(NamedTuple):
+    """A heat map for each entrant."""
+
+    kind: str  # the figure's file name, and a class on the page
+    label: str
+    shares: list[Array]
+    if_empty: str = "It never fired"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +71,10 @@ class Chapter:
     @property
     def is_round_robin(self) -> bool:
         return isinstance(self.result, RoundRobin)
+
+    @property
+    def hider_notes(self) -> list[str]:
+        return wording.hider_notes(self.trial, self.is_round_robin)
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
@@ -155,6 +169,17 @@ class Chapter:
         return 2 if self.rules.is_rangefinder else min(max(self.rules.cells // 10, 2), 10)
 
     @cached_property
+    def maps(self) -> list[Maps]:
+        """Where the agents fire first, and where they place their ships."""
+        maps, traits, shots = [], self.rules.traits, self.opening_shots
+        if self.has_moves and traits.fires:
+            maps.append(Maps("first-shots", "First shot", [each.opening(1) for each in self.entrants]))
+            maps.append(Maps("openings", f"First {shots} shots", [each.opening(shots) for each in self.entrants]))
+        if self.has_moves and traits.places and self.trial.own_fleets is None:
+            maps.append(Maps("ships", "Own ships", [each.ships() for each in self.entrants], "It placed no ship"))
+        return maps
+
+    @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """One for each entrant in Hunt, and none in other games."""
         if not can_diagnose(self.rules) or not self.has_moves:
@@ -166,18 +191,18 @@ class Chapter:
     def viewer_data(self) -> ViewerData | None:
         if self.rules.is_rangefinder or not self.has_moves:
             return None
-        viewer_data, diagnoses = ViewerData(self._odds_cache), self.diagnoses
+        fires, diagnoses = self.rules.traits.fires, self.diagnoses
+        viewer_data, chosen = ViewerData(self._odds_cache, is_seeker=not fires), self._duels if fires else self._hides
         for number, entrant in enumerate(self.entrants):
-            viewer_data.add_agent(entrant.name)
-            for review, title in _hunts(diagnoses[number]) if diagnoses else self._duels(entrant.series[0]):
-                viewer_data.add_game(review, title)
+            games = _hunts(diagnoses[number]) if diagnoses else chosen(entrant.series[0])
+            viewer_data.add_agent(f"{number + 1}. {entrant.name}", games)
             if self.progress is not None:
                 self.progress("Preparing games to watch", number + 1, len(self.entrants))
-        return viewer_data
+        return viewer_data if viewer_data.agents else None
 
     @cached_property
     def _odds_cache(self) -> OddsCache:
-        return OddsCache(self.rules)
+        return OddsCache(self.rules.opponent_rules)
 
     def _duels(self, series: Series) -> Iterator[tuple[GameReview, str]]:
         """The first games, and the first win and the first loss."""
@@ -189,6 +214,17 @@ class Chapter:
                 review,
                 f"Game {game}: {'won' if won[game] else 'lost'} against {shortened(str(series.rival), _LONGEST_NAME)}",
             )
+
+    def _hides(self, series: Series) -> Iterator[tuple[GameReview, str]]:
+        """The seeker's hunts for the first fleets, and for those that lasted longest and least."""
+        records, turns = series.result.recorded_games(), series.turns
+        placed = np.flatnonzero(turns[: len(records)]).tolist()  # a game in which it failed to place has no turns
+        remarks: dict[int, list[str]] = {game: [] for game in placed[:_SHARED_GAMES]}
+        for pick, word in ((max, "longest"), (min, "shortest")) if placed else ():
+            remarks.setdefault(pick(placed, key=turns.item), []).append(f"{word} of {len(placed)}")
+        for game, words in remarks.items():
+            review = review_game(records[game].hunt(), int(turns[game]), None, self._odds_cache)
+            yield review, ", ".join([f"Game {game}: {counted(review.turns, 'turn')}", *words])
 
 
 def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
@@ -203,8 +239,9 @@ def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
 
 
 def _share_of_fleets(result: Evaluation, other: Evaluation) -> Estimate:
-    """On which the first needed fewer turns. A tie counts as half."""
-    return Estimate(*((1 + end) / 2 for end in gap_between_rates(np.sign(other.turns - result.turns))))
+    """On which the first needed fewer turns or, in Hide, lasted more. A tie counts as half."""
+    ahead = np.sign(result.trial.metric.sign * (result.turns - other.turns))
+    return Estimate(*((1 + end) / 2 for end in gap_between_rates(ahead)))
 
 
 def is_level(rate: Estimate) -> bool:

@@ -35,6 +35,7 @@ from battleship_env.files import (
     write_new,
     writing,
 )
+from battleship_env.fleets.options import HIDER_ARGUMENTS
 
 MAX_EXPORT_BYTES = 2 * GB
 # Filled in on each result's game 0 only, as they would otherwise be nine tenths of the file.
@@ -85,14 +86,16 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
     """Excel needs a byte-order mark to read UTF-8. Other readers trip on one, so it comes only with such text."""
     encoding = "utf-8" if all(map(_is_ascii, contents.results)) else "utf-8-sig"
     writer = csv.writer(codecs.getwriter(encoding)(file, "replace"))
-    writer.writerow(_HEADER)
-    software, blank = json.dumps(records.versions()), [""] * len(_SETTING)
+    hiders = [name for name in HIDER_ARGUMENTS if any(name in each.trial.hidden for each in contents.results)]
+    writer.writerow((*_HEADER, *hiders))
+    software, blank = json.dumps(records.versions()), [""] * (len(_SETTING) + len(hiders))
     for result in contents.results:
         trial, columns = result.trial, records.columns_of(result)
         for name in _TEXT_COLUMNS:
             columns[name] = [reason and guarded(reason) for reason in columns[name]]
         names = guarded(result.agent), guarded(trial.opponent or "")
-        setting = FORMAT_VERSION, contents.kind, json.dumps(trial.rules.to_dict()), trial.games, trial.seed, software
+        setting = [FORMAT_VERSION, contents.kind, json.dumps(trial.rules.to_dict()), trial.games, trial.seed, software]
+        setting += [guarded(trial.hider_names.get(name, "")) for name in hiders]
         # With underscores a seed is text to a spreadsheet, which would round it, and still a number to Python's int.
         games = zip(trial.seeds, *(columns[name] for name in COLUMNS), strict=True)
         writer.writerows(
@@ -129,7 +132,7 @@ def _game_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     header = next((names for names in headers if len({*names} & {*_HEADER}) > 2), [])
     if missing := [name for name in _HEADER if name not in header]:
         raise UserError(f"it lacks the column {missing[0]!r}" if header else "it has no row of an export's headings")
-    places = {name: header.index(name) for name in _HEADER}
+    places = {name: header.index(name) for name in (*_HEADER, *HIDER_ARGUMENTS) if name in header}
     for line, cells in rows:
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
         if row["seed"].strip()[:1].isdecimal():
@@ -163,12 +166,14 @@ def unguarded(cell: str) -> str:
 
 def _is_ascii(result: Evaluation) -> bool:
     reasons = (fault.reason for fault in (*result.faults, *result.opponent_conduct.faults))
-    return f"{result.agent}{result.trial.opponent}".isascii() and all(map(str.isascii, reasons))
+    names = result.agent, result.trial.opponent or "", *result.trial.hider_names.values()
+    return all(map(str.isascii, (*names, *reasons)))
 
 
 def _result(first: dict[str, Any], columns: dict[str, list[Any]]) -> Evaluation:
     with prefixing_errors(f"the cell of rules for {first['agent']!r}"):
         setting = first | {"rules": parse_json(" ".join(first["rules"].split()))}
+    setting |= {name: unguarded(first.get(name, "")) for name in HIDER_ARGUMENTS}
     return records.make_result(unguarded(first["agent"]), unguarded(first["opponent"]), setting, columns)
 
 
@@ -180,7 +185,7 @@ def _write_json(contents: Contents, file: BinaryIO) -> None:
     for index, result in enumerate(contents.results):
         trial = result.trial
         fields: dict[str, Any] = {"agent": result.agent, "opponent": trial.opponent, "rules": trial.rules.to_dict()}
-        fields |= {"games": trial.games, "seed_set": trial.seed}
+        fields |= {"games": trial.games, "seed_set": trial.seed, **trial.hider_names}
         fields["by_game"] = {"seed": list(map(str, trial.seeds))} | records.columns_of(result)
         file.write(b",\n" if index else b"\n")
         file.write(json.dumps(fields).encode())

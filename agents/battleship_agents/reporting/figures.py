@@ -16,13 +16,13 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from battleship_agents.reporting.chapter import Chapter, Matrix, is_level
+from battleship_agents.reporting.chapter import Chapter, Maps, Matrix, is_level
 from battleship_agents.reporting.wording import counted, shortened
 from battleship_agents.statistics import Estimate, turns_text
 
 _BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
 _GREY, _RULE, _INK = "#b4bec9", "#e3e8ee", "#17222e"
-_WIDTH, _ROW = 6.5, 0.26  # inches
+_WIDTH, _ROW, _LINE = 6.5, 0.26, 0.14  # inches
 _MAPS_ACROSS = 4
 _STYLE = {
     "font.size": 8.5,
@@ -40,17 +40,18 @@ _STYLE = {
 def draw_figures(chapter: Chapter) -> dict[str, bytes]:
     """Each figure as PNG and as SVG, by file name."""
     names = [entrant.name for entrant in chapter.entrants]
-    fonts = fonts_for(names)
+    fonts = fonts_for(names + chapter.hider_notes)
     # Whatever shows an SVG brings its own fonts. Where that changes no label, one drawing serves both.
-    kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    kinds: dict[tuple[tuple[str, ...], str], list[str]] = defaultdict(list)
     for kind, known in (("png", fonts), ("svg", None)):
-        kinds[tuple(f"{place}. {label(name, known)}" for place, name in enumerate(names, 1))].append(kind)
+        labels = tuple(f"{place}. {label(name, known)}" for place, name in enumerate(names, 1))
+        kinds[labels, "".join(f"\n{label(note, known, _LONGEST_NOTE)}" for note in chapter.hider_notes)].append(kind)
     files = {}
     style = _STYLE | {"font.family": [*fonts, "sans-serif"]}
     with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for labels, alike in kinds.items():
-            for name, figure in _figures(chapter, list(labels)):
+        for (labels, hidden), alike in kinds.items():
+            for name, figure in _figures(chapter, list(labels), hidden):
                 for kind in alike:
                     figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else {})
                     figure.set_layout_engine("none")  # it is laid out now
@@ -58,12 +59,11 @@ def draw_figures(chapter: Chapter) -> dict[str, bytes]:
     return files
 
 
-def _figures(chapter: Chapter, labels: list[str]) -> Iterator[tuple[str, Figure]]:
-    yield "leaderboard", _leaderboard(chapter, labels)
+def _figures(chapter: Chapter, labels: list[str], hidden: str) -> Iterator[tuple[str, Figure]]:
+    yield "leaderboard", _leaderboard(chapter, labels, hidden)
     yield "turns", _turns(chapter, labels)
-    if chapter.has_moves:
-        yield "first-shots", _maps(chapter, labels, 1)
-        yield "openings", _maps(chapter, labels, chapter.opening_shots)
+    for maps in chapter.maps:
+        yield maps.kind, _maps(chapter, labels, maps)
     if chapter.matrix:
         yield "win-matrix", _matrix(chapter, chapter.matrix, labels)
     if chapter.diagnoses:
@@ -96,9 +96,12 @@ def _list_on_the_right(axes: Axes, figures: list[str]) -> None:
     side.spines["right"].set_visible(False)
 
 
-def _leaderboard(chapter: Chapter, labels: list[str]) -> Figure:
+def _leaderboard(chapter: Chapter, labels: list[str], hidden: str) -> Figure:
+    """`hidden` is a further line for each hider."""
     games = counted(chapter.trial.games, "game") + " a pair" * chapter.is_round_robin
-    figure, axes = _rows(labels, f"{chapter.score_name} with its 95% interval, {games}")
+    whose = "" if chapter.rules.traits.fires else " of the seeker (more are better)"
+    figure, axes = _rows(labels, f"{chapter.score_name}{whose} with its 95% interval, {games}{hidden}")
+    figure.set_figheight(figure.get_figheight() + _LINE * hidden.count("\n"))
     scores = list(chapter.scores.values())[: len(labels)]
     _intervals(axes, scores, "o", _BLUE)
     axes.grid(axis="y")
@@ -110,8 +113,9 @@ def _leaderboard(chapter: Chapter, labels: list[str]) -> Figure:
 
 def _turns(chapter: Chapter, labels: list[str]) -> Figure:
     losses = not all(entrant.won.all() for entrant in chapter.entrants)
+    turns = "Turns" if chapter.rules.traits.fires else "The seeker's turns"
     key = "wins in blue, losses in grey; " * losses
-    figure, axes = _rows(labels, f"Turns ({key}the line is the median)", 1.6 * _ROW)
+    figure, axes = _rows(labels, f"{turns} ({key}the line is the median)", 1.6 * _ROW)
     for row, entrant in enumerate(chapter.entrants):
         if entrant.turns.size:
             every, won = (
@@ -130,25 +134,25 @@ def _turns(chapter: Chapter, labels: list[str]) -> Figure:
     return figure
 
 
-def _maps(chapter: Chapter, labels: list[str], shots: int) -> Figure:
+def _maps(chapter: Chapter, labels: list[str], maps: Maps) -> Figure:
     rules, across = chapter.rules, min(len(labels), _MAPS_ACROSS)
     down, side = math.ceil(len(labels) / across), 2.4
     figure = Figure(
         (max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.8 + 0.6) * down + 0.3),
         layout="constrained",
     )
-    figure.suptitle("The first shot" if shots == 1 else f"The first {shots} shots")
+    figure.suptitle(maps.label)
     shades = LinearSegmentedColormap.from_list("shots", ["#f1f6fb", _BLUE])
     columns, rows = (range(0, size, math.ceil(size / 10)) for size in (rules.width, rules.height))
-    for number, entrant in enumerate(chapter.entrants):
-        axes, shares = figure.add_subplot(down, across, number + 1), entrant.opening(shots)
+    for number, shares in enumerate(maps.shares):
+        axes = figure.add_subplot(down, across, number + 1)
         axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=rules.grid.origin, interpolation="none")  # type: ignore[arg-type]
         axes.set_xticks(columns, [rules.grid.labels[1][column] for column in columns])
         axes.set_yticks(rows, [rules.grid.labels[0][row] for row in rows])
         axes.tick_params(length=0, labelsize=6.5)
         axes.spines[:].set_visible(False)
         axes.set_title(labels[number], fontsize=7.5, y=1, pad=3)
-        darkest = f"Darkest: {shares.max():.0%} of games" if shares.any() else "It never fired"
+        darkest = f"Darkest: {shares.max():.0%} of games" if shares.any() else maps.if_empty
         axes.set_xlabel(f"{darkest}\n", fontsize=7, labelpad=2)
     return figure
 
@@ -193,7 +197,7 @@ def _diagnosis(chapter: Chapter, labels: list[str]) -> Figure:
 
 
 _FIRST_FONT = "DejaVu Sans"  # matplotlib ships it
-_LONGEST = 34
+_LONGEST, _LONGEST_NOTE = 34, 70
 
 
 def fonts_for(names: list[str]) -> list[str]:
@@ -206,12 +210,12 @@ def fonts_for(names: list[str]) -> list[str]:
     return fonts
 
 
-def label(name: str, fonts: list[str] | None) -> str:
+def label(name: str, fonts: list[str] | None, longest: int = _LONGEST) -> str:
     """One line of bounded length. A letter that none of the fonts has is spelt as its code, unless they are None."""
-    letters = list(shortened(_printable(name), _LONGEST))
+    letters = list(shortened(_printable(name), longest))
     if fonts is not None:
         letters = [_spelt(each) if all(_lacking(font, each) for font in fonts) else each for each in letters]
-    while sum(map(_width, letters)) > _LONGEST:  # some letters take more room than one
+    while sum(map(_width, letters)) > longest:  # some letters take more room than one
         middle = (len(letters) - 1) // 2
         letters[middle : middle + 2] = ["…"]
     return "".join(letters)

@@ -4,6 +4,7 @@ import contextlib
 import math
 import platform
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib import metadata
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,11 +13,12 @@ import numpy as np
 from battleship_agents.evaluation.api import STANDARD_GAMES
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, Fault, FaultLog
-from battleship_agents.evaluation.trial import Trial
+from battleship_agents.evaluation.trial import Fleets, Trial
 from battleship_env import Rules, UserError, __version__
 from battleship_env.batch.opponent import opponent_in
 from battleship_env.checks import one_of, whole_number
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
+from battleship_env.fleets.options import HIDER_ARGUMENTS
 
 FORMAT, FORMAT_VERSION = "battleship-games", 1
 COLUMNS = ("turns", "won", "lost", "illegal_actions", "fault", "opponent_illegal_actions", "opponent_fault")
@@ -61,7 +63,8 @@ def assemble(contents: Contents) -> Results:
     for name, options in STANDARD_GAMES.items():
         rules = Rules(**options)
         played = [result for result in results if result.trial.rules == rules]
-        by_game[name] = Comparison(played[0].trial if played else Trial(rules, first.games, first.seed, None), played)
+        unplayed = replace(first, rules=rules, opponent=None, own_fleets=None)
+        by_game[name] = Comparison(played[0].trial if played else unplayed, played)
     return by_game
 
 
@@ -89,9 +92,10 @@ def columns_of(result: Evaluation) -> dict[str, list[Any]]:
 
 
 def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], columns: Mapping[str, Any]) -> Evaluation:
-    """The reverse of `columns_of`. The setting has `rules`, `games` and `seed_set`, and the columns also `seed`."""
+    """Undoes `columns_of`. The setting has `rules`, `games`, `seed_set` and any hiders, and the columns `seed`."""
     rules, games = Rules.from_dict(setting["rules"]), whole_number("games", setting["games"], 1)
     trial = Trial(rules, games, setting["seed_set"], opponent_in(rules, opponent or None))
+    trial = replace(trial, **{name: Fleets(str(setting[name])) for name in HIDER_ARGUMENTS if setting.get(name)})  # type: ignore[arg-type]
     if any(len(columns[name]) != games for name in ("seed", *COLUMNS)):
         raise UserError(f"{agent} should have {games:,} games")
     seeds = trial.seeds

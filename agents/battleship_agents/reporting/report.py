@@ -16,7 +16,7 @@ from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files import require_folder, require_new_file, write_new, write_whole
 
-_FIGURES = ("leaderboard", "turns", "first-shots", "openings", "win-matrix", "diagnosis")
+_FIGURES = ("leaderboard", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis")
 _FIGURE_FORMATS = ("png", "svg")
 
 
@@ -113,7 +113,10 @@ def _words(chapter: Chapter, number: int) -> Iterator[str]:
         yield "--round-robin"
     yield from ["--competition"] if getattr(chapter.result, "published", None) else _rule_flags(trial.rules)
     if trial.opponent is not None:
-        yield from ("--opponent", trial.opponent)
+        yield from (f"--{trial.opponent_role}", trial.opponent)
+    for side, name in trial.hider_names.items():
+        if side == "fleets" or not chapter.is_round_robin:
+            yield from (f"--{side.replace('_', '-')}", name)
     yield from ("--games", str(trial.games), "--seed", str(trial.seed))
     if chapter.diagnoses:
         yield from ("--diagnosed-games", str(chapter.diagnoses[0].trial.games))

@@ -58,8 +58,9 @@ class Entrant:
 
     @cached_property
     def won(self) -> Array:
-        """Of the same games."""
-        return np.concatenate([each.won[each.played_out] for each in self.series])
+        """Of the same games. Only a duel's can be lost."""
+        won = np.concatenate([each.won[each.played_out] for each in self.series])
+        return won | (not self.series[0].result.trial.rules.is_duel)
 
     @property
     def games(self) -> int:
@@ -76,6 +77,12 @@ class Entrant:
         rules = self.series[0].result.trial.rules
         cells = np.array([cell for game in self.shots for cell in game[:shots]], np.int64)
         return np.bincount(cells, minlength=rules.cells).reshape(rules.height, rules.width) / max(len(self.shots), 1)
+
+    def ships(self) -> Array:
+        """`(height, width)`: the share of recorded games in which it placed a ship on each cell."""
+        rules = self.series[0].result.trial.rules
+        boards = [both[side] for result, side in self.series for both in result.recording.ships]
+        return (sum(boards, np.zeros(rules.cells)) / max(len(boards), 1)).reshape(rules.height, rules.width)
 
 
 def round_robin_entrant(robin: RoundRobin, name: str) -> Entrant:

@@ -33,6 +33,8 @@ def _comparison_table(comparison: Comparison) -> RenderableType:
     headings = list(columns)
     rows = [(result.mean_turns, [result.agent, *(cell(result) for cell in columns.values())]) for result in results]
     notes = ["± is a 95% interval." + (" Behind best is paired, game by game." if len(results) > 1 else "")]
+    if not comparison.trial.rules.traits.fires:
+        notes.append("The turns are those that the seeker needed, so more are better.")
 
     if comparison.published:
         entries = {entry.agent: entry for entry in comparison.published}
@@ -68,7 +70,9 @@ def _overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
         ties = [verdict for verdict in each.verdicts() if not verdict.told_apart]
         notes += [f"{game}: {note}" for note in wording.verdict_notes(ties, most=3) + wording.fault_notes(each.results)]
     notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
-    title = f"Default rules, {counted(first.trial.games, 'game')} each, seed {first.trial.seed}"
+    hiders = {side: name for each in comparisons.values() for side, name in each.trial.hider_names.items()}
+    hidden = "".join(f"{side}={name}, " for side, name in hiders.items())
+    title = f"Default rules, {hidden}{counted(first.trial.games, 'game')} each, seed {first.trial.seed}"
     return table_page(title, [_OVERVIEW_HEADINGS[name] for name in comparisons], rows, notes)
 
 
@@ -81,7 +85,7 @@ def _round_robin_table(robin: RoundRobin) -> RenderableType:
         [labels[agent], f"{rating.value:+.0f}", f"{rating.low:+.0f} to {rating.high:+.0f}"]
         for agent, rating in robin.ratings.items()
     ]
-    title = wording.trial_title(replace(robin.trial, opponent="each other"), " a pair")
+    title = wording.trial_title(replace(robin.trial, opponent="each other", own_fleets=None), " a pair")
     parts = [table_page(title, ["Rating", "95% interval"], ratings, [])]
     for first in range(0, len(places), _MATRIX_COLUMNS):
         rivals = robin.agents[first : first + _MATRIX_COLUMNS]
@@ -158,7 +162,7 @@ def _play_notes(diagnosis: Diagnosis) -> list[str]:
     if faulted := diagnosis.faulted_games:
         notes.append(
             f"It could not finish {counted(len(faulted), 'game')}, whose shots count up to the fault. "
-            f"The first is game {faulted[0].game} (seed {faulted[0].record.seed}): {faulted[0].fault}"
+            f"The first is {diagnosis.trial.game_text(faulted[0].game)}: {faulted[0].fault}"
         )
     return notes
 

@@ -1,7 +1,7 @@
 """Games packed for `viewer.js`: the boards and the odds after every move."""
 
 import base64
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -22,18 +22,20 @@ _NOT_DRAWN = (Mark.UNKNOWN, Mark.SHIP)
 class ViewerData:
     """Most of a frame recurs, so frames hold indices into one pool of values."""
 
-    def __init__(self, odds_cache: OddsCache) -> None:
+    def __init__(self, odds_cache: OddsCache, is_seeker: bool = False) -> None:
         self._odds_cache, self._rules = odds_cache, odds_cache.rules
         self._pool: dict[Hashable, int] = {}
-        self._agents: list[dict[str, Any]] = []
+        self._sides = ("seeker",) if is_seeker else SIDES
+        self.agents: list[dict[str, Any]] = []
         self.legend: list[Mark] = []
         self.board_count = 1
 
-    def add_agent(self, name: str) -> None:
-        self._agents.append({"name": name, "games": []})
+    def add_agent(self, name: str, games: Iterable[tuple[GameReview, str]]) -> None:
+        """Each game comes with its title. An agent with none is left out."""
+        if packed := [self._game(review, title) for review, title in games]:
+            self.agents.append({"name": name, "games": packed})
 
-    def add_game(self, review: GameReview, title: str) -> None:
-        """For the agent that was added last."""
+    def _game(self, review: GameReview, title: str) -> dict[str, Any]:
         replay = review.replay()
         scene = make_scene(state := replay.opening(), False)
         self.board_count = len(scene.boards)
@@ -41,19 +43,18 @@ class ViewerData:
         frames = [self._frame("The game begins.", None, state)]
         for move in replay.moves():
             kind, cell, *_ = self._rules.action_parts(move.action)
-            state, aimed = move.state, move.side == AGENT and kind != "move"
-            frames.append(self._frame(narrate(move, f"The {SIDES[move.side]}"), cell if aimed else None, state))
+            state, aimed = move.state, move.side == AGENT and kind not in ("move", "place")
+            caption = narrate(move, f"The {self._sides[move.side]}")
+            frames.append(self._frame(caption, cell if aimed else None, state))
         costliest = review.costliest_shot
-        self._agents[-1]["games"].append(
-            {
-                "number": review.game,
-                "title": title,
-                "frames": frames,
-                "shots": {shot.move: _packed_shot(shot) for shot in review.shots},
-                "costliest": costliest and costliest.move,
-                "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",
-            }
-        )
+        return {
+            "number": review.game,
+            "title": title,
+            "frames": frames,
+            "shots": {shot.move: _packed_shot(shot) for shot in review.shots},
+            "costliest": costliest and costliest.move,
+            "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",
+        }
 
     def to_dict(self) -> dict[str, Any]:
         rules = self._rules
@@ -64,7 +65,7 @@ class ViewerData:
             "marks": {mark.symbol: mark.name for mark in self.legend},
             "firedMarks": [mark.symbol for mark in _FIRED_AT],
             "pool": list(self._pool),
-            "agents": self._agents,
+            "agents": self.agents,
         }
 
     def _frame(self, caption: str, cell: int | None, state: GameState) -> list[Any]:
@@ -76,9 +77,8 @@ class ViewerData:
         return [self._pooled(caption), cell, odds, exact, *(self._board(board, state, side) for board, side in boards)]
 
     def _board(self, board: Board, state: GameState, side: int) -> list[int]:
-        fleet = state.games.fleets[0, side]
-        places = zip(self._rules.ships, *(fleet[name].tolist() for name in ("row", "column", "vertical")), strict=False)
-        hulls = tuple((row, column, *((length, 1) if down else (1, length))) for length, row, column, down in places)
+        ships = zip(self._rules.ships, state.fleet if side == OPPONENT else state.own_fleet or (), strict=False)
+        hulls = tuple((row, column, *((size, 1) if way == "v" else (1, size))) for size, (row, column, way) in ships)
         marks = "".join(mark.symbol for mark in board.marks.ravel())
         return [self._pooled(marks), self._pooled(hulls), self._pooled(". ".join(board.notes))]
 

@@ -24,6 +24,7 @@ class Wording(NamedTuple):
     seating: str
     beats: str  # what the win matrix counts
     turns: str  # what the histograms show
+    score: str = "win rate"
 
 
 _WORDINGS = {
@@ -35,11 +36,12 @@ _WORDINGS = {
         "turns",
     ),
     "survival": Wording(
-        {"Median": lambda result: f"{result.median_turns:g}", "Worst": lambda result: str(result.worst_turns)},
+        {"Median": lambda result: f"{result.median_turns:g}", "Shortest": lambda result: str(result.worst_turns)},
         "count as 0 turns",
         "",
         "games in which the row's fleet lasts longer",
         "turns that the seeker needed",
+        "score",
     ),
     "won": Wording(
         {"Mean turns": lambda result: turns_text(mean_of(result.turns))},
@@ -78,9 +80,14 @@ def rule_changes(rules: Rules) -> dict[str, object]:
 def trial_title(trial: Trial, per: str = "") -> str:
     rules = trial.rules
     game = rules.preset.title() + (f" against {trial.opponent}" if trial.opponent else "") + wording_for(trial).seating
-    changes = [f"{name}={value}" for name, value in rule_changes(rules).items()]
-    changes += [f"{name}={fleets.name}" for name, fleets in trial.hidden.items()]
+    changes = [f"{name}={value}" for name, value in (rule_changes(rules) | trial.hider_names).items()]
     return ", ".join([game, *changes, counted(trial.games, "game") + per, f"seed {trial.seed}"])
+
+
+def hider_notes(trial: Trial, is_round_robin: bool = False) -> list[str]:
+    whose = {"fleets": "The fleets fired at", "own_fleets": "The agent's own fleets"}
+    whose = {"fleets": "Both sides' fleets"} if is_round_robin else whose
+    return [f"{whose[side]} are hidden by {name}." for side, name in trial.hider_names.items() if side in whose]
 
 
 _REASONS_SHOWN = 3
@@ -101,8 +108,9 @@ def fault_notes(results: list[Evaluation]) -> list[str]:
         trial = result.trial
         penalty = wording_for(trial).penalty.format(rules=trial.rules)
         notes += _illegal_play(result.agent, result.conduct, trial, result.illegal_actions)
-        notes += _faults(result.agent, result.conduct, f"of {trial.games:,} games, which {penalty}")
-        opponent = f"The win rate of {result.agent} is too kind: its opponent, {trial.opponent},"
+        notes += _faults(result.agent, result.conduct, trial, f"of {trial.games:,} games, which {penalty}")
+        score = wording_for(trial).score
+        opponent = f"The {score} of {result.agent} is too kind: its {trial.opponent_role}, {trial.opponent},"
         notes += _illegal_play(opponent, result.opponent_conduct, trial)
     return notes
 
@@ -117,7 +125,7 @@ def forfeit_notes(duels: list[Evaluation]) -> list[str]:
             who = f"Against {rival}, {agent}"
             if lines := _illegal_play(who, log, trial):
                 illegal_play[agent].append(lines)
-            if lines := _faults(who, log, f"of {trial.games:,} games, which it forfeits"):
+            if lines := _faults(who, log, trial, f"of {trial.games:,} games, which it forfeits"):
                 faults[agent].append(lines)
     notes = []
     for shown, *others in (*illegal_play.values(), *faults.values()):
@@ -130,16 +138,17 @@ def _illegal_play(who: str, log: FaultLog, trial: Trial, actions: int = 0) -> li
         return []
     note = f"{who} played {actions:,} illegal action{'s' * (actions > 1)}"
     for game in np.flatnonzero(log.illegal)[:1].tolist():
-        note += f", the first in game {game} (seed {trial.seeds[game]})"
+        note += f", the first in {trial.game_text(game)}"
     return [f"{note}."]
 
 
-def _faults(who: str, log: FaultLog, penalty: str) -> list[str]:
+def _faults(who: str, log: FaultLog, trial: Trial, penalty: str) -> list[str]:
     if not log.faults:
         return []
     examples: dict[str, str] = {}
     for fault in log.faults:
-        examples.setdefault(fault.reason, f"  game {fault.game} (seed {fault.seed}): {fault.reason}")
+        if fault.reason not in examples:
+            examples[fault.reason] = f"  {trial.game_text(fault.game)}: {fault.reason}"
         if len(examples) == _REASONS_SHOWN:
             break
     return [f"{who} failed in {len(log.faults):,} {penalty}:", *examples.values()]
@@ -159,10 +168,10 @@ def odds_notes(diagnoses: Sequence[Diagnosis]) -> list[str]:
             f"These rules have too many layouts to count, so the odds of {counted(estimated, 'shot')} are estimates. "
             "Their noise overstates what is given up, and none of those shots counts as impossible."
         )
-    if rules.placement != "uniform":
-        notes.append(
-            f"The odds take every fleet as equally likely, which {rules.placement} placement does not make them."
-        )
+    hider = diagnoses[0].trial.hider_names.get("fleets")
+    if (hider or rules.placement) != "uniform":
+        drawn_by = f"the hider {hider}" if hider else f"{rules.placement} placement"
+        notes.append(f"The odds take every fleet as equally likely, which {drawn_by} does not make them.")
     if rules.sonar:
         notes.append("A ping is not a shot, and is not judged.")
     return notes

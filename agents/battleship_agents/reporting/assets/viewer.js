@@ -1,5 +1,5 @@
 "use strict";
-// Steps through the games that viewing.py packs. Names reach the page through textContent alone.
+// Steps through the games that viewer.py packs. Names reach the page through textContent alone.
 
 const SVG = "http://www.w3.org/2000/svg";
 const ODDS_STEPS = 65535;
@@ -86,7 +86,7 @@ class Viewer {
     this.slider = this.find("[type=range]");
     this.boards = {};
     for (const figure of root.querySelectorAll("figure")) this.boards[figure.className] = new Board(figure, this.data);
-    this.data.agents.forEach((agent, index) => this.agentList.add(new Option(`${index + 1}. ${agent.name}`, index)));
+    this.data.agents.forEach((agent, index) => this.agentList.add(new Option(agent.name, index)));
     this.commands = {
       first: () => this.go(0),
       back: () => this.go(this.move - 1),
