@@ -147,6 +147,7 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     rows = numbers - chunk.first
     chunk.turns[rows], chunk.winners[rows] = batch.scores()["turns"], batch.games.status["winner"]
     for side, seat in enumerate(seats):
+        seat.fail_unplaced()
         chunk.illegal[side, rows] = seat.illegal
         for game, reason in seat.faults.items():
             chunk.forfeit(side, game, reason)

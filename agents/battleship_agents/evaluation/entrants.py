@@ -67,7 +67,8 @@ class Entrants:
             if _is_python(entrant):
                 raise UserError(f"{entrant} is code: if you trust it, pass --allow-code (in Python, allow_code=True)")
         player = make_player(entrant, rules, self._allow_pickle, name)
-        own_rules = getattr(player.agent, "rules", None)
+        observes = rules.traits.fires or not hasattr(player.agent, "hide")
+        own_rules = getattr(player.agent, "rules", None) if observes else None
         if isinstance(own_rules, Rules) and own_rules.planes != rules.planes:
             raise UnsuitedRulesError(f"{name} was made for rules with other observations")
         return player

@@ -11,7 +11,7 @@ from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.trial import Trial
 from battleship_agents.parallel.isolation import KeepsCrashingError, NoAnswerError
 from battleship_env import IllegalActionError, UserError
-from battleship_env.agent import is_built_in
+from battleship_env.agent import is_built_in, ship_to_place
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch, refusal
 from battleship_env.batch.seat import Seat
@@ -79,6 +79,13 @@ class GuardedSeat:
             self._fail(illegal[0], refusal(rules, int(actions[illegal[0]])))
         self.illegal[illegal] += 1
         return actions
+
+    def fail_unplaced(self) -> None:
+        """Once the games are over. Otherwise a side that never placed its fleet would draw with everybody."""
+        rules = self._seat.rules
+        if (rows := np.flatnonzero(self.illegal >= rules.turn_limit)).size:
+            for row in rows[ship_to_place(rules, self._batch.observations(self._side, rows)) >= 0]:
+                self._fail(row, UserError("its fleet was still not placed at the turn limit"))
 
     def _ask(self, rows: Array, actions: Array) -> None:
         answers, error = self._try(rows, self._seat.ask, rows)
