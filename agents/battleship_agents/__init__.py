@@ -10,6 +10,7 @@ from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import OpponentFaultError
 from battleship_agents.evaluation.trial import evaluation_seed
+from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.parallel.pool import WorkerError
@@ -30,6 +31,7 @@ __all__ = [
     "Report",
     "RoundRobin",
     "SamplingWarning",
+    "Solution",
     "TooManyLayoutsError",
     "UnsuitedRulesError",
     "WorkerError",
@@ -46,4 +48,5 @@ __all__ = [
     "posterior",
     "read_games",
     "round_robin",
+    "solve",
 ]

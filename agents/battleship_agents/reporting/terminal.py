@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from string import ascii_uppercase
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -13,10 +15,12 @@ from battleship_agents.diagnosis.findings import Diagnosis, Tally
 from battleship_agents.diagnosis.review import GameReview
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, to_table
+from battleship_agents.exploitability.solving import Solution
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import NO_FIGURE, counted
 from battleship_agents.statistics import percent_text, rate_of, turns_text
 from battleship_env.files import printable
+from battleship_env.fleets.places import ship_cells
 
 _MATRIX_COLUMNS = 7
 _OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
@@ -130,6 +134,26 @@ def _columns(comparison: Comparison) -> dict[str, Callable[[Evaluation], str]]:
     if len(results) > 1:
         columns["Behind best"] = lambda each: "best" if each is results[0] else metric.text(each.behind(results[0]))
     return columns
+
+
+@to_table.register
+def _solution_table(solution: Solution) -> RenderableType:
+    rules, mix = solution.rules, solution.mix
+    cover = [[0.0] * rules.width for _ in range(rules.height)]
+    for fleet, chance in mix:
+        for row, column in chain.from_iterable(map(ship_cells, rules.ships, fleet)):
+            cover[row][column] += chance
+    title = ", ".join(["Hide-and-seek", *(f"{name}={value}" for name, value in wording.rule_changes(rules).items())])
+    values = [["uniform", f"{solution.uniform_value:.6f}"], ["optimal (the game's value)", f"{solution.value:.6f}"]]
+    shares = [[str(row), *(f"{share:.1%}" for share in each)] for row, each in enumerate(cover, 1)]
+    note = (
+        f"The hider mixes {len(mix):,} of {counted(solution.fleets, 'legal fleet')}. "
+        f"Pure strategies that the seeker mixes, each turned and flipped at random: {solution.strategies}."
+    )
+    return Group(
+        table_page(title, ["Least mean shots"], values, [], first_heading="Hider"),
+        table_page("Where the optimal hider's ships lie", list(ascii_uppercase[: rules.width]), shares, [note], ""),
+    )
 
 
 @to_table.register
