@@ -30,4 +30,4 @@ def solve(
     finally:
         show(solution, as_json)
     if saved and not as_json:
-        say(f"Saved {saved}, whose fleets cost any seeker at least {solution.saved_value:.6f} shots")
+        say(f"Saved {saved}, against which the best seeker needs {solution.saved_value:.6f} shots")
