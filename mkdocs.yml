@@ -74,6 +74,7 @@ nav:
       - battleship_agents: api/agents.md
       - battleship_train: api/train.md
       - Exact odds and look-ahead: odds.md
+      - The hardest hider: hardest.md
       - Learnt agents: learnt.md
       - Results: results.md
       - Speed: speed.md

@@ -11,6 +11,7 @@ from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import OpponentFaultError
 from battleship_agents.evaluation.trial import evaluation_seed
 from battleship_agents.exploitability.solving import Solution, solve
+from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.parallel.pool import WorkerError
@@ -27,6 +28,7 @@ __all__ = [
     "Diagnosis",
     "Evaluation",
     "FiringTableWarning",
+    "HardestMix",
     "OpponentFaultError",
     "Report",
     "RoundRobin",
@@ -43,6 +45,7 @@ __all__ = [
     "evaluate",
     "evaluation_seed",
     "export_games",
+    "hardest_mix",
     "locate",
     "make_agent",
     "posterior",

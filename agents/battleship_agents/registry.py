@@ -16,6 +16,7 @@ from battleship_env import GAMES, Agent, Rules, SalvoAI, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, require_understood
 from battleship_env.checks import require_extra, unknown
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider
+from battleship_env.fleets.mixes import is_mix
 from battleship_env.rules import RULE_NAMES, checked_rules
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
@@ -86,7 +87,7 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
         seed: For its draws in games for which `begin` was not called.
     """
     checked_rules(rules)
-    if not rules.traits.fires and (name in HIDERS or table_file(name)):
+    if not rules.traits.fires and (name in HIDERS or is_mix(name) or table_file(name)):
         return _hiding(name, rules, seed)
     if name in HIDERS and not Path(name).exists():
         raise UnsuitedRulesError(f"{name} is a hider, and cannot play {rules.game.title()}: give it as the fleets")

@@ -16,11 +16,11 @@ from battleship_env.checks import UserError, unknown
 from battleship_env.engine.placement import LISTED, WEIGHTED, count_fits, draw_places, make_source, placement_source
 from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.engine.state import FLEET
+from battleship_env.fleets.mixes import BOARD, SHIPPED, is_mix, mix_weights
 from battleship_env.fleets.places import Fleet, Place, describe_fleets, fleet_places, legal_places, ship_cells
 from battleship_env.fleets.text import read_fleets
 from battleship_env.rules import Rules, checked_rules, make_spec
 
-BOARD = ("height", "width", "ships", "touching")  # the rules that decide which fleets are legal
 _FITS_NEEDED, _ATTEMPTS = 8, 4_000_000
 # The log of each cell's weight, by its distances from the two nearest borders. `python -m scripts.fit_people` fits
 # them to the share of 56,837 fleets that cover each cell, from github.com/cliambrown/battleship-data (MIT).
@@ -111,6 +111,7 @@ def _by_placement(name: str) -> Callable[[Rules], BuiltInHider]:
 
 HIDERS = {name: _by_placement(name) for name in PLACEMENTS} | {
     "people": lambda rules: cell_weighted_hider(rules, _PEOPLE, "people"),
+    "hardest": lambda rules: weighted_hider(rules, mix_weights(SHIPPED, rules), "hardest"),
 }
 
 
@@ -118,8 +119,8 @@ def make_hider(hider: HiderLike, rules: Rules) -> Hider:
     """A hider from anything that an env's `fleets=` takes.
 
     Args:
-        hider: "uniform", "sequential", "edges" or "people"; a fleet file; a list of fleets; or a `Hider`.
-            A name wins over a path.
+        hider: "uniform", "sequential", "edges", "people" or "hardest"; a fleet file; a mix file;
+            a list of fleets; or a `Hider`. A name wins over a path.
         rules: The board, the ships, and whether they may touch.
     """
     if checked_rules(rules).is_rangefinder:
@@ -129,6 +130,8 @@ def make_hider(hider: HiderLike, rules: Rules) -> Hider:
     if isinstance(hider, str | os.PathLike):
         if not (path := Path(hider).expanduser()).exists() and not path.suffix and len(path.parts) < 2:
             raise UserError(f"{unknown('hider', str(hider), HIDERS)}, or name a fleet file")
+        if is_mix(path):
+            return weighted_hider(rules, mix_weights(path, rules), os.fspath(hider))
         return FleetList(rules, read_fleets(path, rules), name=os.fspath(hider))
     if isinstance(hider, BuiltInHider) and (names := [n for n in hider.rules.differences(rules) if n in BOARD]):
         raise UserError(f"the hider {hider.name} was made for other rules: they differ in {', '.join(names)}")

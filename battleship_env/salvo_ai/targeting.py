@@ -39,7 +39,7 @@ def follow_leads(spec: Record, scratch: Record, view: Array, doubting: bool) -> 
         total = 0.0
         for vertical in range(2):
             total = _tally_places(
-                spec, scratch, _read_line(spec, scratch, view, lead, vertical, doubting), vertical, total
+                spec, scratch, read_line(spec, scratch, view, lead, vertical, doubting), vertical, total
             )
         if total == 0:
             continue
@@ -48,7 +48,7 @@ def follow_leads(spec: Record, scratch: Record, view: Array, doubting: bool) -> 
         for ship in range(spec.ship_count):
             scratch.unfound[ship] = min(scratch.unfound[ship], max(1 - scratch.share[ship] * scale, 0.0))
         for vertical in range(2):
-            first, step, position, size = _line_through(spec, lead, vertical)
+            first, step, position, size = line_through(spec, lead, vertical)
             scratch.lines[vertical, position] = total
             store(scratch.lines, vertical, floor(load(scratch.lines, vertical) * CERTAIN * scale + 0.5))
             for along in range(size):
@@ -70,16 +70,16 @@ class _Line(NamedTuple):
 
 
 @kernel
-def _line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int, int]:
+def line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int, int]:
     """The line's first cell and its step, the cell's position in it, and its size."""
     row, column = row_and_column(spec, cell)
     return (column, spec.width, row, spec.height) if vertical else (cell - column, 1, column, spec.width)
 
 
 @kernel
-def _read_line(spec: Record, scratch: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
+def read_line(spec: Record, scratch: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
     """Also sets `line_leads`."""
-    start, step, position, size = _line_through(spec, lead, vertical)
+    start, step, position, size = line_through(spec, lead, vertical)
     first = last = position
     while first > 0 and _passable(scratch, start + (first - 1) * step):
         first -= 1
@@ -114,7 +114,7 @@ def _tally_places(spec: Record, scratch: Record, line: _Line, vertical: int, tot
             continue
         for first in range(min(line.position, line.last - length + 1), max(line.position - length, line.first - 1), -1):
             place = ((1 << length) - 1) << first
-            weight = _weigh_place(spec, scratch, line, place) / (scratch.places[length] + SPARE_PLACES)
+            weight = weigh_place(spec, scratch, line, place) / (scratch.places[length] + SPARE_PLACES)
             scratch.share[ship] += weight
             total += weight
             tally = where(from_bits(place), tally + weight, tally)
@@ -123,7 +123,7 @@ def _tally_places(spec: Record, scratch: Record, line: _Line, vertical: int, tot
 
 
 @kernel
-def _weigh_place(spec: Record, scratch: Record, line: _Line, place: int) -> float:
+def weigh_place(spec: Record, scratch: Record, line: _Line, place: int) -> float:
     if line.sure_leads & (place << 1 | place >> 1) & ~place:  # it would touch another ship
         return 0.0
     if place & line.hits == place and spec.sunk_0 != ABSENT:  # its sinking would have been announced

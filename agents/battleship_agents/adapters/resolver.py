@@ -19,6 +19,7 @@ from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, r
 from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider, source_of
+from battleship_env.fleets.mixes import is_mix, read_mix
 
 
 class Sb3Model(Protocol):
@@ -95,6 +96,8 @@ def own_rules(agent: AgentLike) -> Rules | None:
             return Rules(game=games[0]) if len(games) == 1 else None
         if agent in HIDERS and not Path(agent).exists():
             return Rules(game="hide")
+        if is_mix(agent):
+            return read_mix(Path(agent).expanduser())[0].changed(game="hide")
         folder = saved_agent_folder(agent)
         return read_card(folder).rules if folder else None
     if _is_sb3(agent):

@@ -27,7 +27,7 @@ class PositionCache:
         self._sunk_planes = np.flatnonzero([name.startswith("sunk_") for name in rules.planes])
         # A position is one number for each cell, with a bit for each plane.
         self._bits = (1 << np.arange(len(self._planes))).astype(np.min_scalar_type(1 << len(self._planes) - 1))
-        self._symmetries = _symmetries(rules)
+        self._symmetries = symmetries(rules)
         self._inverses = np.argsort(self._symmetries)
         powers = np.array([pow(_ODD_MULTIPLIER, cell + 1, 2**64) for cell in range(rules.cells)], np.uint64)
         self._hashers = powers[self._inverses].T
@@ -51,7 +51,7 @@ class PositionCache:
         return self._work_out(view)
 
 
-def _symmetries(rules: Rules) -> Array:
+def symmetries(rules: Rules) -> Array:
     """The board's symmetries, each as the cells in a new order."""
     cells = np.arange(rules.cells).reshape(rules.height, rules.width)
     grids = [cells, cells.T] if rules.height == rules.width else [cells]

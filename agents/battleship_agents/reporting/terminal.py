@@ -16,6 +16,7 @@ from battleship_agents.diagnosis.review import GameReview
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, to_table
 from battleship_agents.exploitability.solving import Solution
+from battleship_agents.exploitability.hardest import HardestMix
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import NO_FIGURE, counted
 from battleship_agents.statistics import percent_text, rate_of, turns_text
@@ -105,6 +106,17 @@ def _round_robin_table(robin: RoundRobin) -> RenderableType:
     notes += wording.verdict_notes(robin.verdicts()) + wording.forfeit_notes(robin.duels)
     notes += [f"Left out: {reason}" for reason in robin.skipped.values()]
     return Group(*parts, *(_text(note, "dim") for note in notes))
+
+
+@to_table.register
+def _mix_table(mix: HardestMix) -> RenderableType:
+    changes = [f"{name}={value}" for name, value in wording.rule_changes(mix.rules).items()]
+    title = ", ".join(["The hardest mix for Hunt", *changes, counted(mix.games, "game"), f"seed {mix.seed}"])
+    rows = [["This mix", turns_text(mix.turns)], ["Uniform", turns_text(mix.uniform_turns)]]
+    notes = [f"A counting seeker that knows the fleets' odds, in {mix.fresh_games:,} fresh games. ± is a 95% interval."]
+    if mix.turns.low <= mix.uniform_turns.high:
+        notes.append("The mix is not clearly harder than uniform fleets. More games may make it so.")
+    return table_page(title, ["Mean shots"], rows, notes, "Fleets")
 
 
 def table_page(
