@@ -6,12 +6,14 @@ from battleship_agents.baselines.rangefinder import locate
 from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.evaluation.api import compare, compare_all_games, evaluate, round_robin
+from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import OpponentFaultError
 from battleship_agents.evaluation.trial import evaluation_seed
 from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
+from battleship_agents.exploitability.attack import exploit
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.parallel.pool import WorkerError
@@ -24,6 +26,7 @@ from battleship_env.agent import UnsuitedRulesError
 
 __all__ = [
     "AGENT_NAMES",
+    "Attack",
     "Comparison",
     "Diagnosis",
     "Evaluation",
@@ -44,6 +47,7 @@ __all__ = [
     "diagnose",
     "evaluate",
     "evaluation_seed",
+    "exploit",
     "export_games",
     "hardest_mix",
     "locate",

@@ -8,6 +8,7 @@ from typing import Any
 
 from battleship_agents.adapters.hiders import AnyHider, resolver
 from battleship_agents.adapters.resolver import AgentLike, agent_name, policy_rules
+from battleship_agents.evaluation.attack import DEFAULT_BUDGET, attack_each, checked_budget
 from battleship_agents.evaluation.entrants import Agents, Entrants, Lineup, some_reasons
 from battleship_agents.evaluation.players import isolated, make_pairing, make_player, make_rival
 from battleship_agents.evaluation.ratings import RoundRobin
@@ -129,6 +130,7 @@ def compare(
     seeker: AgentLike | None = None,
     baselines: bool = False,
     competition: bool = False,
+    exploit: bool | int = False,
     fleets: AnyHider | None = None,
     own_fleets: AnyHider | None = None,
     progress: Progress | None = None,
@@ -148,6 +150,7 @@ def compare(
         baselines: Whether to add every built-in agent that can play the rules quickly, as an empty `agents` does.
         allow_code: Whether the Python files in a folder of entries may be run. They can do anything that you can.
         competition: Whether to play by the competition's rules, and add its published figures.
+        exploit: In Hunt, whether to attack each agent as `exploit` does, for `attacks`. A number is the budget.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
@@ -159,6 +162,8 @@ def compare(
             raise UserError("the competition draws its own fleets, so fleets cannot be given")
         rules = asked
     rules = choose_rules(entrants.named.values(), rules, rule_changes, allow_pickle)
+    asked_budget = DEFAULT_BUDGET if exploit is True else exploit
+    budget = 0 if exploit is False else checked_budget("the attack's budget", asked_budget, rules)
     opponent = one_opponent(rules, opponent, seeker)
     trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle)
     rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
@@ -170,6 +175,8 @@ def compare(
         raise OpponentFaultError(str(outcomes[0]))
     if competition:
         comparison.published.extend(published_results())
+    if budget:
+        comparison.attacks.update(attack_each(lineup.players, rules, budget, trial.seed, runner))
     return comparison
 
 

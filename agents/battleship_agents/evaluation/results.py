@@ -184,6 +184,8 @@ class Comparison:
     skipped: dict[str, str] = field(default_factory=dict)
     """Why each built-in agent or entry that was left out cannot play."""
     published: list[Entry] = field(default_factory=list)
+    attacks: dict[str, Any] = field(default_factory=dict, repr=False)
+    """With `exploit=`, each agent's `Attack`."""
 
     def __getitem__(self, agent: str) -> Evaluation:
         return {result.agent: result for result in self.results}[agent]
@@ -196,6 +198,8 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         results = [each.figures() | each.behind(self.results[0]).figures("behind_best") for each in self.results]
+        for result in results if self.attacks else ():
+            result["exploit"] = self.attacks[result["agent"]].figures()
         published = [entry._asdict() | {"mean_shots": float(entry.mean_shots)} for entry in self.published]
         verdicts = [verdict.to_dict() for verdict in self.verdicts()]
         figures = {"results": results, "verdicts": verdicts, "skipped": self.skipped, "published": published}

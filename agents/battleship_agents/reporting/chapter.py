@@ -10,6 +10,7 @@ import numpy as np
 from battleship_agents.diagnosis import can_diagnose, diagnose_results
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
+from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import Progress
@@ -115,6 +116,12 @@ class Chapter:
     def has_moves(self) -> bool:
         """Results that were read from an export have none."""
         return all(entrant.shots for entrant in self.entrants)
+
+    @property
+    def attacks(self) -> list[Attack]:
+        """One for each entrant, or none."""
+        attacks = self.result.attacks if isinstance(self.result, Comparison) else {}
+        return [attacks[entrant.name] for entrant in self.entrants if attacks]
 
     def versus(self, place: int, other: int) -> Verdict:
         """On two places of the leaderboard, counted from 0."""

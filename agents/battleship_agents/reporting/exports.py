@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.reporting import records
 from battleship_agents.reporting.records import (
@@ -51,7 +52,7 @@ _CELL_BREAK = re.compile(r"""([;\t\r\n])(?=[ "]*[-=+@'])""")
 _GUARDED_BREAK = re.compile(r"([;\t\r\n])'")
 
 
-def export_games(results: Results, path: str | os.PathLike[str]) -> Path:
+def export_games(results: Results | Attack, path: str | os.PathLike[str]) -> Path:
     """Write what `evaluate`, `compare`, `compare_all_games` or `round_robin` returned to a new .csv or .json file."""
     path, contents = require_export_path(path), records.take_apart(results)
 

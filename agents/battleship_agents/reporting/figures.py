@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from battleship_agents.reporting.chapter import Chapter, Maps, Matrix, is_level
+from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting.wording import counted, shortened
 from battleship_agents.statistics import Estimate, turns_text
 
@@ -68,6 +69,8 @@ def _figures(chapter: Chapter, labels: list[str], hidden: str) -> Iterator[tuple
         yield "win-matrix", _matrix(chapter, chapter.matrix, labels)
     if chapter.diagnoses:
         yield "diagnosis", _diagnosis(chapter, labels)
+    if chapter.attacks:
+        yield "attacks", _attacks(chapter, labels)
 
 
 def _rows(labels: list[str], measure: str, row: float = _ROW) -> tuple[Figure, Axes]:
@@ -175,6 +178,35 @@ def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     figure.supxlabel(f"Percent of {chapter.words.beats}\n≈ cannot be told apart from 50", fontsize="medium")
+    return figure
+
+
+def _attacks(chapter: Chapter, labels: list[str]) -> Figure:
+    """A row for each agent: its curve, and where the ships hide."""
+    rules, attacks = chapter.rules, chapter.attacks
+    figure = Figure((_WIDTH, 0.7 + 1.8 * len(labels)), layout="constrained")
+    rows = figure.subplots(len(labels), 2, squeeze=False, width_ratios=(5, 2))
+    ends = [end for attack in attacks for end in attack_words.chart_range(attack)]
+    for (axes, board), attack, name in zip(rows, attacks, labels, strict=True):
+        games = [0, *(point.games for point in attack.search.curve)]
+        turns = [attack.uniform.score, *(point.turns for point in attack.search.curve)]
+        values, margins = [each.value for each in turns], [each.margin for each in turns]
+        margins = np.nan_to_num(margins, posinf=np.nan).tolist()
+        axes.errorbar(games, values, margins, fmt="o-", color=_BLUE, markersize=3, lw=1, label="Leading fleet")
+        axes.axhline(attack.uniform_turns, color=_GREY, label=f"{attack_words.usual_fleets(attack)} fleets")
+        axes.axhline(attack.mean_turns, color=_PALE_ORANGE, ls="--", label="Attacked, in fresh games: a lower bound")
+        axes.set(ylim=(min(ends), max(ends)), ylabel="Mean turns")
+        axes.set_title(f"{name}: {turns_text(attack.attacked.score)}, {attack_words.trend(attack)}", fontsize=8.5)
+        shades = LinearSegmentedColormap.from_list("ships", ["#f1f6fb", _BLUE])
+        board.imshow(attack.cell_shares, cmap=shades, vmin=0, vmax=1, interpolation="none")
+        for axis, names in zip((board.yaxis, board.xaxis), rules.grid.labels, strict=True):
+            step = math.ceil(len(names) / 10)
+            axis.set_ticks(range(0, len(names), step), names[::step])
+        board.tick_params(length=0, labelsize=6.5)
+        board.spines[:].set_visible(False)
+        board.set_title(f"{counted(len(attack.fleets), 'fleet')} found", fontsize=7.5)
+    rows[-1, 0].set_xlabel("Games of search")
+    figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 

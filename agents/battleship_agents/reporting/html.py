@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from battleship_agents.evaluation.attack.result import Attack
+from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.chapter import Chapter, is_level
 from battleship_agents.statistics import Estimate, percent_text, turns_text
@@ -44,6 +46,7 @@ def _templates() -> jinja2.Environment:
         "version": __version__,
         **{each.__name__: each for each in (Scale, histogram_path, tallest_bar, shaded_cells)},
         "wording": wording,
+        "attack_words": attack_words,
         "median": np.median,
     }
     templates.filters |= {"turns": turns_text, "percent": percent_text, "rule": _rule_text}
@@ -88,6 +91,11 @@ class Scale(NamedTuple):
         longest, *others = sorted(lengths, reverse=True)
         dwarfs = len(others) >= _BARS_WORTH_A_CUT and longest > 3 * others[0] > 0
         return cls(0, 1.25 * others[0] if dwarfs else longest or 1)
+
+    @classmethod
+    def for_attacks(cls, attacks: Iterable[Attack]) -> "Scale":
+        ends = [end for attack in attacks for end in attack_words.chart_range(attack)]
+        return cls(min(ends), max(ends))
 
     def at(self, value: float) -> float:
         """In percent of the chart's width."""

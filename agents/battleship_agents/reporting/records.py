@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from battleship_agents.evaluation.api import STANDARD_GAMES
+from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, Fault, FaultLog
 from battleship_agents.evaluation.trial import Fleets, Trial
@@ -34,7 +35,8 @@ class Contents(NamedTuple):
     skipped: dict[str, str]
 
 
-def take_apart(results: Results) -> Contents:
+def take_apart(results: Results | Attack) -> Contents:
+    results = results.attacked if isinstance(results, Attack) else results
     if isinstance(results, Evaluation):
         return Contents("evaluation", [results], {})
     if isinstance(results, Comparison):

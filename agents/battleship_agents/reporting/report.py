@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import Progress
@@ -16,7 +17,7 @@ from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files import require_folder, require_new_file, write_new, write_whole
 
-_FIGURES = ("leaderboard", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis")
+_FIGURES = ("leaderboard", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis", "attacks")
 _FIGURE_FORMATS = ("png", "svg")
 
 
@@ -24,7 +25,7 @@ class Report:
     """Results as one web page or as figures. No game is played again.
 
     Args:
-        result: What `evaluate`, `compare`, `compare_all_games` or `round_robin` returned.
+        result: What `evaluate`, `compare`, `compare_all_games`, `round_robin` or `exploit` returned.
         round_robin: Gives a duel's comparison its win matrix.
         diagnosed_games: How many of each agent's games are diagnosed in Hunt. By default, as in `diagnose`.
         command: Shown as the way to repeat the results. By default it is worked out from them.
@@ -33,7 +34,7 @@ class Report:
 
     def __init__(
         self,
-        result: Evaluation | Comparison | RoundRobin | Mapping[str, Comparison],
+        result: Evaluation | Comparison | RoundRobin | Attack | Mapping[str, Comparison],
         *,
         round_robin: RoundRobin | None = None,
         diagnosed_games: int | None = None,
@@ -45,6 +46,8 @@ class Report:
         self._chapters: dict[str, Chapter] = {}
         for name, part in parts.items():
             shown = Comparison(part.trial, [part]) if isinstance(part, Evaluation) else part
+            if isinstance(shown, Attack):
+                shown = Comparison(shown.uniform.trial, [shown.uniform], attacks={shown.agent: shown})
             if not isinstance(shown, Comparison | RoundRobin):
                 raise UserError(
                     f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
@@ -118,6 +121,8 @@ def _words(chapter: Chapter, number: int) -> Iterator[str]:
         if side == "fleets" or not chapter.is_round_robin:
             yield from (f"--{side.replace('_', '-')}", name)
     yield from ("--games", str(trial.games), "--seed", str(trial.seed))
+    if chapter.attacks:
+        yield from ("--exploit", "--exploit-games", str(chapter.attacks[0].search.budget))
     if chapter.diagnoses:
         yield from ("--diagnosed-games", str(chapter.diagnoses[0].trial.games))
     yield from ("--report", f"again-{number + 1}.html" if number else "again.html")

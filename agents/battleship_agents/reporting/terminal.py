@@ -13,10 +13,12 @@ from rich.text import Text
 
 from battleship_agents.diagnosis.findings import Diagnosis, Tally
 from battleship_agents.diagnosis.review import GameReview
+from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, to_table
 from battleship_agents.exploitability.solving import Solution
 from battleship_agents.exploitability.hardest import HardestMix
+from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import NO_FIGURE, counted
 from battleship_agents.statistics import percent_text, rate_of, turns_text
@@ -56,6 +58,7 @@ def _comparison_table(comparison: Comparison) -> RenderableType:
         notes += [f"It entered {teams}."] if teams else []
 
     notes += wording.verdict_notes(comparison.verdicts()) + wording.fault_notes(results)
+    notes += attack_words.column_notes(comparison.attacks.values())
     notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
     return table_page(wording.trial_title(comparison.trial), headings, [row for _, row in rows], notes)
 
@@ -145,6 +148,8 @@ def _columns(comparison: Comparison) -> dict[str, Callable[[Evaluation], str]]:
     columns |= wording.wording_for(comparison.trial).details
     if len(results) > 1:
         columns["Behind best"] = lambda each: "best" if each is results[0] else metric.text(each.behind(results[0]))
+    if comparison.attacks:
+        columns["Attacked"] = lambda result: turns_text(comparison.attacks[result.agent].attacked.score)
     return columns
 
 
@@ -166,6 +171,20 @@ def _solution_table(solution: Solution) -> RenderableType:
         table_page(title, ["Least mean shots"], values, [], first_heading="Hider"),
         table_page("Where the optimal hider's ships lie", list(ascii_uppercase[: rules.width]), shares, [note], ""),
     )
+
+
+@to_table.register
+def _attack_table(attack: Attack) -> RenderableType:
+    scores = {attack_words.usual_fleets(attack): attack.uniform.score, "Attacked": attack.attacked.score}
+    rows = [[name, turns_text(score)] for name, score in (scores | {"Difference": attack.extra_turns}).items()]
+    parts = [table_page(attack_words.title(attack), ["Mean turns"], rows, [], first_heading="Fleets")]
+    if curve := attack_words.curve_rows(attack):
+        title = f"The search, which tried {counted(attack.search.fleets_tried, 'fleet')}"
+        parts.append(table_page(title, ["Leading fleet", "Turns added"], curve, [], first_heading="Games"))
+    parts.append(_text(f"Where the ships hide, in the {counted(len(attack.fleets), 'fleet')} found", "bold"))
+    lines = [*attack_words.picture(attack), f"The costliest: {attack.fleet_lines[0]}", ""]
+    lines += [*attack_words.verdict(attack), attack_words.lower_bound(attack), *attack_words.fault_notes(attack)]
+    return Group(*parts, *map(_text, lines), _text(f"± is a 95% interval. {attack_words.CURVE * bool(curve)}", "dim"))
 
 
 @to_table.register

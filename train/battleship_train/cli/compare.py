@@ -24,6 +24,8 @@ from battleship_train.cli.reporting import Outputs, with_outputs
 _ENTRANTS = f"{AGENTS} Any other folder stands for the entries in it."
 _COMPETITION = "Play by the competition's rules, beside its published figures."
 _ROUND_ROBIN = "Duels between every pair, for a win matrix and ratings."
+_EXPLOIT = "In Hunt, add each agent's mean on the fleets that an attack finds for it."
+_BUDGET = "The budget of each attack. It implies --exploit."
 
 
 @with_rules
@@ -42,6 +44,8 @@ def compare(
     competition: Annotated[bool, typer.Option("--competition", help=_COMPETITION)] = False,
     all_games: Annotated[bool, typer.Option("--all-games", help="One table for Hunt, with sonar, and Duel.")] = False,
     round_robin: Annotated[bool, typer.Option("--round-robin", help=_ROUND_ROBIN)] = False,
+    exploit: Annotated[bool, typer.Option("--exploit", help=_EXPLOIT)] = False,
+    exploit_games: Annotated[int | None, typer.Option(help=_BUDGET, show_default="20,000")] = None,
     as_json: Json = False,
     files: dict[str, Any],
     handling: dict[str, Any],
@@ -61,9 +65,14 @@ def compare(
             raise mistake(
                 "in --round-robin the agents duel each other: leave out --all-games, --competition and --opponent"
             )
+        attack = exploit if exploit_games is None else exploit_games
+        if attack is not False and (all_games or round_robin):
+            raise mistake("--exploit attacks agents in Hunt alone: leave out --all-games and --round-robin")
         outputs = Outputs(context.obj, as_json, **files)
         options = {"games": games, "seed": seed, "baselines": baselines, **handling, **where, **hiding}
-        play: Callable[..., Any] = partial(battleship_agents.compare, opponent=opponent, competition=competition)
+        play: Callable[..., Any] = partial(
+            battleship_agents.compare, opponent=opponent, competition=competition, exploit=attack
+        )
         if all_games or round_robin:
             play = battleship_agents.compare_all_games if all_games else battleship_agents.round_robin
         results = play(agents or (), progress=progress, **options, **rules)

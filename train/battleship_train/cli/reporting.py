@@ -1,4 +1,4 @@
-"""What `evaluate` and `compare` do with their results: print them, and write exports, pages and figures."""
+"""What `evaluate`, `compare` and `exploit` do with their results: print them, and write exports, pages and figures."""
 
 import shlex
 import sys
@@ -23,7 +23,7 @@ with_outputs = with_flags(
     Flag("diagnosed_games", int, "Games to diagnose for each agent in Hunt: by default up to 200, as time allows."),
 )
 # They change no figure, and name the writer's own files and machines.
-_NOT_REPEATED = ("--report", "--figures", "--export", "--workers", "--scheduler")
+_NOT_REPEATED = ("--report", "--figures", "--export", "--save", "--workers", "--scheduler")
 _DUELS_A_PAIR = 100, 1000
 
 
@@ -37,17 +37,22 @@ class Outputs:
     report: Path | None = None
     figures: Path | None = None
     diagnosed_games: int | None = None
+    save: Path | None = None  # for an attack's fleets
 
     def __post_init__(self) -> None:
         from battleship_agents.reporting.exports import require_export_path
         from battleship_agents.reporting.report import check_diagnosed_games, require_figure_folder, require_page_path
+        from battleship_env.files import require_new_file
 
         if self.diagnosed_games is not None and not (self.report or self.figures):
             raise mistake("--diagnosed-games goes with --report or --figures")
         check_diagnosed_games(self.diagnosed_games)
         files = self.export and require_export_path(self.export), self.report and require_page_path(self.report)
+        save = self.save and require_new_file(self.save)
+        if save and any(save.resolve() == file.resolve() for file in files if file):
+            raise mistake(f"{save} cannot hold both the fleets and another output")
         folder = self.figures and require_figure_folder(self.figures).resolve()
-        for file in filter(None, files):
+        for file in filter(None, (*files, save)):
             if folder and folder.is_relative_to(file.resolve()):
                 raise mistake(f"{file} cannot be both a file and the figures' folder")
 
@@ -59,6 +64,8 @@ class Outputs:
         steps: list[Callable[[], object]] = [partial(show, results, self.as_json)]
         if self.export:
             steps.insert(0, partial(write_new, self.export.expanduser(), partial(export_games, results)))
+        if self.save:
+            steps.insert(0, partial(write_new, self.save.expanduser(), results.write_fleets))
         if self.report or self.figures:
             steps.append(partial(self._write_report, results, agents, options))
         _do_all(steps)
