@@ -23,7 +23,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(f"there is no section {unknown[0]!r}: choose from {', '.join(SECTIONS)}")
     if missing := machine.missing_packages():
         parser.error(f"it needs {', '.join(missing)}: pip install -c constraints.txt '.[benchmarks]'")
-    measure = sections.peers, sections.hiding, sections.growth, sections.memory, starting.start_up, training.ppo, training.learning
+    measure = (
+        sections.peers,
+        sections.hiding,
+        sections.growth,
+        sections.memory,
+        starting.start_up,
+        training.ppo,
+        training.learning,
+    )
     console = Console(width=120, highlight=False)
     console.print(machine.describe(), end="\n\n")
     for name in chosen:

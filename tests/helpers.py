@@ -99,7 +99,9 @@ class Scripted:
     def act(self, observations, masks):
         self.seen.append((observations[0], masks[0]))
         shots = masks[0, : self.cells]
-        return np.array([self.actions.pop(0) if self.actions else np.flatnonzero(shots if shots.any() else masks[0])[-1]])
+        return np.array(
+            [self.actions.pop(0) if self.actions else np.flatnonzero(shots if shots.any() else masks[0])[-1]]
+        )
 
 
 class Recorder:

@@ -87,7 +87,9 @@ class Model:
         ]
         self._places = {length: places(rules, length) for length in rules.ships}
         self._rules = rules, rules.changed(game="hunt") if rules.game == "hide" else rules
-        self._placers = [side for side in (first, 1 - first) if side in {"hide": [0], "classic": [0, 1]}.get(rules.game, [])]
+        self._placers = [
+            side for side in (first, 1 - first) if side in {"hide": [0], "classic": [0, 1]}.get(rules.game, [])
+        ]
         self._first = first
         if self._placers:
             self._pass_the_move()

@@ -11,9 +11,9 @@ from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import OpponentFaultError
 from battleship_agents.evaluation.trial import evaluation_seed
-from battleship_agents.exploitability.solving import Solution, solve
-from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
 from battleship_agents.exploitability.attack import exploit
+from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
+from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.parallel.pool import WorkerError

@@ -13,7 +13,12 @@ from benchmarks.racing.turns import Burst
 
 _STEPS_A_BURST = 10_000
 _ORDERS = 64
-_CALLS_TO_SETTLE = {"hunt": 300, "duel": 40, "hide": 6, "classic": 40}  # games begin together, and take this long to fall out of step
+_CALLS_TO_SETTLE = {
+    "hunt": 300,
+    "duel": 40,
+    "hide": 6,
+    "classic": 40,
+}  # games begin together, and take this long to fall out of step
 
 
 def single_hunt(**options: Any) -> Burst:

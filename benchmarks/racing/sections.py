@@ -48,7 +48,9 @@ def hiding(rounds: int = 40, seconds: float = 0.15, listed: int = 100_000) -> li
     hiders: dict[str, str | int] = {f"… fleets={name}": name for name in HIDERS}
     hiders[f"… a list of {listed:,} fleets"] = listed
     workloads = {name: Workload("ours.hidden_by", (hider,)) for name, hider in {_HUNTS: None, **hiders}.items()}
-    workloads |= {f"{game.title()}, 1,024 boards": Workload("ours.vector", (game, 1024)) for game in ("hide", "classic")}
+    workloads |= {
+        f"{game.title()}, 1,024 boards": Workload("ours.vector", (game, 1024)) for game in ("hide", "classic")
+    }
     return rates_and_ratios(in_turns(workloads, rounds, seconds), [(name, _HUNTS) for name in hiders])
 
 

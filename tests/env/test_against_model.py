@@ -20,7 +20,9 @@ def check_game(rules, seed, illegal_chance):
     dealer = make_env(rules, opponent=opponent and Recorder(rules.opponent_rules, 0), **hiders)
     dealer.reset(seed=seed, options={"first": "agent"} if rules.is_duel else None)
     dealt = dealer.get_state()
-    oracle = model.Model(rules, dealt.fleet if "fleets" in hiders or not rules.traits.places else None, dealt.own_fleet, first)
+    oracle = model.Model(
+        rules, dealt.fleet if "fleets" in hiders or not rules.traits.places else None, dealt.own_fleet, first
+    )
     for side in oracle.sides:
         assert not any(ship & model.keep_out(rules, side.ships[:index]) for index, ship in enumerate(side.ships))
 

@@ -35,7 +35,10 @@ TYPED = {
     "spaced": ships(r"\1 \2 - \3 \4"),
     "another order": re.sub(r"(?m)^(\S+), (\S+), (.*), (\S+)$", r"\4, \3, \1, \2", CLEAN),
     **{f"ends joined by {each!r}": CLEAN.replace("-", each) for each in ("–", "—", " to ", ":", "..", "->", " ", "")},
-    **{f"ships parted by {each!r}": CLEAN.replace(", ", each) for each in (",", "; ", "\t", " ", "\xa0", " | ", " and ")},
+    **{
+        f"ships parted by {each!r}": CLEAN.replace(", ", each)
+        for each in (",", "; ", "\t", " ", "\xa0", " | ", " and ")
+    },
     "only spaces": COLUMNS.replace(",", " "),
     "a column for each end": "bow 1,stern 1,bow 2,stern 2,bow 3,stern 3,bow 4,stern 4,bow 5,stern 5\n" + COLUMNS,
     "quoted ends": "sep=;\n" + re.sub(r"(\w+)", r'"\1"', COLUMNS).replace(",", ";"),

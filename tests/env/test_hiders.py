@@ -36,7 +36,9 @@ def tally(fleets):
 
 @pytest.mark.parametrize("name", ["uniform", "sequential", "edges"])
 def test_a_placements_name_deals_that_placements_games(name):
-    envs = [gym.make_vec(DUEL, 20, **options) for options in ({"placement": name}, {"fleets": name, "own_fleets": name})]
+    envs = [
+        gym.make_vec(DUEL, 20, **options) for options in ({"placement": name}, {"fleets": name, "own_fleets": name})
+    ]
     np.testing.assert_equal(*(each.reset(seed=0) for each in envs))
     assert len({str([state.fleet for state in each.get_states()]) for each in envs}) == 1
 
@@ -66,9 +68,15 @@ def test_weights_give_each_fleet_its_share():
         assert [drawn[each] / len(seeds) for each in layouts] == pytest.approx(chances / chances.sum(), abs=0.005)
 
 
-@pytest.mark.parametrize("hider", [FLEETS, SAMPLE, str(SAMPLE), Choosing(FLEETS)], ids=["list", "path", "text", "object"])
+@pytest.mark.parametrize(
+    "hider", [FLEETS, SAMPLE, str(SAMPLE), Choosing(FLEETS)], ids=["list", "path", "text", "object"]
+)
 def test_every_env_deals_the_same_series_from_a_hider(hider):
-    single, pair, envs = gym.make(HUNT, fleets=hider).unwrapped, two_player.env(fleets=hider), gym.make_vec(HUNT, 300, fleets=hider)
+    single, pair, envs = (
+        gym.make(HUNT, fleets=hider).unwrapped,
+        two_player.env(fleets=hider),
+        gym.make_vec(HUNT, 300, fleets=hider),
+    )
     series = [
         [(env.reset(seed=seed), env.unwrapped.get_state().fleet)[1] for seed in (5, *[None] * 20)]
         for env in (single, pair, pickle.loads(pickle.dumps(single)))

@@ -26,7 +26,11 @@ def place_alike(env, runner, cells, rng):
 @pytest.mark.parametrize(
     ("name", "height", "width", "ships"),
     [
-        *((name, *board) for name in ("duel", "classic") for board in [(10, 10, (5, 4, 3, 3, 2)), (6, 9, (4, 2, 2, 1))]),
+        *(
+            (name, *board)
+            for name in ("duel", "classic")
+            for board in [(10, 10, (5, 4, 3, 3, 2)), (6, 9, (4, 2, 2, 1))]
+        ),
         ("classic", 3, 4, (2, 3, 3, 3)),  # some first places are dead ends
     ],
 )

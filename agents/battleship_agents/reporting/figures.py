@@ -16,8 +16,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from battleship_agents.reporting.chapter import Chapter, Maps, Matrix, is_level
 from battleship_agents.reporting import attack as attack_words
+from battleship_agents.reporting.chapter import Chapter, Maps, Matrix, is_level
 from battleship_agents.reporting.wording import counted, shortened
 from battleship_agents.statistics import Estimate, turns_text
 

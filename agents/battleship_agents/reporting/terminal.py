@@ -16,8 +16,8 @@ from battleship_agents.diagnosis.review import GameReview
 from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, to_table
-from battleship_agents.exploitability.solving import Solution
 from battleship_agents.exploitability.hardest import HardestMix
+from battleship_agents.exploitability.solving import Solution
 from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import NO_FIGURE, counted

@@ -7,7 +7,19 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from battleship_train.cli import compare, diagnose, evaluate, exploit, hardest, locate, play, replay, solve, sweep, train
+from battleship_train.cli import (
+    compare,
+    diagnose,
+    evaluate,
+    exploit,
+    hardest,
+    locate,
+    play,
+    replay,
+    solve,
+    sweep,
+    train,
+)
 from battleship_train.cli.output import discard, forgiving_streams, say, warnings_as_lines
 
 USER_ERROR, INTERRUPTED = 2, 130
