@@ -1,4 +1,4 @@
-"""How fast we are beside POPGym and OpenSpiel, what hiders cost, how that grows, and how long starting and training take.
+"""Our speed beside POPGym and OpenSpiel, what hiders cost, how that grows, and how long starting and training take.
 
 Run on an idle machine with two cores: python benchmarks/speed.py [SECTION ...]
 """
