@@ -57,6 +57,8 @@ nav:
       - Compare agents: evaluation.md
       - Judge your own policy: policies.md
       - Diagnose a policy: diagnosis.md
+      - Choose where ships hide: hiding.md
+      - Attack a policy: exploitability.md
       - Make a report: reports.md
       - Run a class competition: tables.md
       - Use more cores: scaling.md
@@ -65,6 +67,8 @@ nav:
       - Hunt: envs/hunt.md
       - Duel: envs/duel.md
       - Salvo: envs/salvo.md
+      - Hide: envs/hide.md
+      - Classic: envs/classic.md
       - Rangefinder: envs/rangefinder.md
       - Two players: envs/two-player.md
   - Reference:
@@ -74,7 +78,6 @@ nav:
       - battleship_agents: api/agents.md
       - battleship_train: api/train.md
       - Exact odds and look-ahead: odds.md
-      - The hardest hider: hardest.md
       - Learnt agents: learnt.md
       - Results: results.md
       - Speed: speed.md

@@ -33,6 +33,8 @@ QUICKLY = {
     "evaluate": "--games 4",
     "compare": "--games 4",
     "diagnose": "--games 1",
+    "exploit": "--games 16",
+    "hardest": "--games 100",
 }
 
 
