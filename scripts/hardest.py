@@ -1,4 +1,4 @@
-"""The figures in docs/hardest.md: `python -m scripts.hardest counting`, and the same with `search`.
+"""The figures in docs/results.md: `python -m scripts.hardest counting`, and the same with `search`.
 
 Each sets a seeker that knows the shipped mix against it. The counting seeker is tuned for it, and for uniform fleets.
 """
@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 
 from battleship_agents import evaluate
+from battleship_agents.baselines.weighted_counting import Tuning, WeightedCounter
 from battleship_agents.exploitability.hardest import draw_seeds, shots_taken
-from battleship_agents.exploitability.weighted_counting import Tuning, WeightedCounter
 from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.odds.places import cells_of, slots_of, sum_odds
 from battleship_agents.search.agent import SearchAgent, score_cells
@@ -21,14 +21,15 @@ from battleship_env.fleets.hiders import weighted_hider
 from battleship_env.fleets.mixes import SHIPPED, mix_weights
 from battleship_env.jit import Array, Record, kernel
 
-NUDGES = np.array(Tuning(0.15, 0.08, 0.2, 0.5, 0.8, 0.4, 0.5))  # to the log of each constant
+NUDGES = np.array([0.15, 0.08, 0.2, 0.5, 0.8, 0.4, 0.5])  # to the logs of the first constants; the rest stay 0
 GAMES_IN_A_STEP, STEP = 1000, 0.15
 SCALINGS = 8
 
 
 def tuned(rules: Rules, weights: Array, games: int) -> Tuning:
     """By simultaneous perturbation: nudge all the constants at once, play the same fleets both ways, and step."""
-    rng, hider, path = np.random.default_rng(0), weighted_hider(rules, weights, "mix"), [np.log(Tuning())]
+    rng, hider = np.random.default_rng(0), weighted_hider(rules, weights, "mix")
+    path = [np.log(Tuning()[: len(NUDGES)])]
     for _ in range(games // (2 * GAMES_IN_A_STEP)):
         fleets, seeds = hider.places(draw_seeds(rng, GAMES_IN_A_STEP)), draw_seeds(rng, GAMES_IN_A_STEP)
         nudge = NUDGES * rng.choice([-1, 1], len(NUDGES))

@@ -115,6 +115,11 @@ HIDERS = {name: _by_placement(name) for name in PLACEMENTS} | {
 }
 
 
+def require_fleets(rules: Rules) -> None:
+    if checked_rules(rules).is_rangefinder:
+        raise UserError("Rangefinder has no fleets to hide")
+
+
 def make_hider(hider: HiderLike, rules: Rules) -> Hider:
     """A hider from anything that an env's `fleets=` takes.
 
@@ -123,8 +128,7 @@ def make_hider(hider: HiderLike, rules: Rules) -> Hider:
             a list of fleets; or a `Hider`. A name wins over a path.
         rules: The board, the ships, and whether they may touch.
     """
-    if checked_rules(rules).is_rangefinder:
-        raise UserError("Rangefinder has no fleets to hide")
+    require_fleets(rules)
     if isinstance(hider, str) and hider in HIDERS:
         return HIDERS[hider](rules)
     if isinstance(hider, str | os.PathLike):

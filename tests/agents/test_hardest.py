@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from battleship_agents import compare, evaluate, hardest_mix
+from battleship_agents.baselines.weighted_counting import WeightedCounter, border_gaps
 from battleship_agents.exploitability.hardest import shots_taken
-from battleship_agents.exploitability.weighted_counting import WeightedCounter, border_gaps
 from battleship_env import Rules, UserError, make_hider
 from battleship_env.fleets.hiders import weighted_hider
 from battleship_env.fleets.mixes import SHIPPED, mix_weights

@@ -256,7 +256,7 @@ def test_only_built_in_agents_get_seeds_that_lead_back_to_the_games():
     heard, rules = [], Rules(game="duel", **SMALL)
     trial = evaluate(Listener(), rules, opponent=Listener(), games=1).trial
     built_in = make_agent("random", rules)
-    for opponent in (Listener(), Pool([Listener(), built_in], 1)):
+    for opponent in (Listener(), Pool([Listener(), built_in], 1, rules)):
         BattleshipEnv(**rules.to_dict(), opponent=opponent).reset(seed=trial.seeds[0])
     assert (len(heard), len(set(heard))) == (4, 2)  # one for each side, wherever it is seated
     assert not any(trial.seeds[0] in game_seeds_behind(seed) for seed in heard)

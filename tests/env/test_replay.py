@@ -26,7 +26,8 @@ def test_a_saved_game_replays_exactly_and_recording_changes_nothing(tmp_path_fac
     assert replay == env.get_replay()
     *_, last = replay.moves()
     for part in ("views", "masks", "boards"):
-        assert_equal(getattr(last.state.games, part), getattr(env.get_state().games, part))
+        sides = np.s_[:, : 1 if part == "boards" and not rules.traits.fires else 2]  # a seeker's board plays no part
+        assert_equal(getattr(last.state.games, part)[sides], getattr(env.get_state().games, part)[sides])
     assert last.state.over
     assert len(list(replay.frames())) == len(replay.actions) + 1
 

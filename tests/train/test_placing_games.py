@@ -21,7 +21,7 @@ SMALL_FLAGS = "--height 5 --width 5 --ships 3,2"
 
 @pytest.fixture(scope="module")
 def hiding_run(tmp_path_factory):
-    return train(small("hide", steps=4096, learning_rate=0.006, validation_games=400), tmp_path_factory.mktemp("hide"))
+    return train(small("hide", steps=8192, learning_rate=0.006, validation_games=400), tmp_path_factory.mktemp("hide"))
 
 
 def test_a_hider_learns_and_is_validated_on_the_fleets_that_it_draws(hiding_run):
@@ -105,7 +105,9 @@ def test_every_agent_that_plays_hunt_plays_classic():
 
 @pytest.mark.parametrize("changes", [{}, {"shoot_again": True}])
 def test_ppo_fires_in_classic_as_it_does_in_hunt_and_varies_its_fleet(changes):
-    games = evaluate("ppo", game="classic", games=3, opponent="random", fleets=[ROWS_FLEET], **changes).recorded_games()
+    """One game at a time, as the size of a batch can break a tie between mirrored cells."""
+    options = {"game": "classic", "opponent": "random", "fleets": [ROWS_FLEET], **changes}
+    games = [game for seed in range(3) for game in evaluate("ppo", seed=seed, **options).recorded_games()]
     (alone,) = evaluate("ppo", fleets=[ROWS_FLEET]).recorded_games()
     assert [game.shots(game.trial.rules) for game in games] == [alone.shots(Rules())] * 3
     assert len({tuple(list(game.replay(game.trial.rules).moves())[-1].state.own_fleet) for game in games}) == 3

@@ -18,7 +18,7 @@ from battleship_env.batch.games import GameBatch
 from battleship_env.batch.seat import Seat
 from battleship_env.engine.state import AGENT
 from battleship_env.files import prefixing_errors
-from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, HiderLike, make_hider, source_of
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, HiderLike, make_hider, require_fleets, source_of
 from battleship_env.fleets.places import Place
 
 AnyHider: TypeAlias = HiderLike | AgentLike
@@ -34,8 +34,9 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False) -> Hi
         rules: The board, the ships, and whether they may touch.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
     """
-    if rules.is_rangefinder or (isinstance(hider, str) and hider in HIDERS):
-        return make_hider(hider, rules)  # type: ignore[arg-type]
+    require_fleets(rules)
+    if isinstance(hider, str) and hider in HIDERS:
+        return make_hider(hider, rules)
     name, found = agent_name(hider), opened(hider, allow_pickle)  # type: ignore[arg-type]
     hide = rules.changed(game="hide", illegal="forfeit")
     if isinstance(found, str | os.PathLike):

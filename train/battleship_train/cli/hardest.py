@@ -21,7 +21,7 @@ def hardest(
     as_json: Json = False,
     rules: dict[str, Any],
 ) -> None:
-    """Make the mix of fleets that costs most for a seeker that knows it."""
+    """Make the mix of fleets that is hardest even when it is known."""
     with progress_bar() as progress:
         from battleship_agents import hardest_mix
         from battleship_env.files import require_new_file

@@ -9,7 +9,8 @@ from battleship_env import Rules
 from battleship_env.agent import KernelAgent, built_in, require_understood
 from battleship_env.arrays import boxed
 from battleship_env.engine.bitplanes import marked
-from battleship_env.engine.geometry import stride
+from battleship_env.engine.geometry import neighbour, stride
+from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, PADDED_CELLS
 from battleship_env.fleets.places import legal_places, ship_cells
 from battleship_env.jit import Array, Record, fill, kernel
@@ -21,6 +22,8 @@ from battleship_env.salvo_ai.targeting import ORDINARY_ODDS, SPARE_PLACES, line_
 
 _MEAN_WEIGHT = 2**12  # weights are whole numbers, so that sums are exact and ties are true ties
 _LONGEST_LATTICE = 3
+_BLURS = 2**14  # a game's draws are a stretch of this many, made once
+_HUNTING, _FINISHING, _LATTICES = range(3)
 
 
 class Tuning(NamedTuple):
@@ -36,6 +39,11 @@ class Tuning(NamedTuple):
     diagonal: float = 0.1  # and for keeping to every third diagonal, while the shortest is a 3-ship
     hunt_worth: float = 1.9  # of a hit on a new ship, beside one on a ship that is found already
     explains: float = 16.0  # how much likelier a place is for each further hit that it explains
+    walled: float = 0.0  # a cell's hunting bonus is this times the share of its sides that are walls,
+    walled_squared: float = 0.0  # and this times the square of that share
+    miss_wall: float = 0.0  # how much of a wall a miss beside a hit is
+    hunting_blur: float = 0.0  # each game multiplies each cell's scores by log-normal draws, with these deviations
+    finishing_blur: float = 0.0
 
 
 _PRIOR = np.dtype(
@@ -43,7 +51,10 @@ _PRIOR = np.dtype(
         *((name, np.float64) for name in Tuning._fields),
         *((name, np.uint32, (MAX_SHIPS, 2, PADDED_CELLS)) for name in ("weights", "hunting_weights")),
         ("diagonals", np.uint8, (_LONGEST_LATTICE + 1, 2, PADDED_CELLS)),  # by spacing and slope: each cell's lattice
+        ("blurs", np.float64, (2, _BLURS + PADDED_CELLS)),  # for hunting and for finishing
+        ("side_share", np.float64, PADDED_CELLS),  # one over the cell's number of neighbours
         # Scratch.
+        ("walls", np.float64, PADDED_CELLS),
         ("room", np.float64, MAX_SHIPS),  # the weight of a ship's places in open water
         ("open", np.uint32, (2, MAX_CELLS + PADDED_CELLS)),  # one ship's, after zeros for the cells before the board
     ],
@@ -73,6 +84,9 @@ class WeightedCounter(KernelAgent):
         rows, columns = np.divmod(np.arange(PADDED_CELLS), rules.width)
         for spacing in range(2, _LONGEST_LATTICE + 1):
             self._prior["diagonals"][0, spacing] = (rows + columns) % spacing, (rows - columns) % spacing
+        self._prior["side_share"] = 1 / (4 - (rows % (rules.height - 1) == 0) - (columns % (rules.width - 1) == 0))
+        normal = np.random.default_rng(0).standard_normal(self._prior["blurs"].shape)
+        self._prior["blurs"] = np.exp(normal * [[tuning.hunting_blur], [tuning.finishing_blur]]).round(4)
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
         _choose_all(boxed(self._spec), self._scratch, self._prior, views, masks, seeds, actions)
@@ -107,7 +121,8 @@ def _choose_all(
         measure_free_water(spec, scratch, view, ABSENT)
         _follow_leads(spec, scratch, prior, view)
         _count_places(spec, scratch, prior)
-        _offer_shots(spec, scratch, prior, mask)
+        _count_walls(spec, scratch, prior, view)
+        _offer_shots(spec, scratch, prior, mask, seeds[row])
         actions[row] = scratch.choice if scratch.choice != NO_ACTION else random_shot(spec, scratch, mask)
 
 
@@ -193,22 +208,52 @@ def _count_places(spec: Record, scratch: Record, prior: Record) -> None:
 
 
 @kernel
-def _offer_shots(spec: Record, scratch: Record, prior: Record, mask: Array) -> None:
+def _count_walls(spec: Record, scratch: Record, prior: Record, view: Array) -> None:
+    """Set `walls`: how many of a cell's neighbours are hits, or the misses that finishing a ship leaves round it.
+
+    Each takes places from the cell's count, so a hider could wall in a ship with the others to have it found last.
+    """
+    fill(prior.walls[: spec.cells], 0)
+    for cell in range(spec.cells):
+        wall = float(view[spec.hit, cell])
+        for way in range(4 * view[spec.miss, cell]):
+            beside = neighbour(spec, cell, way)
+            if beside >= 0 and view[spec.hit, beside]:
+                wall = prior.miss_wall
+        for way in range(4 * (wall > 0)):
+            beside = neighbour(spec, cell, way)
+            if beside >= 0:
+                prior.walls[beside] += wall
+
+
+@kernel
+def _first_blur(seed: np.uint64, purpose: int) -> int:
+    """The labels are negative, as each move branches the same seed by a count."""
+    return int(np.int64(branch(seed, -1 - purpose)) % _BLURS)
+
+
+@kernel
+def _offer_shots(spec: Record, scratch: Record, prior: Record, mask: Array, seed: np.uint64) -> None:
     """Every n-th diagonal touches each place of a ship of length n. Favour the lattice with the fewest cells left."""
     spacing = smallest_afloat(spec, scratch)
     bonus = prior.colour if spacing == 2 else prior.diagonal if spacing == _LONGEST_LATTICE else 0.0
-    spacing, fewest, slope, lattice = min(spacing, _LONGEST_LATTICE), MAX_CELLS, 0, 0
+    spacing, fewest, slope, lattice = min(spacing, _LONGEST_LATTICE), np.inf, 0, 0
     for each_slope in range(spacing - 1):
         for each in range(spacing):
-            left = 0
+            left = 0.0
             for first in range(0, spec.cells, LANES):
                 on_it = load(prior.diagonals[spacing, each_slope], first) == each
                 left += count_bits(to_bits(on_it & (load(scratch.cover, first) > 0)))
+            left *= prior.blurs[_HUNTING, _first_blur(seed, _LATTICES) + each_slope * spacing + each]
             if left < fewest:
                 fewest, slope, lattice = left, each_slope, each
     for first in range(0, spec.cells, LANES):
         on_it = load(prior.diagonals[spacing, slope], first) == lattice
         hunting = where(on_it, 1 + bonus, 1.0) * prior.hunt_worth * load(scratch.cover, first)
-        scores = floor((hunting + load(scratch.target, first)) * CERTAIN)
+        hunting = hunting * load(prior.blurs[_HUNTING], _first_blur(seed, _HUNTING) + first)
+        walled = load(prior.walls, first) * load(prior.side_share, first)
+        hunting = hunting + hunting * walled * (walled * prior.walled_squared + prior.walled)
+        finishing = load(scratch.target, first) * load(prior.blurs[_FINISHING], _first_blur(seed, _FINISHING) + first)
+        scores = floor((hunting + finishing) * CERTAIN)
         store(scratch.scores, first, where(marked(mask, first), scores, -1))
     offer_scores(spec, scratch, 0)
