@@ -2,6 +2,7 @@
 
 from battleship_agents.adapters.hiders import as_hider
 from battleship_agents.adapters.resolver import as_agent
+from battleship_agents.advice import Advice, advise
 from battleship_agents.baselines.rangefinder import locate
 from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
@@ -26,6 +27,7 @@ from battleship_env.agent import UnsuitedRulesError
 
 __all__ = [
     "AGENT_NAMES",
+    "Advice",
     "Attack",
     "Comparison",
     "Diagnosis",
@@ -40,6 +42,7 @@ __all__ = [
     "TooManyLayoutsError",
     "UnsuitedRulesError",
     "WorkerError",
+    "advise",
     "as_agent",
     "as_hider",
     "compare",

@@ -1,6 +1,6 @@
 """What a rendering shows, apart from how it is drawn. Until the game is over, only what the agent knows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from battleship_env.arrays import Array
 from battleship_env.batch.snapshot import GameState
 from battleship_env.engine.state import AGENT, OPPONENT, WATER
+from battleship_env.rules import Rules
 
 
 class Mark(Enum):
@@ -45,7 +46,13 @@ class Scene:
 
 def make_scene(state: GameState, reveal: bool) -> Scene:
     rules = state.rules
-    view = {name: plane.reshape(rules.height, rules.width) != 0 for name, plane in state.planes().items()}
+    view = _as_grids(rules, state.games.views[0, AGENT])
+    own = [_own_board(state, view)] if "enemy_shots" in view else []
+    enemy = [_enemy_board(state, view, reveal or state.over)] if "miss" in view else []
+    return Scene(headline(state), enemy + own, legend_for(rules))
+
+
+def legend_for(rules: Rules) -> list[Mark]:
     legend = [Mark.MISS, Mark.HIT, Mark.SUNK, Mark.SHIP]
     if rules.sonar:
         legend += [Mark.READ_EMPTY, Mark.CONTACT]
@@ -53,9 +60,7 @@ def make_scene(state: GameState, reveal: bool) -> Scene:
         legend += [Mark.STALE_EMPTY, Mark.STALE_CONTACT]
     if rules.has_volleys:
         legend.append(Mark.PENDING)
-    own = [_own_board(state, view)] if "enemy_shots" in view else []
-    enemy = [_enemy_board(state, view, reveal or state.over)] if "miss" in view else []
-    return Scene(headline(state), enemy + own, legend)
+    return legend
 
 
 def headline(state: GameState) -> str:
@@ -70,8 +75,9 @@ def headline(state: GameState) -> str:
     return f"{ending} after {turns} turn{'' if turns == 1 else 's'}"
 
 
-def _enemy_board(state: GameState, view: dict[str, Array], reveal: bool) -> Board:
-    rules = state.rules
+def known_board(rules: Rules, observation: Array) -> Board:
+    """The enemy's waters as far as one observation tells."""
+    view = _as_grids(rules, observation)
     marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
     for plane, mark in (
         *(("stale_empty", Mark.STALE_EMPTY), ("stale_ship", Mark.STALE_CONTACT)),
@@ -89,12 +95,21 @@ def _enemy_board(state: GameState, view: dict[str, Array], reveal: bool) -> Boar
                 marks[wreck] = Mark.SUNK
         notes.append(_afloat([length for length, wreck in zip(rules.ships, wrecks, strict=True) if not wreck.any()]))
     notes += _resources(view, "enemy_moved", "enemy_pings_left" if "enemy_pings_left" in view else "pings_left")
+    return Board("Enemy waters", marks, np.full(marks.shape, WATER), notes)
 
-    ships = state.hidden_board if reveal else np.full(marks.shape, WATER)
-    if reveal:
-        marks[(ships != WATER) & ~view["hit"]] = Mark.SHIP
-        _mark_wrecks(state, marks, ships, view["hit"])
-    return Board("Enemy waters", marks, ships, notes)
+
+def _as_grids(rules: Rules, observation: Array) -> dict[str, Array]:
+    return dict(zip(rules.planes, observation.reshape(rules.observation_shape) != 0, strict=True))
+
+
+def _enemy_board(state: GameState, view: dict[str, Array], reveal: bool) -> Board:
+    board = known_board(state.rules, state.games.views[0, AGENT])
+    if not reveal:
+        return board
+    ships = state.hidden_board
+    board.marks[(ships != WATER) & ~view["hit"]] = Mark.SHIP
+    _mark_wrecks(state, board.marks, ships, view["hit"])
+    return replace(board, ships=ships)
 
 
 def _own_board(state: GameState, view: dict[str, Array]) -> Board:

@@ -5,7 +5,7 @@ from typing import Any
 
 from battleship_agents.odds.cache import PositionCache
 from battleship_agents.odds.counter import TELLING_PLANES, Counter, is_countable, too_many_layouts
-from battleship_env import Rules
+from battleship_env import Rules, UserError
 from battleship_env.agent import BOARD_RULES, KernelAgent, built_in
 from battleship_env.arrays import Array, boxed
 from battleship_env.jit import kernel
@@ -54,6 +54,8 @@ class PosteriorAgent(KernelAgent):
         """How much each cell is worth a shot, from 0 to under 2**14."""
         counted = self._counter.count(view, _SAMPLES)
         assert counted is not None
+        if counted.layouts == 0 and counted.is_exact:  # samples may miss the few layouts that there are
+            raise UserError(f"{self.name} was shown a position that no fleet fits under its rules")
         return counted.odds.ravel()
 
 

@@ -82,7 +82,7 @@ class OddsCache:
         """`PositionCache` keeps nothing but a number for each cell, so estimates are marked by a minus sign."""
         counted = self._counter.count(view, _SAMPLES)
         assert counted is not None
-        exact = isinstance(counted.layouts, int)
+        exact = counted.is_exact
         self.work += self._counter.work_done
         self.work += 0 if exact else _SAMPLES * _WORK_OF_A_SAMPLE
         return counted.odds.ravel() if exact else -counted.odds.ravel()

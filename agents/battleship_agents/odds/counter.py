@@ -32,6 +32,10 @@ class Posterior(NamedTuple):
     layouts: int | float  # an int when exact, and a float when estimated
     odds: Array  # (height, width)
 
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self.layouts, int)
+
 
 class TooManyLayoutsError(UserError):
     """Counting exactly would take too long."""

@@ -11,6 +11,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from battleship_agents.advice import Advice
 from battleship_agents.diagnosis.findings import Diagnosis, Tally
 from battleship_agents.diagnosis.review import GameReview
 from battleship_agents.evaluation.attack.result import Attack
@@ -22,8 +23,10 @@ from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import NO_FIGURE, counted
 from battleship_agents.statistics import percent_text, rate_of, turns_text
+from battleship_env import cell_name
 from battleship_env.files import printable
 from battleship_env.fleets.places import ship_cells
+from battleship_env.rendering.scene import Mark
 
 _MATRIX_COLUMNS = 7
 _OVERVIEW_HEADINGS = {"hunt": "Hunt\nshots", "hunt-sonar": "Hunt with sonar\nturns", "duel": "Duel v salvo-hard\nwins"}
@@ -238,3 +241,34 @@ def _costliest(review: GameReview) -> str:
     name = review.rules.cell_name
     played = "illegal" if shot.cell is None else f"{name(shot.cell)} at {shot.chance:.1%}"
     return f"move {shot.move}: {played}, not {name(shot.best_cell)} at {shot.best_chance:.1%}"
+
+
+@to_table.register
+def _advice_table(advice: Advice) -> RenderableType:
+    rules, board = advice.rules, advice.board
+    size = 4 if rules.width < 20 else 3  # to fit 80 columns
+    rows, columns = rules.grid.labels
+    shown = [mark for mark in (Mark.MISS, Mark.HIT, Mark.SUNK, Mark.PENDING) if mark in board.marks]
+    lines = [
+        _text("The chance of a ship on each cell, in %", "bold"),
+        Text("  " + "".join(f"{x:>{size}}" for x in columns)),
+    ]
+    listed = dict(advice.best_shots)
+    for row, label in enumerate(rows):
+        lines.append(line := Text(f"{label:>2}", no_wrap=True))
+        for column, (mark, chance) in enumerate(zip(board.marks[row], advice.odds[row], strict=True)):
+            style = "dim" if mark in shown else "bold green" if cell_name(row, column) in listed else ""
+            line.append(f"{mark.symbol if mark in shown else _whole_percent(chance):>{size}}", style)
+    notes = ["  ".join(f"{mark.symbol} {mark.meaning}" for mark in shown), *board.notes]
+    if isinstance(advice.layouts, float):
+        notes.append("There are too many fleets to count, so these odds are estimates.")
+    elif not advice.exact:
+        notes.append("The enemy has moved a ship, so these odds leave out stale readings and are only a guide.")
+    best = ", ".join(f"{name} ({chance:.1%})" for name, chance in listed.items())
+    verdict = f"Best shot{'s' * (len(listed) > 1)}: {best}" if best else "Every ship is sunk."
+    return Group(*lines, "", *(_text(note, "dim") for note in notes if note), _text(verdict, "bold"))
+
+
+def _whole_percent(chance: float) -> str:
+    """Only a certainty is 0 or 100."""
+    return "<1" if 0 < chance < 0.005 else f"{min(100 * chance, 99 + (chance == 1)):.0f}"

@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from battleship_train.cli import (
+    advise,
     compare,
     diagnose,
     evaluate,
@@ -38,7 +39,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (compare, evaluate, diagnose, exploit, solve, hardest, train, sweep, play, replay):
+for _module in (compare, evaluate, diagnose, exploit, solve, hardest, train, sweep, play, replay, advise):
     app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
 app.command(context_settings={"ignore_unknown_options": True})(locate.locate)  # so that -10,-10 is an argument
 
