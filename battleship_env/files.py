@@ -184,6 +184,14 @@ def read_toml(path: Path) -> dict[str, Any]:
     return _shallow(tomllib.loads, re.sub(r"(?m)^```\w* *$", "", text))
 
 
+def holds_format(name: object, kind: str) -> bool:
+    """Whether this names a file of ours whose `format` is `kind`, judged by a look at its start."""
+    if not isinstance(name, str | os.PathLike) or not os.path.isfile(path := os.path.expanduser(name)):
+        return False
+    with open(path, "rb") as file:
+        return f'"{kind}"'.encode() in file.read(MB).replace(b"\0", b"")  # in UTF-16 too
+
+
 def read_versioned(path: Path, kind: str, what: str, version: int, limit: int = MAX_JSON_BYTES) -> dict[str, Any]:
     """A JSON object whose `format` is `kind`, in this version or an earlier one. `what` names it for people."""
     with naming(path):

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from battleship_env.rules import Rules
 
 FORMAT = "battleship-replay"
 FORMAT_VERSION = 1
+_NOTES = {"opponent": str, "seed": int}  # which a file may lack
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Replay:
     """The options of `reset` that deal this game."""
     actions: tuple[int, ...]
     """Both sides' actions, in order."""
+    opponent: str | None = field(default=None, compare=False)
+    """Who played the other side, if that was noted, as `battleship play` does in order to go on with a game."""
+    seed: int | None = field(default=None, compare=False)
+    """The seed that the players' own draws came from, if that was noted."""
 
     @classmethod
     def of(cls, table: GameBatch) -> "Replay":
@@ -59,6 +64,7 @@ class Replay:
         moves = list(self.moves())
         header = {"format": FORMAT, "format_version": FORMAT_VERSION, "rules": self.rules.to_dict()}
         header |= {"start": self.start, "finished": bool(moves) and moves[-1].state.over}
+        header |= {name: value for name in _NOTES if (value := getattr(self, name)) is not None}
         lines = [f" {json.dumps(name)}: {json.dumps(value)}," for name, value in header.items()]
         listed = ",\n".join(f"  {json.dumps(move.text)}" for move in moves)
         write_whole(Path(path), "\n".join(["{", *lines, ' "moves": [', listed, " ]", "}", ""]).encode())
@@ -86,7 +92,8 @@ class Replay:
             actions = tuple(_follow(batch, fields["moves"]))
             if fields["finished"] and batch.to_move() != NOBODY:
                 raise UserError(f"move {len(actions) + 1} is missing: the game was saved as finished, and is not")
-        return cls(rules, fields["start"], actions)
+        notes = {name: fields[name] for name, kind in _NOTES.items() if type(fields.get(name)) is kind}
+        return cls(rules, fields["start"], actions, **notes)
 
 
 def _deal(rules: Rules, start: dict[str, Any]) -> GameBatch:

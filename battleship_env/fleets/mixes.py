@@ -1,7 +1,6 @@
 """Mix files: a weight for each place of each ship, as `battleship hardest` writes them."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError, number
-from battleship_env.files import MB, parsing, read_versioned
+from battleship_env.files import holds_format, parsing, read_versioned
 from battleship_env.fleets.places import legal_places, ship_text
 from battleship_env.rules import Rules
 
@@ -21,10 +20,7 @@ _MOST_WEIGHT = 10**9
 
 def is_mix(name: object) -> bool:
     """By content, as a mix and a fleet file may be called anything."""
-    if not isinstance(name, str | os.PathLike) or not os.path.isfile(path := os.path.expanduser(name)):
-        return False
-    with open(path, "rb") as file:
-        return f'"{FORMAT}"'.encode() in file.read(MB).replace(b"\0", b"")  # in UTF-16 too
+    return holds_format(name, FORMAT)
 
 
 def read_mix(path: Path) -> tuple[Rules, dict[int, Array]]:

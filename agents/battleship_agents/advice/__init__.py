@@ -93,8 +93,7 @@ def advise(
         UserError: If an answer cannot be read, or no fleet fits. It names the first that cannot be true.
     """
     rules = checked_rules(Rules() if rules is None else rules).changed(**rule_changes).opponent_rules
-    if "distance" in rules.planes:
-        raise UserError("Rangefinder has no fleet to give odds on: battleship locate finds its ship")
+    _require_fleet(rules)
     game = _PaperGame(rules)
     sources = [answers] if isinstance(answers, str) or not isinstance(answers, Iterable) else answers
     for answer in read_answers(rules, sources):
@@ -105,8 +104,14 @@ def advise(
 
 def advise_on(rules: Rules, observation: Array) -> Advice:
     """For a game that the engine is playing."""
+    _require_fleet(rules)
     layouts, odds = _count(Counter(rules), observation.reshape(len(rules.planes), rules.cells))
     return Advice(rules, observation, odds, layouts)
+
+
+def _require_fleet(rules: Rules) -> None:
+    if "distance" in rules.planes:
+        raise UserError("Rangefinder has no fleet to give odds on: battleship locate finds its ship")
 
 
 def _count(counter: Counter, view: Array) -> Posterior:

@@ -125,7 +125,8 @@ def describe_orders(rules: Rules) -> str:
         (rules.reposition, "move a1 c5 v", "once a game, move your undamaged ship on A1 to start at C5,"),
         (rules.reposition, "", "across (h) or down (v). You keep the turn"),
         (True, "hint", "ask an agent what it would do"),
-        (True, "save FILE", "save the game so far, for battleship replay"),
+        ("distance" not in rules.planes, "odds", "show the chance of a ship on each cell"),
+        (True, "save FILE", "save the game so far, to go on with it later or to watch it"),
         (True, "board, help, quit", ""),
     )
     return "\n".join(f"  {order:<14}{meaning}" for offered, order, meaning in orders if offered)
