@@ -125,7 +125,20 @@ def turns_text(estimate: Estimate) -> str:
 
 
 def percent_text(estimate: Estimate) -> str:
-    return f"{estimate.value:.1%}" + (f" ± {100 * estimate.margin:.1f}" if math.isfinite(estimate.margin) else "")
+    """`50.0% ± 3.1`, or `0.0% (0.0 to 1.9)`."""
+    interval = percent_interval(estimate)
+    return f"{estimate.value:.1%} {interval if interval[:1] in '±' else f'({interval})'}".rstrip()
+
+
+def percent_interval(estimate: Estimate) -> str:
+    """`± 3.1`, or the ends where the interval is lopsided: by enough to show, or by a tenth of its margin."""
+    value, low, high = (100 * each for each in estimate)
+    if not math.isfinite(margin := (high - low) / 2):
+        return ""
+    if abs(low + margin - value) <= min(0.05, margin / 10) + 1e-9:
+        return f"± {margin:.1f}"
+    decimals = 1 if margin >= 0.05 else 1 + math.ceil(-math.log10(2 * margin))
+    return f"{low:z.{decimals}f} to {high:z.{decimals}f}"
 
 
 class Metric(NamedTuple):

@@ -5,10 +5,14 @@ from enum import Enum
 
 import numpy as np
 
+from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
 from battleship_env.batch.snapshot import GameState
 from battleship_env.engine.state import AGENT, OPPONENT, WATER
+from battleship_env.fleets.places import ship_cells
 from battleship_env.rules import Rules
+
+_MOST_LAYOUTS = 500
 
 
 class Mark(Enum):
@@ -90,12 +94,24 @@ def known_board(rules: Rules, observation: Array) -> Board:
     notes = []
     if rules.reveal != "nothing":
         wrecks = [view[f"sunk_{ship}"] for ship in range(len(rules.ships))]
-        for length, wreck in zip(rules.ships, wrecks, strict=True):
-            if wreck.sum() == length:  # otherwise the player cannot tell which of the hits are the ship's
-                marks[wreck] = Mark.SUNK
+        for cell in _surely_sunk(rules, wrecks):
+            marks[cell] = Mark.SUNK
         notes.append(_afloat([length for length, wreck in zip(rules.ships, wrecks, strict=True) if not wreck.any()]))
     notes += _resources(view, "enemy_moved", "enemy_pings_left" if "enemy_pings_left" in view else "pings_left")
     return Board("Enemy waters", marks, np.full(marks.shape, WATER), notes)
+
+
+def _surely_sunk(rules: Rules, wrecks: list[Array]) -> frozenset[tuple[int, int]]:
+    """The cells that a wreck covers however the wrecks lie. A wreck's plane holds every place that it could have."""
+    layouts = {frozenset[tuple[int, int]]()}
+    for length, wreck in zip(rules.ships, wrecks, strict=True):
+        marked = set(map(tuple, np.argwhere(wreck).tolist()))
+        places = {frozenset(ship_cells(length, (row, column, way))) for row, column in marked for way in WAYS}
+        hulls = [cells for cells in places if cells <= marked]
+        layouts = {taken | cells for taken in layouts for cells in hulls if not taken & cells} or layouts
+        if len(layouts) > _MOST_LAYOUTS:  # what they share is still sure
+            layouts = {frozenset.intersection(*layouts)}
+    return frozenset.intersection(*layouts)
 
 
 def _as_grids(rules: Rules, observation: Array) -> dict[str, Array]:

@@ -143,9 +143,10 @@ class Diagnosis:
 
 
 def _per_shot(totals: Array, shots: Array) -> Estimate | None:
-    """A ratio of two sums over games, with its interval by the delta method."""
+    """A share: a ratio of two sums over games, with its interval by the delta method."""
     if not shots.any():
         return None
     ratio = float(totals.sum() / shots.sum())
     margin = mean_of((totals - ratio * shots) / shots.mean()).margin
-    return Estimate(ratio, ratio - margin, ratio + margin)
+    ends = ratio - margin, ratio + margin
+    return Estimate(ratio, *(np.clip(ends, 0, 1).tolist() if np.isfinite(margin) else ends))

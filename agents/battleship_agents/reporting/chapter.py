@@ -217,10 +217,8 @@ class Chapter:
         firsts = np.unique(won[: len(records)], return_index=True)[1].tolist()
         for game in sorted({*range(min(_SHARED_GAMES, len(records))), *firsts}):
             review = review_game(records[game], int(turns[game]), faults.get(game), self._odds_cache)
-            yield (
-                review,
-                f"Game {game}: {'won' if won[game] else 'lost'} against {shortened(str(series.rival), _LONGEST_NAME)}",
-            )
+            rival = shortened(str(series.rival), _LONGEST_NAME) if series.rival != series.name else "itself"
+            yield review, f"Game {game}: {'won' if won[game] else 'lost'} against {rival}"
 
     def _hides(self, series: Series) -> Iterator[tuple[GameReview, str]]:
         """The seeker's hunts for the first fleets, and for those that lasted longest and least."""
@@ -239,7 +237,7 @@ def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
     remarks: dict[GameReview, list[str]] = {review: [] for review in diagnosis.reviews[:_SHARED_GAMES]}
     remarks.setdefault(diagnosis.worst_games(1)[0], []).append(f"longest of {diagnosis.trial.games}")
     if (wasteful := diagnosis.worst_games(1, "given-up")[0]).given_up:
-        remarks.setdefault(wasteful, []).append("most given up")
+        remarks.setdefault(wasteful, []).append("most wasteful")
     for review, words in remarks.items():
         length = "a fault" if review.fault else counted(review.turns, "turn")
         yield review, ", ".join([f"Game {review.game}: {length}", *words])

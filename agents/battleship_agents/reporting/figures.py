@@ -162,7 +162,8 @@ def _maps(chapter: Chapter, labels: list[str], maps: Maps) -> Figure:
 
 def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
     count = len(matrix.places)
-    figure = Figure((max(2.8 + 0.42 * count, 5), 1 + 0.32 * count), layout="constrained")
+    headings = 0.07 * max(map(len, labels))
+    figure = Figure((max(2.8 + 0.42 * count, 5), 1 + headings + 0.32 * count), layout="constrained")
     axes = figure.add_subplot()
     rates = np.array([[rate.value if rate else np.nan for rate in row] for row in matrix.rates])
     shades = LinearSegmentedColormap.from_list("wins", [_PALE_ORANGE, "white", _PALE_BLUE])
@@ -172,8 +173,9 @@ def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
         for column, rate in enumerate(row_rates):
             if rate:
                 axes.text(column, row, f"{'≈' * is_level(rate)}{100 * rate.value:.0f}", ha="center", va="center")
-    axes.set_xticks(range(count), list(map(str, matrix.places)))
-    axes.set_yticks(range(count), [labels[place - 1] for place in matrix.places])
+    names = [labels[place - 1] for place in matrix.places]
+    axes.set_xticks(range(count), names, rotation=90)
+    axes.set_yticks(range(count), names)
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)

@@ -1,8 +1,9 @@
 """`Report`: results, ready to be written as a page or as figures."""
 
+import hashlib
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -106,10 +107,16 @@ def require_figure_folder(folder: Path) -> Path:
 
 def command_for(chapters: list[Chapter]) -> str:
     """One line for each game."""
-    return "\n".join(shlex.join(_words(chapter, number)) for number, chapter in enumerate(chapters))
+    return "\n".join(with_report_flag(_words(chapter)) for chapter in chapters)
 
 
-def _words(chapter: Chapter, number: int) -> Iterator[str]:
+def with_report_flag(words: Iterable[str]) -> str:
+    """The page is named after the command, so that the commands of several reports can be run in one folder."""
+    command = shlex.join(words)
+    return f"{command} --report again-{hashlib.sha256(command.encode(errors='replace')).hexdigest()[:6]}.html"
+
+
+def _words(chapter: Chapter) -> Iterator[str]:
     trial = chapter.trial
     yield from ("battleship", "compare", *chapter.scores)
     if not isinstance(chapter.result, Comparison):
@@ -125,7 +132,6 @@ def _words(chapter: Chapter, number: int) -> Iterator[str]:
         yield from ("--exploit", "--exploit-games", str(chapter.attacks[0].search.budget))
     if chapter.diagnoses:
         yield from ("--diagnosed-games", str(chapter.diagnoses[0].trial.games))
-    yield from ("--report", f"again-{number + 1}.html" if number else "again.html")
 
 
 def _rule_flags(rules: Rules) -> Iterator[str]:

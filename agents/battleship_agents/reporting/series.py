@@ -19,6 +19,10 @@ class Series(NamedTuple):
     side: int = AGENT
 
     @property
+    def name(self) -> str | None:
+        return self.result.agent if self.side == AGENT else self.result.trial.opponent
+
+    @property
     def rival(self) -> str | None:
         return self.result.trial.opponent if self.side == AGENT else self.result.agent
 

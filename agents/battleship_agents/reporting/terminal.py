@@ -75,7 +75,7 @@ def _overview_table(comparisons: dict[str, Comparison]) -> RenderableType:
     agents = dict.fromkeys(agent for column in scores for agent in column)
     rows = [[agent, *(column.get(agent, NO_FIGURE) for column in scores)] for agent in agents]
     first = next(iter(comparisons.values()))
-    notes = ["± is a 95% interval. Fewer shots and turns are better."]
+    notes = [f"{wording.INTERVALS} Fewer shots and turns are better."]
     notes += [f"{NO_FIGURE} marks a game that the agent cannot play."] if any(NO_FIGURE in row for row in rows) else []
     for game, each in comparisons.items():
         ties = [verdict for verdict in each.verdicts() if not verdict.told_apart]
@@ -205,7 +205,7 @@ def diagnosis_table(
             table_page("Worst games", ["Turns", "Given up", "Costliest shot"], games, [], first_heading="Game")
         )
     notes = [
-        f"± is a 95% interval. {wording.GIVEN_UP}",
+        f"{wording.INTERVALS} {wording.GIVEN_UP}",
         wording.NOT_ALWAYS_A_MISTAKE,
         *wording.odds_notes([diagnosis]),
         *_play_notes(diagnosis),

@@ -8,14 +8,15 @@ import numpy as np
 
 from battleship_agents.diagnosis.review import GameReview, Shot, has_odds
 from battleship_agents.odds.cache import OddsCache
-from battleship_agents.reporting.board import board_data, ship_areas
+from battleship_agents.reporting.board import Area, board_data, ship_areas
 from battleship_env import GameState
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT, OPPONENT, SIDES
-from battleship_env.moves import narrate
+from battleship_env.engine.state import AGENT, OPPONENT, SIDES, WATER
+from battleship_env.moves import Move, narrate
 from battleship_env.rendering.scene import Board, headline, make_scene
 
 _ODDS_STEPS = 2**16 - 1
+_Outlines = dict[str, tuple[Area, ...]]  # by their class on the page
 
 
 class ViewerData:
@@ -39,12 +40,12 @@ class ViewerData:
         scene = make_scene(state := replay.opening(), False)
         self.board_count = len(scene.boards)
         self._legend = "".join(mark.symbol for mark in scene.legend)
-        frames = [self._frame("The game begins.", None, state)]
+        outlines: list[_Outlines] = [{}, {}]  # on each side's fleet
+        frames = [self._frame("The game begins.", state, outlines)]
         for move in replay.moves():
-            kind, cell, *_ = self._rules.action_parts(move.action)
-            state, aimed = move.state, move.side == AGENT and kind not in ("move", "place")
-            caption = narrate(move, f"The {self._sides[move.side]}")
-            frames.append(self._frame(caption, cell if aimed else None, state))
+            _outline(move, state, outlines)
+            state = move.state
+            frames.append(self._frame(narrate(move, f"The {self._sides[move.side]}"), state, outlines))
         costliest = review.costliest_shot
         return {
             "number": review.game,
@@ -65,20 +66,40 @@ class ViewerData:
             "agents": self.agents,
         }
 
-    def _frame(self, caption: str, cell: int | None, state: GameState) -> list[Any]:
+    def _frame(self, caption: str, state: GameState, outlines: list[_Outlines]) -> list[Any]:
         view, odds, exact = state.games.views[0, AGENT], None, False
         if has_odds(self._rules, view):
             chances, exact = self._odds_cache.odds(view)
             odds = self._pooled(_packed_odds(chances))
         boards = zip(make_scene(state, False).boards, (OPPONENT, AGENT), strict=False)
-        return [self._pooled(caption), cell, odds, exact, *(self._board(board, state, side) for board, side in boards)]
+        packed = (self._board(board, state, side, outlines[side]) for board, side in boards)
+        return [self._pooled(caption), odds, exact, *packed]
 
-    def _board(self, board: Board, state: GameState, side: int) -> list[int]:
+    def _board(self, board: Board, state: GameState, side: int, outlines: _Outlines) -> list[int]:
         hulls = ship_areas(state.hidden_board if side == OPPONENT else board.ships)
-        return [self._pooled(board_data(board)["marks"]), self._pooled(hulls), self._pooled(". ".join(board.notes))]
+        notes = ". ".join(board.notes).replace(": ", ":\N{NO-BREAK SPACE}")
+        parts = board_data(board)["marks"], hulls, notes, tuple(outlines.items())
+        return [self._pooled(part) for part in parts]
 
     def _pooled(self, value: Hashable) -> int:
         return self._pool.setdefault(value, len(self._pool))
+
+
+def _outline(move: Move, before: GameState, outlines: list[_Outlines]) -> None:
+    """A shot or a ping is marked until its side's next one, and a reposition for the rest of the game."""
+    rules, (kind, cell, ship, _) = move.rules, move.rules.action_parts(move.action)
+    if move.answer.illegal:
+        outlines[1 - move.side]["played"] = ()
+    elif kind == "move":
+        for name, state in (("vacated", before), ("moved", move.state)):
+            ships = state.games.boards[0, move.side].reshape(rules.height, rules.width)
+            outlines[move.side][name] = (ship_areas(ships)[ship],)
+    elif kind == "sonar":
+        block = np.isin(np.arange(rules.cells), rules.grid.block(cell)).reshape(rules.height, rules.width)
+        outlines[1 - move.side]["played"] = ship_areas(np.where(block, 0, WATER))
+    elif kind == "fire":
+        cells = move.answer.hits + move.answer.misses or [cell]
+        outlines[1 - move.side]["played"] = tuple((*divmod(each, rules.width), 1, 1) for each in cells)
 
 
 def _packed_odds(odds: Array) -> str:

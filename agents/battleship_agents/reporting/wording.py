@@ -14,6 +14,7 @@ from battleship_agents.statistics import Estimate, Verdict, mean_of, turns_text
 from battleship_env import Rules
 
 NO_FIGURE = "-"
+INTERVALS = "± is a 95% interval, and a lopsided one is given by its ends."
 
 
 class Wording(NamedTuple):

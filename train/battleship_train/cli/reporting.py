@@ -1,6 +1,5 @@
 """What `evaluate`, `compare` and `exploit` do with their results: print them, and write exports, pages and figures."""
 
-import shlex
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -137,10 +136,12 @@ def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any
 
 
 def repeating_command(arguments: Sequence[str]) -> str:
+    from battleship_agents.reporting.report import with_report_flag
+
     kept, words = [], iter(arguments)
     for word in words:
         if word in _NOT_REPEATED:
             next(words, None)
         elif word.partition("=")[0] not in (*_NOT_REPEATED, "--json"):
             kept.append(word)
-    return shlex.join(["battleship", *kept, "--report", "again.html"])
+    return with_report_flag(["battleship", *kept])

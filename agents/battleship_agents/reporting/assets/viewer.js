@@ -17,9 +17,24 @@ class CaptionedBoard extends Board {
     this.note = figure.querySelector("small");
   }
 
-  show(marks, ships, note, odds = null) {
+  // `outlines` are pairs of a class and its areas. Those of a reposition would give a hidden ship away.
+  show({ marks, ships = [], note, outlines = [], odds = null }) {
     super.show({ marks, ships, odds });
+    for (const [kind, areas] of outlines) {
+      if (kind === "played") for (const area of areas) draw(this.overlay, "rect", { ...this.box(area, 0.04), rx: 0.12, class: kind });
+      else if (ships.length) this.hull(areas[0], kind);
+    }
     this.note.textContent = note;
+  }
+
+  // The agent cannot always tell which of its hits are a wreck's. Whoever sees the ships can.
+  withWrecks(marks, ships) {
+    const known = [...marks];
+    for (const [row, column, height, width] of ships) {
+      const cells = Array.from({ length: height * width }, (_, step) => row * this.width + column + step * (height > 1 ? this.width : 1));
+      if (cells.every((cell) => "X#".includes(marks[cell]))) for (const cell of cells) known[cell] = "#";
+    }
+    return known.join("");
   }
 }
 
@@ -32,7 +47,9 @@ class Viewer {
     this.boards = {};
     for (const figure of root.querySelectorAll("figure")) this.boards[figure.className] = new CaptionedBoard(figure, this.data);
     this.data.agents.forEach((agent, index) => this.agentList.add(new Option(agent.name, index)));
-    drawLegend(this.find(".legend"), this.data.legend);
+    const isSonar = (symbol) => !MARKS[symbol]?.fired;
+    drawLegend(this.find(".legend"), [...this.data.legend].filter((symbol) => !isSonar(symbol)));
+    drawLegend(this.find(".legend.explained"), [...this.data.legend].filter(isSonar), { explained: true });
     this.commands = {
       first: () => this.go(0),
       back: () => this.go(this.move - 1),
@@ -58,7 +75,8 @@ class Viewer {
       const { left, width } = event.currentTarget.getBoundingClientRect();
       this.go(Math.round(((event.clientX - left) / width) * this.lastMove));
     });
-    root.addEventListener("keydown", (event) => this.pressKey(event));
+    // A link to the viewer leaves the focus on its section.
+    root.closest("section").addEventListener("keydown", (event) => this.pressKey(event));
     for (const board of Object.values(this.boards)) this.followSwipes(board.svg);
     for (const kind of ["pointerover", "click"]) {
       this.boards.odds.svg.addEventListener(kind, ({ target: { dataset } }) => {
@@ -133,21 +151,25 @@ class Viewer {
   }
 
   show() {
-    const [caption, cell, odds, exact, enemy, own] = this.game.frames[this.move];
+    const [caption, odds, exact, ...boards] = this.game.frames[this.move];
     const { pool } = this.data;
-    const [marks, fleet, note] = enemy.map((index) => pool[index]);
+    const [enemy, own] = boards.map((board) => {
+      const [marks, ships, note, outlines] = board.map((index) => pool[index]);
+      return { marks, ships, note, outlines };
+    });
     const atEnd = this.move === this.lastMove;
     const shot = this.game.shots[this.move + 1];
+    const ships = atEnd || this.find("[type=checkbox]").checked ? enemy.ships : [];
+    const marks = this.boards.game.withWrecks(enemy.marks, ships);
 
-    this.boards.game.show(marks, atEnd || this.find("[type=checkbox]").checked ? fleet : [], note);
-    if (cell !== null) this.boards.game.outline(cell, "played");
-    this.boards.own?.show(...own.map((index) => pool[index]));
+    this.boards.game.show({ ...enemy, marks, ships });
+    this.boards.own?.show(own);
     if (odds === null) {
       this.find(".odds figcaption").textContent = "No odds";
-      this.boards.odds.show(marks, [], "The enemy has moved a ship, so the odds are not defined.");
+      this.boards.odds.show({ marks, note: "The enemy has moved a ship, so the odds are not defined." });
     } else {
       this.find(".odds figcaption").textContent = `${exact ? "Exact" : "Estimated"} chance of a ship, %`;
-      this.boards.odds.show(marks, [], "Point at a cell, or tap it, for its odds.", unpackOdds(pool[odds]));
+      this.boards.odds.show({ marks, note: "Point at a cell, or tap it, for its odds.", odds: unpackOdds(pool[odds]) });
     }
     if (shot && shot.bestChance > shot.chance) this.boards.odds.outline(shot.bestCell, "likeliest");
     if (shot && shot.cell !== null) this.boards.odds.outline(shot.cell, "played");
