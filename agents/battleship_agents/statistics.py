@@ -125,20 +125,14 @@ def turns_text(estimate: Estimate) -> str:
 
 
 def percent_text(estimate: Estimate) -> str:
-    """`50.0% ± 3.1`, or `0.0% (0.0 to 1.9)`."""
-    interval = percent_interval(estimate)
-    return f"{estimate.value:.1%} {interval if interval[:1] in '±' else f'({interval})'}".rstrip()
-
-
-def percent_interval(estimate: Estimate) -> str:
-    """`± 3.1`, or the ends where the interval is lopsided: by enough to show, or by a tenth of its margin."""
+    """`50.0% ± 3.1` or, where that would misplace the interval's ends, `0.0% (0.0 to 1.9)`."""
     value, low, high = (100 * each for each in estimate)
     if not math.isfinite(margin := (high - low) / 2):
-        return ""
+        return f"{value:.1f}%"
     if abs(low + margin - value) <= min(0.05, margin / 10) + 1e-9:
-        return f"± {margin:.1f}"
+        return f"{value:.1f}% ± {margin:.1f}"
     decimals = 1 if margin >= 0.05 else 1 + math.ceil(-math.log10(2 * margin))
-    return f"{low:z.{decimals}f} to {high:z.{decimals}f}"
+    return f"{value:.1f}% ({low:z.{decimals}f} to {high:z.{decimals}f})"
 
 
 class Metric(NamedTuple):

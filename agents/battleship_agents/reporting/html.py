@@ -15,7 +15,7 @@ from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.chapter import Chapter, is_level
-from battleship_agents.statistics import Estimate, percent_interval, percent_text, turns_text
+from battleship_agents.statistics import Estimate, percent_text, turns_text
 from battleship_env import __version__
 from battleship_env.arrays import Array
 
@@ -54,7 +54,7 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {
         "turns": turns_text,
         "percent": percent_text,
-        "interval": percent_interval,
+       
         "rule": _rule_text,
     }
     templates.filters |= {"counted": wording.counted, "places": _places, "shortened": wording.shortened}

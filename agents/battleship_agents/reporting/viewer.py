@@ -51,6 +51,7 @@ class ViewerData:
             "number": review.game,
             "title": title,
             "frames": frames,
+            "placings": sum(self._rules.action_parts(action).kind == "place" for action in replay.actions),
             "shots": {shot.move: _packed_shot(shot) for shot in review.shots},
             "costliest": costliest and costliest.move,
             "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",

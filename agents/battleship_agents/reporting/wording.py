@@ -88,7 +88,7 @@ def trial_title(trial: Trial, per: str = "") -> str:
 def hider_notes(trial: Trial, is_round_robin: bool = False) -> list[str]:
     whose = {"fleets": "The fleets fired at", "own_fleets": "The agent's own fleets"}
     whose = {"fleets": "Both sides' fleets"} if is_round_robin else whose
-    return [f"{whose[side]} are hidden by {name}." for side, name in trial.hider_names.items() if side in whose]
+    return [f"{whose[side]} come from the hider “{name}”." for side, name in trial.hider_names.items() if side in whose]
 
 
 _REASONS_SHOWN = 3
@@ -171,8 +171,8 @@ def odds_notes(diagnoses: Sequence[Diagnosis]) -> list[str]:
         )
     hider = diagnoses[0].trial.hider_names.get("fleets")
     if (hider or rules.placement) != "uniform":
-        drawn_by = f"the hider {hider}" if hider else f"{rules.placement} placement"
-        notes.append(f"The odds take every fleet as equally likely, which {drawn_by} does not make them.")
+        drawn_by = f"the hider “{hider}”" if hider else f"{rules.placement} placement"
+        notes.append(f"The odds take every fleet as equally likely, though {drawn_by} favours some.")
     if rules.sonar:
         notes.append("A ping is not a shot, and is not judged.")
     return notes

@@ -122,7 +122,7 @@ class Viewer {
       const height = bestChance - chance;
       if (height > 0) draw(costs, "rect", { x: move - 1.4, y: 1 - height, width: 0.8, height, class: phase });
     }
-    this.go(0);
+    this.go(this.game.placings); // rather than open on empty boards
   }
 
   go(move) {
