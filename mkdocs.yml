@@ -52,6 +52,7 @@ nav:
   - Guides:
       - Use an RL library: libraries.md
       - Play and watch: playing.md
+      - Get advice for a game on paper: advice.md
       - Use and write agents: agents.md
       - Train: training.md
       - Compare agents: evaluation.md

@@ -82,7 +82,7 @@ def test_the_name_of_a_hider_stays_text(tmp_path):
     assert "\x1b" not in str(result)
     page = page_of(result, tmp_path / "page.html")
     assert "<img" not in page
-    assert "hidden by =1\x1b[2J &lt;/script&gt;" in page
+    assert "the hider “=1\x1b[2J &lt;/script&gt;" in page
 
 
 @pytest.mark.parametrize(

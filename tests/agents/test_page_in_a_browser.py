@@ -1,6 +1,8 @@
 """The report, driven in headless Chromium."""
 
+import itertools
 import os
+import re
 import shutil
 
 import numpy as np
@@ -52,9 +54,9 @@ def visit(tab):
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def visit(path, width=1200):
+    def visit(path, width=1200, height=800):
         opened.append(path.as_uri())
-        tab.set_viewport_size({"width": width, "height": 800})
+        tab.set_viewport_size({"width": width, "height": height})
         tab.goto(path.as_uri())
         return tab
 
@@ -73,6 +75,29 @@ def hunt():
 @pytest.fixture(scope="module")
 def hunt_page(hunt, tmp_path_factory):
     return Report(hunt, diagnosed_games=3).save(tmp_path_factory.mktemp("report") / "hunt.html")
+
+
+@pytest.fixture(scope="module")
+def duel():
+    """On the standard board, which takes the most room."""
+    return compare(["salvo-easy", "salvo-hard"], game="duel", games=1)
+
+
+@pytest.fixture(scope="module")
+def duel_page(duel, tmp_path_factory):
+    return Report(duel).save(tmp_path_factory.mktemp("report") / "duel.html")
+
+
+def covered(page, selector):
+    """The cells under these shapes."""
+    boxes = page.locator(selector).evaluate_all(
+        "all => all.map(each => each.getBBox()).map(b => [b.x, b.y, b.width, b.height])"
+    )
+    return {
+        10 * (round(y) + down) + round(x) + across
+        for x, y, width, height in boxes
+        for down, across in np.ndindex(round(height), round(width))
+    }
 
 
 def shown_odds(page):
@@ -134,8 +159,13 @@ def test_on_a_phone_nothing_overflows_and_touch_works(visit, hunt_page):
     page.get_by_text("First 3 shots").tap()
     assert [page.locator(f"small.{kind}").first.is_visible() for kind in ("first-shots", "openings")] == [False, True]
     page.locator("[data-watch]").last.tap()
-    assert "longest of 3" in page.locator("select").last.locator(":checked").inner_text()
+    assert "most wasteful" in page.locator("select").last.locator(":checked").inner_text()
     assert "so it gives up" in page.locator(".coming").inner_text()
+    costliest = move(page)
+    page.keyboard.press("ArrowRight")
+    assert move(page) == costliest + 1
+    assert re.fullmatch(r"\d+\.\d\d ± \S+ hits a game", page.locator(".diagnosis td.main").last.inner_text().strip())
+    assert all(verdict.is_visible() for verdict in page.locator(".leaderboard td.words").all())
 
 
 def test_names_stay_text(visit, hunt, hunt_page):
@@ -175,6 +205,7 @@ def test_a_duel_has_odds_until_the_enemy_moves_a_ship(visit, tmp_path):
         .lstrip("≈")
         .startswith(f"{100 * robin.win_rate(*robin.agents).value:.1f}")
     )
+    assert page.locator(".matrix thead bdi").evaluate_all("all => all.map(each => each.title)") == robin.agents
     assert page.locator(".own .hull").count() == len(DUEL.ships)
     page.set_viewport_size({"width": 1200, "height": 800})
     assert len({board.bounding_box()["y"] for board in page.locator(".board").all()}) == 1
@@ -185,6 +216,57 @@ def test_a_duel_has_odds_until_the_enemy_moves_a_ship(visit, tmp_path):
         page.keyboard.press("ArrowRight")
     assert shown_odds(page) == []
     assert "not defined" in page.locator(".odds small").inner_text()
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 640), (390, 720), (1280, 800)])
+def test_after_a_link_a_duel_is_all_on_screen_and_its_buttons_stay_put(visit, duel_page, width, height):
+    page = visit(duel_page, width, height)
+    page.get_by_role("link", name="Watch a game").click()
+    shown = page.locator(".own .board, .game .board, .buttons button, .happened")
+    where = "all => all.map(each => each.getBoundingClientRect().toJSON())"
+    *fixed, _ = shown.evaluate_all(where)
+    for key in ("ArrowRight", "End", " "):
+        page.keyboard.press(key)
+        assert key == " " or move(page) > 0
+        *boxes, caption = shown.evaluate_all(where)
+        assert boxes == fixed
+        assert all(box["top"] >= 0 and box["bottom"] <= height and box["right"] <= width for box in (*boxes, caption))
+    assert page.locator("[data-command=play]").inner_text() == "Pause"
+    assert overflow(page) == 0
+
+
+def test_a_duel_marks_each_sides_last_move_and_the_ships_that_moved(visit, duel, duel_page):
+    page, rules, kinds = visit(duel_page), duel.trial.rules, set()
+    assert "against itself" in page.locator("select").last.inner_text()
+    assert all(
+        word in page.locator(".watch").inner_text() for word in ("A ping takes", "reposition:", "stale contact:")
+    )
+    replay = duel["salvo-hard"].recorded_games()[0].replay(rules)
+    before = replay.opening()
+    page.locator(".viewer").focus()
+    for played in itertools.islice(replay.moves(), 12):
+        page.keyboard.press("ArrowRight")
+        kind, cell, ship, _ = rules.action_parts(played.action)
+        own, enemy = (".own", ".game")[:: -1 if played.side else 1]
+        if kind == "move":
+            for shape, state in ((".vacated", before), (".moved", played.state)):
+                assert covered(page, f"{own} {shape}") == {*np.flatnonzero(state.games.boards[0, played.side] == ship)}
+        else:
+            assert covered(page, f"{enemy} .played") == ({cell} if kind == "fire" else {*rules.grid.block(cell)} - {-1})
+        before = played.state
+        kinds.add((played.side, kind))
+    assert len(kinds) == 6
+    page.get_by_label("Show the hidden ships").uncheck()
+    assert page.locator(".game :is(.moved, .vacated)").count() == 0
+
+
+def test_a_sunk_ship_is_drawn_as_sunk_even_where_the_agent_cannot_tell(visit, duel_page):
+    page = visit(duel_page)
+    page.locator("select").first.select_option(index=1)
+    page.get_by_role("slider").fill("51")
+    assert "sinking a ship of length 3" in story(page)
+    assert page.locator(".game small").inner_text().startswith("Afloat:\xa03, 2.")
+    assert page.locator(".game [data-mark=sunk]").count() == 5 + 4 + 3
 
 
 def test_a_policy_that_never_fires_still_gets_a_page(visit, tmp_path):

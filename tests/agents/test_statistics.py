@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from battleship_agents import compare, evaluate, round_robin
 from battleship_agents.evaluation.ratings import POINTS, bradley_terry
-from battleship_agents.statistics import Verdict, gap_between_rates, mean_of, rate_of
+from battleship_agents.statistics import Verdict, gap_between_rates, mean_of, percent_text, rate_of
 
 
 def coverage(estimates, truth):
@@ -94,3 +94,17 @@ def test_a_duel_that_nobody_wins_is_a_draw():
     robin = round_robin({"a": lambda *_: 0, "b": lambda *_: 0}, height=3, width=3, ships=(2,), games=6)
     assert robin.win_rate("a", "b").value == robin.win_rate("b", "a").value == 0
     assert robin.ratings["a"].value == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("wins", "games", "text"),
+    [
+        (0, 200, "0.0% (0.0 to 1.9)"),
+        (199, 200, "99.5% (97.2 to 99.9)"),
+        (0, 20_000, "0.0% (0.000 to 0.019)"),
+        (100, 200, "50.0% ± 6.9"),
+        (6000, 20_000, "30.0% ± 0.6"),
+    ],
+)
+def test_a_lopsided_interval_is_given_by_its_ends(wins, games, text):
+    assert percent_text(rate_of(np.arange(games) < wins)) == text

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -120,6 +121,65 @@ def test_rangefinder_can_be_played_too(play):
 
 
 @pytest.mark.parametrize(
+    ("flags", "start"),
+    [("--opponent salvo-medium", ""), ("--game hunt", ""), ("--game classic", "random\n"), ("--game salvo", "")],
+)
+def test_a_saved_game_goes_on_as_if_it_had_never_stopped(run, flags, start):
+    run(f"play --seed 4 {flags} --save whole.json", f"{start}a1\nb2\nc3\nd4\ne5\nf6\ng7\n")
+    assert "battleship play part" in run(f"play --seed 4 {flags} --save part", f"{start}a1\nb2\nc3\n")[1]
+    status, output, _ = run("play part --save ./part", "d4\ne5\nf6\ng7\n")
+    assert (status, "going on after move" in output) == (0, True)
+    assert Path("part").read_text() == Path("whole.json").read_text()
+
+
+def test_a_game_that_was_played_on_elsewhere_is_not_overwritten(run, monkeypatch):
+    run("play --game hunt --seed 1 --save game.json", "a1\n")
+    run("play game.json --save other.json", "b2\n")
+    typed = iter(["c3", "save", "quit"])
+
+    def meanwhile(_):
+        Path("game.json").write_text(Path("other.json").read_text())
+        return next(typed)
+
+    monkeypatch.setattr("builtins.input", meanwhile)
+    run("play game.json")
+    assert [Replay.load(name).actions for name in ("game.json", "game-2.json")] == [(0, 11), (0, 22)]
+
+
+def test_a_saved_game_cannot_choose_code_but_one_that_is_named_sees_the_whole_game(run):
+    Path("counting.py").write_text(
+        "class Agent:\n"
+        "    def begin(self, rows, seeds): self.turn = -1\n"
+        "    def act(self, observations, masks):\n"
+        "        self.turn += 1\n"
+        "        return [self.turn]\n"
+    )
+    run("play counting.py:Agent --first me --save game.json", "a1\na2\n")
+    assert "add --opponent counting.py:Agent" in run("play game.json")[2]
+    output = run("play game.json --opponent counting.py:Agent", "a3\n")[1]
+    assert re.findall(r"Agent fired at (\w+)", output) == ["B1", "C1"]
+
+
+def test_the_odds_are_shown_on_request_and_cost_no_turn(play, run):
+    output, moves = play("b2\nodds\n", "--game hunt --height 4 --width 4 --ships 3,2")
+    answer = re.search(r"You fired at B2: (\w+)", output)[1]
+    assert run(f"advise B2 {answer} --height 4 --width 4 --ships 3,2")[1] in output
+    assert moves == ["fire B2"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "told"),
+    [
+        (f"--hint {ROOT}/tests/samples/agent-v2", "agent-v2 would play: "),
+        ("--hint ppo/rangefinder-large", "rangefinder-large would play: ("),
+        ("--game hide --hint edges --ships 2", "edges would place: "),
+    ],
+)
+def test_a_hint_agent_gives_hints_in_the_game_that_it_plays(play, flags, told):
+    assert told in play("hint\n", flags)[0]
+
+
+@pytest.mark.parametrize(
     ("command", "message"),
     [
         ("play salvo-harder", "did you mean 'salvo-hard'"),
@@ -128,6 +188,9 @@ def test_rangefinder_can_be_played_too(play):
         ("play --game hunt --place", "need a duel"),
         ("play --first both", "unknown --first"),
         (f"play --save {SAMPLE}", "already exists"),
+        (f"play {SAMPLE}", "is over. To watch it"),
+        (f"play {SAMPLE} --no-sonar", "--sonar sets up a new game"),
+        ("play missing.json", "missing.json: No such file"),
         ("replay missing.json", "missing.json: No such file"),
         (f"replay {ROOT}/README.md", "not valid JSON"),
         (f"replay {SAMPLE} --gif {SAMPLE}", "already exists"),

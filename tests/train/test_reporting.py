@@ -53,15 +53,22 @@ def test_the_command_on_a_page_repeats_it(run, command, shown):
     assert (status, json.loads(out)["seed"], err) == (0, 5, "")
     assert set(sections("first.html")) == {"leaderboard", "turns", "method", *shown.split()}
     assert "did not play each other" not in results_in("first.html")
-    assert run(command_in("first.html"))[1].endswith("Wrote again.html.\n")
-    assert Path("again.html").read_bytes() == Path("first.html").read_bytes()
+    again = command_in("first.html").split()[-1]
+    assert run(command_in("first.html"))[1].endswith(f"Wrote {again}.\n")
+    assert Path(again).read_bytes() == Path("first.html").read_bytes()
 
 
 def test_the_command_on_a_page_from_python_repeats_it(run):
     comparison = compare(["parity", "random"], games=4, seed=2, height=5, width=4, ships=(2, 2), touching=False)
     Report(comparison, diagnosed_games=2).save("first.html")
     assert run(command_in("first.html"))[0] == 0
-    assert results_in("again.html") == results_in("first.html")
+    assert results_in(command_in("first.html").split()[-1]) == results_in("first.html")
+
+
+def test_the_commands_of_two_pages_write_two_files(run):
+    for seed in (1, 2):
+        run(f"compare heron --games 2 --seed {seed} --report {seed}.html")
+    assert [run(command_in(f"{seed}.html"))[0] for seed in (1, 2)] == [0, 0]
 
 
 def test_all_games_make_one_page(run):
