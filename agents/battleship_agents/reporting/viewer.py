@@ -8,15 +8,15 @@ import numpy as np
 
 from battleship_agents.diagnosis.review import GameReview, Shot, has_odds
 from battleship_agents.odds.cache import OddsCache
+from battleship_agents.reporting.board import Area, board_data, ship_areas
 from battleship_env import GameState
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT, OPPONENT, SIDES
-from battleship_env.moves import narrate
-from battleship_env.rendering.scene import Board, Mark, headline, make_scene
+from battleship_env.engine.state import AGENT, OPPONENT, SIDES, WATER
+from battleship_env.moves import Move, narrate
+from battleship_env.rendering.scene import Board, headline, make_scene
 
 _ODDS_STEPS = 2**16 - 1
-_FIRED_AT = (Mark.MISS, Mark.HIT, Mark.SUNK, Mark.PENDING)
-_NOT_DRAWN = (Mark.UNKNOWN, Mark.SHIP)
+_Outlines = dict[str, tuple[Area, ...]]  # by their class on the page
 
 
 class ViewerData:
@@ -27,7 +27,7 @@ class ViewerData:
         self._pool: dict[Hashable, int] = {}
         self._sides = ("seeker",) if is_seeker else SIDES
         self.agents: list[dict[str, Any]] = []
-        self.legend: list[Mark] = []
+        self._legend = ""
         self.board_count = 1
 
     def add_agent(self, name: str, games: Iterable[tuple[GameReview, str]]) -> None:
@@ -39,18 +39,19 @@ class ViewerData:
         replay = review.replay()
         scene = make_scene(state := replay.opening(), False)
         self.board_count = len(scene.boards)
-        self.legend = [mark for mark in scene.legend if mark not in _NOT_DRAWN]
-        frames = [self._frame("The game begins.", None, state)]
+        self._legend = "".join(mark.symbol for mark in scene.legend)
+        outlines: list[_Outlines] = [{}, {}]  # on each side's fleet
+        frames = [self._frame("The game begins.", state, outlines)]
         for move in replay.moves():
-            kind, cell, *_ = self._rules.action_parts(move.action)
-            state, aimed = move.state, move.side == AGENT and kind not in ("move", "place")
-            caption = narrate(move, f"The {self._sides[move.side]}")
-            frames.append(self._frame(caption, cell if aimed else None, state))
+            _outline(move, state, outlines)
+            state = move.state
+            frames.append(self._frame(narrate(move, f"The {self._sides[move.side]}"), state, outlines))
         costliest = review.costliest_shot
         return {
             "number": review.game,
             "title": title,
             "frames": frames,
+            "placings": sum(self._rules.action_parts(action).kind == "place" for action in replay.actions),
             "shots": {shot.move: _packed_shot(shot) for shot in review.shots},
             "costliest": costliest and costliest.move,
             "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",
@@ -61,29 +62,45 @@ class ViewerData:
         return {
             "height": rules.height,
             "width": rules.width,
-            "cells": [rules.cell_name(cell) for cell in range(rules.cells)],
-            "marks": {mark.symbol: mark.name for mark in self.legend},
-            "firedMarks": [mark.symbol for mark in _FIRED_AT],
+            "legend": self._legend,
             "pool": list(self._pool),
             "agents": self.agents,
         }
 
-    def _frame(self, caption: str, cell: int | None, state: GameState) -> list[Any]:
+    def _frame(self, caption: str, state: GameState, outlines: list[_Outlines]) -> list[Any]:
         view, odds, exact = state.games.views[0, AGENT], None, False
         if has_odds(self._rules, view):
             chances, exact = self._odds_cache.odds(view)
             odds = self._pooled(_packed_odds(chances))
         boards = zip(make_scene(state, False).boards, (OPPONENT, AGENT), strict=False)
-        return [self._pooled(caption), cell, odds, exact, *(self._board(board, state, side) for board, side in boards)]
+        packed = (self._board(board, state, side, outlines[side]) for board, side in boards)
+        return [self._pooled(caption), odds, exact, *packed]
 
-    def _board(self, board: Board, state: GameState, side: int) -> list[int]:
-        ships = zip(self._rules.ships, state.fleet if side == OPPONENT else state.own_fleet or (), strict=False)
-        hulls = tuple((row, column, *((size, 1) if way == "v" else (1, size))) for size, (row, column, way) in ships)
-        marks = "".join(mark.symbol for mark in board.marks.ravel())
-        return [self._pooled(marks), self._pooled(hulls), self._pooled(". ".join(board.notes))]
+    def _board(self, board: Board, state: GameState, side: int, outlines: _Outlines) -> list[int]:
+        hulls = ship_areas(state.hidden_board if side == OPPONENT else board.ships)
+        notes = ". ".join(board.notes).replace(": ", ":\N{NO-BREAK SPACE}")
+        parts = board_data(board)["marks"], hulls, notes, tuple(outlines.items())
+        return [self._pooled(part) for part in parts]
 
     def _pooled(self, value: Hashable) -> int:
         return self._pool.setdefault(value, len(self._pool))
+
+
+def _outline(move: Move, before: GameState, outlines: list[_Outlines]) -> None:
+    """A shot or a ping is marked until its side's next one, and a reposition for the rest of the game."""
+    rules, (kind, cell, ship, _) = move.rules, move.rules.action_parts(move.action)
+    if move.answer.illegal:
+        outlines[1 - move.side]["played"] = ()
+    elif kind == "move":
+        for name, state in (("vacated", before), ("moved", move.state)):
+            ships = state.games.boards[0, move.side].reshape(rules.height, rules.width)
+            outlines[move.side][name] = (ship_areas(ships)[ship],)
+    elif kind == "sonar":
+        block = np.isin(np.arange(rules.cells), rules.grid.block(cell)).reshape(rules.height, rules.width)
+        outlines[1 - move.side]["played"] = ship_areas(np.where(block, 0, WATER))
+    elif kind == "fire":
+        cells = move.answer.hits + move.answer.misses or [cell]
+        outlines[1 - move.side]["played"] = tuple((*divmod(each, rules.width), 1, 1) for each in cells)
 
 
 def _packed_odds(odds: Array) -> str:
