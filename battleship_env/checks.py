@@ -14,6 +14,7 @@ _EXTRAS = {
     "figures": ("matplotlib",),
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
+    "serve": ("flask", "platformdirs", "waitress"),
     "train": ("torch", "safetensors", "stable_baselines3", "sb3_contrib", "tensorboard"),
     "xlsx": ("openpyxl",),
 }

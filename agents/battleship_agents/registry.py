@@ -70,7 +70,7 @@ BUILT_IN = {
     "ppo": BuiltIn(
         "The shipped weights that suit the rules",
         (*_FIRING_GAMES, *RULE_NAMES),
-        lambda rules, seed: _shipped(rules, seed),
+        lambda rules, seed: _load(shipped_folder(rules), rules, seed),
     ),
 }
 AGENT_NAMES = tuple(BUILT_IN)
@@ -176,10 +176,11 @@ def _favourite_folders() -> list[Path]:
     return [SHIPPED_WEIGHTS / name for name in _FAVOURITES]
 
 
-def _shipped(rules: Rules, seed: int | None) -> Agent:
+def shipped_folder(rules: Rules) -> Path:
+    """The weights that `ppo` plays under these rules."""
     for folder in _favourite_folders():
         if not read_card(folder).mismatch(rules):
-            return _load(folder, rules, seed)
+            return folder
     raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
 
 

@@ -51,3 +51,18 @@ class CompileWatch(event.Listener):
 
     def on_end(self, _: object) -> None:
         CompileWatch.depth -= 1
+
+
+class FreshCompiles(event.Listener):
+    """Unlike `CompileWatch`, it does not count code that is loaded from the cache."""
+
+    depth = 0
+
+    def installed(self) -> AbstractContextManager[object]:
+        return event.install_listener("numba:compile", self)
+
+    def on_start(self, _: object) -> None:
+        FreshCompiles.depth += 1
+
+    def on_end(self, _: object) -> None:
+        FreshCompiles.depth -= 1

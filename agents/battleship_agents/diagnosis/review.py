@@ -85,9 +85,14 @@ class GameReview:
 
 
 def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache: OddsCache) -> GameReview:
-    """In a duel, the shots after the enemy's reposition have no odds and are left out. So are placings."""
+    shots, pings = judge_shots(record.replay(odds_cache.rules), odds_cache)
+    return GameReview(turns, fault, pings, shots, odds_cache.rules, record)
+
+
+def judge_shots(replay: Replay, odds_cache: OddsCache) -> tuple[list[Shot], int]:
+    """The agent's shots, and its number of pings. Shots after the enemy's reposition have no odds and are left out."""
     rules = odds_cache.rules
-    batch, replay = GameBatch(rules), record.replay(rules)
+    batch = GameBatch(rules)
     batch.restore(replay.opening().games)
     view, mask = batch.games.views[0, AGENT], batch.games.masks[0, AGENT]
     shots: list[Shot] = []
@@ -105,7 +110,7 @@ def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache:
         if picks and not batch.games.players["picks_left"][0, AGENT]:
             shots += _judge_turn(picks, before, odds_cache) if has_odds(rules, before) else []
             picks = []
-    return GameReview(turns, fault, pings, sorted(shots), rules, record)
+    return sorted(shots), pings
 
 
 def has_odds(rules: Rules, view: Array) -> bool:

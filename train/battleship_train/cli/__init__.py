@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from battleship_train.cli import compare, diagnose, evaluate, exploit, hardest, locate, play, replay, solve, sweep, train
+from battleship_train.cli import compare, diagnose, evaluate, exploit, hardest, locate, play, replay, serve, solve, sweep, train
 from battleship_train.cli.output import discard, forgiving_streams, say, warnings_as_lines
 
 USER_ERROR, INTERRUPTED = 2, 130
@@ -26,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (compare, evaluate, diagnose, exploit, solve, hardest, train, sweep, play, replay):
+for _module in (compare, evaluate, diagnose, exploit, solve, hardest, train, sweep, play, serve, replay):
     app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
 app.command(context_settings={"ignore_unknown_options": True})(locate.locate)  # so that -10,-10 is an argument
 
