@@ -39,9 +39,9 @@ def make_menu(roster: Roster, flags: dict[str, Any]) -> dict[str, Any]:
     homes = [_home_rules(roster, name, flags) for name in roster.named] or [served_rules({"game": "classic"} | flags)]
     return {
         "game": homes[0].preset,
-        "agent": next(iter(roster.named), None),
         "games": [
             {"game": game, "title": game.title(), "about": about, "boards": _boards(game, homes)}
+            | {"has_opponent": Rules(game=game).traits.sides == 2}
             for game, about in GAMES.items()
         ],
     }

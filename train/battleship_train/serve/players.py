@@ -171,7 +171,7 @@ class Roster:
     def choices(self, rules: Rules) -> list[dict[str, Any]]:
         """For the page's lists. An agent of this game that cannot play these very rules comes with the reason."""
         return [
-            describe(name) | {"refusal": self.refusal(name, rules)}
+            describe(name) | {"refusal": self.refusal(name, rules), "named": name in self.named}
             for name in self._policies
             if name not in BUILT_IN or rules.game in BUILT_IN[name].understands
         ]

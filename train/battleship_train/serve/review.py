@@ -55,10 +55,10 @@ def state_after(replay: Replay, moves: int) -> GameState:
 def frames(replay: Replay) -> list[dict[str, Any]]:
     """The boards at the start and after each move that has a line, with both fleets shown."""
     story = Story(replay.opening())
-    shown = [{"move": 0, "line": "The game begins.", "boards": story.boards(True)}]
+    shown = [{"move": 0, "lines": [], "boards": story.boards(True)}]
     for number, move in enumerate(replay.moves(), 1):
         if story.add(move):
-            shown.append({"move": number, "line": story.lines[-1]["text"], "boards": story.boards(True)})
+            shown.append({"move": number, "lines": story.lines[-1:], "boards": story.boards(True)})
         elif not story.lines and not move.is_pick:  # the enemy is still placing its ships
             shown[0] |= {"move": number, "boards": story.boards(True)}
     return shown
