@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from battleship_agents import Report, compare, evaluate, evaluation_seed, posterior, round_robin
 from battleship_env import Rules
+from battleship_env.rendering.scene import Mark
 from tests.helpers import ODD_NAMES, make_env
 
 HUNT = Rules(height=5, width=6, ships=(3, 2))
@@ -144,6 +145,14 @@ def test_names_stay_text(visit, hunt, hunt_page):
     assert options == [f"{place}. {name}" for place, name in enumerate(names, 1)]
     assert (page.locator("img, [onfocus]").count(), page.locator("script").count()) == (0, 2)
     assert overflow(page) == 0
+
+
+def test_the_page_draws_and_explains_every_mark(visit, hunt_page):
+    page = visit(hunt_page)
+    drawn = {mark.symbol: mark.meaning for mark in Mark if mark not in (Mark.UNKNOWN, Mark.SHIP)}
+    assert page.evaluate("Object.fromEntries(Object.entries(MARKS).map(([key, mark]) => [key, mark.name]))") == drawn
+    page.evaluate("symbols => drawLegend(document.querySelector('.legend'), symbols, {explained: true})", "S!")
+    assert page.locator(".legend li").first.inner_text() == "sonar contact: a ping found a ship here"
 
 
 def test_dark_mode_swaps_ink_and_paper(visit, hunt_page):

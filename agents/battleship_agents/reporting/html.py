@@ -21,15 +21,17 @@ from battleship_env.arrays import Array
 
 
 def render_page(chapters: list[Chapter], command: str, is_derived: bool) -> bytes:
-    style, script = (
-        files(__package__).joinpath("assets", name).read_text(encoding="utf-8") for name in ("page.css", "viewer.js")
-    )
+    style, script = _joined("board.css", "page.css"), _joined("board.js", "viewer.js")
     page = _templates().get_template("page.html")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     html = page.render(
         chapters=chapters, command=command, is_derived=is_derived, style=style, script=script, script_hash=script_hash
     )
     return html.encode(errors="replace")  # a name made from a file's may not be valid Unicode
+
+
+def _joined(*assets: str) -> str:
+    return "\n".join(files(__package__).joinpath("assets", name).read_text(encoding="utf-8") for name in assets)
 
 
 @cache

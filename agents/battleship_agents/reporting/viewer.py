@@ -8,15 +8,14 @@ import numpy as np
 
 from battleship_agents.diagnosis.review import GameReview, Shot, has_odds
 from battleship_agents.odds.cache import OddsCache
+from battleship_agents.reporting.board import board_data, ship_areas
 from battleship_env import GameState
 from battleship_env.arrays import Array
 from battleship_env.engine.state import AGENT, OPPONENT, SIDES
 from battleship_env.moves import narrate
-from battleship_env.rendering.scene import Board, Mark, headline, make_scene
+from battleship_env.rendering.scene import Board, headline, make_scene
 
 _ODDS_STEPS = 2**16 - 1
-_FIRED_AT = (Mark.MISS, Mark.HIT, Mark.SUNK, Mark.PENDING)
-_NOT_DRAWN = (Mark.UNKNOWN, Mark.SHIP)
 
 
 class ViewerData:
@@ -27,7 +26,7 @@ class ViewerData:
         self._pool: dict[Hashable, int] = {}
         self._sides = ("seeker",) if is_seeker else SIDES
         self.agents: list[dict[str, Any]] = []
-        self.legend: list[Mark] = []
+        self._legend = ""
         self.board_count = 1
 
     def add_agent(self, name: str, games: Iterable[tuple[GameReview, str]]) -> None:
@@ -39,7 +38,7 @@ class ViewerData:
         replay = review.replay()
         scene = make_scene(state := replay.opening(), False)
         self.board_count = len(scene.boards)
-        self.legend = [mark for mark in scene.legend if mark not in _NOT_DRAWN]
+        self._legend = "".join(mark.symbol for mark in scene.legend)
         frames = [self._frame("The game begins.", None, state)]
         for move in replay.moves():
             kind, cell, *_ = self._rules.action_parts(move.action)
@@ -61,9 +60,7 @@ class ViewerData:
         return {
             "height": rules.height,
             "width": rules.width,
-            "cells": [rules.cell_name(cell) for cell in range(rules.cells)],
-            "marks": {mark.symbol: mark.name for mark in self.legend},
-            "firedMarks": [mark.symbol for mark in _FIRED_AT],
+            "legend": self._legend,
             "pool": list(self._pool),
             "agents": self.agents,
         }
@@ -77,10 +74,8 @@ class ViewerData:
         return [self._pooled(caption), cell, odds, exact, *(self._board(board, state, side) for board, side in boards)]
 
     def _board(self, board: Board, state: GameState, side: int) -> list[int]:
-        ships = zip(self._rules.ships, state.fleet if side == OPPONENT else state.own_fleet or (), strict=False)
-        hulls = tuple((row, column, *((size, 1) if way == "v" else (1, size))) for size, (row, column, way) in ships)
-        marks = "".join(mark.symbol for mark in board.marks.ravel())
-        return [self._pooled(marks), self._pooled(hulls), self._pooled(". ".join(board.notes))]
+        hulls = ship_areas(state.hidden_board if side == OPPONENT else board.ships)
+        return [self._pooled(board_data(board)["marks"]), self._pooled(hulls), self._pooled(". ".join(board.notes))]
 
     def _pooled(self, value: Hashable) -> int:
         return self._pool.setdefault(value, len(self._pool))

@@ -1,28 +1,9 @@
 "use strict";
 // Steps through the games that viewer.py packs. Names reach the page through textContent alone.
 
-const SVG = "http://www.w3.org/2000/svg";
 const ODDS_STEPS = 65535;
 const PLAY_MILLISECONDS = 450;
 const SWIPE_PIXELS = 40;
-
-function draw(parent, tag, attributes = {}, text = "") {
-  const element = parent.appendChild(document.createElementNS(SVG, tag));
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return element;
-}
-
-function percent(chance) {
-  return chance > 0 && chance < 0.0005 ? "under 0.1%" : `${(100 * chance).toFixed(1)}%`;
-}
-
-// A cell has room for two digits, and neither end may pass for a certainty.
-function wholePercent(chance) {
-  const whole = Math.round(100 * chance);
-  if (whole === 0 && chance > 0) return "<1";
-  return whole === 100 && chance < 1 ? ">99" : String(whole);
-}
 
 function unpackOdds(packed) {
   const bytes = atob(packed);
@@ -30,51 +11,15 @@ function unpackOdds(packed) {
   return Array.from({ length: bytes.length / 2 }, (_, cell) => step(cell) / ODDS_STEPS);
 }
 
-class Board {
-  constructor(figure, data) {
-    this.data = data;
+class CaptionedBoard extends Board {
+  constructor(figure, { height, width }) {
+    super(figure.querySelector("svg"), height, width);
     this.note = figure.querySelector("small");
-    this.svg = figure.querySelector("svg");
-    this.svg.setAttribute("viewBox", `-0.7 -0.7 ${data.width + 0.8} ${data.height + 0.8}`);
-    for (let column = 0; column < data.width; column++) {
-      draw(this.svg, "text", { x: column + 0.5, y: -0.35, class: "label" }, data.cells[column][0]);
-    }
-    for (let row = 0; row < data.height; row++) {
-      draw(this.svg, "text", { x: -0.38, y: row + 0.5, class: "label" }, row + 1);
-    }
-    this.cells = data.cells.map((name, cell) =>
-      draw(this.svg, "rect", { ...this.square(cell), class: "cell", "data-cell": name }),
-    );
-    this.overlay = draw(this.svg, "g", { "pointer-events": "none" });
   }
 
-  square(cell, inset = 0) {
-    const size = 1 - 2 * inset;
-    return { x: (cell % this.data.width) + inset, y: Math.floor(cell / this.data.width) + inset, width: size, height: size };
-  }
-
-  show(marks, fleet, note, odds = null) {
-    this.overlay.replaceChildren();
+  show(marks, ships, note, odds = null) {
+    super.show({ marks, ships, odds });
     this.note.textContent = note;
-    for (const [row, column, height, width] of fleet) {
-      const outline = { x: column + 0.1, y: row + 0.1, width: width - 0.2, height: height - 0.2, rx: 0.4 };
-      draw(this.overlay, "rect", { ...outline, class: "hull" });
-    }
-    const open = (cell) => !this.data.firedMarks.includes(marks[cell]);
-    const most = odds ? Math.max(...odds.filter((_, cell) => open(cell))) : 0;
-    this.cells.forEach((element, cell) => {
-      const { x, y } = this.square(cell);
-      const numbered = odds && open(cell);
-      element.style.setProperty("--depth", `${numbered && most ? (100 * odds[cell]) / most : 0}%`);
-      if (odds) element.dataset.odds = odds[cell];
-      else delete element.dataset.odds;
-      if (numbered) draw(this.overlay, "text", { x: x + 0.5, y: y + 0.5 }, wholePercent(odds[cell]));
-      else if (marks[cell] in this.data.marks) draw(this.overlay, "use", { x, y, href: `#mark-${this.data.marks[marks[cell]]}` });
-    });
-  }
-
-  outline(cell, kind, inset) {
-    draw(this.overlay, "rect", { ...this.square(cell, inset), rx: 0.12, class: kind });
   }
 }
 
@@ -85,8 +30,9 @@ class Viewer {
     [this.agentList, this.gameList] = root.querySelectorAll("select");
     this.slider = this.find("[type=range]");
     this.boards = {};
-    for (const figure of root.querySelectorAll("figure")) this.boards[figure.className] = new Board(figure, this.data);
+    for (const figure of root.querySelectorAll("figure")) this.boards[figure.className] = new CaptionedBoard(figure, this.data);
     this.data.agents.forEach((agent, index) => this.agentList.add(new Option(agent.name, index)));
+    drawLegend(this.find(".legend"), this.data.legend);
     this.commands = {
       first: () => this.go(0),
       back: () => this.go(this.move - 1),
@@ -194,7 +140,7 @@ class Viewer {
     const shot = this.game.shots[this.move + 1];
 
     this.boards.game.show(marks, atEnd || this.find("[type=checkbox]").checked ? fleet : [], note);
-    if (cell !== null) this.boards.game.outline(cell, "played", 0.04);
+    if (cell !== null) this.boards.game.outline(cell, "played");
     this.boards.own?.show(...own.map((index) => pool[index]));
     if (odds === null) {
       this.find(".odds figcaption").textContent = "No odds";
@@ -203,8 +149,8 @@ class Viewer {
       this.find(".odds figcaption").textContent = `${exact ? "Exact" : "Estimated"} chance of a ship, %`;
       this.boards.odds.show(marks, [], "Point at a cell, or tap it, for its odds.", unpackOdds(pool[odds]));
     }
-    if (shot && shot.bestChance > shot.chance) this.boards.odds.outline(shot.bestCell, "likeliest", 0.04);
-    if (shot && shot.cell !== null) this.boards.odds.outline(shot.cell, "played", 0.04);
+    if (shot && shot.bestChance > shot.chance) this.boards.odds.outline(shot.bestCell, "likeliest");
+    if (shot && shot.cell !== null) this.boards.odds.outline(shot.cell, "played");
 
     this.slider.value = this.move;
     this.find("output").textContent = `Move ${this.move} of ${this.lastMove}`;
@@ -217,7 +163,7 @@ class Viewer {
   }
 
   judge({ cell, chance, bestCell, bestChance, phase, impossible }) {
-    const { cells } = this.data;
+    const cells = this.boards.game.names;
     const next = `Next, while ${phase}:`;
     if (cell !== null && chance === bestChance) return `${next} ${cells[cell]} at ${percent(chance)}, which gives up nothing.`;
     const odds = impossible ? ", where no ship can lie" : ` at ${percent(chance)}`;
