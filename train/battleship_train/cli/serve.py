@@ -17,12 +17,16 @@ def serve(
     ] = None,
     *,
     opponent: Annotated[list[str] | None, typer.Option(help="The same as naming an agent.", show_default=False)] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets in your whole network.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. 0.0.0.0 lets in your whole network.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 for any free one.", min=0, max=65535)] = 8000,
     folder: Annotated[
         Path | None, typer.Option(help="Where games are kept.", show_default="battleship-env/games in your data folder")
     ] = None,
-    max_games: Annotated[int, typer.Option(help="How many are kept. The oldest finished ones make room.", min=1)] = 1000,
+    max_games: Annotated[
+        int, typer.Option(help="How many are kept. The oldest finished ones make room.", min=1)
+    ] = 1000,
     handling: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
@@ -45,7 +49,10 @@ def serve(
         menu = make_menu(roster, rules)
         store = GameStore(folder or user_data_path("battleship-env", appauthor=False) / "games", max_games)
         with serving(make_app(store, roster, menu, host), listener) as thread:
-            say(f"Battleship is at {address_of(listener)}", f"Games are kept in {store.folder}. Ctrl-C stops the server.")
+            say(
+                f"Battleship is at {address_of(listener)}",
+                f"Games are kept in {store.folder}. Ctrl-C stops the server.",
+            )
             if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
                 say("Anyone who can reach this machine can play too, at its own address and the same port.")
             print(end="", flush=True)

@@ -105,7 +105,10 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
             command(game, body, roster)
             game.revision += 1
             if game.phase == "playing" and is_counting(game.opponent):
-                think, position = roster.player(game.opponent, game.rules).think_ahead, (game.replay, OPPONENT, game.seed)
+                think, position = (
+                    roster.player(game.opponent, game.rules).think_ahead,
+                    (game.replay, OPPONENT, game.seed),
+                )
                 threading.Thread(target=think, args=position, daemon=True).start()
             return game.view()
 

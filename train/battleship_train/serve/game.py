@@ -99,7 +99,9 @@ class Game:
         batch.seed(0, new_seed())
         batch.deal(np.arange(1))
         start, has_fleet = batch.state().start(), "own_fleet" in rules.traits.start
-        return cls(rules, opponent, new_seed(), start | ({"own_fleet": _any_fleet(rules)} if has_fleet else {}), has_fleet)
+        return cls(
+            rules, opponent, new_seed(), start | ({"own_fleet": _any_fleet(rules)} if has_fleet else {}), has_fleet
+        )
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Game":

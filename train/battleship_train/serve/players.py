@@ -144,7 +144,9 @@ class Roster:
             return self._players(name, rules)
 
     def _make(self, name: str, rules: Rules) -> Player:
-        return Player(name, make_player(self._policies[name], rules, self._allow_pickle).agent, rules, self._locks[name])
+        return Player(
+            name, make_player(self._policies[name], rules, self._allow_pickle).agent, rules, self._locks[name]
+        )
 
     def own_rules(self, name: str) -> Rules | None:
         return policy_rules(self._policies[name], self._allow_pickle)

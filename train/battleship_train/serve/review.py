@@ -34,7 +34,10 @@ def odds_in(state: GameState) -> dict[str, Any]:
     view, (cache, lock) = state.games.views[0, AGENT], _odds_cache(state.rules)
     with lock:
         odds, exact = cache.odds(view)
-    return {"odds": odds.tolist(), "kind": "rough" if not has_odds(state.rules, view) else "exact" if exact else "estimated"}
+    return {
+        "odds": odds.tolist(),
+        "kind": "rough" if not has_odds(state.rules, view) else "exact" if exact else "estimated",
+    }
 
 
 def _points_that_fit(state: GameState) -> Array:
