@@ -34,13 +34,14 @@ Ask = Callable[..., tuple[dict[str, Any], float]]
 
 
 @contextmanager
-def server() -> Iterator[Ask]:
-    """The command itself, in a process of its own. It gives a function from a request to its answer and seconds."""
+def server() -> Iterator[tuple[str, Ask]]:
+    """The command itself, in a process of its own. It gives its address, and a function that times a request."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "battleship_train", "serve", "--port", "0", "--folder", folder]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             assert process.stdout
-            connection = HTTPConnection(urlsplit(process.stdout.readline().split()[-1]).netloc)
+            address = process.stdout.readline().split()[-1]
+            connection = HTTPConnection(urlsplit(address).netloc)
 
             def ask(path: str, **body: Any) -> tuple[dict[str, Any], float]:
                 method, content = ("POST", json.dumps(body).encode()) if body else ("GET", None)
@@ -51,7 +52,7 @@ def server() -> Iterator[Ask]:
                 return answer, time.perf_counter() - started
 
             try:
-                yield ask
+                yield address, ask
             finally:
                 connection.close()
                 process.terminate()
@@ -75,7 +76,7 @@ def time_game(ask: Ask, rules: Rules, opponent: str | None, pause: float) -> lis
 def main() -> None:
     columns = ("Pause, s", "Moves", "Median, ms", "95%", "Slowest", "Median over an empty request's")
     table = Table("Game", "Opponent", *columns, box=box.SIMPLE_HEAD)
-    with server() as ask:
+    with server() as (_, ask):
         for game, opponent, pause in CASES:
             rules, seconds = Rules(game=game), list[float]()
             time_game(ask, rules, opponent, 0)  # loads the kernels

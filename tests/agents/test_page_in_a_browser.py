@@ -1,11 +1,7 @@
 """The report, driven in headless Chromium."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from battleship_agents import Report, compare, evaluate, evaluation_seed, posterior, round_robin
 from battleship_env import Rules
@@ -15,21 +11,6 @@ from tests.helpers import ODD_NAMES, make_env
 HUNT = Rules(height=5, width=6, ships=(3, 2))
 DUEL = HUNT.changed(game="duel")
 GAMES = 8
-OFFLINE_FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run"),
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # whom the sandbox refuses
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS, chromium_sandbox=not is_root)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture(scope="module")

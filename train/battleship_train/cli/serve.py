@@ -1,5 +1,6 @@
 """`battleship serve`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,7 +56,7 @@ def serve(
             )
             if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
                 say("Anyone who can reach this machine can play too, at its own address and the same port.")
-            print(end="", flush=True)
+            sys.stdout.flush()
             warm_up(roster)
             while thread.is_alive():  # a join with no limit would not hear Ctrl-C on Windows
                 thread.join(1)

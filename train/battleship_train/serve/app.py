@@ -20,8 +20,9 @@ from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.files import KB, parse_json
 from battleship_env.jit.interrupts import FreshCompiles
 from battleship_train.serve import review
-from battleship_train.serve.game import Game, grid_data
+from battleship_train.serve.game import Game
 from battleship_train.serve.menu import served_rules
+from battleship_train.serve.odds import odds_in, paper_advice
 from battleship_train.serve.players import AgentFailedError, Roster, is_counting
 from battleship_train.serve.store import GameStore, NoSuchGameError
 
@@ -76,7 +77,8 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
 
     @app.post("/api/advice")
     def advice() -> _Json:
-        return paper_advice(_body())
+        body = _body()
+        return paper_advice(served_rules(body.get("rules")), body.get("answers"))
 
     @app.post("/api/games")
     def create() -> tuple[_Json, int]:
@@ -118,7 +120,7 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
             state, replay = game.state, game.replay
         if "move" in request.args:
             state = review.state_after(replay, whole_number("move", request.args.get("move", type=int), 0))
-        return review.odds_in(state)
+        return odds_in(state)
 
     @app.get("/api/games/<game_id>/hint")
     def hint(game_id: str) -> _Json:

@@ -18,7 +18,7 @@ from battleship_env.fleets.hiders import HIDERS
 from battleship_env.fleets.options import one_way, parse_options
 from battleship_env.fleets.places import Place, legal_places
 from battleship_env.moves import Move, make_move, narrate
-from battleship_env.rendering.scene import Mark, make_scene
+from battleship_env.rendering.scene import headline, legend_for, make_scene
 from battleship_train.play.orders import check_place, parse_order, shots_left
 from battleship_train.serve.menu import GAMES, board_title, served_rules
 from battleship_train.serve.players import Roster, describe
@@ -40,7 +40,7 @@ class Story:
         self.lines: list[dict[str, Any]] = []
         self._last_turn: dict[int, list[dict[str, int]]] = {AGENT: [], OPPONENT: []}
         self._ended_turn = {AGENT: True, OPPONENT: True}
-        self._moved_ship: int | None = None
+        self._moved_ship: dict[int, int] = {}
 
     def add(self, move: Move) -> bool:
         """Whether the move was worth a line. Placings and a volley's picks are not."""
@@ -53,8 +53,8 @@ class Story:
         self._ended_turn[move.side] = move.ended_turn
         if kind != "move" and not move.answer.illegal:
             self._last_turn[move.side].append({"cell": cell, "reach": int(kind == "sonar")})
-        if kind == "move" and move.side == AGENT:
-            self._moved_ship = ship
+        if kind == "move" and not move.answer.illegal:
+            self._moved_ship[move.side] = ship
         if not move.is_pick:
             text = narrate(move, "You" if move.side == AGENT else "The enemy")
             self.lines.append({"own": move.side == AGENT, "text": text, "hit": bool(move.answer.hits)})
@@ -67,7 +67,8 @@ class Story:
             for name, shooter, board in zip(("enemy", "own"), (AGENT, OPPONENT), scene.boards, strict=False)
         }
         if "own" in boards:
-            boards["own"]["moved"] = self._moved_ship
+            boards["own"]["moved"] = self._moved_ship.get(AGENT)
+        boards["enemy"]["moved"] = self._moved_ship.get(OPPONENT) if reveal else None
         distances = self.state.planes().get("distance", np.zeros(0))
         boards["enemy"]["circles"] = [(cell, float(distances[cell])) for cell in np.flatnonzero(distances).tolist()]
         return boards
@@ -107,7 +108,7 @@ class Game:
     def from_fields(cls, fields: dict[str, Any]) -> "Game":
         return cls(
             served_rules(fields["rules"]),
-            fields["opponent"],
+            fields["opponent"] and str(fields["opponent"]),
             whole_number("seed", fields["seed"], 0, 2**_SEED_BITS),
             fields["start"],
             true_or_false("placing", fields["placing"]),
@@ -205,16 +206,20 @@ class Game:
         while self._batch.to_move() == OPPONENT:
             if not roster.has(self.opponent):
                 raise UserError(f"To go on with this game, start the server with: battleship serve {self.opponent}")
-            self._move(roster.player(self.opponent, self.rules).choose(self.replay, OPPONENT, self.seed))
+            action = roster.player(self.opponent, self.rules).choose(self.replay, OPPONENT, self.seed)
+            mask = self._batch.masks(OPPONENT)[0]
+            if not mask[action] and self.rules.action_parts(int(mask.argmax())).kind == "place":
+                raise UserError(f"{self.opponent} cannot place its ships. Play it in a Duel, where they are dealt")
+            self._move(action)
 
     def summary(self) -> dict[str, Any]:
         against = f" against {describe(self.opponent)['title']}" if self.opponent else ""
-        headline = "Placing ships" if self.is_placing else make_scene(self.state, False).headline
+        standing = "Placing ships" if self.is_placing else headline(self.state)
         return {
             "title": self.rules.preset.title() + against,
             "board": board_title(self.rules),
             "phase": self.phase,
-            "headline": "You gave up" if self.gave_up else headline,
+            "headline": "You gave up" if self.gave_up else standing,
         }
 
     def view(self) -> dict[str, Any]:
@@ -228,19 +233,19 @@ class Game:
             "rules": rules.to_dict(),
             "about": GAMES[rules.preset],
             "opponent": self.opponent and describe(self.opponent),
-            "grid": grid_data(rules),
             "boards": self._story.boards(self.phase == "over"),
             "lines": self._story.lines,
-            "legend": "".join(mark.symbol for mark in make_scene(state, False).legend if mark is not Mark.SHIP),
+            **board_style(rules),
             "won": bool(state.games.status["winner"][0] == AGENT),
             "shots_left": shots_left(state, mask) if is_playing else 0,
             "open": sorted({kind for kind, legal in zip(kinds, is_open, strict=True) if legal and is_playing}),
         }
 
 
-def grid_data(rules: Rules) -> dict[str, Any]:
+def board_style(rules: Rules) -> dict[str, Any]:
     rows, columns = rules.grid.labels
-    return {"rows": rows, "columns": columns, "points": rules.grid.origin == "lower"}
+    grid = {"rows": rows, "columns": columns, "points": rules.grid.origin == "lower"}
+    return {"grid": grid, "legend": "".join(mark.symbol for mark in legend_for(rules))}
 
 
 def _any_fleet(rules: Rules) -> list[Place]:

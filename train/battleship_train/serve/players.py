@@ -25,7 +25,7 @@ from battleship_env.fleets.options import parse_options
 
 _ONLY_GAME = np.arange(1)
 _KEPT_PLAYERS = 64
-# The weakest first.
+# Roughly the weakest first.
 _PLAIN_WORDS = {
     "random": ("Random", "Fires anywhere, even after a hit."),
     "hunt-target": ("Beginner", "Fires at random until it hits, then follows the ship."),
@@ -36,9 +36,9 @@ _PLAIN_WORDS = {
     "j2fk2": ("Class champion", "Searches in the fixed order that won a student competition."),
     "spiral-switch": ("Widening spiral", "Searches in a spiral that widens as the small ships sink."),
     "salvo-hard": ("Hard", "Fires where the most ships would fit. It pings and moves a ship if the game allows."),
-    "posterior": ("Exact odds", "Counts every fleet that still fits, and fires at the likeliest cell. It never pings."),
-    "search-fast": ("Quick look-ahead", "Plans a little way ahead from the odds. It never pings."),
-    "search": ("Look-ahead", "Plans its shots ahead from the exact odds. It never pings."),
+    "posterior": ("Exact odds", "Counts every fleet that still fits, and fires at the likeliest cell. It only fires."),
+    "search-fast": ("Quick look-ahead", "Plans a little way ahead from the odds. It only fires."),
+    "search": ("Look-ahead", "Plans its shots ahead from the exact odds. It only fires."),
     "heron": ("Geometer", "Guesses two corners, then works out the triangle."),
     "lattice": ("Best guesser", "Guesses the point whose answer tells the most."),
     "ppo": ("Neural network", "Was trained by reinforcement learning, and counts nothing as it plays."),
@@ -70,10 +70,13 @@ class Player:
             return self._ask()
 
     def think_ahead(self, game: Replay, side: int, seed: int) -> None:
-        """Ask out of turn. A counting agent then has its odds ready, as the other side's move cannot change them."""
+        """Rehearse its next turn. A counting agent then has its odds ready, as no shot at it can change them."""
         with self._in_use():
             self._follow(game, side, seed)
-            self._seat.ask(_ONLY_GAME)
+            while self._batch.to_move() not in (side, NOBODY):
+                self._move(int(self._batch.masks()[0].argmax()))
+            while self._batch.to_move() == side:
+                self._move(self._ask())
 
     def play_unopposed(self, start: dict[str, Any], seed: int) -> Replay:
         """A whole game in the person's seat. An opponent fires at one cell of water, and so forfeits each turn."""

@@ -1,51 +1,20 @@
-"""The odds in a game, and what there is to say once it is over."""
+"""What there is to show and say once a game is over."""
 
-import threading
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from battleship_agents.diagnosis.review import HUNTING, Shot, has_odds, judge_shots
-from battleship_agents.odds.cache import OddsCache
 from battleship_agents.registry import is_slow
-from battleship_env import GameState, Replay, Rules
-from battleship_env.arrays import Array
+from battleship_env import GameState, Replay
 from battleship_env.engine.state import AGENT
 from battleship_train.serve.game import Game, Story
+from battleship_train.serve.odds import odds_cache, point_odds
 from battleship_train.serve.players import AgentFailedError, Roster, describe
 
 _RIVALS = ("random", "hunt-target", "j2fk2", "salvo-hard", "search", "heron", "lattice", "ppo")
 _COSTLIEST = 3
 _WORTH_TELLING = 0.005
-
-
-@lru_cache(maxsize=8)
-def _odds_cache(rules: Rules) -> tuple[OddsCache, threading.Lock]:
-    return OddsCache(rules), threading.Lock()
-
-
-def odds_in(state: GameState) -> dict[str, Any]:
-    """From the person's observation alone. Once the enemy has moved a ship they are rough, as `posterior`'s are."""
-    if "distance" in state.rules.planes:
-        return {"odds": _points_that_fit(state).tolist(), "kind": "exact"}
-    view, (cache, lock) = state.games.views[0, AGENT], _odds_cache(state.rules)
-    with lock:
-        odds, exact = cache.odds(view)
-    return {
-        "odds": odds.tolist(),
-        "kind": "rough" if not has_odds(state.rules, view) else "exact" if exact else "estimated",
-    }
-
-
-def _points_that_fit(state: GameState) -> Array:
-    rules, planes = state.rules, state.planes()
-    fits = planes["hit"] != 0 if planes["hit"].any() else planes["miss"] == 0
-    for cell in np.flatnonzero(planes["distance"]):
-        fits &= rules.ocean.distances[divmod(cell, rules.width)].ravel().astype(np.float32) == planes["distance"][cell]
-    return fits / fits.sum()
 
 
 def state_after(replay: Replay, moves: int) -> GameState:
@@ -87,12 +56,11 @@ def review(game: Game, roster: Roster) -> dict[str, Any]:
 
 def _judged(replay: Replay) -> list[Shot]:
     if "distance" not in replay.rules.planes:
-        cache, lock = _odds_cache(replay.rules)
-        with lock:
+        with odds_cache(replay.rules) as cache:
             return judge_shots(replay, cache)[0]
     shots, before = [], replay.opening()
     for number, move in enumerate(replay.moves(), 1):
-        odds, before = _points_that_fit(before), move.state
+        odds, before = point_odds(before), move.state
         shots.append(Shot(number, move.action, odds[move.action], int(odds.argmax()), odds.max(), HUNTING, True))
     return shots
 

@@ -13,9 +13,9 @@ from waitress.wasyncore import close_all
 
 from battleship_env import Rules, UserError
 from battleship_env.jit.interrupts import FreshCompiles
-from battleship_train.serve import review
 from battleship_train.serve.app import MAX_REQUEST_BYTES
 from battleship_train.serve.game import Game
+from battleship_train.serve.odds import odds_in
 from battleship_train.serve.players import Roster
 
 _THREADS = 16  # a compile or a review holds one for seconds
@@ -78,4 +78,4 @@ def warm_up(roster: Roster) -> None:
         game = Game.new(Rules(game=kind), "salvo-hard")
         game.begin(roster)
         game.play("A1", roster)
-    review.odds_in(game.state)
+    odds_in(game.state)

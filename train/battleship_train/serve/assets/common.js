@@ -74,7 +74,8 @@ class View {
   }
 
   say(text, isRefusal = false) {
-    Object.assign(this.find("#message"), { textContent: text, className: isRefusal ? "refusal" : "" });
+    this.find("#message").replaceChildren();
+    add(this.find("#message"), "span", { textContent: text.charAt(0).toUpperCase() + text.slice(1), className: isRefusal ? "refusal" : "" });
   }
 
   refuse(error) {

@@ -1,11 +1,7 @@
 "use strict";
 // A game against the server, from placing the ships to its end.
 
-const ODDS_NOTES = {
-  exact: "Exact odds, %",
-  estimated: "Estimated odds, %",
-  rough: "Rough odds, %, as a ship has moved",
-};
+const ODDS_TITLES = { exact: "Exact odds, %", estimated: "Estimated odds, %", rough: "Rough odds, %" };
 const WAY_WORDS = { h: "across", v: "down" };
 const HULL = { x: 0.05, y: 0.2, width: 0.9, height: 0.6, rx: 0.3 };
 
@@ -29,7 +25,8 @@ class GameView extends View {
     if (game.boards.own) this.openFleet(grid);
     this.root.classList.toggle("alone", !this.own);
     this.entitle(game.title);
-    this.find("#about").textContent = game.about + (opponent ? ` Your opponent, ${opponent.title}: ${opponent.about}` : "");
+    this.find("#about").textContent = game.about;
+    if (opponent) add(add(this.find("#about").parentNode, "p", { className: "rival" }), "b", { textContent: opponent.title }).after(`: ${opponent.about}`);
     this.find("#sonar").hidden = !rules.sonar;
     this.find("#move").hidden = !rules.reposition;
     this.find(".modes").hidden = !rules.sonar && !rules.reposition;
@@ -65,9 +62,10 @@ class GameView extends View {
     if (grid.points) this.addToLegend("range", "the ship lies on every circle", { x: 0.1, y: 0.1, width: 0.8, height: 0.8, rx: 0.4 });
     else drawLegend(this.find(".legend"), legend, { explained: true });
     this.addToLegend("hull", "a ship", HULL);
-    if (rules.reposition) this.addToLegend("moved", "the ship that you moved", HULL);
+    if (rules.reposition) this.addToLegend("moved", "a ship that has moved", HULL);
     this.addToLegend("played", this.own ? "each side's last move" : "your last move");
     this.addToLegend("likeliest", "a hint, or in the review the likeliest cell");
+    if (rules.reposition) add(this.find(".legend"), "li", { textContent: "Once the enemy has moved a ship, the odds are only rough." });
   }
 
   async listAdvisers(rules) {
@@ -111,7 +109,8 @@ class GameView extends View {
     }
     enemy.reach = Number(mode === "sonar");
     enemy.aim(enemy.cursor);
-    enemy.show({ ...boards.enemy, odds: this.odds?.odds, notes: [...boards.enemy.notes, ...(this.odds ? [ODDS_NOTES[this.odds.kind]] : [])] });
+    enemy.show({ ...boards.enemy, odds: this.odds?.odds });
+    this.find("#enemy b").textContent = ODDS_TITLES[this.odds?.kind] ?? "Enemy waters";
     if (own) {
       own.editable = isHandling;
       own.show(boards.own);
@@ -150,7 +149,7 @@ class GameView extends View {
     };
     const keys = {
       placing: "Enter picks up a ship and puts it down, the arrows move it, R rotates, S shuffles.",
-      playing: `the arrows and Enter. ${rules.sonar ? "P ping, " : ""}${rules.reposition ? "M move a ship, R rotate it, " : ""}O odds, H hint.`,
+      playing: `the arrows and Enter. ${rules.sonar || rules.reposition ? "F fire, " : ""}${rules.sonar ? "P ping, " : ""}${rules.reposition ? "M move a ship, R rotate it, " : ""}O odds, H hint.`,
       over: "the left and right arrows step, O odds.",
     };
     this.say(prompts[phase === "playing" ? this.mode : phase]);
@@ -182,7 +181,7 @@ class GameView extends View {
       if (mode === "sonar") throw new Error("You have no pings left, or every cell is known");
       throw new Error(boards.own.moved === null ? "No undamaged ship has anywhere to go" : "You have used your one reposition");
     }
-    this.mode = mode === this.mode ? "fire" : mode;
+    this.mode = mode;
     this.render();
     this.prompt();
     (this.mode === "move" ? this.own : this.enemy).focus();

@@ -28,9 +28,10 @@ class InputBoard extends Board {
     this.svg.addEventListener("keydown", (event) => this.pressKey(event));
   }
 
-  // The second click of a double click is dropped. After a ping it would otherwise fire.
+  // The second click of a double click is dropped. It would otherwise fire after a ping, or on a board that is new.
   click(cell, { timeStamp, detail }) {
-    const isRepeat = cell === this.clicked?.cell && (detail > 1 || timeStamp - this.clicked.timeStamp < DOUBLE_CLICK_MILLISECONDS);
+    const last = this.clicked ?? { cell, timeStamp: -Infinity };
+    const isRepeat = cell === last.cell && (detail > 1 || timeStamp - last.timeStamp < DOUBLE_CLICK_MILLISECONDS);
     this.clicked = { cell, timeStamp };
     if (!isRepeat) this.onPick(cell);
   }
@@ -71,9 +72,10 @@ class InputBoard extends Board {
     for (const [name, value] of Object.entries(this.box(this.area(cell, this.reach), 0.02))) this.ring.setAttribute(name, value);
   }
 
-  show({ marks, ships = [], odds = null, notes = [], last = [] }) {
+  show({ marks, ships = [], odds = null, notes = [], last = [], moved = null }) {
     super.show({ marks, ships, odds });
     this.note.textContent = notes.join(" · ");
+    if (moved !== null) this.hull(ships[moved], "moved");
     for (const { cell, reach } of last) this.outline(cell, "played", reach);
     this.cells.forEach((element, cell) => {
       const mark = MARKS[marks[cell]];
@@ -96,6 +98,7 @@ class OceanBoard extends InputBoard {
     rows.forEach((text, index) => index % every || label(text, -0.38 * every, this.height - index - 0.5));
     this.svg.setAttribute("viewBox", `${-0.8 * every} ${-0.1 * every} ${this.width + every} ${this.height + 0.8 * every}`);
     this.circles = draw(this.svg, "svg", { width: this.width, height: this.height, "pointer-events": "none" });
+    this.overlay.before(this.circles);
   }
 
   area(cell) {
@@ -107,7 +110,7 @@ class OceanBoard extends InputBoard {
   }
 
   show(board) {
-    super.show({ ...board, notes: [] });
+    super.show({ ...board, notes: [], ships: board.ships.map(([y, x]) => this.area(y * this.width + x)) });
     this.circles.replaceChildren();
     for (const [cell, r] of board.circles) {
       const [y, x] = this.area(cell);
@@ -149,7 +152,6 @@ class FleetBoard extends InputBoard {
 
   show(board) {
     super.show((this.board = board));
-    if (board.moved !== null) this.hull(board.ships[board.moved], "moved");
     if (this.held) this.hull(this.heldArea, "held");
   }
 

@@ -1,7 +1,7 @@
 "use strict";
 // Choosing a game. The address says which screen is shown, so a reload comes back to it.
 
-const PAPER = { game: "paper", title: "Advice for a game on paper", about: "Enter your shots and their answers, and see the odds and the best next shot." };
+const PAPER = { game: "paper", title: "On paper", about: "Advice for a game elsewhere. Enter your shots, and see the odds and the best next one." };
 const USUAL_AGENTS = ["salvo-hard", "lattice"];
 // The rules that each game's form offers, beside its board.
 const OPTIONS = { classic: ["shoot_again"], duel: ["sonar", "reposition", "shoot_again"], hunt: ["sonar"] };

@@ -1,0 +1,450 @@
+"""The server of `battleship serve`, asked as its page asks it."""
+
+import itertools
+import json
+import os
+import shutil
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from battleship_agents import advise
+from battleship_agents.registry import BUILT_IN
+from battleship_env import Replay, Rules
+from battleship_env.engine.state import OPPONENT
+from battleship_train.serve import players
+from battleship_train.serve.app import MAX_REQUEST_BYTES
+from battleship_train.serve.game import Game
+from battleship_train.serve.menu import make_menu
+from battleship_train.serve.players import Roster
+from battleship_train.serve.server import CompileNotice
+from battleship_train.serve.store import GameStore
+from benchmarks import serve as benchmark
+from tests.helpers import ROOT
+from tests.train.serving import SMALL, small_app, stored
+
+HUNT, DUEL = SMALL["hunt"], SMALL["duel"]
+TOP, BOTTOM = [[0, 0, "h"], [1, 0, "h"]], [[4, 3, "h"], [3, 4, "h"]]
+
+
+@pytest.fixture(autouse=True)
+def seeded(monkeypatch):
+    monkeypatch.setattr("battleship_train.serve.game.new_seed", itertools.count(2**61 + 12345, 7919).__next__)
+
+
+@pytest.fixture
+def client(tmp_path):
+    return small_app(tmp_path).test_client()
+
+
+class Tab:
+    def __init__(self, client, game_id):
+        self.client, self.id, self.path = client, game_id, f"/api/games/{game_id}"
+        self.game = self.get().json
+
+    @classmethod
+    def new(cls, client, rules, opponent="salvo-hard", begin=True):
+        tab = cls(client, client.post("/api/games", json={"rules": rules.to_dict(), "opponent": opponent}).json["id"])
+        if begin and tab.game["phase"] == "placing":
+            tab.do("begin")
+        return tab
+
+    @classmethod
+    def dealt(cls, client, folder, rules, opponent=None, seed=1, actions=(), placing=False, **start):
+        return cls(client, GameStore(folder, 100).add(Game(rules, opponent, seed, start, placing, actions), ""))
+
+    def get(self, part="", **query):
+        return self.client.get(self.path + part, query_string=query)
+
+    def send(self, command, **details):
+        return self.client.post(self.path, json={"command": command, "revision": self.game["revision"]} | details)
+
+    def do(self, command, **details):
+        answer = self.send(command, **details)
+        assert answer.status_code == 200, answer.text
+        self.game = answer.json
+
+    def refusal(self, command, **details):
+        answer = self.send(command, **details)
+        assert answer.status_code == 400
+        assert self.get().json == self.game
+        return answer.json["error"]
+
+    def follow_hint(self, rules, agent):
+        hint = self.get("/hint", agent=agent).json
+        order = f"{'ping ' * (hint['kind'] == 'sonar')}{rules.cell_name(hint['cell'])}"
+        if hint["kind"] == "move":
+            row, column, *_ = self.game["boards"]["own"]["ships"][hint["ship"]]
+            order = f"move {rules.cell_name(row * rules.width + column)} {order} {hint['way']}"
+        self.do("play", order=order)
+
+    def finish(self, rules, agent="random"):
+        while self.game["phase"] == "playing":
+            self.follow_hint(rules, agent)
+
+    def replay(self, folder):
+        (path := folder / "downloaded.json").write_bytes(self.get("/replay").data)
+        return Replay.load(path)
+
+
+@pytest.mark.parametrize("rules", [*SMALL.values(), SMALL["classic"].changed(shoot_again=True)], ids=[*SMALL, "again"])
+def test_a_whole_game_ends_with_its_fleet_its_frames_a_review_and_a_replay(client, tmp_path, rules):
+    tab = Tab.new(client, rules)
+    tab.finish(rules, "heron" if rules.is_rangefinder else "salvo-hard")
+    moves = list(tab.replay(tmp_path).moves())
+    end, boards = moves[-1].state, tab.game["boards"]
+    assert end.over
+    drawn = np.full_like(end.hidden_board, -1)
+    for ship, (row, column, height, width) in enumerate(boards["enemy"]["ships"]):
+        drawn[row : row + height, column : column + width] = ship
+    assert (drawn == end.hidden_board).all()
+
+    frames = tab.get("/frames").json["frames"]
+    assert [line for frame in frames for line in frame["lines"]] == tab.game["lines"]
+    assert frames[-1]["boards"] == boards
+    assert len(frames[0]["boards"]["enemy"]["ships"]) == len(rules.ships)
+    rows = {row["name"]: row for row in tab.get("/review").json["rows"]}
+    assert rows.pop(None)["shots"] == end.planes()["hit"].sum() + end.planes()["miss"].sum()
+    assert len(rows) >= 3
+    assert all(row["finished"] for row in rows.values())
+    assert tab.refusal("play", order="A1") == "The game is over"
+
+
+@pytest.mark.parametrize("game", ["classic", "duel", "salvo"])
+def test_every_opponent_on_offer_fires_and_has_plain_words(client, game):
+    rules = SMALL[game]
+    offered = client.post("/api/agents", json={"rules": rules.to_dict()}).json["agents"]
+    assert {each["name"] for each in offered} == {*BUILT_IN} - {"heron", "lattice"}
+    assert all(each["title"] != each["name"] for each in offered)
+    for each in offered:
+        if each["refusal"]:
+            answer = client.post("/api/games", json={"rules": rules.to_dict(), "opponent": each["name"]})
+            assert answer.json == {"error": each["refusal"]}
+        else:
+            (tab := Tab.new(client, rules, each["name"])).do("play", order="A1 B1" if rules.has_volleys else "A1")
+            assert tab.game["boards"]["own"]["last"]
+
+
+def test_the_review_puts_the_agents_on_the_same_fleet_and_finds_the_worst_shot(tmp_path):
+    (table := tmp_path / "rows.csv").write_text("\n".join(",".join(map(str, range(n, n + 6))) for n in range(1, 30, 6)))
+    tab = Tab.dealt(small_app(tmp_path, [str(table)]).test_client(), tmp_path, HUNT, fleet=TOP)
+    for cell in ("A1", "F5", "B1", "C1", "A2", "B2"):
+        tab.do("play", order=cell)
+    review = tab.get("/review").json
+    rows = {row["name"]: row["shots"] for row in review["rows"]}
+    assert rows[None] == 6
+    assert rows[str(table)] == 8  # A1 to C1, then D1 to F1, which are in the table's way, then A2 and B2
+    before = advise(["A1 hit"], HUNT)
+    worst = review["costliest"][0]
+    assert (worst["move"], HUNT.cell_name(worst["cell"])) == (2, "F5")
+    assert (worst["chance"], worst["best_chance"]) == pytest.approx((before.odds[4, 5], before.shots[0][1]))
+    assert tab.get("/odds", move=1).json["odds"] == pytest.approx(before.odds.ravel())
+
+
+def test_the_odds_are_exact_and_a_hint_is_the_agents_own_move(client, tmp_path):
+    tab = Tab.dealt(client, tmp_path, HUNT, actions=(1, 20, 8), fleet=TOP)
+    advice = advise(["B1 hit", "C4 miss", "C2 miss"], HUNT)
+    assert tab.get("/odds").json == {"odds": pytest.approx(advice.odds.ravel()), "kind": "exact"}
+    (name, chance), (_, next_best) = advice.shots[:2]
+    assert chance > next_best
+    assert HUNT.cell_name(tab.get("/hint", agent="posterior").json["cell"]) == name
+
+
+def test_rangefinders_odds_are_shared_by_the_points_at_that_distance(client, tmp_path):
+    rules = SMALL["rangefinder"]
+    (tab := Tab.dealt(client, tmp_path, rules, ship=[0, 2])).do("play", order="-2,1")
+    odds = {rules.cell_name(cell): chance for cell, chance in enumerate(tab.get("/odds").json["odds"]) if chance}
+    assert odds == {"(0, 2)": 0.5, "(-1, 3)": 0.5}
+
+
+def test_ships_are_placed_rotated_and_shuffled_and_a_bad_place_is_explained(client, tmp_path):
+    rules = SMALL["classic"]
+    tab = Tab.dealt(client, tmp_path, rules, "random", placing=True, own_fleet=TOP, first="agent")
+    assert tab.refusal("play", order="A1") == "The game has not begun"
+    assert "overlap your ship of length 3" in tab.refusal("place", ship=1, cell=1, way="v")
+    assert "run off the board" in tab.refusal("place", ship=0, cell=5, way="h")
+    tab.do("place", ship=1, cell=23, way="v")
+    tab.do("rotate", ship=0, cell=17, way="v")  # onto the other, so it slides
+    assert tab.game["boards"]["own"]["ships"] == [[2, 4, 3, 1], [3, 5, 2, 1]]
+    tab.do("shuffle")
+    assert (ships := tab.game["boards"]["own"]["ships"]) != [[2, 4, 3, 1], [3, 5, 2, 1]]
+    tab.do("begin")
+    assert tab.game["boards"]["own"]["ships"] == ships
+    assert tab.refusal("shuffle") == "The game is under way"
+
+
+def test_a_pick_of_a_volley_can_be_taken_back_but_not_a_shot(client, tmp_path):
+    tab = Tab.dealt(client, tmp_path, SMALL["salvo"], "random", fleet=TOP, own_fleet=TOP, first="agent")
+    tab.do("play", order="A1")
+    assert tab.game["boards"]["enemy"]["marks"].rstrip(".") == "+"
+    tab.do("unpick", cell=0)
+    tab.do("play", order="B1 D1")
+    assert tab.game["boards"]["enemy"]["marks"].rstrip(".") == ".X.o"
+    assert tab.refusal("unpick", cell=3) == "That cell is not picked"
+
+
+@pytest.mark.parametrize("game", ["hunt", "duel"])
+def test_games_that_differ_only_in_what_is_hidden_get_the_same_answers(client, tmp_path, game):
+    def answers(seed, fleet, ship, cell):
+        start, actions = {"fleet": fleet}, (14,)
+        if game == "duel":  # the enemy moves a different ship in each, and fires
+            start |= {"opponent": "random", "own_fleet": TOP, "first": "agent"}
+            actions += (DUEL.actions.encode("move", cell, ship, "h"), 0)
+        tab = Tab.dealt(client, tmp_path, SMALL[game], seed=seed, actions=actions, **start)
+        parts = ("", "/odds", "/odds?move=0", "/odds?move=2", "/frames", "/review", "/replay")
+        told = [client.get(tab.path + part) for part in parts] + [tab.send("play", order="C3")]
+        assert [answer.status_code for answer in told] == [200] * 4 + [400] * 4
+        return [answer.text for answer in told], stored(tmp_path, tab.id)["summary"]
+
+    assert answers(1, TOP, 0, 3) == answers(2, BOTTOM, 1, 24)
+
+
+def test_an_opponents_placings_and_seed_stay_on_the_server(client, tmp_path):
+    tab = Tab.new(client, SMALL["classic"], "random")
+    assert len(stored(tmp_path, tab.id)["actions"]) >= 2
+    assert (tab.game["boards"]["enemy"]["ships"], set(tab.game["boards"]["enemy"]["marks"])) == ([], {"."})
+    assert all("fired at" in line["text"] for line in tab.game["lines"])
+    assert str(stored(tmp_path, tab.id)["seed"]) not in tab.get().text + client.get("/api/menu").text
+    tab.do("give-up")
+    assert len(tab.game["boards"]["enemy"]["ships"]) == 2
+    assert not list(tab.replay(tmp_path).moves())[-1].state.over
+
+
+def test_a_game_goes_alike_through_restarts_and_beside_another(tmp_path):
+    def actions(folder, is_disturbed):
+        client = small_app(folder).test_client()
+        tab, other = (
+            Tab.dealt(client, folder, DUEL, "salvo-medium", seed, fleet=BOTTOM, own_fleet=TOP, first="agent")
+            for seed in (1, 2)
+        )
+        for cell in ("A1", "C1", "E1", "B2"):
+            if is_disturbed:
+                other.do("play", order=cell)
+                tab = Tab(small_app(folder).test_client() if cell == "E1" else client, tab.id)
+            tab.do("play", order=cell)
+        return stored(folder, tab.id)["actions"]
+
+    assert actions(tmp_path / "one", False) == actions(tmp_path / "two", True)
+
+
+def test_thinking_ahead_saves_counting_and_changes_no_move(monkeypatch):
+    rules, roster = SMALL["salvo"], Roster()
+    start = {"fleet": TOP, "own_fleet": BOTTOM, "first": "agent"}
+    plain, rehearsed = (Game(rules, "search", 1, start, False) for _ in range(2))
+    plain.play("F5 F4", Roster())
+    (player := roster.player("search", rules)).think_ahead(rehearsed.replay, OPPONENT, 1)
+    monkeypatch.setattr(player._agent._counter, "count", None)
+    rehearsed.play("F5 F4", roster)
+    assert rehearsed.replay == plain.replay
+
+
+def test_requests_made_at_once_fire_once(client):
+    tab = Tab.new(client, HUNT)
+    move = {"command": "play", "revision": 0}
+    with ThreadPoolExecutor(4) as pool:
+        asks = [
+            pool.submit(client.application.test_client().post, tab.path, json=move | {"order": f"A{n}"}) for n in "1234"
+        ]
+    assert sorted(ask.result().status_code for ask in asks) == [200, 409, 409, 409]
+    assert len(tab.get().json["lines"]) == 1
+
+
+def test_a_move_that_cannot_be_saved_is_not_made(client, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    tab = Tab.new(client, HUNT)
+    monkeypatch.setattr("battleship_train.serve.store.write_whole", full)
+    assert "No space left" in tab.send("play", order="A1").json["error"]
+    assert tab.get().json == tab.game
+
+
+def test_a_stored_game_of_version_1_goes_on(client, tmp_path):
+    shutil.copy(ROOT / "tests/samples/served-game-v1.json", tmp_path / f"{'a' * 32}.json")
+    tab = Tab(client, "a" * 32)
+    assert (tab.game["title"], tab.game["headline"]) == ("Duel against Hard", "Turn 3")
+    assert [line["text"] for line in tab.game["lines"] if line["own"]] == [
+        "You fired at A1: hit.",
+        "You moved a ship of length 2 to F1, lying down.",
+        "You pinged B2: contact at A1 B1 C1 A2 B2.",
+    ]
+    tab.finish(DUEL)
+
+
+@pytest.mark.parametrize("damage", [{"actions": [10**6]}, {"start": 3}, {"format_version": 2}, {"seed": None}])
+def test_a_damaged_file_is_named_and_left_alone(client, tmp_path, damage):
+    tab = Tab.new(client, HUNT)
+    (path := tmp_path / f"{tab.id}.json").write_text(text := json.dumps(stored(tmp_path, tab.id) | damage))
+    assert tab.id in tab.get().json["error"]
+    assert client.get("/api/menu").status_code == 200
+    assert path.read_text() == text
+
+
+def test_only_a_finished_or_abandoned_game_makes_room(tmp_path):
+    client = small_app(tmp_path, most_games=2).test_client()
+    first, second = Tab.new(client, HUNT), Tab.new(client, HUNT)
+    assert "at most 2 games" in client.post("/api/games", json={"rules": HUNT.to_dict()}).json["error"]
+    second.do("give-up")
+    third = Tab.new(client, HUNT)
+    assert [tab.get().status_code for tab in (first, second, third)] == [200, 404, 200]
+    os.utime(tmp_path / f"{first.id}.json", (0, 0))
+    Tab.new(client, HUNT)
+    assert [tab.get().status_code for tab in (first, third)] == [404, 200]
+
+
+def test_each_browser_lists_and_deletes_its_own_games(client):
+    other = client.application.test_client()
+    for each in (client, other):
+        each.get("/").close()
+    mine, theirs = Tab.new(client, HUNT), Tab.new(other, HUNT)
+    assert [[game["id"] for game in each.get("/api/menu").json["saved"]] for each in (client, other)] == [
+        [mine.id],
+        [theirs.id],
+    ]
+    client.delete(mine.path)
+    assert client.get("/api/menu").json["saved"] == []
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "http://localhost", "Sec-Fetch-Site": "same-origin"}, 201),
+        ({"Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000"}, 201),
+        ({"Host": "[::1]:8000"}, 201),
+        ({"Origin": "https://elsewhere.example"}, 403),
+        ({"Origin": "http://localhost:9"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Host": "elsewhere.example", "Origin": "http://elsewhere.example"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+    ],
+)
+def test_only_the_servers_own_page_is_answered(client, tmp_path, headers, status):
+    body = json.dumps({"rules": HUNT.to_dict()})
+    assert (
+        client.post("/api/games", data=body, headers={"Content-Type": "application/json"} | headers).status_code
+        == status
+    )
+    assert len(list(tmp_path.iterdir())) == (status == 201)
+
+
+def test_a_link_from_another_site_opens_the_page_and_nothing_else(client):
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}
+    with client.get("/", headers=link) as page:
+        assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+        assert page.status_code == 200
+    assert client.get("/api/menu", headers=link).status_code == 403
+
+
+def test_no_path_or_module_is_taken_from_the_page(client, tmp_path):
+    (code := tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\ndef play(seen, mask): return 0")
+    (answers := tmp_path / "answers.txt").write_text("B2 hit")
+    tab = Tab.new(client, DUEL)
+    for name in (f"{code}:play", "json:loads", str(answers), "ppo/duel"):
+        created = client.post("/api/games", json={"rules": DUEL.to_dict(), "opponent": name})
+        assert (created.status_code, tab.get("/hint", agent=name).status_code) == (400, 400)
+    assert client.post("/api/advice", json={"rules": HUNT.to_dict(), "answers": [str(answers)]}).status_code == 400
+    assert client.get("/assets/../app.py").status_code == client.get("/api/games/mine.py").status_code == 404
+    assert not (tmp_path / "ran").exists()
+
+
+def test_odd_requests_are_refused_with_a_reason(client):
+    placing, playing = Tab.new(client, DUEL, begin=False), Tab.new(client, SMALL["salvo"])
+    rules = DUEL.to_dict()
+    requests = [
+        ("/api/games", {"rules": rules, "opponent": "random"}),
+        ("/api/advice", {"rules": HUNT.to_dict(), "answers": ["A1 miss"]}),
+        (placing.path, {"command": "place", "revision": 0, "ship": 0, "cell": 0, "way": "h"}),
+        (playing.path, {"command": "play", "revision": 1, "order": "A1"}),
+        (playing.path, {"command": "unpick", "revision": 1, "cell": 0}),
+    ]
+    for odd in (None, -1, 1e99, "\0x", [[]], {"a": []}):
+        bodies = [(path, body | {key: odd}) for path, body in requests for key in body] + [("/api/games", odd)]
+        bodies += [
+            ("/api/agents", {"rules": rules | {key: odd}}) for key in rules.keys() - {"illegal"} if odd is not None
+        ]
+        for path, body in bodies:
+            answer = client.post(path, data=json.dumps(body), content_type="application/json")
+            assert answer.status_code in (400, 409), body
+            assert answer.json["error"]
+    for text in ("", "{", "[" * 20_000):
+        assert client.post("/api/games", data=text, content_type="application/json").status_code == 400
+    assert client.post("/api/games", json={"rules": " " * MAX_REQUEST_BYTES}).status_code == 413
+    assert playing.get("/odds", move="x").status_code == 400
+
+
+def test_advice_is_that_of_advise(client):
+    answers = ["B2 miss", "C3 hit", "C4 sunk 2"]
+    advice = client.post("/api/advice", json={"rules": HUNT.to_dict(), "answers": answers}).json
+    assert advise(answers, HUNT).to_dict().items() <= advice.items()
+    assert advice["sinkable"] == [3]
+
+
+def test_a_named_agent_plays_its_own_game_and_its_failure_loses_nothing(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text(
+        "from pathlib import Path\n"
+        "class Counter:\n"
+        "    understands = ('duel', 'height', 'width', 'ships', 'sonar', 'reposition')\n"
+        "    def begin(self, rows, seeds):\n"
+        "        self.moves = 0\n"
+        "    def act(self, observations, masks):\n"
+        "        assert not Path(__file__).with_name('broken').exists(), 'a secret'\n"
+        "        self.moves += 1\n"
+        "        return [30 - self.moves]\n"
+    )
+    client = small_app(tmp_path, [name := f"{tmp_path / 'mine.py'}:Counter"]).test_client()
+    assert client.get("/api/menu").json["game"] == "duel"
+    tabs = [Tab.dealt(client, tmp_path, DUEL, name, n, fleet=TOP, own_fleet=TOP, first="agent") for n in (1, 2)]
+    for cell, tab in itertools.product(("F1", "F2"), tabs):
+        tab.do("play", order=cell)
+    (tmp_path / "broken").touch()
+    failed = tab.send("play", order="F3")
+    assert (failed.status_code, "a secret" in failed.text, "a secret" in capsys.readouterr().err) == (502, False, True)
+    assert name in Tab(small_app(tmp_path).test_client(), tab.id).refusal("play", order="F3")  # a server without it
+    (tmp_path / "broken").unlink()
+    tab.do("play", order="F3")
+    assert [stored(tmp_path, tab.id)["actions"][1::2] for tab in tabs] == [[29, 28], [29, 28, 27]]
+
+
+def test_an_opponent_that_only_plays_illegally_cannot_hold_up_a_game(client, monkeypatch):
+    monkeypatch.setattr(players.Player, "_ask", lambda _: 0)
+    assert "cannot place its ships" in Tab.new(client, SMALL["classic"], "random", begin=False).refusal("begin")
+    tab = Tab.new(client, DUEL, "random")
+    for cell in range(HUNT.cells):
+        if tab.game["phase"] == "playing":
+            tab.do("play", order=HUNT.cell_name(cell))
+    assert tab.game["won"]
+
+
+def test_a_saved_agent_brings_its_board_to_the_menu():
+    folder = str(ROOT / "tests/samples/agent-v2")
+    menu, own = make_menu(roster := Roster([folder]), {}), roster.own_rules(folder)
+    rules = Rules.from_dict(next(game for game in menu["games"] if game["game"] == menu["game"])["boards"][0]["rules"])
+    assert (rules.traits.sides, rules.height, rules.width, rules.ships) == (2, own.height, own.width, own.ships)
+    assert roster.choices(rules)[0].items() >= {"name": folder, "named": True, "refusal": None}.items()
+
+
+def test_a_compile_is_announced_once_and_shown_to_the_page(client, capsys):
+    notice, seen = CompileNotice(), []
+    for event in (notice.on_start, notice.on_end) * 2:
+        event(None)
+        seen.append(client.get("/api/status").json["compiling"])
+    assert seen == [True, False] * 2
+    assert capsys.readouterr().err.count("Compiling") == 1
+
+
+def test_mistakes_at_the_command_line_get_one_line(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        mistakes = {f"--port {taken.getsockname()[1]}": "another --host or --port", "--port 0 nobody": "unknown agent"}
+        for flags, message in (mistakes | {"--port 0 --game hide": "choose from classic"}).items():
+            status, _, error = run(f"serve --folder games {flags}")
+            assert (status, error.count("\n")) == (2, 1)
+            assert message in error
+
+
+def test_the_command_prints_a_loopback_address_at_which_the_benchmark_plays():
+    with benchmark.server() as (address, ask):
+        assert address.startswith("http://127.0.0.1:")
+        assert len(benchmark.time_game(ask, SMALL["classic"], "salvo-hard", 0)) >= 4

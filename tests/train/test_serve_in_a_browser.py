@@ -1,0 +1,351 @@
+"""Whole games of `battleship serve`, played in headless Chromium by mouse, by touch and by keyboard."""
+
+import itertools
+import re
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from battleship_agents import advise
+from battleship_env import Replay
+from battleship_env.fleets.places import ship_cells
+from battleship_train.serve.server import address_of, listen, serving
+from tests.helpers import ODD_NAMES
+from tests.train.serving import SMALL, small_app, stored
+
+HUNT = SMALL["hunt"]
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 720}
+# The page's policy forbids the eval that wait_for_function needs.
+SETTLED = """async () => {
+    for (const began = Date.now(); Date.now() - began < 120000; await new Promise((go) => setTimeout(go, 4))) {
+        if (document.querySelector("main > [aria-busy=false]") && !waiting.requests) return true;
+    }
+}"""
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder, self.port, self.running = folder, 0, ExitStack()
+
+    def start(self, named=()):
+        self.running.close()
+        listener = self.running.enter_context(listen("127.0.0.1", self.port))
+        self.address, self.port = address_of(listener), listener.getsockname()[1]
+        self.running.enter_context(serving(small_app(self.folder, named), listener))
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.setattr("battleship_train.serve.game.new_seed", itertools.count(1).__next__)
+    server = Server(tmp_path)
+    with server.running:
+        server.start()
+        yield server
+
+
+class Person:
+    def __init__(self, page, server, has_touch):
+        self.page, self.server, self.has_touch = page, server, has_touch
+
+    def settle(self):
+        assert self.page.evaluate(SETTLED)
+
+    def press(self, selector):
+        (self.page.tap if self.has_touch else self.page.click)(selector)
+        self.settle()
+
+    def type(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.settle()
+
+    def start(self, game, opponent=None):
+        self.page.goto(self.server.address)
+        self.press(f"[value={game}]")
+        if opponent:
+            self.page.select_option("#opponent", opponent)
+        self.press("#start")
+        self.page.wait_for_selector(".screen")
+        self.settle()
+
+    def text(self, selector):
+        return self.page.inner_text(selector)
+
+    def marks(self, board="enemy"):
+        labels = self.page.locator(f"#{board} .cell").evaluate_all("cells => cells.map(cell => cell.ariaLabel)")
+        return dict(label.split(", ")[:2] for label in labels if ", " in label)
+
+    def odds(self):
+        return self.page.locator("#enemy .cell").evaluate_all("cells => cells.map(cell => Number(cell.dataset.odds))")
+
+    def walk_to(self, name):
+        """With the arrow keys."""
+        here = HUNT.grid.parse(self.page.evaluate("document.activeElement.dataset.cell"))[0]
+        (row, column), (to_row, to_column) = divmod(here, HUNT.width), divmod(HUNT.grid.parse(name)[0], HUNT.width)
+        steps = {"Down": to_row - row, "Up": row - to_row, "Right": to_column - column, "Left": column - to_column}
+        for key in (f"Arrow{way}" for way, count in steps.items() for _ in range(count)):
+            self.page.keyboard.press(key)
+
+    def sees_whole(self, *selectors):
+        size, boxes = self.page.viewport_size, [self.page.locator(each).bounding_box() for each in selectors]
+        fits = self.page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+        return fits and all(0 <= box["y"] <= size["height"] - box["height"] for box in boxes)
+
+    @property
+    def game(self):
+        return stored(self.server.folder, self.page.url.partition("#game=")[2])
+
+    @property
+    def is_over(self):
+        return self.page.get_attribute(".screen", "data-phase") == "over"
+
+    def ships(self, whose):
+        """The names of each ship's cells, read from the server's file."""
+        fleet = zip(HUNT.ships, self.game["start"][whose], strict=True)
+        return [[HUNT.cell_name(row * HUNT.width + column) for row, column in ship_cells(*ship)] for ship in fleet]
+
+
+def cell(name, board="enemy"):
+    return f'#{board} [data-cell="{name}"]'
+
+
+@pytest.fixture
+def visit(browser, server):
+    """Fails the test on a script error, a breach of the page's policy, or a request to anywhere else."""
+
+    @contextmanager
+    def visit(size):
+        trouble = []
+        with browser.new_context(viewport=size, has_touch=size is not DESKTOP) as context:
+            context.set_default_timeout(60_000)
+            context.on("weberror", lambda error: trouble.append(error.error.message))
+            context.on("console", lambda line: "Failed to load" in line.text or trouble.append(line.text))
+            context.on("request", lambda asked: asked.url.startswith(server.address) or trouble.append(asked.url))
+            yield Person(context.new_page(), server, size is not DESKTOP)
+        assert trouble == []
+
+    return visit
+
+
+def test_classic_by_mouse_from_placing_to_the_download(visit, tmp_path):
+    with visit(DESKTOP) as person:
+        page = person.page
+        person.start("classic", "random")
+        dealt = person.ships("own_fleet")
+        person.press("#shuffle")
+        ships = person.ships("own_fleet")
+        assert ships != dealt
+        page.drag_and_drop(cell(ships[1][0], "own"), cell(ships[0][0], "own"))
+        person.settle()
+        assert person.text("#message") == "There it would overlap your ship of length 3."
+        assert person.ships("own_fleet") == ships
+        free = next(name for name in ("A1", "E1", "A4", "E4") if all(_is_far(name, each) for each in ships[0]))
+        page.drag_and_drop(cell(ships[1][0], "own"), cell(free, "own"))
+        person.settle()
+        assert person.ships("own_fleet")[1][0] == free
+        way = person.game["start"]["own_fleet"][1][2]
+        person.press("#rotate")
+        assert person.game["start"]["own_fleet"][1][2] != way
+
+        person.press("#begin")
+        person.press(cell("C3"))
+        person.press("#odds")
+        assert person.odds() == pytest.approx(advise([f"C3 {person.marks()['C3']}"], HUNT).odds.ravel())
+        struck = re.search(r"enemy fired at (\w+)", person.text("#news"))[1]
+        assert page.get_attribute("#own .played", "x").startswith(str("ABCDEF".index(struck[0])))
+        page.evaluate("View.current.enemy.clicked.timeStamp = -Infinity")  # as if a second had gone by
+        person.press(cell("C3"))
+        assert person.text("#message") == "You have already tried C3."
+        page.select_option("#adviser", "posterior")
+        while not person.is_over:
+            assert person.sees_whole("#enemy", "#own", "#news", ".legend", "#hint")
+            assert not page.locator("#enemy .hull").count()
+            person.press("#hint")
+            person.press(cell(re.fullmatch(r"Exact odds would fire at (\w+)\.", person.text("#message"))[1]))
+
+        assert person.text("#headline").startswith("You won after")
+        assert page.locator("#enemy .hull").count() == 2
+        with page.expect_download() as download:
+            page.click("#download")
+        assert list(Replay.load(download.value.path()).actions) == person.game["actions"]
+        assert page.locator("#review .you td").inner_text() == str(person.text("#headline").split()[3])
+        person.press(".costly >> nth=0")
+        assert person.text("#message").startswith("You chose")
+        assert page.locator("#enemy .likeliest").count() == 1
+        person.press("#first")
+        assert set(person.marks().values()) >= {"ship"}
+        assert not page.locator("#enemy .mark").count()
+
+
+def _is_far(corner, name):
+    """Whether a cell is outside the 2×2 block at this corner."""
+    return not (0 <= ord(name[0]) - ord(corner[0]) <= 1 and 0 <= int(name[1]) - int(corner[1]) <= 1)
+
+
+def test_a_duel_by_touch_on_a_phone(visit):
+    with visit(PHONE) as person:
+        person.start("duel", "random")
+        assert person.sees_whole("#own", "#begin", "#rotate")
+        way, end = person.game["start"]["own_fleet"][0][2], person.ships("own_fleet")[0][0]
+        person.press(cell(end, "own"))
+        person.press(cell(end, "own"))
+        assert person.game["start"]["own_fleet"][0][2] != way
+        person.press("#begin")
+
+        person.press("#move")
+        ship = next(
+            ship for ship in person.ships("own_fleet") if {person.marks("own")[name] for name in ship} == {"ship"}
+        )
+        person.press(cell(ship[0], "own"))
+        person.press("#confirm")
+        assert person.text("#message") == "That ship lies there already."
+        for name in ("A1", "F5", "A5", "F1", "C3"):
+            if "You moved" not in person.text("#news") and name not in person.marks("own"):
+                person.press(cell(name, "own"))
+                person.press("#confirm")
+        assert person.page.locator("#own .moved").count() == 1
+        person.page.tap("#move", force=True)
+        assert person.text("#message") == "You have used your one reposition."
+
+        targets = [name for ship in person.ships("fleet") for name in ship]
+        person.press("#sonar")
+        person.press(cell(targets[-1]))
+        assert person.marks()[targets[-1]] == "sonar contact"
+        assert "a ping found a ship here" in person.text(".legend")
+        for name in targets:
+            assert person.sees_whole("#enemy", "#own svg", "#news", "#sonar", "#hint")
+            person.press(cell(name))
+        assert person.text("#headline") == "You won after 6 turns"
+        assert person.sees_whole("#enemy", "#next", "#download")
+
+
+def test_a_duel_by_keyboard_alone(visit):
+    with visit(DESKTOP) as person:
+        person.page.goto(person.server.address)
+        person.settle()
+        person.type("Tab", "ArrowRight", "Tab", "Tab", "Tab", "Home", "Tab", "Enter")
+        person.page.wait_for_selector(".screen")
+        person.settle()
+        assert person.text("#title") == "Duel against Random"
+        before = person.game["start"]["own_fleet"]
+        person.walk_to(person.ships("own_fleet")[1][0])
+        person.type("Enter", "r", "Enter")
+        assert person.game["start"]["own_fleet"][1][2] != before[1][2]
+        person.type("Tab", "Enter", "m")
+        ships = person.ships("own_fleet")
+        person.walk_to(next(ship for ship in ships if {person.marks("own")[name] for name in ship} == {"ship"})[0])
+        person.type("Enter")
+        for key in ("ArrowUp", "ArrowLeft", "ArrowDown", "ArrowDown", "ArrowRight", "ArrowRight"):
+            if "You moved" not in person.text("#news"):
+                person.type(key, "Enter")
+        assert "You moved" in person.text("#news")
+        person.type("p", "Enter")
+        assert "You pinged A1" in person.text("#news")
+        for name in itertools.chain(*person.ships("fleet")):
+            person.walk_to(name)
+            person.type("Enter")
+        assert person.text("#headline") == "You won after 6 turns"
+        person.type("Home", "ArrowRight")
+        assert person.text("#message").startswith("Move 1 of")
+
+
+def test_salvo_and_rangefinder_on_the_narrowest_phone(visit):
+    with visit({"width": 320, "height": 640}) as person:
+        person.start("salvo", "random")
+        person.press("#begin")
+        person.press(cell("F5"))
+        assert person.marks() == {"F5": "picked"}
+        person.type("Enter")
+        assert person.marks() == {}
+        targets = [*itertools.chain(*person.ships("fleet"))]
+        for name in [*targets, next(name for name in ("A1", "F1", "A5", "F5", "C3") if name not in targets)]:
+            if not person.is_over:
+                assert person.sees_whole("#enemy", "#news")
+                person.press(cell(name))
+        assert person.text("#headline").startswith("You won")
+
+        person.page.goto(person.server.address)
+        person.press("[value=rangefinder]")
+        person.press("summary")
+        person.page.fill("[name=low]", "-2, 1")
+        person.page.fill("[name=high]", "4, 5")
+        person.press("#start")
+        person.press(cell("(-2, 1)"))
+        assert "distance" in person.text("#news")
+        person.press(ship := cell("({}, {})".format(*person.game["start"]["ship"])))
+        assert person.text("#headline") == "Found after 2 turns"
+        hull, found = (person.page.locator(each).bounding_box() for each in ("#enemy .hull", ship))
+        assert hull == pytest.approx(found, abs=found["width"] / 3)
+
+
+def test_two_tabs_a_double_click_a_reload_and_a_restart(visit, server):
+    with visit(DESKTOP) as first:
+        second = Person(first.page.context.new_page(), server, False)
+        for person, name in ((first, "A1"), (second, "F5")):
+            person.start("duel", "random")
+            person.press("#begin")
+            person.press("#sonar")
+            person.page.dblclick(cell(name), delay=60)  # slowly enough for the ping's answer to come between
+            person.settle()
+            assert [line.split(":")[0] for line in person.text("#log").split("\n") if "You" in line] == [
+                f"You pinged {name}"
+            ]
+        shown = first.marks()
+        first.page.reload()
+        first.settle()
+        assert first.marks() == shown != second.marks()
+
+        server.running.close()
+        first.press(cell("D4"))
+        assert "does not answer" in first.text("#message")
+        server.start()
+        first.press(cell("D5"))
+        assert first.marks().keys() - shown.keys() == {"D5"}
+        first.press("#new-game")
+        assert first.page.locator("#saved li").count() == 2
+
+
+def test_the_menu_explains_bad_rules_and_shows_a_name_as_text(visit, server, tmp_path):
+    (table := tmp_path / f"{ODD_NAMES[1]}<img src=x>.csv").write_text(
+        "\n".join(",".join(map(str, range(first, first + 6))) for first in range(1, 30, 6))
+    )
+    server.start([str(table)])
+    with visit(PHONE) as person:
+        person.page.goto(server.address)
+        person.press("summary")
+        person.page.fill("[name=ships]", "9")
+        person.press("#start")
+        assert "9" in person.text("#message")
+        person.page.fill("[name=ships]", "3 2")
+        person.press("#start")
+        person.page.wait_for_selector(".rival")
+        assert str(table) in person.page.text_content(".rival")
+        assert person.sees_whole("#own", "#new-game")
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_advice_for_a_whole_game_on_paper(visit, size):
+    with visit(size) as person:
+        page = person.page
+        person.start("paper")
+        best = advise([], HUNT).best
+        assert person.text("#headline").startswith(f"Fire at {best}")
+        page.dblclick("[data-answer=miss]", delay=60)
+        person.settle()
+        page.fill("#typed", "a1 hit, B1 Hit")
+        person.type("Enter")
+        answers = [f"{best} miss", "A1 hit", "B1 hit"]
+        person.press(cell("F5"))
+        person.press("[data-answer='sunk 3']")
+        assert "'F5 sunk 3') cannot be true" in person.text("#message")
+        page.reload()
+        person.settle()
+        assert person.odds() == pytest.approx(advise(answers, HUNT).odds.ravel())
+        assert person.sees_whole("#enemy", "#answers", "#undo")
+
+        person.type("m", "u", "3")
+        assert person.marks()["C1"] == "sunk"
+        person.press(f"[aria-label='Remove {best} miss']")
+        assert person.odds() == pytest.approx(advise([*answers[1:], "C1 sunk 3"], HUNT).odds.ravel())
+        person.type("h", "2")
+        assert person.text("#headline") == "Every ship is sunk"
