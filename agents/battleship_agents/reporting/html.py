@@ -51,7 +51,12 @@ def _templates() -> jinja2.Environment:
         "attack_words": attack_words,
         "median": np.median,
     }
-    templates.filters |= {"turns": turns_text, "percent": percent_text, "rule": _rule_text}
+    templates.filters |= {
+        "turns": turns_text,
+        "percent": percent_text,
+       
+        "rule": _rule_text,
+    }
     templates.filters |= {"counted": wording.counted, "places": _places, "shortened": wording.shortened}
     templates.tests["level"] = is_level
     return templates
