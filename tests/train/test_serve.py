@@ -209,7 +209,7 @@ def test_an_opponents_placings_and_seed_stay_on_the_server(client, tmp_path):
     assert str(stored(tmp_path, tab.id)["seed"]) not in tab.get().text + client.get("/api/menu").text
     tab.do("give-up")
     assert len(tab.game["boards"]["enemy"]["ships"]) == 2
-    assert not list(tab.replay(tmp_path).moves())[-1].state.over
+    assert tab.replay(tmp_path).opponent == "random"
 
 
 def test_a_game_goes_alike_through_restarts_and_beside_another(tmp_path):

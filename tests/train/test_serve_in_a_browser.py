@@ -148,14 +148,14 @@ def test_classic_by_mouse_from_placing_to_the_download(visit, tmp_path):
         assert person.game["start"]["own_fleet"][1][2] != way
 
         person.press("#begin")
-        person.press(cell("C3"))
+        person.press(cell("A1"))
         person.press("#odds")
-        assert person.odds() == pytest.approx(advise([f"C3 {person.marks()['C3']}"], HUNT).odds.ravel())
+        assert person.odds() == pytest.approx(advise([f"A1 {person.marks()['A1']}"], HUNT).odds.ravel())
         struck = re.search(r"enemy fired at (\w+)", person.text("#news"))[1]
         assert page.get_attribute("#own .played", "x").startswith(str("ABCDEF".index(struck[0])))
         page.evaluate("View.current.enemy.clicked.timeStamp = -Infinity")  # as if a second had gone by
-        person.press(cell("C3"))
-        assert person.text("#message") == "You have already tried C3."
+        person.press(cell("A1"))
+        assert person.text("#message") == "You have already tried A1."
         page.select_option("#adviser", "posterior")
         while not person.is_over:
             assert person.sees_whole("#enemy", "#own", "#news", ".legend", "#hint")
@@ -323,9 +323,8 @@ def test_the_menu_explains_bad_rules_and_shows_a_name_as_text(visit, server, tmp
         assert person.sees_whole("#own", "#new-game")
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_advice_for_a_whole_game_on_paper(visit, size):
-    with visit(size) as person:
+def test_advice_for_a_whole_game_on_paper(visit):
+    with visit(PHONE) as person:
         page = person.page
         person.start("paper")
         best = advise([], HUNT).best

@@ -54,7 +54,6 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {
         "turns": turns_text,
         "percent": percent_text,
-       
         "rule": _rule_text,
     }
     templates.filters |= {"counted": wording.counted, "places": _places, "shortened": wording.shortened}

@@ -6,6 +6,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -155,7 +156,7 @@ def _owner() -> str:
 
 def _download(game: Game, name: str) -> Response:
     with tempfile.TemporaryDirectory() as folder:
-        game.replay.save(path := Path(folder, name))
+        replace(game.replay, opponent=game.opponent).save(path := Path(folder, name))
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return Response(path.read_bytes(), mimetype="application/json", headers=headers)
 
