@@ -12,6 +12,7 @@ import numpy as np
 _EXTRAS = {
     "dask": ("distributed",),
     "figures": ("matplotlib",),
+    "minari": ("minari", "h5py", "PIL"),
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
     "train": ("torch", "safetensors", "stable_baselines3", "sb3_contrib", "tensorboard"),

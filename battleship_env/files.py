@@ -8,7 +8,7 @@ import re
 import secrets
 import shutil
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -52,12 +52,12 @@ def write_new(path: Path, save: Callable[[Path], object]) -> Path:
     return path
 
 
-def write_unused(path: Path, save: Callable[[Path], object]) -> Path:
-    """`save` writes a file or a folder as a draft, which then gets the first free one of `name`, `name-2`, …"""
+def write_unused(path: Path, save: Callable[[Path], object], others: Iterable[Path] = ()) -> Path:
+    """`save` writes a file or a folder as a draft, which gets the first free one of `name`, `others`, `name-2`, …"""
     path.parent.mkdir(parents=True, exist_ok=True)
     with _draft_for(path) as draft:
         save(draft)
-        return next(name for name in _numbered(path) if _take_name(draft, name))
+        return next(name for name in itertools.chain([path], others, _numbered(path)) if _take_name(draft, name))
 
 
 def name_taken(path: Path, written: Path) -> UserError:

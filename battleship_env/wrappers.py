@@ -18,8 +18,9 @@ from battleship_env.env import BattleshipEnv
 from battleship_env.env_base import MASKED_KEYS, checked_dtype, with_mask
 from battleship_env.moves import answer_to
 from battleship_env.rules import Rules
+from battleship_env.text.wrapper import TextGame
 
-__all__ = ["LastResult", "MaskedDict", "RecordGames", "UniformInfo"]
+__all__ = ["LastResult", "MaskedDict", "RecordGames", "TextGame", "UniformInfo"]
 
 
 class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):

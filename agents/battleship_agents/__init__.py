@@ -2,6 +2,7 @@
 
 from battleship_agents.adapters.hiders import as_hider
 from battleship_agents.adapters.resolver import as_agent
+from battleship_agents.adapters.text import TextAgent
 from battleship_agents.baselines.rangefinder import locate
 from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
@@ -16,6 +17,7 @@ from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
 from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
+from battleship_agents.offline import record
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.registry import AGENT_NAMES, make_agent
 from battleship_agents.reporting import terminal as _terminal  # noqa: F401 (it gives each result its table)
@@ -37,6 +39,7 @@ __all__ = [
     "RoundRobin",
     "SamplingWarning",
     "Solution",
+    "TextAgent",
     "TooManyLayoutsError",
     "UnsuitedRulesError",
     "WorkerError",
@@ -54,6 +57,7 @@ __all__ = [
     "make_agent",
     "posterior",
     "read_games",
+    "record",
     "round_robin",
     "solve",
 ]

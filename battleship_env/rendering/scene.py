@@ -8,6 +8,7 @@ import numpy as np
 from battleship_env.arrays import Array
 from battleship_env.batch.snapshot import GameState
 from battleship_env.engine.state import AGENT, OPPONENT, WATER
+from battleship_env.rules import Rules
 
 
 class Mark(Enum):
@@ -44,8 +45,13 @@ class Scene:
 
 
 def make_scene(state: GameState, reveal: bool) -> Scene:
-    rules = state.rules
-    view = {name: plane.reshape(rules.height, rules.width) != 0 for name, plane in state.planes().items()}
+    hidden = state.hidden_board if reveal or state.over else None
+    return observed_scene(state.rules, state.planes(), headline(state), hidden)
+
+
+def observed_scene(rules: Rules, planes: dict[str, Array], title: str, hidden: Array | None = None) -> Scene:
+    """From an observation's planes alone, unless the `hidden` board is given to show the enemy's ships."""
+    view = {name: plane.reshape(rules.height, rules.width) != 0 for name, plane in planes.items()}
     legend = [Mark.MISS, Mark.HIT, Mark.SUNK, Mark.SHIP]
     if rules.sonar:
         legend += [Mark.READ_EMPTY, Mark.CONTACT]
@@ -53,9 +59,9 @@ def make_scene(state: GameState, reveal: bool) -> Scene:
         legend += [Mark.STALE_EMPTY, Mark.STALE_CONTACT]
     if rules.has_volleys:
         legend.append(Mark.PENDING)
-    own = [_own_board(state, view)] if "enemy_shots" in view else []
-    enemy = [_enemy_board(state, view, reveal or state.over)] if "miss" in view else []
-    return Scene(headline(state), enemy + own, legend)
+    own = [_own_board(rules, view)] if "enemy_shots" in view else []
+    enemy = [_enemy_board(rules, view, hidden)] if "miss" in view else []
+    return Scene(title, enemy + own, legend)
 
 
 def headline(state: GameState) -> str:
@@ -70,8 +76,7 @@ def headline(state: GameState) -> str:
     return f"{ending} after {turns} turn{'' if turns == 1 else 's'}"
 
 
-def _enemy_board(state: GameState, view: dict[str, Array], reveal: bool) -> Board:
-    rules = state.rules
+def _enemy_board(rules: Rules, view: dict[str, Array], hidden: Array | None) -> Board:
     marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
     for plane, mark in (
         *(("stale_empty", Mark.STALE_EMPTY), ("stale_ship", Mark.STALE_CONTACT)),
@@ -90,15 +95,15 @@ def _enemy_board(state: GameState, view: dict[str, Array], reveal: bool) -> Boar
         notes.append(_afloat([length for length, wreck in zip(rules.ships, wrecks, strict=True) if not wreck.any()]))
     notes += _resources(view, "enemy_moved", "enemy_pings_left" if "enemy_pings_left" in view else "pings_left")
 
-    ships = state.hidden_board if reveal else np.full(marks.shape, WATER)
-    if reveal:
+    ships = np.full(marks.shape, WATER) if hidden is None else hidden
+    if hidden is not None:
         marks[(ships != WATER) & ~view["hit"]] = Mark.SHIP
-        _mark_wrecks(state, marks, ships, view["hit"])
+        _mark_wrecks(rules, marks, ships, view["hit"])
     return Board("Enemy waters", marks, ships, notes)
 
 
-def _own_board(state: GameState, view: dict[str, Array]) -> Board:
-    ships = state.games.boards[0, AGENT].reshape(state.rules.height, state.rules.width)
+def _own_board(rules: Rules, view: dict[str, Array]) -> Board:
+    ships = np.select([view[f"own_{ship}"] for ship in range(len(rules.ships))], [*range(len(rules.ships))], WATER)
     hull, shots = ships != WATER, view["enemy_shots"]
     marks = np.where(hull, np.array(Mark.SHIP), np.array(Mark.UNKNOWN))
     if "enemy_scan_stale" in view:
@@ -108,16 +113,16 @@ def _own_board(state: GameState, view: dict[str, Array]) -> Board:
         marks[view["enemy_scan"] & hull] = Mark.CONTACT
     marks[shots & ~hull] = Mark.MISS
     marks[shots & hull] = Mark.HIT
-    afloat = _mark_wrecks(state, marks, ships, shots)
-    to_place = state.rules.ships[ships.max() + 1 :]
+    afloat = _mark_wrecks(rules, marks, ships, shots)
+    to_place = rules.ships[ships.max() + 1 :]
     fleet = f"To place: {', '.join(map(str, to_place))}" if to_place else _afloat(afloat)
     return Board("Your fleet", marks, ships, [fleet, *_resources(view, "own_moved", "pings_left")])
 
 
-def _mark_wrecks(state: GameState, marks: Array, ships: Array, shots: Array) -> list[int]:
+def _mark_wrecks(rules: Rules, marks: Array, ships: Array, shots: Array) -> list[int]:
     """Mark the ships that are wholly hit as sunk, and return the lengths of the others."""
     afloat = []
-    for ship, length in enumerate(state.rules.ships):
+    for ship, length in enumerate(rules.ships):
         if shots[ships == ship].all():
             marks[ships == ship] = Mark.SUNK
         else:

@@ -21,18 +21,17 @@ _ANSI_STYLES = {
 def draw_text(scene: Scene, colour: bool) -> str:
     panels, notes = [], max(len(board.notes) for board in scene.boards)
     for board in scene.boards:
-        plain = _panel(board, notes, colour=False)
+        plain = draw_board(board, notes, colour=False)
         width = max(map(len, plain)) + _GUTTER
-        panels.append(
-            [line + " " * (width - len(bare)) for line, bare in zip(_panel(board, notes, colour), plain, strict=True)]
-        )
+        lines = draw_board(board, notes, colour)
+        panels.append([line + " " * (width - len(bare)) for line, bare in zip(lines, plain, strict=True)])
     rows = ["".join(parts).rstrip() for parts in zip(*panels, strict=True)]
     entries = [f"{_symbol(mark, colour)} {mark.meaning}" for mark in scene.legend]
     legend = ["  ".join(entries[first : first + 4]) for first in range(0, len(entries), 4)]
     return "\n".join([scene.headline, "", *rows, "", *legend, ""])
 
 
-def _panel(board: Board, note_lines: int, colour: bool) -> list[str]:
+def draw_board(board: Board, note_lines: int, colour: bool) -> list[str]:
     letters = " ".join(ascii_uppercase[: board.marks.shape[1]])
     rows = [
         f"{number:>2} {' '.join(_symbol(mark, colour) for mark in row)}" for number, row in enumerate(board.marks, 1)

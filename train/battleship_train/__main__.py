@@ -8,8 +8,8 @@ import time
 from typing import Any
 
 _GRACE_SECONDS = 2  # for saving and clearing up, which a second press would cut short
-# These have work to save, so a closed terminal or a job queue's kill is taken as Ctrl-C.
-_SAVING_COMMANDS = {"train", "sweep", "play"}
+# These have work to save or a large draft to remove, so a closed terminal or a job queue's kill is taken as Ctrl-C.
+_SAVING_COMMANDS = {"train", "sweep", "play", "record"}
 
 
 class _Interrupts:

@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from battleship_agents.adapters.importing import explain, parse_reference
+from battleship_agents.adapters.text import TextAgent, is_text_function
 from battleship_agents.neural.card import read_card
 from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_agent_folder
 from battleship_env import GAMES, Agent, Rules, UserError, make_hider
@@ -20,6 +21,8 @@ from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider, source_of
 from battleship_env.fleets.mixes import is_mix, read_mix
+from battleship_env.text.mentions import BadReplyError
+from battleship_env.text.reading import read_answer
 
 
 class Sb3Model(Protocol):
@@ -34,7 +37,7 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed
 
     Args:
         agent: What `make_agent` takes; "module:attribute" or "file.py:attribute"; an `Agent` or its class;
-            a function of one observation and one mask; or an SB3 model or the path of its zip.
+            a function of one observation and one mask, or of one prompt; or an SB3 model or the path of its zip.
         rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
         seed: As in `make_agent`.
@@ -74,9 +77,12 @@ def adapted(name: str, policy: Any, rules: Rules) -> Agent:
             "an agent must be a name or have an act(observations, masks) method, or be a function of an observation "
             f"and a mask or an SB3 model, and {name} is {reprlib.repr(policy)}"
         )
+    if is_text_function(policy):
+        return TextAgent(policy, rules)
     if not _accepts(policy, None, None):
-        raise UserError(f"{name} must take an observation and a mask, and it takes {inspect.signature(policy)}")
-    return FunctionAgent(policy)
+        takes = inspect.signature(policy)
+        raise UserError(f"{name} must take an observation and a mask, or one `prompt`, and it takes {takes}")
+    return FunctionAgent(policy, rules)
 
 
 def agent_name(agent: AgentLike) -> str:
@@ -198,16 +204,15 @@ class FunctionHider:
 class FunctionAgent:
     """Calls `function(observation, mask)` for each game of a batch. Evaluation gives it whole games in turn."""
 
-    def __init__(self, function: Callable[[Array, Array], Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[[Array, Array], Any], rules: Rules) -> None:
+        self.function, self._rules = function, rules
 
     def act(self, observations: Array, masks: Array) -> Array:
         return np.array([self.act_once(*game) for game in zip(observations, masks, strict=True)], np.int64)
 
     def act_once(self, observation: Array, mask: Array) -> int:
         answer = self.function(observation, mask)
-        action = np.asarray(answer)
-        if action.shape or action.dtype.kind not in "iu":
-            shown = f"{action.dtype} of shape {action.shape}" if action.shape else reprlib.repr(answer)
-            raise UserError(f"an action must be one whole number, not {shown}")
-        return int(action.astype(np.int64))
+        try:
+            return read_answer(self._rules, answer, observation)
+        except BadReplyError as error:
+            raise UserError(f"the answer {reprlib.repr(answer)} is {error.kind}: {error}") from None

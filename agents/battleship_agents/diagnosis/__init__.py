@@ -8,8 +8,8 @@ from battleship_agents.adapters.hiders import AnyHider
 from battleship_agents.adapters.resolver import AgentLike
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
-from battleship_agents.evaluation.api import choose_rules, make_trial
-from battleship_agents.evaluation.players import isolated, make_pairing, make_player
+from battleship_agents.evaluation.api import TEXT_GAMES, choose_rules, make_trial
+from battleship_agents.evaluation.players import isolated, make_pairing, make_player, with_text_options
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import Progress, Runner
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
@@ -35,12 +35,14 @@ def diagnose(
     progress: Progress | None = None,
     allow_pickle: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    retries: int | None = None,
+    concurrency: int | None = None,
     **rule_changes: Any,
 ) -> Diagnosis:
     """Play a policy in Hunt, and set each shot against the likeliest cell. Arguments are as in `evaluate`.
 
     Args:
-        games: How many to review. By default 200, or fewer where the odds are slow to count.
+        games: How many to review. By default 200, or fewer where the odds are slow to count, or 20 for a text function.
     """
     agent = isolated(agent, move_timeout)
     rules = choose_rules([agent], rules, rule_changes, allow_pickle)
@@ -48,9 +50,11 @@ def diagnose(
         raise UserError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
     trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES)
+    (player,) = with_text_options([make_player(agent, rules, allow_pickle)], retries, concurrency)
+    games = games or (min(trial.games, TEXT_GAMES) if player.text_options else None)
     played = games or min(trial.games, MOST_GAMES)
     trial = replace(trial, games=played, recorded=played)
-    pairing = make_pairing(trial, make_player(agent, rules, allow_pickle), None)
+    pairing = make_pairing(trial, player, None)
     (result,) = Runner(WorkerConfig(), move_timeout, progress).measure([pairing])
     assert isinstance(result, Evaluation)  # Hunt has no opponent that could fail
     return diagnose_results([result], OddsCache(rules), games, progress)[0]
@@ -71,7 +75,8 @@ def diagnose_results(
     for game in range(most):
         for number, result in enumerate(results):
             turns, fault = int(result.turns[game]), faults[number].get(game)
-            reviews[number].append(review_game(records[number][game], turns, fault, odds_cache))
+            replies = result.conduct.replies.get(game)
+            reviews[number].append(review_game(records[number][game], turns, fault, odds_cache, replies))
         spent = 0 if games else min(odds_cache.work / (share * _WORK), (game + 1) / FEWEST_GAMES)
         done = min(max((game + 1) / most, spent), 1)
         if progress is not None:

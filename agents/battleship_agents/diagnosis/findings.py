@@ -15,6 +15,7 @@ from battleship_agents.statistics import Estimate, mean_of
 from battleship_env.arrays import Array
 from battleship_env.checks import one_of, whole_number
 from battleship_env.files import require_folder, write_unused
+from battleship_env.text.dialogue import total_counts
 
 FORMAT = "battleship-diagnosis"
 FORMAT_VERSION = 1
@@ -97,6 +98,12 @@ class Diagnosis:
         return sum(shot.cell is None for review in self.reviews for shot in review.shots)
 
     @property
+    def replies(self) -> dict[str, int] | None:
+        """As `Evaluation.replies`. The random moves are not among the shots that are judged."""
+        logs = [review.replies for review in self.reviews if review.replies]
+        return total_counts(logs) if logs else None
+
+    @property
     def faulted_games(self) -> list[GameReview]:
         return [review for review in self.reviews if review.fault]
 
@@ -133,6 +140,7 @@ class Diagnosis:
             "overall": self.overall.to_dict(),
             "pings": self.pings,
             "illegal_actions": self.illegal_actions,
+            **({"replies": self.replies} if self.replies else {}),
             "games_with_faults": len(self.faulted_games),
             "estimated_shots": self.estimated_shots,
             "worst_games": [review.to_dict() for review in self.worst_games(worst, by)],

@@ -15,6 +15,7 @@ from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.engine.state import AGENT
 from battleship_env.observations import by_plane
+from battleship_env.text.dialogue import ReplyLog
 
 PHASES = HUNTING, FINISHING = "hunting", "finishing"
 
@@ -46,6 +47,7 @@ class GameReview:
     shots: list[Shot] = field(repr=False)
     rules: Rules = field(repr=False)
     record: RecordedGame = field(repr=False)
+    replies: ReplyLog | None = field(default=None, repr=False)  # a text function's
 
     @property
     def game(self) -> int:
@@ -84,8 +86,13 @@ class GameReview:
         return shot._asdict() | {"cell": cell, "best_cell": self.rules.cell_name(shot.best_cell)}
 
 
-def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache: OddsCache) -> GameReview:
-    """In a duel, the shots after the enemy's reposition have no odds and are left out. So are placings."""
+def review_game(
+    record: RecordedGame, turns: int, fault: str | None, odds_cache: OddsCache, replies: ReplyLog | None = None
+) -> GameReview:
+    """In a duel, the shots after the enemy's reposition have no odds and are left out.
+
+    So are placings, and the random moves that were made for a text function.
+    """
     rules = odds_cache.rules
     batch, replay = GameBatch(rules), record.replay(rules)
     batch.restore(replay.opening().games)
@@ -105,7 +112,10 @@ def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache:
         if picks and not batch.games.players["picks_left"][0, AGENT]:
             shots += _judge_turn(picks, before, odds_cache) if has_odds(rules, before) else []
             picks = []
-    return GameReview(turns, fault, pings, sorted(shots), rules, record)
+    if replies is not None:
+        unchosen = np.flatnonzero(record.moves["side"] == record.side)[replies.random_moves] + 1
+        shots = [shot for shot in shots if shot.move not in unchosen]
+    return GameReview(turns, fault, pings, sorted(shots), rules, record, replies)
 
 
 def has_odds(rules: Rules, view: Array) -> bool:

@@ -1,7 +1,7 @@
 """Playing agents on the evaluation fleets: one alone, several side by side, or each against each."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,15 @@ from battleship_agents.adapters.hiders import AnyHider, resolver
 from battleship_agents.adapters.resolver import AgentLike, agent_name, policy_rules
 from battleship_agents.evaluation.attack import DEFAULT_BUDGET, attack_each, checked_budget
 from battleship_agents.evaluation.entrants import Agents, Entrants, Lineup, some_reasons
-from battleship_agents.evaluation.players import isolated, make_pairing, make_player, make_rival
+from battleship_agents.evaluation.players import (
+    Player,
+    has_text_function,
+    isolated,
+    make_pairing,
+    make_player,
+    make_rival,
+    with_text_options,
+)
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, competition_rules, published_results
 from battleship_agents.evaluation.runner import OpponentFaultError, Progress, Runner
@@ -26,6 +34,7 @@ from battleship_env.fleets.options import HIDER_ARGUMENTS, hiders_by_side
 from battleship_env.rules import checked_rules
 
 DEFAULT_GAMES = 10_000
+TEXT_GAMES = 20  # the default for a text function, as each move is a call that may be slow and paid for
 MAX_GAMES = 10**8
 
 
@@ -42,6 +51,8 @@ def evaluate(
     progress: Progress | None = None,
     allow_pickle: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    retries: int | None = None,
+    concurrency: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     executor: Executor | None = None,
@@ -54,7 +65,8 @@ def evaluate(
     Args:
         agent: Anything that `as_agent` takes. Code that is named by file or module runs in a process of its own.
         rules: By default the policy's own, or else Hunt's.
-        games: How many to play: 10,000, or one on each fleet of a list. In a duel the agent opens the even ones.
+        games: How many to play: 10,000, or 20 for a text function, or one on each fleet of a list.
+            In a duel the agent opens the even ones.
         seed: Which set of evaluation fleets.
         opponent: In a duel, anything that `as_agent` takes. The default is "salvo-hard".
         seeker: Hide's name for the opponent, which plays Hunt for the agent's fleet.
@@ -64,6 +76,8 @@ def evaluate(
         progress: Called with an agent's name, its games done and its games in all.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
         move_timeout: Seconds that a policy may take to answer, or 0 for no limit.
+        retries: How many more replies a text function may give after a bad one. The default is 2.
+        concurrency: How many calls to a text function may be in flight. The default is 8.
         workers: Local processes to share the games among. Like the next two, it changes no figure.
         scheduler: A Dask scheduler's address, to use its workers instead.
         executor: Any `concurrent.futures.Executor`, to use that instead.
@@ -76,10 +90,16 @@ def evaluate(
     trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle)
     player = make_player(agent, trial.rules, allow_pickle)
     rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
-    (outcome,) = runner.measure([make_pairing(trial, player, rival)])
+    player, rival = with_text_options([player, rival], retries, concurrency)
+    (outcome,) = runner.measure([make_pairing(_affordable(trial, games, [player, rival]), player, rival)])
     if isinstance(outcome, OpponentFaultError):
         raise outcome
     return outcome
+
+
+def _affordable(trial: Trial, games: int | None, players: Sequence[Player | None]) -> Trial:
+    is_usual = games is None and trial.games == DEFAULT_GAMES
+    return replace(trial, games=TEXT_GAMES) if is_usual and has_text_function(players) else trial
 
 
 def choose_rules(
@@ -137,6 +157,8 @@ def compare(
     allow_pickle: bool = False,
     allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    retries: int | None = None,
+    concurrency: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     executor: Executor | None = None,
@@ -169,6 +191,8 @@ def compare(
     rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
     lineup = entrants.lineup(trial.rules)
     _require_a_player(lineup)
+    *lineup.players[:], rival = with_text_options([*lineup.players, rival], retries, concurrency)
+    trial = _affordable(trial, games, [*lineup.players, rival])
     outcomes = runner.measure([make_pairing(trial, player, rival) for player in lineup.players])
     comparison = _ranked(trial, lineup, outcomes)
     if not comparison.results:
@@ -192,6 +216,8 @@ def compare_all_games(
     allow_pickle: bool = False,
     allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    retries: int | None = None,
+    concurrency: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     executor: Executor | None = None,
@@ -208,6 +234,9 @@ def compare_all_games(
         if not isinstance(agent, PolicyProcess) and all(name in lineup.skipped for lineup in lineups.values()):
             raise UnsuitedRulesError(lineups["hunt"].skipped[name])
     _require_a_player(*lineups.values())
+    for name, lineup in lineups.items():
+        lineup.players[:] = with_text_options(lineup.players, retries, concurrency)
+        trials[name] = _affordable(trials[name], games, lineup.players)
     rivals = {name: make_rival(None, trial.rules) for name, trial in trials.items()}
     pairings = [make_pairing(trials[name], each, rivals[name]) for name in lineups for each in lineups[name].players]
     outcomes = iter(runner.measure(pairings))
@@ -245,6 +274,8 @@ def round_robin(
     allow_pickle: bool = False,
     allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    retries: int | None = None,
+    concurrency: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     executor: Executor | None = None,
@@ -266,6 +297,8 @@ def round_robin(
     if len(players) < 2:
         reasons = f" ({some_reasons(skipped)})" if skipped else ""
         raise UserError(f"a round robin needs two agents or more that can play, and has {len(players)}{reasons}")
+    players = with_text_options(players, retries, concurrency)
+    trial = _affordable(trial, games, players)
     pairings = [
         make_pairing(replace(trial, opponent=rival.name), player, rival)
         for player, rival in itertools.combinations(players, 2)

@@ -6,7 +6,15 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from battleship_agents.evaluation.faults import BatchError, GivenUpError, GuardedSeat, batch_fault, located, parts_of
+from battleship_agents.evaluation.faults import (
+    BatchError,
+    GivenUpError,
+    GuardedSeat,
+    TextSeat,
+    batch_fault,
+    located,
+    parts_of,
+)
 from battleship_agents.evaluation.players import Pairing
 from battleship_agents.evaluation.results import Evaluation, Fault, FaultLog
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
@@ -19,6 +27,7 @@ from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
 from battleship_env.fleets.options import one_way
+from battleship_env.text.dialogue import ReplyLog
 
 CHUNK = 500  # fixed, as the games that share a batch can sway a network's rounding and a policy's draws
 
@@ -32,6 +41,7 @@ class Scores:
         self.winners = np.full(count, NOBODY, np.int8)
         self.illegal = np.zeros((2, count), np.int32)  # by side
         self.faults: tuple[dict[int, str], dict[int, str]] = {}, {}  # by side, then by game
+        self.replies: tuple[dict[int, ReplyLog], dict[int, ReplyLog]] = {}, {}  # the same, for text functions
         self.moves: dict[int, Array] = {}  # by game, if it is recorded
         self.ships: dict[int, Array] = {}  # the same, if players place them
         # The side that was, and what it had done. That leaves the chunk with one fault and no results.
@@ -47,14 +57,14 @@ class Scores:
         self.turns[games], self.winners[games], self.illegal[:, games] = chunk.turns, chunk.winners, chunk.illegal
         for side, faults in enumerate(chunk.faults):
             self.faults[side].update((game, sys.intern(reason)) for game, reason in sorted(faults.items()))
+            self.replies[side].update(chunk.replies[side])
         self.moves |= chunk.moves
         self.ships |= chunk.ships
         self.done = games.stop if chunk.given_up is None else games.start
 
     def log(self, side: int) -> FaultLog:
-        return FaultLog(
-            self.illegal[side], [Fault(n, self.trial.seeds[n], why) for n, why in self.faults[side].items()]
-        )
+        faults = [Fault(game, self.trial.seeds[game], why) for game, why in self.faults[side].items()]
+        return FaultLog(self.illegal[side], faults, self.replies[side])
 
     def result(self, agent: str) -> Evaluation:
         recording = Recording.of(self.moves, self.ships, min(self.count, self.trial.recorded))
@@ -132,7 +142,10 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     else:
         batch, players = OpponentBatch(trial.rules, len(numbers), opponent.level if opponent else None), [player]
     trial.deal(batch, numbers)
-    seats = [GuardedSeat(each, side, batch, numbers, trial, timer) for side, each in enumerate(players)]
+    seats = [
+        (TextSeat if each.text_options else GuardedSeat)(each, side, batch, numbers, trial, timer)
+        for side, each in enumerate(players)
+    ]
     for seat in reversed(seats):
         seat.begin()
     recorder = MoveRecorder(batch)
@@ -149,6 +162,7 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     for side, seat in enumerate(seats):
         seat.fail_unplaced()
         chunk.illegal[side, rows] = seat.illegal
+        chunk.replies[side].update(seat.replies)
         for game, reason in seat.faults.items():
             chunk.forfeit(side, game, reason)
 

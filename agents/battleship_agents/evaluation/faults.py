@@ -1,11 +1,12 @@
 """A seat that survives its policy, and finds the game in which it failed."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from battleship_agents.adapters.importing import PolicyError, explain
+from battleship_agents.adapters.text import Outcome, TextOptions, decide, new_dialogues
 from battleship_agents.evaluation.players import Player
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.trial import Trial
@@ -14,8 +15,9 @@ from battleship_env import IllegalActionError, UserError
 from battleship_env.agent import is_built_in, ship_to_place
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch, refusal
-from battleship_env.batch.seat import Seat
+from battleship_env.batch.seat import Seat, seeds_for
 from battleship_env.engine.state import AGENT
+from battleship_env.text.dialogue import ReplyLog
 
 _PARTS = 8
 
@@ -56,6 +58,7 @@ class GuardedSeat:
         self._function: Any = player.agent if player.is_function else None
         self.illegal = np.zeros(batch.count, np.int32)
         self.faults: dict[int, str] = {}  # by game
+        self.replies: dict[int, ReplyLog] = {}  # the same, for a text function
 
     def begin(self) -> None:
         rows = np.arange(self._batch.count)
@@ -149,6 +152,29 @@ class GuardedSeat:
             raise located(error, self._player.name, self._side, game, self._trial)
         self.faults[game] = reason or explain(error)
         self._batch.forfeit(row, self._side)
+
+
+class TextSeat(GuardedSeat):
+    """For a text function. Its dialogues are kept here, so a call that fails costs its own game and no other."""
+
+    def begin(self) -> None:
+        rows, self._options = np.arange(self._batch.count), cast(TextOptions, self._player.text_options)
+        seeds = seeds_for(self._player.agent, self._batch.player_seeds(self._side, rows))
+        self._dialogues = new_dialogues(self._seat.rules, self._options, rows, seeds)
+        self.replies = {int(self._numbers[row]): dialogue.log for row, dialogue in self._dialogues.items()}
+
+    def _ask(self, rows: Array, actions: Array) -> None:
+        asked = {row: self._dialogues[row] for row in rows.tolist()}
+        for row, action in decide(asked, *self._seat.shown(rows), self._exchange, self._options.concurrency):
+            if isinstance(action, BaseException):
+                self._fail(row, action)
+            else:
+                actions[row] = action
+
+    def _exchange(self, prompts: dict[int, str]) -> dict[int, Outcome]:
+        """If the policy's process crashes, any of the calls in flight may have done it."""
+        ended, error = self._try([*prompts], self._player.agent.exchange, prompts)  # type: ignore[attr-defined]
+        return ended if error is None else dict.fromkeys(prompts, error)
 
 
 def located(error: BaseException, name: str, side: int, game: int, trial: Trial) -> BaseException:

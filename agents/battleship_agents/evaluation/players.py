@@ -2,12 +2,13 @@
 
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from battleship_agents.adapters.importing import explain, parse_reference
 from battleship_agents.adapters.resolver import AgentLike, FunctionAgent, agent_name, as_agent
+from battleship_agents.adapters.text import TextOptions, text_options
 from battleship_agents.evaluation.timeout import checked_timeout
 from battleship_agents.evaluation.trial import Trial
 from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess
@@ -27,6 +28,12 @@ class Player:
     name: str
     agent: Agent
     level: str | None = None  # a SalvoAI level given by name, which can play inside the engine
+    asked_text_options: TextOptions | None = None  # in place of the agent's own
+
+    @property
+    def text_options(self) -> TextOptions | None:
+        """None unless it plays by text."""
+        return self.asked_text_options or text_options(self.agent)
 
     @property
     def runs_here(self) -> bool:
@@ -84,6 +91,21 @@ def make_rival(
     return (
         None if opponent is None else make_player(isolated(opponent, move_timeout), rules.opponent_rules, allow_pickle)
     )
+
+
+def with_text_options(players: Sequence[Player | None], retries: int | None, concurrency: int | None) -> list[Any]:
+    if not has_text_function(players) and (retries, concurrency) != (None, None):
+        raise UserError("retries and concurrency are for a function from a prompt to a reply, and none is playing")
+    return [
+        replace(each, asked_text_options=own.changed(retries, concurrency))
+        if each and (own := each.text_options)
+        else each
+        for each in players
+    ]
+
+
+def has_text_function(players: Sequence[Player | None]) -> bool:
+    return any(each and each.text_options for each in players)
 
 
 def make_pairing(trial: Trial, player: Player, opponent: Player | None) -> Pairing:

@@ -16,6 +16,7 @@ from battleship_agents.statistics import Estimate, Verdict, mean_of
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
+from battleship_env.text.dialogue import ReplyLog, total_counts
 
 
 class Entry(NamedTuple):
@@ -49,6 +50,7 @@ class Fault(NamedTuple):
 class FaultLog:
     illegal: Array = field(default_factory=lambda: np.zeros(0, np.int32))  # masked actions played, by game
     faults: list[Fault] = field(default_factory=list)
+    replies: dict[int, ReplyLog] = field(default_factory=dict)  # by game, for a text function
 
     def figures(self, trial: Trial) -> dict[str, Any]:
         """Seeds are text, as JavaScript would round them."""
@@ -62,6 +64,7 @@ class FaultLog:
             ],
             "games_with_faults": len(self.faults),
             "faults": [fault._asdict() | {"seed": str(fault.seed)} for fault in self.faults[:_LISTED]],
+            **({"replies": total_counts(self.replies.values())} if self.replies else {}),
         }
 
 
@@ -102,6 +105,11 @@ class Evaluation:
     def faults(self) -> list[Fault]:
         """The games that the agent could not finish. Each counts as lost, at the turn limit or in Hide as 0 turns."""
         return self.conduct.faults
+
+    @property
+    def replies(self) -> dict[str, int] | None:
+        """For a text function, its `replies`, the `unreadable`, `ambiguous` and `illegal` ones, and `random_moves`."""
+        return total_counts(self.conduct.replies.values()) if self.conduct.replies else None
 
     @property
     def lost(self) -> Array:

@@ -18,6 +18,7 @@ import numpy as np
 
 from battleship_agents.adapters.importing import Reference, explain
 from battleship_agents.adapters.resolver import FunctionAgent, adapted, own_rules
+from battleship_agents.adapters.text import text_options
 from battleship_agents.parallel.launcher import connect
 from battleship_agents.parallel.randomness import Generator, seeded
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
@@ -54,6 +55,7 @@ class Host:
         own = getattr(agent, "rules", None)
         return {
             "is_function": isinstance(agent, FunctionAgent),
+            "text_options": text_options(agent),
             "takes_rows": takes_rows(agent),
             "methods": [name for name in OPTIONAL_METHODS if hasattr(agent, name)],
             "rules": own.to_dict() if isinstance(own, Rules) else None,
@@ -83,6 +85,10 @@ class Host:
     def act_once(self, key: int, observation: bytearray, dtype: str, shape: tuple[int, ...], mask: bytearray) -> int:
         """From bytes, as pickling arrays would take longer than most functions do."""
         return self._agents[key].act_once(np.ndarray(shape, dtype, observation), np.frombuffer(mask, np.bool_))
+
+    def exchange(self, key: int, prompts: dict[int, str]) -> list[tuple[int, object]]:
+        ended = self._agents[key].exchange(prompts)
+        return [(row, _described(each) if isinstance(each, BaseException) else each) for row, each in ended.items()]
 
     def forward(self, key: int, method: str, *arguments: object) -> object:
         answer = getattr(self._agents[key], method)(*arguments)

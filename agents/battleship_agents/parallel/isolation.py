@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.adapters.importing import PolicyError, Reference
+from battleship_agents.adapters.text import Outcome, TextOptions
 from battleship_agents.parallel import host
 from battleship_agents.parallel.launcher import ONE_THREAD, Process
 from battleship_env import MissingExtraError, Rules, UserError
@@ -148,7 +149,7 @@ class PolicyProcess:
             self._end(0)
             raise
         if kind == "error":
-            raise PolicyError(content["reason"], _rebuilt(content))
+            raise _policy_error(content)
         return content
 
     def _end(self, patience: float) -> int | None:
@@ -170,8 +171,8 @@ def _cause_of_death(code: int | None) -> str:
     return "its process ended" + ("" if code is None else f" with status {code}")
 
 
-def _rebuilt(described: dict[str, Any]) -> BaseException:
-    """As the nearest kind of error that needs none of the policy's code, with the traceback from there."""
+def _policy_error(described: dict[str, Any]) -> PolicyError:
+    """Its original is the nearest kind of error that needs none of the policy's code, with the traceback from there."""
     error: BaseException = Exception(described["reason"])
     for kind in map(_ERRORS.get, described["kinds"]):
         if isinstance(kind, type) and issubclass(kind, BaseException):
@@ -179,7 +180,7 @@ def _rebuilt(described: dict[str, Any]) -> BaseException:
                 error = kind(*described["arguments"])
                 break
     error.add_note(f"In the policy's process:\n{described['traceback']}")
-    return error
+    return PolicyError(described["reason"], error)
 
 
 class IsolatedAgent:
@@ -191,6 +192,7 @@ class IsolatedAgent:
         self._process, self._key, self._played, self._traits, self._packed = process, key, rules, traits, packed
         self.name = process.name
         self.is_function: bool = traits["is_function"]
+        self.text_options = traits["text_options"] and TextOptions(*traits["text_options"])
         self.rules = traits["rules"] and Rules(**traits["rules"])
         self._seed: int | None = None  # of the chunk in play
         self._is_seeded, self._crashes = False, 0
@@ -223,6 +225,10 @@ class IsolatedAgent:
     def act_once(self, observation: Array, mask: Array) -> int:
         shown = bytearray(observation.data), observation.dtype.char, observation.shape, bytearray(mask.data)
         return int(self._call("act_once", *shown))
+
+    def exchange(self, prompts: dict[int, str]) -> dict[int, Outcome]:
+        ended = self._call("exchange", prompts)
+        return {row: _policy_error(each) if isinstance(each, dict) else each for row, each in ended}
 
     def prepare(self) -> None:
         if not self._process.has(self._key):

@@ -16,6 +16,7 @@ import numpy as np
 
 from battleship_agents.adapters.importing import is_users_file
 from battleship_agents.adapters.resolver import FunctionAgent, FunctionHider
+from battleship_agents.adapters.text import TextAgent
 from battleship_agents.parallel.randomness import UNSHARED_RANDOM, Generator, global_generators, is_generator
 
 
@@ -35,7 +36,7 @@ def generators_in(agent: object, homes: Iterable[Path]) -> list[Generator]:
 
 def homes_of(agent: object) -> list[Path]:
     """The folders of the user's code that an agent may use: the current one, and its own module's."""
-    policy = agent.function if isinstance(agent, FunctionAgent) else agent
+    policy = agent.function if isinstance(agent, FunctionAgent | TextAgent) else agent
     policy = agent.hide if isinstance(agent, FunctionHider) else policy
     file = _users_file(sys.modules.get(getattr(policy, "__module__", "")))
     return [Path.cwd(), *([file.parent] if file else [])]

@@ -214,6 +214,8 @@ def _play_notes(diagnosis: Diagnosis) -> list[str]:
     notes = [f"It pinged {diagnosis.pings / diagnosis.trial.games:.1f} times a game."] if diagnosis.pings else []
     if illegal := diagnosis.illegal_actions:
         notes.append(f"It played {counted(illegal, 'illegal action')}, each of which gives up a whole shot.")
+    replies = [review.replies for review in diagnosis.reviews if review.replies]
+    notes += wording.reply_notes("It", replies, "which count as turns and are not judged")
     if faulted := diagnosis.faulted_games:
         notes.append(
             f"It could not finish {counted(len(faulted), 'game')}, whose shots count up to the fault. "

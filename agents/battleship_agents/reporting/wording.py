@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from battleship_agents.evaluation.results import Evaluation, FaultLog
 from battleship_agents.evaluation.trial import Trial
 from battleship_agents.statistics import Estimate, Verdict, mean_of, turns_text
 from battleship_env import Rules
+from battleship_env.text.dialogue import ReplyLog, total_counts
+from battleship_env.text.mentions import BAD_KINDS
 
 NO_FIGURE = "-"
 
@@ -109,10 +111,28 @@ def fault_notes(results: list[Evaluation]) -> list[str]:
         penalty = wording_for(trial).penalty.format(rules=trial.rules)
         notes += _illegal_play(result.agent, result.conduct, trial, result.illegal_actions)
         notes += _faults(result.agent, result.conduct, trial, f"of {trial.games:,} games, which {penalty}")
+        notes += reply_notes(result.agent, result.conduct.replies.values(), "which count in its score")
+        notes += reply_notes(
+            f"The {trial.opponent_role}", result.opponent_conduct.replies.values(), "which favours the agent"
+        )
         score = wording_for(trial).score
         opponent = f"The {score} of {result.agent} is too kind: its {trial.opponent_role}, {trial.opponent},"
         notes += _illegal_play(opponent, result.opponent_conduct, trial)
     return notes
+
+
+def reply_notes(who: str, logs: Collection[ReplyLog], of_random_moves: str) -> list[str]:
+    """For a text function: how many replies were bad, and the first of each kind."""
+    if not logs:
+        return []
+    counts = total_counts(logs)
+    bad = ", ".join(f"{counts[kind]:,} {kind}" for kind in BAD_KINDS)
+    note = f"{who} gave {counts['replies']:,} replies: {bad}."
+    if random_moves := counts["random_moves"]:
+        share = random_moves / (random_moves + counts["replies"] - sum(counts[kind] for kind in BAD_KINDS))
+        note += f" Its retries ran out in {share:.0%} of its moves. Random ones were played, {of_random_moves}."
+    firsts = (next((log.examples[kind] for log in logs if kind in log.examples), None) for kind in BAD_KINDS)
+    return [note, *(f"  {first.kind}, as {first.reason}: {first.ending!r}" for first in firsts if first)]
 
 
 def forfeit_notes(duels: list[Evaluation]) -> list[str]:

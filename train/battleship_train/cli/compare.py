@@ -16,6 +16,7 @@ from battleship_train.cli.flags import (
     with_both_fleets,
     with_entry_handling,
     with_rules,
+    with_text,
     with_workers,
 )
 from battleship_train.cli.output import playing
@@ -31,6 +32,7 @@ _BUDGET = "The budget of each attack. It implies --exploit."
 @with_rules
 @with_both_fleets
 @with_workers
+@with_text
 @with_entry_handling
 @with_outputs
 def compare(
@@ -49,6 +51,7 @@ def compare(
     as_json: Json = False,
     files: dict[str, Any],
     handling: dict[str, Any],
+    text: dict[str, Any],
     where: dict[str, Any],
     hiding: dict[str, Any],
     rules: dict[str, Any],
@@ -69,7 +72,7 @@ def compare(
         if attack is not False and (all_games or round_robin):
             raise mistake("--exploit attacks agents in Hunt alone: leave out --all-games and --round-robin")
         outputs = Outputs(context.obj, as_json, **files)
-        options = {"games": games, "seed": seed, "baselines": baselines, **handling, **where, **hiding}
+        options = {"games": games, "seed": seed, "baselines": baselines, **handling, **text, **where, **hiding}
         play: Callable[..., Any] = partial(
             battleship_agents.compare, opponent=opponent, competition=competition, exploit=attack
         )

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.cli.flags import AGENTS, Json, Seed, with_fleets, with_handling, with_rules
+from battleship_train.cli.flags import AGENTS, Json, Seed, with_fleets, with_handling, with_rules, with_text
 from battleship_train.cli.output import playing
 
 
 @with_rules
 @with_fleets
+@with_text
 @with_handling
 def diagnose(
     agent: Annotated[str, typer.Argument(help=AGENTS, show_default=False)],
@@ -25,6 +26,7 @@ def diagnose(
     replays: Annotated[Path | None, typer.Option(help="Save the worst games in this folder, as replays.")] = None,
     as_json: Json = False,
     handling: dict[str, Any],
+    text: dict[str, Any],
     hiding: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
@@ -40,7 +42,7 @@ def diagnose(
         badness(worst_by)
         folder = replays and require_folder(replays)
         diagnosis = battleship_agents.diagnose(
-            agent, games=games, seed=seed, progress=progress, **handling, **hiding, **rules
+            agent, games=games, seed=seed, progress=progress, **handling, **text, **hiding, **rules
         )
     saved = diagnosis.save_worst(folder, worst, worst_by) if folder else []
     if as_json:

@@ -13,6 +13,7 @@ from battleship_train.cli.flags import (
     with_both_fleets,
     with_handling,
     with_rules,
+    with_text,
     with_workers,
 )
 from battleship_train.cli.output import playing
@@ -22,6 +23,7 @@ from battleship_train.cli.reporting import Outputs, with_outputs
 @with_rules
 @with_both_fleets
 @with_workers
+@with_text
 @with_handling
 @with_outputs
 def evaluate(
@@ -34,6 +36,7 @@ def evaluate(
     as_json: Json = False,
     files: dict[str, Any],
     handling: dict[str, Any],
+    text: dict[str, Any],
     where: dict[str, Any],
     hiding: dict[str, Any],
     rules: dict[str, Any],
@@ -42,6 +45,6 @@ def evaluate(
     with playing() as progress:
         from battleship_agents import evaluate
 
-        outputs, options = Outputs(context.obj, as_json, **files), handling | where | hiding | rules
+        outputs, options = Outputs(context.obj, as_json, **files), handling | text | where | hiding | rules
         result = evaluate(agent, games=games, seed=seed, opponent=opponent, progress=progress, **options)
     outputs.deliver(result)

@@ -126,6 +126,12 @@ _FLEETS = Flag("fleets", str, f"What hides the fleet that the agent fires at: {_
 _OWN_FLEETS = Flag("own_fleets", str, "In a duel, what hides the agent's own fleet.")
 with_fleets = with_flags("hiding", "Fleets (by default, as --placement says)", _FLEETS)
 with_both_fleets = with_flags("hiding", "Fleets (by default, as --placement says)", _FLEETS, _OWN_FLEETS)
+with_text = with_flags(
+    "text",
+    "Language models",
+    Flag("retries", int, "How many more replies a text function may give after a bad one: 2 by default."),
+    Flag("concurrency", int, "How many calls to it may be in flight: 8 by default."),
+)
 with_workers = with_flags(
     "where",
     "Workers (by default, all is done in this process)",

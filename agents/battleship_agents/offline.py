@@ -1,0 +1,271 @@
+"""An agent's games as a Minari data set. Stored sets name `make_env` here, so it cannot move."""
+
+import itertools
+import json
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from battleship_agents.adapters.importing import parse_reference
+from battleship_agents.adapters.resolver import AgentLike
+from battleship_agents.evaluation.api import choose_rules, make_trial
+from battleship_agents.evaluation.chunk import CHUNK
+from battleship_agents.evaluation.dispatch import play_on
+from battleship_agents.evaluation.players import Pairing, Player, isolated, make_pairing, make_player, make_rival
+from battleship_agents.evaluation.runner import Progress
+from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, checked_timeout
+from battleship_agents.evaluation.trial import Fleets, Trial, in_order
+from battleship_agents.parallel.workers import WorkerConfig
+from battleship_agents.registry import AGENT_NAMES, make_agent
+from battleship_env import ENV_IDS, FIRST_RESERVED_SEED, BattleshipEnv, Rules, UserError, __version__, make_hider
+from battleship_env.agent import UnsuitedRulesError
+from battleship_env.arrays import Array
+from battleship_env.batch.games import GameBatch
+from battleship_env.batch.opponent import one_opponent, opponent_in
+from battleship_env.checks import require_extra
+from battleship_env.engine.state import AGENT, OPPONENT
+from battleship_env.files import require_folder, write_unused, write_whole
+from battleship_env.fleets.hiders import HIDERS, HiderLike, source_of
+from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup
+from battleship_env.fleets.places import describe_fleets
+from battleship_env.rules import RULE_NAMES
+from battleship_env.salvo_ai.scratch import LEVELS
+from battleship_env.wrappers import UniformInfo
+
+if TYPE_CHECKING:
+    from minari import MinariDataset
+
+FORMAT_VERSION = 1
+DEFAULT_GAMES = REFERENCE_GAMES = 1000
+# At each end of the scale, the first that can play the rules. All are quick, and none needs torch.
+_REFERENCES = {"min": ("random", "uniform"), "max": ("salvo-hard", "lattice", "hardest", "edges")}
+_WRITTEN_AT_ONCE = 50
+
+Episode = dict[str, Any]  # the fields of Minari's `EpisodeBuffer`
+
+
+def record(
+    agent: AgentLike,
+    rules: Rules | None = None,
+    *,
+    games: int = DEFAULT_GAMES,
+    dataset_id: str | None = None,
+    seed: int = 0,
+    reward: str | None = None,
+    opponent: str | os.PathLike[str] | None = None,
+    seeker: str | os.PathLike[str] | None = None,
+    fleets: HiderLike | None = None,
+    own_fleets: HiderLike | None = None,
+    progress: Progress | None = None,
+    allow_pickle: bool = False,
+    move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
+    **rule_changes: Any,
+) -> "MinariDataset":
+    """Write a policy's games to a new Minari data set, and return it. The other arguments are those of `evaluate`.
+
+    Args:
+        games: How many episodes.
+        dataset_id: What `minari.load_dataset` will take. The default is like "battleship/hunt/search-v0".
+        seed: Which set of games. None of them is an evaluation game.
+        reward: As in the env.
+        opponent: What `make_agent` takes. Code is refused, as the data set must be able to make its env again.
+        fleets: A hider's name, a file or a list of fleets, which is drawn from at random, as in the env.
+    """
+    require_extra("minari", "recording a data set")
+    import minari
+    from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_storage import MinariStorage
+
+    where, limit = WorkerConfig(workers, scheduler, executor), checked_timeout(move_timeout)
+    agent = isolated(agent, move_timeout)
+    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
+    rival = opponent_in(rules, one_opponent(rules, opponent, seeker))
+    spec = _env_spec(rules, reward, rival, fleets=fleets, own_fleets=own_fleets)
+    trial = _EnvGames.of(make_trial(rules, games, seed, rival), spec)
+    pairing = make_pairing(trial, make_player(agent, rules, allow_pickle), make_rival(rival, rules))
+    name = pairing.player.name
+    dataset_id = _default_id(name, rules) if dataset_id is None else dataset_id
+    folder = _new_folder(dataset_id)
+
+    def save(draft: Path) -> None:
+        draft.mkdir()
+        storage = MinariStorage.new(draft / "data", env_spec=spec)
+        with closing(_episodes(pairing, spec, where, limit)) as episodes:  # type: ignore[type-var]
+            while some := [EpisodeBuffer(**each) for each in itertools.islice(episodes, _WRITTEN_AT_ONCE)]:
+                storage.update_episodes(some)
+                if progress is not None:
+                    progress(name, storage.total_episodes, games)
+        about = {"dataset_id": dataset_id, "algorithm_name": name, "minari_version": minari.__version__}
+        about["description"] = f"{games:,} games of Battleship's {rules.preset.title()}, played by {name}."
+        ours = {"format_version": FORMAT_VERSION, "battleship_version": __version__, "rules": rules.to_dict()}
+        storage.update_metadata(about | ours | _reference_scores(pairing, spec))
+
+    written = write_unused(folder, save, _later_versions(folder))
+    namespace = dataset_id.rpartition("/")[0]
+    if namespace and namespace not in minari.namespace.list_local_namespaces():
+        minari.namespace.create_namespace(namespace)
+    if written != folder:
+        other_id, file = dataset_id.removesuffix(folder.name) + written.name, written / "data/metadata.json"
+        write_whole(file, json.dumps(json.loads(file.read_bytes()) | {"dataset_id": other_id}).encode())
+        raise UserError(f"{dataset_id} was taken in the meantime, so this was saved as {other_id}")
+    return minari.load_dataset(dataset_id)
+
+
+def _default_id(agent: str, rules: Rules) -> str:
+    name = re.sub(r"[^\w-]+", "-", Path(agent).name).strip("-")[:100] or "agent"
+    return f"battleship/{rules.preset}/{name}-v0"
+
+
+def _new_folder(dataset_id: str) -> Path:
+    from minari.dataset.minari_dataset import parse_dataset_id
+    from minari.storage import get_dataset_path
+
+    try:
+        parse_dataset_id(dataset_id)
+    except (ValueError, TypeError):
+        raise UserError(
+            f"{dataset_id!r} is not a Minari id, which is letters, digits, - and _ with a version, as in mine/first-v0"
+        ) from None
+    folder = require_folder(get_dataset_path(dataset_id))
+    if os.path.lexists(folder):
+        free = next(each.name for each in _later_versions(folder) if not os.path.lexists(each))
+        raise UserError(
+            f"the data set {dataset_id} already exists, in {folder}: choose a new id, "
+            f"such as --dataset-id {dataset_id.removesuffix(folder.name)}{free}"
+        )
+    return folder
+
+
+def _later_versions(folder: Path) -> Iterator[Path]:
+    """Minari cannot list its data sets beside a folder that is named in any other way."""
+    name, _, version = folder.name.rpartition("-v")
+    return (folder.with_name(f"{name}-v{number}") for number in itertools.count(int(version) + 1))
+
+
+def _env_spec(rules: Rules, reward: str | None, opponent: object, **hiders: Any) -> EnvSpec:
+    """In terms that JSON can hold."""
+    options = rules.to_dict() | {"reward": rules.traits.reward if reward is None else reward}
+    for name, given in hiders.items():
+        if given is not None:
+            is_list = isinstance(given, Iterable) and not isinstance(given, str)
+            options[name] = given if is_list else _stored_name(name, given, HIDERS)
+            if (listed := in_order(make_hider(options[name], rules))) is not None:
+                options[name] = describe_fleets(rules, listed)
+    spec = replace(gym.spec(ENV_IDS[rules.preset]), kwargs=options)
+    if opponent is not None:
+        options["opponent"] = _stored_name("opponent", opponent, AGENT_NAMES)
+        if opponent not in LEVELS:
+            spec = replace(spec, entry_point=f"{__name__}:{make_env.__name__}", vector_entry_point=None)
+    gym.make(spec).close()  # which checks the options
+    return spec
+
+
+def _stored_name(what: str, given: object, names: Iterable[str]) -> str:
+    if not isinstance(given, str | os.PathLike) or parse_reference(given):
+        raise UserError(f"a data set must be able to make its env again, so give its {what} as a name or a file")
+    path = Path(given).expanduser()
+    return os.fspath(path.absolute() if given not in names and path.exists() else given)
+
+
+def make_env(*, opponent: str, **options: Any) -> BattleshipEnv:
+    """A data set's env, where the opponent is one that envs do not know by name."""
+    rules = Rules(**{name: value for name, value in options.items() if name in RULE_NAMES})
+    return BattleshipEnv(opponent=make_agent(opponent, rules.opponent_rules), **options)
+
+
+@dataclass(frozen=True)
+class _EnvGames(Trial):
+    """Games as the env's `reset(seed=...)` deals them, with no options."""
+
+    first_seed: int = 0
+
+    @classmethod
+    def of(cls, trial: Trial, spec: EnvSpec) -> "_EnvGames":
+        hiders = {name: make_hider(spec.kwargs[name], trial.rules) for name in HIDER_ARGUMENTS if name in spec.kwargs}
+        fleets: dict[str, Any] = {name: Fleets(name, source_of(hider)) for name, hider in hiders.items()}
+        first_seed = trial.seeds.start - FIRST_RESERVED_SEED
+        return cls(trial.rules, trial.games, trial.seed, trial.opponent, trial.games, **fleets, first_seed=first_seed)
+
+    @cached_property
+    def seeds(self) -> range:
+        return range(self.first_seed, self.first_seed + self.games)
+
+    def deal(self, batch: GameBatch, games: Array) -> None:
+        batch.seed(rows := np.arange(batch.count), games.astype(np.uint64) + np.uint64(self.first_seed))
+        sources = {HIDER_ARGUMENTS[name]: each.source_for(games) for name, each in self.hidden.items()}
+        batch.deal(rows, Setup(sources=sources))
+
+
+class _RecordedOpponent:
+    def __init__(self) -> None:
+        self.actions: deque[int] = deque()
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return np.array([self.actions.popleft()])
+
+
+def _episodes(pairing: Pairing, spec: EnvSpec, where: WorkerConfig, limit: float | None) -> Iterator[Episode]:
+    """Games are played in chunks, as in an evaluation, and then one by one through the env for what it returns."""
+    trial, opponent = pairing.trial, _RecordedOpponent()
+    env = UniformInfo(BattleshipEnv(**spec.kwargs | ({"opponent": opponent} if pairing.opponent else {})))
+    tasks = ((pairing, first) for first in range(0, trial.games, CHUNK))
+    with closing(play_on(where, tasks, lambda _: True, limit)) as chunks:  # type: ignore[type-var]
+        for _, chunk in chunks:
+            for player, faults in zip(pairing.players, chunk.faults, strict=False):
+                for game, reason in sorted(faults.items()):
+                    raise UserError(f"nothing was saved, as {player.name} failed in {trial.game_text(game)}: {reason}")
+            for game, moves in sorted(chunk.moves.items()):
+                opponent.actions = deque(moves["action"][moves["side"] == OPPONENT].tolist())
+                yield _episode(env, trial.seeds[game], moves["action"][moves["side"] == AGENT].tolist())
+
+
+def _episode(env: gym.Env, seed: int, actions: list[int]) -> Episode:
+    observation, info = env.reset(seed=seed)
+    steps = [env.step(action) for action in actions]
+    if not (steps and any(steps[-1][2:4])):  # the opponent won before the agent could move, which a step reports
+        actions.append(int((steps[-1][4] if steps else info)["action_mask"].argmax()))
+        steps.append(env.step(actions[-1]))
+    observations, rewards, terminations, truncations, infos = zip(*steps, strict=True)
+    return {
+        "seed": seed,
+        "observations": np.array([observation, *observations]),
+        "actions": np.array(actions, np.int64),
+        "rewards": np.array(rewards),
+        "terminations": np.array(terminations),
+        "truncations": np.array(truncations),
+        "infos": {name: np.array([each[name] for each in (info, *infos)]) for name in info},
+    }
+
+
+def _reference_scores(pairing: Pairing, spec: EnvSpec) -> dict[str, Any]:
+    """Minari's two mean returns, on the first evaluation seeds. A reward that cannot tell them apart gets neither."""
+    size = {"games": REFERENCE_GAMES, "recorded": REFERENCE_GAMES, "first_seed": FIRST_RESERVED_SEED}
+    trial = replace(pairing.trial, **size)  # type: ignore[arg-type]
+    scores: dict[str, Any] = {"num_episodes_average_score": REFERENCE_GAMES}
+    for end, names in _REFERENCES.items():
+        if (player := next(_able_players(names, trial.rules), None)) is None:
+            return {}
+        episodes = _episodes(Pairing(trial, player, pairing.opponent), spec, WorkerConfig(), None)
+        scores[f"ref_{end}_score"] = float(np.mean([episode["rewards"].sum() for episode in episodes]))
+        scores[f"ref_{end}_agent"] = player.name
+    return scores if scores["ref_min_score"] < scores["ref_max_score"] else {}
+
+
+def _able_players(names: Iterable[str], rules: Rules) -> Iterator[Player]:
+    for name in names:
+        with suppress(UnsuitedRulesError):
+            yield make_player(name, rules)

@@ -1,0 +1,1 @@
+"""The games in words, for language models."""

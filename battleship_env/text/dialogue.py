@@ -1,0 +1,115 @@
+"""One game's prompts and replies: the retries, and the count of what went wrong."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from battleship_env.agent import checked_action
+from battleship_env.arrays import Array
+from battleship_env.batch.games import IllegalActionError
+from battleship_env.checks import whole_number
+from battleship_env.rules import Rules
+from battleship_env.text.mentions import BAD_KINDS, ILLEGAL, BadReplyError
+from battleship_env.text.prompt import describe_position, describe_request, describe_result, describe_rules
+from battleship_env.text.reading import read_answer, why_illegal
+
+DEFAULT_RETRIES = 2
+REPLY_COUNTS = ("replies", *BAD_KINDS, "random_moves")
+_QUOTED = 80  # characters, from the end of a reply
+
+
+def checked_retries(retries: object) -> int:
+    return whole_number("retries", retries, 0, 1000)
+
+
+class BadReply(NamedTuple):
+    kind: str
+    reason: str
+    ending: str  # of the reply
+
+
+@dataclass
+class ReplyLog:
+    """One game's."""
+
+    counts: Counter[str] = field(default_factory=Counter)  # by the names in REPLY_COUNTS
+    examples: dict[str, BadReply] = field(default_factory=dict)  # the first of each kind
+    random_moves: list[int] = field(default_factory=list)  # among the player's own moves, counted from 0
+
+
+def total_counts(logs: Iterable[ReplyLog]) -> dict[str, int]:
+    total = sum((log.counts for log in logs), Counter[str]())
+    return {name: total[name] for name in REPLY_COUNTS}
+
+
+class Dialogue:
+    """`show` a position, then pass each reply to `prompt` to `read` until that gives an action."""
+
+    def __init__(self, rules: Rules, retries: int, seed: int | None) -> None:
+        self.rules, self._retries, self._rng = rules, retries, np.random.default_rng(seed)
+        self.log = ReplyLog()
+        self.refused: BadReply | None = None  # the last reply, if it was not played
+        self._played: tuple[int, Array] | None = None  # the last action, and the observation before it
+        self._moves = self._tries = 0
+
+    def show(self, observation: Array, mask: Array) -> None:
+        self._observation, self._mask, self._tries = observation, mask, 0
+        news = []
+        if self._played is not None:
+            if self.refused:
+                news.append(f"Your last reply was {self.refused.kind}, so a move was made for you at random.")
+            news.append(describe_result(self.rules, *self._played, observation))
+        self._position = [describe_position(self.rules, observation), " ".join(filter(None, news))]
+
+    def prompt(self) -> str:
+        """It stands alone, so a model needs no memory of the earlier ones."""
+        request = describe_request(self.rules, self._observation, self._mask)
+        if self._tries and self.refused:
+            left = self._retries + 1 - self._tries
+            request = f"Your reply was {self.refused.kind}: {self.refused.reason}. Tries left: {left}. {request}"
+        return "\n\n".join(filter(None, [describe_rules(self.rules), *self._position, request]))
+
+    def closing(self, outcome: str) -> str:
+        return "\n\n".join(filter(None, [*self._position, f"The game is over. {outcome}."]))
+
+    def read(self, reply: Any) -> int | None:
+        """The action to play, which is a random one once the retries are spent, or None to ask again."""
+        reply = "" if reply is None else reply  # as a client gives for a refusal
+        try:
+            action, self.refused = self._legal_action(reply), None
+        except BadReplyError as error:
+            if self._tries == self._retries and self.rules.illegal == "raise":
+                raise IllegalActionError(f"the reply {_ending(reply)!r} is {error.kind}: {error}") from None
+            self.refused = BadReply(error.kind, str(error), _ending(reply))
+        self.log.counts["replies"] += 1
+        if self.refused:
+            self.log.counts[self.refused.kind] += 1
+            self.log.examples.setdefault(self.refused.kind, self.refused)
+            self._tries += 1
+            if self._tries <= self._retries:
+                return None
+            action = self._random_action()
+        self._played, self._moves = (action, self._observation), self._moves + 1
+        return action
+
+    def _legal_action(self, reply: Any) -> int:
+        action = checked_action(self.rules, read_answer(self.rules, reply, self._observation))
+        if not self._mask[action]:
+            raise BadReplyError(ILLEGAL, why_illegal(self.rules, action, self._observation))
+        return action
+
+    def _random_action(self) -> int:
+        """A shot if there is one. Wasting the turn instead would let a model that repeats itself loop to the limit."""
+        self.log.counts["random_moves"] += 1
+        self.log.random_moves.append(self._moves)
+        legal = np.flatnonzero(self._mask)
+        shots = self.rules.actions.shots(legal)
+        return int(self._rng.choice(shots if shots.size else legal))
+
+
+def _ending(reply: object) -> str:
+    text = str(reply).strip()
+    return "..." * (len(text) > _QUOTED) + text[-_QUOTED:]
