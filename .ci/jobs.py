@@ -1,6 +1,7 @@
 """The main jobs, run in an empty folder by an installed copy. With `--lowest`, those of the extras too."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -59,6 +60,7 @@ def core():
 def missing_extras():
     assert "[train]" in battleship("train demo", status=2)
     assert "[pictures]" in battleship("replay mine.json --gif mine.gif", status=2)
+    assert "[minari]" in battleship("record random", status=2)
     assert "[figures]" in battleship("compare random parity --games 2 --figures figures", status=2)
 
 
@@ -71,6 +73,7 @@ def bounds_are_installed():
 
 
 def extras():
+    import minari
     import openpyxl
     import pettingzoo
     from distributed import LocalCluster
@@ -95,6 +98,12 @@ def extras():
     assert Path("mine.gif").read_bytes().startswith(b"GIF")
     play_out(gym.wrappers.RecordVideo(gym.make("Battleship/Hunt-v0", render_mode="rgb_array"), "videos"))
     assert next(Path("videos").glob("*.mp4")).stat().st_size
+
+    os.environ["MINARI_DATASETS_PATH"] = os.path.abspath("datasets")
+    battleship(f"record parity --games 3 {SMALL}")
+    dataset = minari.load_dataset("battleship/hunt/parity-v0")
+    assert minari.get_normalized_score(dataset, dataset[2].rewards.sum()) > -1
+    play_out(dataset.recover_environment())
 
     api_test(pettingzoo.make("aec", "Battleship/Duel-v0"))
 

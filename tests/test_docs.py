@@ -33,7 +33,14 @@ QUICKLY = {
     "evaluate": "--games 4",
     "compare": "--games 4",
     "diagnose": "--games 1",
+    "record": "--games 4",
 }
+
+
+@pytest.fixture(autouse=True)
+def own_data_sets(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    monkeypatch.setattr("battleship_agents.offline.REFERENCE_GAMES", 10)
 
 
 def blocks(page, language):

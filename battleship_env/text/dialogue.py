@@ -30,6 +30,10 @@ class BadReply(NamedTuple):
     reason: str
     ending: str  # of the reply
 
+    @property
+    def sentence(self) -> str:
+        return f"Your reply was {self.kind}: {self.reason}."
+
 
 @dataclass
 class ReplyLog:
@@ -57,19 +61,19 @@ class Dialogue:
 
     def show(self, observation: Array, mask: Array) -> None:
         self._observation, self._mask, self._tries = observation, mask, 0
-        news = []
+        self._request, news = describe_request(self.rules, observation, mask), []
         if self._played is not None:
             if self.refused:
-                news.append(f"Your last reply was {self.refused.kind}, so a move was made for you at random.")
+                news.append(f"{self.refused.sentence} So a move was made for you at random.")
             news.append(describe_result(self.rules, *self._played, observation))
         self._position = [describe_position(self.rules, observation), " ".join(filter(None, news))]
 
     def prompt(self) -> str:
         """It stands alone, so a model needs no memory of the earlier ones."""
-        request = describe_request(self.rules, self._observation, self._mask)
+        request = self._request
         if self._tries and self.refused:
             left = self._retries + 1 - self._tries
-            request = f"Your reply was {self.refused.kind}: {self.refused.reason}. Tries left: {left}. {request}"
+            request = f"{self.refused.sentence} Tries left: {left}. {request}"
         return "\n\n".join(filter(None, [describe_rules(self.rules), *self._position, request]))
 
     def closing(self, outcome: str) -> str:
@@ -78,6 +82,8 @@ class Dialogue:
     def read(self, reply: Any) -> int | None:
         """The action to play, which is a random one once the retries are spent, or None to ask again."""
         reply = "" if reply is None else reply  # as a client gives for a refusal
+        if isinstance(reply, str):  # some libraries return the prompt too, and its examples are no answer
+            reply = reply.rpartition(self._request)[2]
         try:
             action, self.refused = self._legal_action(reply), None
         except BadReplyError as error:

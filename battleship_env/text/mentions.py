@@ -69,8 +69,8 @@ _WAY = r"\b(?P<way>across|down(?:wards?)?|horizontal(?:ly)?|vertical(?:ly)?|h|v)
 
 # `B 7` and `7B` are cells only where little follows them, or `a 5-cell ship` would be one.
 _CELL = (
-    r"(?<![\w.'])(?:[a-z]-?\d{1,3}(?![\w]|\.\d)|(?:[a-z](?:,? |,)\d{1,3}|\d{1,3}[,-]? ?[a-z])"
-    r"(?= *(?:$|[\n!\])}<*\"`]|\.(?!\d)|(?:or|across|down|h|v)\b)))"
+    r"(?<![\w.])(?<!\w')(?:[a-z]-?\d{1,3}(?![\w]|\.\d)|(?:[a-z](?:,? |,)\d{1,3}|\d{1,3}[,-]? ?[a-z])"
+    r"(?= *(?:$|[\n!\])}<*\"'`]|\.(?!\d)|(?:or|across|down|h|v)\b)))"
 )
 _POINT = r"(?<![\w.])[-+]?\d{1,7}(?:\.0+)?(?: *, *| +)[-+]?\d{1,7}(?:\.0+)?(?!\w|\.\d)"
 _MENTION = rf"(?:\b(?P<plane>(?:move_\d{{1,2}}|place)_[hv]) +)?(?P<cell>{_CELL})"
@@ -83,22 +83,28 @@ _REWRITES = [
     for pattern, replacement in (
         (r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1"),
         (r"\\boxed\{([^{}]*)\}|<answer>\s*([^<>]*)</answer>", r"[\1\2]"),
+        (r"\[ ?([a-z]\d{1,3})\W{1,2}(ping|sonar|scan) ?\]", r"[\2 \1]"),
+        (r'(": ?"[^" ]* [^"]*"),', r"\1\n"),  # a sentence in JSON ends with its field
         (r"\brow\W{0,4}(\d{1,3})\W{1,6}(?:and )?col(?:umn)?\W{1,4}([a-z])\b\"?", r"\2\1"),
         (r"\bcol(?:umn)?\W{1,4}([a-z])\W{1,6}(?:and )?row\W{0,4}(\d{1,3})\b", r"\1\2"),
         (r"\bx\W{0,2}[=:] ?(-?\d{1,7})\W{1,4}(?:and )?y\W{0,2}[=:] ?(-?\d{1,7})", r"\1,\2"),
     )
 ]
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|$)|\n")
-_LISTED = re.compile(r"[\s,/&\[\]()*\"'`]*(?:(?:or|and)\b(?:\s+(?:maybe|perhaps|else|then|at|ping))*)?[\s\[(*\"'`]*")
-_REFUSED = re.compile(rf"(?:\bnot|n't|\bnever|\bavoid|\binstead of|\brather than)(?: to)?(?: \w+)?{_LEAD}")
+_LINK = r"(?:or|and)\b(?:\s+(?:maybe|perhaps|else|then|at|ping))*|(?<=\n)(?:\d+[.)]|-)"
+_LISTED = re.compile(rf"[\s,/&\[\]()*\"'`]*(?:{_LINK})?[\s\[(*\"'`]*")
+_REFUSED = re.compile(rf"(?:\bnot|n't|\bnever|\bavoid|\binstead of|\brather than)(?: to)?(?: [a-z]+)?{_LEAD}")
 _PAST_BEFORE = re.compile(
     rf"(?:\b(?:fired|missed|pinged|tried|guessed|was|hits|misses)|\b(?:hit|miss) (?:at|on)){_LEAD}"
 )
-_PAST_AFTER = re.compile(r"[\])*]*(?: (?:was|were|missed|has been|is already)\b|(?: is a|:| ->) (?:hit|miss)\b)")
+_PAST_AFTER = re.compile(
+    r"[\])*]*(?:(?:,? which)? (?:was|were|missed|has been|is already)\b|(?: is a|:| ->) (?:hit|miss)\b)"
+)
 _PLANNED = re.compile(r"\b(?:if|could|might|otherwise|later|afterwards|after that|next turn)\b|^\W*then\b")
 _DECLARED = re.compile(rf"\b(?:{'|'.join(_VERBS.values())}|{_CHOOSING}|{_LABEL}){_LEAD}|\*\*$")
 _PRAISED = re.compile(r"[\])*]* (?:is|seems|looks) (?:the |my )?(?:best|move|shot|choice|answer|next)\b")
 _MARKED = re.compile(r"\[[^\[\]]{0,40}$")
+_EXAMPLE = re.compile(rf"\b(?:such as|for example){_GAP}$")
 _FINAL = re.compile(r"\b(?:final|actually|instead|correction)\b")
 
 
@@ -173,6 +179,8 @@ def _weigh(before: str, after: str) -> Weight:
     """From the rest of the mention's sentence."""
     if _PAST_BEFORE.search(before) or _PAST_AFTER.match(after):
         return Weight.HISTORY
+    if after.startswith("'s ") or _EXAMPLE.search(before):
+        return Weight.PASSING
     if _MARKED.search(before) and "]" in after:
         return Weight.MARKED
     stands_alone = not re.search(r"\w", before + after)

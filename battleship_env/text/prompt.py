@@ -112,7 +112,7 @@ def describe_request(rules: Rules, observation: Array, mask: Array) -> str:
     examples = {
         "fire": "[B2]",
         "sonar": "[ping B2]",
-        "move": "[move A1 to B1 down] for your ship that covers A1 to start at B1",
+        "move": "[move A1 to C3 down], which takes your ship at A1 and lays it down from C3",
     }
     return ending.format("move", " or ".join(example for kind, example in examples.items() if kind in kinds))
 

@@ -121,7 +121,7 @@ def test_a_round_robin_is_shown_and_exported(run):
         ("evaluate mine.py", "as in mine.py:my_policy"),
         ("evaluate mine:not_a_policy", "mine:not_a_policy is 3"),
         ("evaluate mine:Needy", "cannot be made: TypeError"),
-        ("evaluate json:dumps", "must take an observation and a mask"),
+        ("evaluate os:getcwd", "must take an observation and a mask"),
         ("evaluate typo:first", "(typo.py, line 1)"),
         ("evaluate quits:first", "SystemExit"),
         ("evaluate needy:first", "No module named 'not_installed' (needy.py, line 1)"),

@@ -17,6 +17,7 @@ from battleship_agents.reporting.records import (
     COLUMNS,
     FORMAT,
     FORMAT_VERSION,
+    REPLY_COLUMNS,
     Contents,
     Results,
 )
@@ -88,7 +89,9 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
     encoding = "utf-8" if all(map(_is_ascii, contents.results)) else "utf-8-sig"
     writer = csv.writer(codecs.getwriter(encoding)(file, "replace"))
     hiders = [name for name in HIDER_ARGUMENTS if any(name in each.trial.hidden for each in contents.results)]
-    writer.writerow((*_HEADER, *hiders))
+    has_text = any(each.conduct.replies or each.opponent_conduct.replies for each in contents.results)
+    replies = REPLY_COLUMNS if has_text else ()
+    writer.writerow((*_HEADER, *hiders, *replies))
     software, blank = json.dumps(records.versions()), [""] * (len(_SETTING) + len(hiders))
     for result in contents.results:
         trial, columns = result.trial, records.columns_of(result)
@@ -99,8 +102,9 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
         setting += [guarded(trial.hider_names.get(name, "")) for name in hiders]
         # With underscores a seed is text to a spreadsheet, which would round it, and still a number to Python's int.
         games = zip(trial.seeds, *(columns[name] for name in COLUMNS), strict=True)
+        counts = [columns.get(name, [0] * trial.games) for name in replies]
         writer.writerows(
-            (*names, game, f"{seed:_}", *facts, *(blank if game else setting))
+            (*names, game, f"{seed:_}", *facts, *(blank if game else setting), *(each[game] for each in counts))
             for game, (seed, *facts) in enumerate(games)
         )
 
@@ -120,7 +124,7 @@ def _read_csv(path: Path) -> Contents:
                 f"line {line} has game {game} of {row['agent']!r} out of turn: "
                 "its rows must all stay, in order, each result under one name and starting with its game 0"
             )
-        for name in ("seed", *COLUMNS):
+        for name in ("seed", *COLUMNS, *row.keys() & REPLY_COLUMNS):
             columns[name].append(unguarded(row[name]) if name in _TEXT_COLUMNS else _whole(row, name, line))
     kind = results[0][0]["kind"].strip() if results else "comparison"
     return Contents(kind, [_result(*each) for each in results], {})
@@ -133,7 +137,7 @@ def _game_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     header = next((names for names in headers if len({*names} & {*_HEADER}) > 2), [])
     if missing := [name for name in _HEADER if name not in header]:
         raise UserError(f"it lacks the column {missing[0]!r}" if header else "it has no row of an export's headings")
-    places = {name: header.index(name) for name in (*_HEADER, *HIDER_ARGUMENTS) if name in header}
+    places = {name: header.index(name) for name in (*_HEADER, *HIDER_ARGUMENTS, *REPLY_COLUMNS) if name in header}
     for line, cells in rows:
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
         if row["seed"].strip()[:1].isdecimal():

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import platform
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib import metadata
@@ -20,9 +21,12 @@ from battleship_env.batch.opponent import opponent_in
 from battleship_env.checks import one_of, whole_number
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 from battleship_env.fleets.options import HIDER_ARGUMENTS
+from battleship_env.text.dialogue import REPLY_COUNTS, ReplyLog
 
 FORMAT, FORMAT_VERSION = "battleship-games", 1
 COLUMNS = ("turns", "won", "lost", "illegal_actions", "fault", "opponent_illegal_actions", "opponent_fault")
+# Only where a text function plays.
+REPLY_COLUMNS = tuple(f"{prefix}text_{name}" for prefix in ("", "opponent_") for name in REPLY_COUNTS)
 _KINDS = ("evaluation", "comparison", "all-games", "round-robin")
 _LIBRARIES = ("numpy", "numba", "gymnasium", "scipy", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -90,6 +94,9 @@ def columns_of(result: Evaluation) -> dict[str, list[Any]]:
         reasons = {fault.game: fault.reason for fault in conduct.faults}
         columns[f"{prefix}illegal_actions"] = conduct.illegal.tolist() or [0] * games
         columns[f"{prefix}fault"] = [reasons.get(game, "") for game in range(games)]
+        for name in REPLY_COUNTS if conduct.replies else ():
+            logs = (conduct.replies.get(game) for game in range(games))
+            columns[f"{prefix}text_{name}"] = [log.counts[name] if log else 0 for log in logs]
     return columns
 
 
@@ -112,8 +119,14 @@ def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], co
     def faults(reasons: Iterable[str]) -> list[Fault]:
         return [Fault(game, seeds[game], str(reason)) for game, reason in enumerate(reasons) if reason]
 
+    def replies(prefix: str) -> dict[int, ReplyLog]:
+        counts = [numbers(name).tolist() for each in REPLY_COUNTS if (name := f"{prefix}text_{each}") in columns]
+        by_game = enumerate(zip(*counts, strict=True))
+        return {game: ReplyLog(Counter(dict(zip(REPLY_COUNTS, row, strict=True)))) for game, row in by_game if any(row)}
+
     own, opponents = (
-        FaultLog(numbers(f"{prefix}illegal_actions"), faults(columns[f"{prefix}fault"])) for prefix in ("", "opponent_")
+        FaultLog(numbers(f"{prefix}illegal_actions"), faults(columns[f"{prefix}fault"]), replies(prefix))
+        for prefix in ("", "opponent_")
     )
     winners = np.select([numbers("won") > 0, numbers("lost") != 0], [AGENT, OPPONENT], NOBODY)
     return Evaluation.of(agent, trial, numbers("turns"), winners, own, opponents)
