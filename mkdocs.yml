@@ -56,6 +56,8 @@ nav:
       - Train: training.md
       - Compare agents: evaluation.md
       - Judge your own policy: policies.md
+      - Test a language model: language-models.md
+      - Record offline data: offline.md
       - Diagnose a policy: diagnosis.md
       - Make a report: reports.md
       - Run a class competition: tables.md

@@ -213,11 +213,11 @@ def test_the_command_line_runs_it_in_its_own_process(run, tmp_path, plain, in_ro
     (tmp_path / "model.py").write_text("\n".join([MODULE, *map(inspect.getsource, (reader, careless, fussy))]))
     board = "--height 5 --width 5 --ships 3,2 --json"
     status, out, _ = run(f"compare model:together model:fussy --games 12 --concurrency 3 --retries 1 {board}")
-    together, fussy = json.loads(out)["results"]
+    together, failing = json.loads(out)["results"]
     assert (status, together["mean_turns"]) == (0, plain.mean_turns)
     assert together["replies"]["unreadable"] == plain.turns.sum()
-    assert [fault["game"] for fault in fussy["faults"]] == in_row_1
-    assert "rate limit (model.py" in fussy["faults"][0]["reason"]
+    assert [fault["game"] for fault in failing["faults"]] == in_row_1
+    assert "rate limit (model.py" in failing["faults"][0]["reason"]
 
     crashed = json.loads(run(f"evaluate model:crashes --games 12 --concurrency 1 {board}")[1])
     assert [fault["game"] for fault in crashed["faults"]] == in_row_1

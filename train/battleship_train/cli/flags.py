@@ -78,7 +78,10 @@ AGENTS = (
     "or a Stable-Baselines3 .zip."
 )
 Games = Annotated[
-    int | None, typer.Option(help="Games for each agent.", show_default="10,000, or one on each fleet of a file")
+    int | None,
+    typer.Option(
+        help="Games for each agent.", show_default="10,000, 20 for a text function, or one on each fleet of a file"
+    ),
 ]
 Seed = Annotated[int, typer.Option(help="Which set of evaluation fleets.")]
 Opponent = Annotated[
