@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -174,7 +174,7 @@ def _env_spec(rules: Rules, reward: str | None, opponent: object, **hiders: Any)
     return spec
 
 
-def _stored_name(what: str, given: object, names: Iterable[str]) -> str:
+def _stored_name(what: str, given: object, names: Container[object]) -> str:
     if not isinstance(given, str | os.PathLike) or parse_reference(given):
         raise UserError(f"a data set must be able to make its env again, so give its {what} as a name or a file")
     path = Path(given).expanduser()
@@ -221,7 +221,8 @@ class _RecordedOpponent:
 def _episodes(pairing: Pairing, spec: EnvSpec, where: WorkerConfig, limit: float | None) -> Iterator[Episode]:
     """Games are played in chunks, as in an evaluation, and then one by one through the env for what it returns."""
     trial, opponent = pairing.trial, _RecordedOpponent()
-    env = UniformInfo(BattleshipEnv(**spec.kwargs | ({"opponent": opponent} if pairing.opponent else {})))
+    options: dict[str, Any] = spec.kwargs | {"opponent": opponent if pairing.opponent else None}
+    env = UniformInfo(BattleshipEnv(**options))
     tasks = ((pairing, first) for first in range(0, trial.games, CHUNK))
     with closing(play_on(where, tasks, lambda _: True, limit)) as chunks:  # type: ignore[type-var]
         for _, chunk in chunks:

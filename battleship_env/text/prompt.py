@@ -107,8 +107,8 @@ def describe_request(rules: Rules, observation: Array, mask: Array) -> str:
     if length := length_to_place(rules, observation):
         what = f"Place your ship of length {length}, by its top-left cell and the way it lies."
         return f"{what} {ending.format('place', '[A1 across] or [B1 down]')}"
-    open_planes = mask.reshape(len(rules.action_planes), -1).any(1)
-    kinds = {name.partition("_")[0] for name, is_open in zip(rules.action_planes, open_planes, strict=True) if is_open}
+    open_planes = np.flatnonzero(mask.reshape(-1, rules.cells).any(1))
+    kinds = {rules.action_planes[plane].partition("_")[0] for plane in open_planes}
     examples = {
         "fire": "[B2]",
         "sonar": "[ping B2]",

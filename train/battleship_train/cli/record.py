@@ -45,7 +45,9 @@ def record(
     with playing() as progress:
         import battleship_agents
 
-        options = {"dataset_id": dataset_id, "reward": reward, "opponent": opponent} | handling | where | hiding | rules
+        options: dict[str, Any] = (
+            handling | where | hiding | rules | {"dataset_id": dataset_id, "reward": reward, "opponent": opponent}
+        )
         storage = battleship_agents.record(agent, games=games, seed=seed, progress=progress, **options).storage
     about = storage.read_raw_metadata(storage.data_path) | {"path": str(storage.data_path.parent)}
     if as_json:
