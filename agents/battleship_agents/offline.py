@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import Executor
@@ -35,7 +36,7 @@ from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import one_opponent, opponent_in
 from battleship_env.checks import require_extra
 from battleship_env.engine.state import AGENT, OPPONENT
-from battleship_env.files import require_folder, write_unused, write_whole
+from battleship_env.files import KB, MB, require_folder, write_unused, write_whole
 from battleship_env.fleets.hiders import HIDERS, HiderLike, source_of
 from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup
 from battleship_env.fleets.places import describe_fleets
@@ -51,6 +52,7 @@ DEFAULT_GAMES = REFERENCE_GAMES = 1000
 # At each end of the scale, the first that can play the rules. All are quick, and none needs torch.
 _REFERENCES = {"min": ("random", "uniform"), "max": ("salvo-hard", "lattice", "hardest", "edges")}
 _WRITTEN_AT_ONCE = 50
+_EPISODE_OVERHEAD, _SPARE = 30 * KB, 64 * MB
 
 Episode = dict[str, Any]  # the fields of Minari's `EpisodeBuffer`
 
@@ -105,8 +107,9 @@ def record(
         draft.mkdir()
         storage = MinariStorage.new(draft / "data", env_spec=spec)
         with closing(_episodes(pairing, spec, where, limit)) as episodes:  # type: ignore[type-var]
-            while some := [EpisodeBuffer(**each) for each in itertools.islice(episodes, _WRITTEN_AT_ONCE)]:
-                storage.update_episodes(some)
+            while some := list(itertools.islice(episodes, _WRITTEN_AT_ONCE)):
+                _require_room(draft, some, games - storage.total_episodes)
+                storage.update_episodes([EpisodeBuffer(**each) for each in some])
                 if progress is not None:
                     progress(name, storage.total_episodes, games)
         about = {"dataset_id": dataset_id, "algorithm_name": name, "minari_version": minari.__version__}
@@ -148,6 +151,17 @@ def _new_folder(dataset_id: str) -> Path:
             f"such as --dataset-id {dataset_id.removesuffix(folder.name)}{free}"
         )
     return folder
+
+
+def _require_room(folder: Path, some: list[Episode], games_left: int) -> None:
+    """Before each write, as HDF5 crashes the process on a full disk."""
+    size = np.mean([each["observations"].nbytes + each["infos"]["action_mask"].nbytes for each in some])
+    needed, free = (size + _EPISODE_OVERHEAD) * games_left + _SPARE, shutil.disk_usage(folder).free
+    if needed > free:
+        raise UserError(
+            f"{games_left:,} games need about {needed / MB:,.0f} MB, and {folder.parent} has {free / MB:,.0f} free: "
+            "record fewer, or set MINARI_DATASETS_PATH to a folder on a larger disk"
+        )
 
 
 def _later_versions(folder: Path) -> Iterator[Path]:

@@ -130,6 +130,14 @@ def test_an_interrupted_run_leaves_nothing(store):
     assert files_in(store) == {}
 
 
+def test_a_set_that_would_not_fit_on_the_disk_is_refused_early(store, monkeypatch):
+    usage = shutil.disk_usage(ROOT)._replace(free=2**30)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: usage)
+    with pytest.raises(UserError, match=r"100,000 games need about 3,\d+ MB, and .* has 1,024 free"):
+        record("random", RULES, games=100_000)
+    assert files_in(store) == {}
+
+
 def test_memory_does_not_grow_with_the_games(monkeypatch):
     monkeypatch.setattr(offline, "_WRITTEN_AT_ONCE", 10)
     for module in ("offline", "evaluation.chunk"):
