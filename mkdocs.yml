@@ -57,6 +57,8 @@ nav:
       - Train: training.md
       - Compare agents: evaluation.md
       - Judge your own policy: policies.md
+      - Test a language model: language-models.md
+      - Record offline data: offline.md
       - Diagnose a policy: diagnosis.md
       - Choose where ships hide: hiding.md
       - Attack a policy: exploitability.md

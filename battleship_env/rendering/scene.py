@@ -49,11 +49,16 @@ class Scene:
 
 
 def make_scene(state: GameState, reveal: bool) -> Scene:
-    rules = state.rules
-    view = _as_grids(rules, state.games.views[0, AGENT])
-    own = [_own_board(state, view)] if "enemy_shots" in view else []
-    enemy = [_enemy_board(state, view, reveal or state.over)] if "miss" in view else []
-    return Scene(headline(state), enemy + own, legend_for(rules))
+    hidden = state.hidden_board if reveal or state.over else None
+    return observed_scene(state.rules, state.games.views[0, AGENT], headline(state), hidden)
+
+
+def observed_scene(rules: Rules, observation: Array, title: str, hidden: Array | None = None) -> Scene:
+    """From an observation alone, unless the `hidden` board is given to show the enemy's ships."""
+    view = _as_grids(rules, observation)
+    own = [_own_board(rules, view)] if "enemy_shots" in view else []
+    enemy = [_enemy_board(rules, observation, hidden)] if "miss" in view else []
+    return Scene(title, enemy + own, legend_for(rules))
 
 
 def legend_for(rules: Rules) -> list[Mark]:
@@ -118,18 +123,17 @@ def _as_grids(rules: Rules, observation: Array) -> dict[str, Array]:
     return dict(zip(rules.planes, observation.reshape(rules.observation_shape) != 0, strict=True))
 
 
-def _enemy_board(state: GameState, view: dict[str, Array], reveal: bool) -> Board:
-    board = known_board(state.rules, state.games.views[0, AGENT])
-    if not reveal:
+def _enemy_board(rules: Rules, observation: Array, hidden: Array | None) -> Board:
+    board, hits = known_board(rules, observation), _as_grids(rules, observation)["hit"]
+    if hidden is None:
         return board
-    ships = state.hidden_board
-    board.marks[(ships != WATER) & ~view["hit"]] = Mark.SHIP
-    _mark_wrecks(state, board.marks, ships, view["hit"])
-    return replace(board, ships=ships)
+    board.marks[(hidden != WATER) & ~hits] = Mark.SHIP
+    _mark_wrecks(rules, board.marks, hidden, hits)
+    return replace(board, ships=hidden)
 
 
-def _own_board(state: GameState, view: dict[str, Array]) -> Board:
-    ships = state.games.boards[0, AGENT].reshape(state.rules.height, state.rules.width)
+def _own_board(rules: Rules, view: dict[str, Array]) -> Board:
+    ships = np.select([view[f"own_{ship}"] for ship in range(len(rules.ships))], [*range(len(rules.ships))], WATER)
     hull, shots = ships != WATER, view["enemy_shots"]
     marks = np.where(hull, np.array(Mark.SHIP), np.array(Mark.UNKNOWN))
     if "enemy_scan_stale" in view:
@@ -139,16 +143,16 @@ def _own_board(state: GameState, view: dict[str, Array]) -> Board:
         marks[view["enemy_scan"] & hull] = Mark.CONTACT
     marks[shots & ~hull] = Mark.MISS
     marks[shots & hull] = Mark.HIT
-    afloat = _mark_wrecks(state, marks, ships, shots)
-    to_place = state.rules.ships[ships.max() + 1 :]
+    afloat = _mark_wrecks(rules, marks, ships, shots)
+    to_place = rules.ships[ships.max() + 1 :]
     fleet = f"To place: {', '.join(map(str, to_place))}" if to_place else _afloat(afloat)
     return Board("Your fleet", marks, ships, [fleet, *_resources(view, "own_moved", "pings_left")])
 
 
-def _mark_wrecks(state: GameState, marks: Array, ships: Array, shots: Array) -> list[int]:
+def _mark_wrecks(rules: Rules, marks: Array, ships: Array, shots: Array) -> list[int]:
     """Mark the ships that are wholly hit as sunk, and return the lengths of the others."""
     afloat = []
-    for ship, length in enumerate(state.rules.ships):
+    for ship, length in enumerate(rules.ships):
         if shots[ships == ship].all():
             marks[ships == ship] = Mark.SUNK
         else:

@@ -15,6 +15,7 @@ from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.engine.state import AGENT
 from battleship_env.observations import by_plane
+from battleship_env.text.dialogue import ReplyLog
 
 PHASES = HUNTING, FINISHING = "hunting", "finishing"
 
@@ -46,6 +47,7 @@ class GameReview:
     shots: list[Shot] = field(repr=False)
     rules: Rules = field(repr=False)
     record: RecordedGame = field(repr=False)
+    replies: ReplyLog | None = field(default=None, repr=False)  # a text function's
 
     @property
     def game(self) -> int:
@@ -84,9 +86,14 @@ class GameReview:
         return shot._asdict() | {"cell": cell, "best_cell": self.rules.cell_name(shot.best_cell)}
 
 
-def review_game(record: RecordedGame, turns: int, fault: str | None, odds_cache: OddsCache) -> GameReview:
+def review_game(
+    record: RecordedGame, turns: int, fault: str | None, odds_cache: OddsCache, replies: ReplyLog | None = None
+) -> GameReview:
     shots, pings = judge_shots(record.replay(odds_cache.rules), odds_cache)
-    return GameReview(turns, fault, pings, shots, odds_cache.rules, record)
+    if replies is not None:  # the random moves that were made for a text function are not its own
+        unchosen = np.flatnonzero(record.moves["side"] == record.side)[replies.random_moves] + 1
+        shots = [shot for shot in shots if shot.move not in unchosen]
+    return GameReview(turns, fault, pings, shots, odds_cache.rules, record, replies)
 
 
 def judge_shots(replay: Replay, odds_cache: OddsCache) -> tuple[list[Shot], int]:
