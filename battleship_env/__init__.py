@@ -13,12 +13,15 @@ from battleship_env.coordinates import cell_name
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.env import BattleshipEnv
 from battleship_env.fleets.hiders import Hider, make_hider
+from battleship_env.memory import MemoryEnv, MemoryVectorEnv
+from battleship_env.memory_rules import BENCHMARKS, MemoryRules
 from battleship_env.replay import Replay
 from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [
+    "BENCHMARKS",
     "ENV_IDS",
     "FIRST_RESERVED_SEED",
     "GAMES",
@@ -28,6 +31,9 @@ __all__ = [
     "GameState",
     "Hider",
     "IllegalActionError",
+    "MemoryEnv",
+    "MemoryRules",
+    "MemoryVectorEnv",
     "MissingExtraError",
     "Replay",
     "Rules",
@@ -54,6 +60,13 @@ for _game, _env_id in ENV_IDS.items():
         # The env enforces the order itself, and that wrapper would refuse a step after `set_state` on a new env.
         order_enforce=False,
     )
+
+gym.register(
+    "Battleship/Memory-v0",
+    entry_point="battleship_env.memory:MemoryEnv",
+    vector_entry_point="battleship_env.memory:MemoryVectorEnv",
+    order_enforce=False,
+)
 
 if find_spec("pettingzoo") is not None:
     import pettingzoo

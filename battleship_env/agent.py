@@ -144,14 +144,14 @@ def checked_action(rules: Rules, action: object) -> int:
     return number
 
 
-def checked_actions(actions: ArrayLike, count: int, whose: str) -> Array:
+def checked_actions(actions: ArrayLike, count: int | tuple[int, ...], whose: str) -> Array:
     """A batch of actions as int64, refusing floats and other shapes rather than guessing."""
-    actions = np.asarray(actions)
-    if actions.dtype is _INT64 and actions.shape == (count,) and actions.flags.carray:  # the usual case, quickly
+    actions, shape = np.asarray(actions), count if isinstance(count, tuple) else (count,)
+    if actions.dtype is _INT64 and actions.shape == shape and actions.flags.carray:  # the usual case, quickly
         return actions
-    if actions.shape != (count,) or actions.dtype.kind not in "iu":
+    if actions.shape != shape or actions.dtype.kind not in "iu":
         raise UserError(
-            f"{whose} must be whole numbers of shape {(count,)}, not {actions.dtype} of shape {actions.shape}"
+            f"{whose} must be whole numbers of shape {shape}, not {actions.dtype} of shape {actions.shape}"
         )
     return _for_kernels(actions, np.int64)
 

@@ -14,14 +14,13 @@ from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch, one_opponent
 from battleship_env.batch.snapshot import GameState, ObservationView
 from battleship_env.checks import UserError
-from battleship_env.engine.state import OPPONENT
+from battleship_env.engine.state import NO_ACTION, OPPONENT
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay
 
 _THE_ROW = np.arange(1)
-_NO_ACTION = -1
 
 
 class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
@@ -61,7 +60,10 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
         self.observation_space = observation_space(self.rules, self._dtype)
         self.action_space = Discrete(self.rules.action_count)
         opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
-        self._batch = OpponentBatch(self.rules, 1, opponent, reward, hiders=hiders)
+        self._take_batch(OpponentBatch(self.rules, 1, opponent, reward, hiders=hiders))
+
+    def _take_batch(self, batch: OpponentBatch) -> None:
+        self._batch = batch
         self._view = ObservationView(self.rules, self._batch.games)
         self._gives_floats = self._dtype is np.float32
         self._dealt = self._playing = False
@@ -86,7 +88,7 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
             elif not self._dealt:
                 self._batch.seed(0, parse_seed(first_seed(self)))
             self._batch.deal(_THE_ROW, setup)
-        self._batch.one_action[0] = _NO_ACTION
+        self._batch.one_action[0] = NO_ACTION
         self._dealt = self._playing = True
         if self.render_mode == "human":
             self.render()
@@ -153,4 +155,4 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
     def _last_action(self) -> int | None:
         """What was really played, whatever a wrapper was given. None at the start of a game."""
         action = int(self._batch.one_action[0])
-        return None if action == _NO_ACTION else action
+        return None if action == NO_ACTION else action

@@ -31,17 +31,24 @@ class EnvBase:
         self, constructor: Callable[..., None], rules: dict[str, Any], render_mode: str | None, dtype: DTypeLike | None
     ) -> None:
         """`rules` are the keywords that `constructor` does not name."""
-        for name in rules:
-            if name not in RULE_NAMES:
-                own = [*inspect.signature(constructor).parameters][1:-1]
-                message = unknown("option", name, (*RULE_NAMES, *own))
-                raise UnknownOptionError(f"got an unexpected keyword argument {name!r}: {message}")
-        self.rules = Rules(**rules)
+        refuse_unknown(rules, RULE_NAMES, constructor)
+        self._take_rules(Rules(**rules), render_mode, dtype)
+
+    def _take_rules(self, rules: Rules, render_mode: str | None, dtype: DTypeLike | None = None) -> None:
+        self.rules = rules
         self.planes, self.action_planes = self.rules.planes, self.rules.action_planes
         self.metadata = dict(self.metadata)  # some wrappers write to it
         self.render_mode = rendering.checked_mode(render_mode, self.metadata)
         own_dtype = self.rules.observation_dtype
         self._dtype = checked_dtype("observation_dtype", own_dtype if dtype is None else dtype, own_dtype, np.float32)
+
+
+def refuse_unknown(given: dict[str, Any], known: tuple[str, ...], constructor: Callable[..., None]) -> None:
+    for name in given:
+        if name not in known:
+            own = [*inspect.signature(constructor).parameters][1:-1]
+            message = unknown("option", name, (*known, *own))
+            raise UnknownOptionError(f"got an unexpected keyword argument {name!r}: {message}")
 
 
 def checked_dtype(name: str, value: Any, *choices: type[np.generic]) -> type[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from battleship_env.batch.games import GameBatch
+from battleship_env.batch.games import GameBatch, GameLog
 from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import UserError, require_extra
 from battleship_env.engine.state import NOBODY, SIDES
@@ -35,9 +35,17 @@ class Replay:
     @classmethod
     def of(cls, table: GameBatch) -> "Replay":
         """The game so far in a batch of one that is recording."""
-        if table.log is None:
+        return cls._of_log(table.log)
+
+    @classmethod
+    def _of_log(cls, log: GameLog | None) -> "Replay":
+        if log is None:
             raise UserError("this game was not recorded from its start: call start_recording(), then reset()")
-        return cls(table.rules, table.log.dealt.start(), tuple(table.log.actions))
+        rules, actions = log.dealt.rules, log.actions
+        if type(rules) is not Rules:  # a memory benchmark's game is kept as the Hunt that it is, to Hunt's turn limit
+            rules = rules.changed()
+            actions = actions[: rules.turn_limit]
+        return cls(rules, log.dealt.start(), tuple(actions))
 
     def opening(self) -> GameState:
         """The game as it was dealt."""

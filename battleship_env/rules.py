@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from battleship_env.actions import ActionCodec, ActionParts
-from battleship_env.arrays import Record
+from battleship_env.arrays import Array, Record
 from battleship_env.checks import UserError, check_options, one_of, only_known, option, true_or_false, whole_number
 from battleship_env.coordinates import Grid, Ocean, Point, checked_ocean, checked_point
 from battleship_env.engine.placement import count_fits, placement_source
@@ -241,6 +241,11 @@ class Rules:
         """Turns after which a game is truncated. Legal play takes under 3 × cells."""
         return 4 * self.cells
 
+    @property
+    def fleet_source(self) -> Array:
+        """What the engine draws fleets from, unless a hider is given."""
+        return placement_source(self.placement)
+
     @cached_property
     def opponent_rules(self) -> "Rules":
         """The game as the opponent plays it: the same, except that in Hide the seeker plays Hunt."""
@@ -353,9 +358,7 @@ def _require_room(rules: Rules) -> None:
     if not rules.touching and sum(2 * (length + 1) for length in rules.ships) > (rules.height + 1) * (rules.width + 1):
         raise UserError(f"{fleet} cannot fit on {board} without touching")
     attempts = _ATTEMPTS[rules.placement]
-    fits = count_fits(
-        make_spec(rules), np.zeros(1, FLEET)[0], placement_source(rules.placement), attempts, _FITS_NEEDED
-    )
+    fits = count_fits(make_spec(rules), np.zeros(1, FLEET)[0], rules.fleet_source, attempts, _FITS_NEEDED)
     if fits < _FITS_NEEDED:
         verdict = "are too crowded" if fits else "cannot fit, or are too crowded,"
         apart = "" if rules.touching else " without touching"

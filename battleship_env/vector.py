@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
@@ -24,6 +24,7 @@ from battleship_env.env_base import EnvBase, check_calling_normaliser, first_see
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import FLEET_OPTIONS, Setup, hiders_by_side, parse_options, parse_seed, require_fleet
 from battleship_env.fleets.places import fleet_places
+from battleship_env.replay import Replay
 
 MAX_NUM_ENVS = 2**20
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP
@@ -69,10 +70,22 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         seeker: str | Agent | None = None,
         **rules: Any,
     ) -> None:
-        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_NUM_ENVS)
         self._set_up(BattleshipVectorEnv.__init__, rules, render_mode, observation_dtype)
-        self.single_observation_space = observation_space(self.rules, self._dtype)
-        self.single_action_space = Discrete(self.rules.action_count)
+        spaces = observation_space(self.rules, self._dtype), Discrete(self.rules.action_count)
+        self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
+        opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
+        self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders)
+
+    def _lay_out(
+        self,
+        num_envs: int,
+        observations: Space,
+        actions: Space,
+        autoreset_mode: AutoresetMode | str,
+        max_episode_steps: int | None,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_NUM_ENVS)
+        self.single_observation_space, self.single_action_space = observations, actions
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.autoreset_mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
@@ -80,9 +93,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         self._step_limit = 0 if unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         self._steps = np.zeros(self.num_envs, np.int64)  # counted only under a limit
         self._gives_floats = self._dtype is np.float32
-        opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
-        self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders)
-        self._dealt = False
+        self._dealt, self._tells_mask = False, True
         self._tells_winner, self._tells_distance = "won" in self.rules.traits.scores, "distance" in self.planes
 
     def reset(
@@ -119,7 +130,8 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         self._dealt, self._steps[rows] = True, 0
         masks = self._batch.masks()
         masks[~chosen] = False
-        return self._observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
+        info = {"action_mask": masks.view(np.int8), "_action_mask": chosen} if self._tells_mask else {}
+        return self._observations(), info
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play `(num_envs,)` whole numbers. One that is refused leaves every game as it was."""
@@ -142,6 +154,15 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         self._require_games()
         return tuple(self._batch.state(row) for row in range(self.num_envs))
 
+    def start_recording(self) -> None:
+        """Keep each game's moves for `get_replay`, from its next deal on. It changes no game, and slows the steps."""
+        self._batch.start_recording()
+
+    def get_replay(self, row: int, previous: bool = False) -> Replay:
+        """The row's current game so far or, with `previous`, the one before, which a same-step reset has replaced."""
+        logs = self._batch.earlier_logs if previous else self._batch.logs
+        return Replay._of_log(logs.get(whole_number("row", row, 0, self.num_envs - 1)))
+
     def render(self) -> tuple[Any, ...]:
         """A frame for each game."""
         return tuple(rendering.render(state, self.render_mode) for state in self.get_states())
@@ -157,7 +178,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         if self._gives_floats:
             observations = self._observations()
         # Gymnasium pairs each entry with `_name`, which says in which rows it is set.
-        info = {"action_mask": masks, "_action_mask": flags[EVERY_ROW]}
+        info = {"action_mask": masks, "_action_mask": flags[EVERY_ROW]} if self._tells_mask else {}
         if ended and (not self._step_limit or flags[ENDED].any()):
             info["turns"], info["_turns"] = turns, flags[ENDED]
             if self._tells_winner:
@@ -206,6 +227,8 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         self._batch.deal(rows)
         self._steps[rows] = 0
         observations[rows] = self._batch.observations(AGENT, rows)
+        if not self._tells_mask:
+            return info
         last["action_mask"][rows] = self._batch.games.masks[rows, AGENT]
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
 

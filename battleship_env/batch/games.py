@@ -12,7 +12,7 @@ from battleship_env.batch.snapshot import GameState, observe, side_rules
 from battleship_env.checks import UserError, one_of
 from battleship_env.engine.dealing import deal_all, pack_setup
 from battleship_env.engine.packing import PACKING
-from battleship_env.engine.placement import IN_ORDER, make_source, placement_source
+from battleship_env.engine.placement import IN_ORDER, make_source
 from battleship_env.engine.placing import begin_placing, play_all_placing
 from battleship_env.engine.rewards import PAYOFF, SHAPING, outcome
 from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
@@ -42,7 +42,7 @@ class GameBatch:
         self._spec = boxed(make_spec(rules))
         self._payoff = boxed(make_payoff(rules, reward))
         self._hiders = dict(hiders or {})  # by the side whose fleet each hides
-        self._sources = [placement_source(rules.placement)] * 2
+        self._sources = [rules.fleet_source] * 2
         for side, hider in self._hiders.items():
             self._sources[side] = self._sources[side] if (source := source_of(hider)) is None else source
         self._asked_hiders = [side for side, hider in self._hiders.items() if source_of(hider) is None]
@@ -52,10 +52,16 @@ class GameBatch:
         self.games = _make_games(rules, count)
         self._arrays = tuple(self.games)  # a call passes a plain tuple twice as fast as a named one
         self._recording = False
-        self.log: GameLog | None = None  # None unless this game has been recorded from its deal
+        self.logs: dict[int, GameLog] = {}  # by row, for the games that have been recorded from their deal
+        self.earlier_logs: dict[int, GameLog] = {}  # the same, for the game that each row had before
+
+    @property
+    def log(self) -> GameLog | None:
+        """The first row's."""
+        return self.logs.get(0)
 
     def start_recording(self) -> None:
-        """Keep a log of each game from the next deal on. For a batch of one game."""
+        """Keep a log of each game from its next deal on."""
         self._recording = True
 
     def seed(self, rows: int | list[int] | Array, seeds: ArrayLike) -> None:
@@ -73,8 +79,10 @@ class GameBatch:
             placers = (AGENT, OPPONENT)[: 1 + self.rules.traits.fires]
             by_hand = np.array([side in placers and side not in {*given, *self._hiders} for side in (AGENT, OPPONENT)])
             begin_placing(self._spec, self._packing, self._arrays, rows, by_hand)
-        if self._recording:
-            self.log = GameLog(self.state(), [])
+        for row in rows.tolist() if self._recording else ():
+            if row in self.logs:
+                self.earlier_logs[row] = self.logs[row]
+            self.logs[row] = GameLog(self.state(row), [])
 
     def _ask_hider(self, side: int, rows: Array) -> Array:
         status = self.games.status[rows]
@@ -83,13 +91,18 @@ class GameBatch:
 
     def move(self, side: int, actions: Array) -> None:
         """Play the side's int64 actions wherever it is to move. One bad action changes no game."""
+        logged = [row for row in self._rows_in_play(side).tolist() if row in self.logs] if self.logs else ()
         if self._packing is None:
             refused = play_all(self._spec, self._arrays, side, actions)
         else:
             refused = play_all_placing(self._spec, self._packing, self._arrays, side, actions)
         self._raise_if_refused(side, refused, actions)
-        if self.log is not None:
-            self.log.actions.append(int(actions[0]))
+        for row in logged:
+            self.logs[row].actions.append(int(actions[row]))
+
+    def _rows_in_play(self, side: int) -> Array:
+        """Where the side's next action is a part of the game."""
+        return self.rows_to_move(side)
 
     def forfeit(self, game: int, side: int) -> None:
         """End the game now, as a win for the other side."""
@@ -105,7 +118,7 @@ class GameBatch:
         fields = by_field(saved) if isinstance(saved, Games) else saved
         for name, array in by_field(self.games).items():
             array[...] = fields[name].reshape(array.shape) if name in fields else 0
-        self.log = None
+        self.logs = {}
 
     def undone_on_error(self) -> AbstractContextManager[None]:
         """An agent or a hider can fail halfway through a round; the games must not be left waiting for it."""
@@ -113,12 +126,12 @@ class GameBatch:
 
     @contextmanager
     def _undoing(self) -> Iterator[None]:
-        games, log = self.games.copy(), self.log and GameLog(self.log.dealt, self.log.actions.copy())
+        games, logs = self.games.copy(), {row: (log, len(log.actions)) for row, log in self.logs.items()}
         try:
             yield
         except BaseException:
             GameBatch.restore(self, games)
-            self.log = log
+            self.logs = {row: GameLog(log.dealt, log.actions[:length]) for row, (log, length) in logs.items()}
             raise
 
     def state(self, game: int = 0) -> GameState:

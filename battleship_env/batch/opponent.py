@@ -59,12 +59,16 @@ class OpponentBatch(GameBatch):
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
-        self._buffers = (
-            *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(count)),
-            BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
-            BufferPool((count, rules.action_count), np.dtype(np.int8), self.games.masks),
-        )
+        self._make_buffers()
         self.one_action = np.zeros(1, np.int64)  # the last that `play_one` was given
+
+    def _make_buffers(self, planes: bool = True, masks: bool = True) -> None:
+        """A step copies nothing into a buffer that is empty."""
+        self._buffers = (
+            *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(self.count)),
+            BufferPool((self.count * planes, *self.rules.observation_shape), np.dtype(np.uint8), self.games.views),
+            BufferPool((self.count * masks, self.rules.action_count), np.dtype(np.int8), self.games.masks),
+        )
 
     def start_recording(self) -> None:
         super().start_recording()
@@ -86,22 +90,18 @@ class OpponentBatch(GameBatch):
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
         actions = checked_actions(actions, self.count, "actions")
-        if self._seat is None and self.log is None:
+        if self._seat is None and not self.logs:
             self._play_rounds(actions, NO_OUTPUT)
             return
         with self.undone_on_error():
-            turns = self.games.players["turns"][0]
-            was_over = self.games.status["winner"][0] == OPPONENT or turns[-1] - turns[AGENT] >= self.rules.turn_limit
             self.move(AGENT, actions)
             self._reply()
-            if was_over and self.log is not None:  # the step only reported that, and is no part of the game
-                self.log.actions.pop()
 
     def play_one(self, action: int) -> tuple[float, bool, bool, bool]:
         """`play`, then `outcome`, for a batch of one game and in a single call to the engine."""
         actions = self.one_action
         actions[0] = action
-        if self._seat is not None or self.log is not None:
+        if self._seat is not None or self.logs:
             self.play(actions)
             return self.outcome(0)
         rounds = play_alone if self._scratch is None else play_against_salvo_ai
@@ -116,7 +116,7 @@ class OpponentBatch(GameBatch):
         The observations are the engine's bytes, which lack Rangefinder's distances.
         """
         actions = checked_actions(actions, self.count, "actions")
-        if self._needs_python:
+        if self._needs_python or self._recording:
             return self._step_in_python(actions)
         rewards, flags, turns, observations, masks = self._buffers
         output = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
@@ -136,7 +136,7 @@ class OpponentBatch(GameBatch):
 
     def play_out(self, level: str) -> None:
         """Finish every game with this SalvoAI level in the agent's seat, inside the engine and so unrecorded."""
-        scratch, self.log = boxed(make_scratch(level)), None
+        scratch, self.logs = boxed(make_scratch(level)), {}
         while not self.over().all():
             reply_all(self._spec, scratch, self._arrays, AGENT)
             self._reply()
@@ -145,6 +145,12 @@ class OpponentBatch(GameBatch):
         super().restore(saved)
         if self._seat is not None:
             self._seat.begin()
+
+    def _rows_in_play(self, side: int) -> Array:
+        """A game that was over before the agent's first step waits for one, which only reports that."""
+        rows = self.rows_to_move(side)
+        turns, lost = self.games.players["turns"][rows], self.games.status["winner"][rows] == OPPONENT
+        return rows[~lost & (turns[:, -1] - turns[:, AGENT] < self.rules.turn_limit)] if side == AGENT else rows
 
     def _reply(self) -> None:
         if self._scratch is not None:

@@ -3,6 +3,7 @@
 | Kind | Table |
 |---|---|
 | UNIFORM, SEQUENTIAL, EDGES | none |
+| SHIP_BY_SHIP, COIN_FIRST | none. They are the memory benchmarks' ways |
 | WEIGHTED | for each ship, the running total of its places' weights. A fleet is as likely as their product |
 | LISTED | each fleet's places, and then the running total of the fleets' weights |
 | IN_ORDER | each fleet's places. The games that are dealt together take them in turn |
@@ -18,11 +19,12 @@ from battleship_env.engine.rng import draw_below
 from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.jit import Record, kernel
 
-UNIFORM, SEQUENTIAL, EDGES, WEIGHTED, LISTED, IN_ORDER = range(6)
+UNIFORM, SEQUENTIAL, EDGES, WEIGHTED, LISTED, IN_ORDER, SHIP_BY_SHIP, COIN_FIRST = range(8)
 _KIND, _COUNT, _TABLE = range(3)
 _TOTAL_WEIGHT = 2**30
 EDGE_BIAS = 4  # under "edges", how much likelier a place that touches the border is than one that does not
 _BLIND_DRAWS = 16  # a sequential ship gets these before its free places are listed
+_DRAWS_TO_A_DEAD_END = 256
 
 
 def placement_source(placement: str) -> Array:
@@ -39,7 +41,7 @@ def make_source(kind: int, places: ArrayLike = (), weights: ArrayLike = ()) -> A
 @kernel
 def draw_fleet(spec: Record, fleet: Record, source: Array, turn: int) -> None:
     """`turn` counts the games that are dealt together. Crowded fleets have been refused, so this ends soon."""
-    if source[_KIND] < LISTED:
+    if source[_KIND] != LISTED and source[_KIND] != IN_ORDER:
         while not try_fleet(spec, fleet, source):
             pass
         return
@@ -68,6 +70,8 @@ def put_ship(spec: Record, fleet: Record, ship: int, place: int) -> None:
 @kernel
 def try_fleet(spec: Record, fleet: Record, source: Array) -> bool:
     """One attempt. Dropping the whole fleet at its first clash is what makes every legal fleet equally likely."""
+    if source[_KIND] >= SHIP_BY_SHIP:
+        return _try_ship_by_ship(spec, fleet, source[_KIND] == COIN_FIRST)
     for placed in range(spec.ship_count):
         if source[_KIND] == SEQUENTIAL:
             if not _draw_free_place(spec, fleet, source, placed):
@@ -76,6 +80,26 @@ def try_fleet(spec: Record, fleet: Record, source: Array) -> bool:
             _draw_place(spec, fleet, source, spec.largest_first[placed])
             if not _is_clear(spec, fleet, placed):
                 return False
+    return True
+
+
+@kernel
+def _try_ship_by_ship(spec: Record, fleet: Record, coin_first: bool) -> bool:
+    """In the order of `ships`, each takes any of its free places, or any of those that lie the way that a coin says."""
+    for ship in range(spec.ship_count):
+        rows, columns = starts(spec, spec.lengths[ship], 0)
+        across, first, count = rows * columns, 0, _all_places(spec, ship)
+        if coin_first and 0 < across < count:
+            first, count = (across, count - across) if draw_below(fleet, 2) else (0, across)
+        for _ in range(_DRAWS_TO_A_DEAD_END):
+            _put(spec, fleet, ship, first + draw_below(fleet, count))
+            row, column, vertical, clash = fleet.row[ship], fleet.column[ship], fleet.vertical[ship], False
+            for earlier in range(ship):
+                clash |= clashes(spec, fleet, earlier, spec.lengths[ship], row, column, vertical)
+            if not clash:
+                break
+        else:
+            return False
     return True
 
 

@@ -11,6 +11,7 @@ AGENT, OPPONENT = 0, 1
 SIDES = ("agent", "opponent")
 NOBODY = -1
 WATER = -1
+NO_ACTION = -1
 
 STATUS = np.dtype(
     [
@@ -35,6 +36,7 @@ PLAYER = np.dtype(
         ("ended_turn", np.bool_),
         ("missed_turn", np.bool_),  # ended a turn that had no hit
         ("was_illegal", np.bool_),
+        ("last_action", np.int32),  # or NO_ACTION
     ],
     align=True,
 )

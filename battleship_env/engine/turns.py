@@ -5,7 +5,7 @@ from battleship_env.engine.firing import WASTED, fire_single_shot, land_volley, 
 from battleship_env.engine.reposition import reposition
 from battleship_env.engine.sonar import ping
 from battleship_env.engine.spec import ABSENT
-from battleship_env.engine.state import AGENT, NOBODY, Games
+from battleship_env.engine.state import AGENT, NO_ACTION, NOBODY, Games
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 ALL_PLAYED = -1
@@ -55,7 +55,7 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
     if status.winner != NOBODY:  # the step that `agent_must_step` waited for
         status.to_move = NOBODY
         return
-    player.was_illegal = not legal
+    player.last_action, player.was_illegal = action, not legal
     kind, cell, ship, vertical = decode_action(spec, action)
     if legal and kind == MOVE:
         reposition(spec, games, game, side, ship, vertical, cell)
@@ -87,5 +87,5 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
 
 @kernel
 def forget_last_action(player: Record) -> None:
-    player.hits = 0
+    player.last_action, player.hits = NO_ACTION, 0
     player.ended_turn = player.missed_turn = player.was_illegal = False

@@ -1,0 +1,120 @@
+"""`Battleship/Memory-v0`, single and vector: Hunt's games, shown and paid as the memory benchmarks do it."""
+
+from typing import Any
+
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode
+
+from battleship_env.agent import checked_action
+from battleship_env.arrays import Array
+from battleship_env.batch.memory import MemoryBatch
+from battleship_env.checks import UserError
+from battleship_env.env import BattleshipEnv
+from battleship_env.env_base import refuse_unknown
+from battleship_env.fleets.hiders import HiderLike
+from battleship_env.fleets.options import hiders_by_side
+from battleship_env.memory_rules import MEMORY_OPTIONS, MemoryRules
+from battleship_env.vector import BattleshipVectorEnv
+
+
+class MemoryEnv(BattleshipEnv):
+    """Shows only whether the last shot was a new hit, so the agent must remember the rest.
+
+    - Observation and action: `MemoryRules.observation_space` and `MemoryRules.action_space`.
+    - Info: in pobax's `action_mask`; after a step `illegal`, which means a repeated shot; at the end `turns`.
+
+    Args:
+        render_mode: As in `BattleshipEnv`. A frame shows every shot so far.
+        fleets: As in `BattleshipEnv`. By default they are drawn as the benchmark draws them.
+        **rules: `benchmark`, `previous_action`, `height`, `width` and `ships`, as in `MemoryRules`.
+    """
+
+    rules: MemoryRules
+
+    def __init__(self, *, render_mode: str | None = None, fleets: HiderLike | None = None, **rules: Any) -> None:
+        self._take_rules(_memory_rules(MemoryEnv, rules), render_mode)
+        self.observation_space, self.action_space = self.rules.observation_space, self.rules.action_space
+        self._take_batch(MemoryBatch(self.rules, 1, hiders=hiders_by_side(self.rules, fleets, None)))
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Fire one shot. Returns observation, reward, terminated, truncated and info."""
+        if not self._playing:
+            raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
+        reward, terminated, truncated, illegal = self._batch.play_one(self._cell(action))
+        observation, info = self._observe()
+        info["illegal"] = illegal
+        if self.render_mode == "human":
+            self.render()
+        if terminated or truncated:
+            self._playing = False
+            info |= self._batch.score(0)
+            truncated = info["turns"] == self.rules.turn_limit
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        """In pobax's, which cells have not been fired at. POPGym's have no mask, and raise `ValueError`."""
+        _require_mask(self.rules)
+        return super().action_masks()
+
+    def _cell(self, action: Any) -> int:
+        rules = self.rules
+        return int(rules.cells_of([action], 1)[0]) if rules.task.takes_points else checked_action(rules, action)
+
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
+        observation, has_mask = self._batch.observations()[0], self.rules.task.has_mask
+        info = {"action_mask": self._view.int8_mask.copy()} if has_mask else {}
+        return observation if self.rules.previous_action else int(observation), info
+
+
+class MemoryVectorEnv(BattleshipVectorEnv):
+    """Many games of `MemoryEnv` in one kernel call. It equals Gymnasium's `SyncVectorEnv` of them step for step.
+
+    Args:
+        num_envs: As in `BattleshipVectorEnv`, like the next five.
+        autoreset_mode: When a finished game is dealt anew.
+        render_mode: "ansi" or "rgb_array".
+        threads: How many share a step's games.
+        max_episode_steps: Truncates a game before the benchmark does.
+        fleets: What hides the fleets, in place of the benchmark's own way.
+        **rules: As in `MemoryEnv`.
+    """
+
+    rules: MemoryRules
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        threads: int | None = None,
+        max_episode_steps: int | None = None,
+        fleets: HiderLike | None = None,
+        **rules: Any,
+    ) -> None:
+        self._take_rules(_memory_rules(MemoryVectorEnv, rules), render_mode)
+        self._lay_out(num_envs, self.rules.observation_space, self.rules.action_space, autoreset_mode, max_episode_steps)
+        self._batch = MemoryBatch(self.rules, self.num_envs, threads, hiders_by_side(self.rules, fleets, None))
+        self._tells_mask = self.rules.task.has_mask
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play `(num_envs, 2)` rows and columns or, in pobax's, `(num_envs,)` cells."""
+        return super().step(self.rules.cells_of(actions, self.num_envs))
+
+    def action_masks(self) -> Array:
+        """As in `MemoryEnv`, of shape `(num_envs, cells)`."""
+        _require_mask(self.rules)
+        return super().action_masks()
+
+    def _observations(self) -> Array:
+        return self._batch.observations()
+
+
+def _memory_rules(env: type, options: dict[str, Any]) -> MemoryRules:
+    refuse_unknown(options, MEMORY_OPTIONS, env.__init__)  # type: ignore[misc]
+    return MemoryRules(**options)
+
+
+def _require_mask(rules: MemoryRules) -> None:
+    if not rules.task.has_mask:
+        raise UserError(f"{rules.benchmark} has no action mask, as remembering where it has fired is the agent's task")
