@@ -5,9 +5,10 @@ from typing import Any
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 
-from battleship_env.agent import checked_action
 from battleship_env.arrays import Array
 from battleship_env.batch.memory import MemoryBatch
+from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.batch.threads import thread_count
 from battleship_env.checks import UserError
 from battleship_env.env import BattleshipEnv
 from battleship_env.env_base import refuse_unknown
@@ -34,13 +35,13 @@ class MemoryEnv(BattleshipEnv):
     def __init__(self, *, render_mode: str | None = None, fleets: HiderLike | None = None, **rules: Any) -> None:
         self._take_rules(_memory_rules(MemoryEnv, rules), render_mode)
         self.observation_space, self.action_space = self.rules.observation_space, self.rules.action_space
-        self._take_batch(MemoryBatch(self.rules, 1, hiders=hiders_by_side(self.rules, fleets, None)))
+        self._take_batch(OpponentBatch(self.rules, 1, hiders=hiders_by_side(self.rules, fleets, None)))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Fire one shot. Returns observation, reward, terminated, truncated and info."""
         if not self._playing:
             raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
-        reward, terminated, truncated, illegal = self._batch.play_one(self._cell(action))
+        reward, terminated, truncated, illegal = self._batch.play_one(self.rules.cell_of(action))
         observation, info = self._observe()
         info["illegal"] = illegal
         if self.render_mode == "human":
@@ -56,24 +57,24 @@ class MemoryEnv(BattleshipEnv):
         _require_mask(self.rules)
         return super().action_masks()
 
-    def _cell(self, action: Any) -> int:
-        rules = self.rules
-        return int(rules.cells_of([action], 1)[0]) if rules.task.takes_points else checked_action(rules, action)
-
     def _observe(self) -> tuple[Any, dict[str, Any]]:
-        observation, has_mask = self._batch.observations()[0], self.rules.task.has_mask
-        info = {"action_mask": self._view.int8_mask.copy()} if has_mask else {}
-        return observation if self.rules.previous_action else int(observation), info
+        rules, players = self.rules, self._batch.games.players
+        info = {"action_mask": self._view.int8_mask.copy()} if rules.task.has_mask else {}
+        if rules.previous_action:
+            return rules.observe(players["hits"][0], players["last_action"][0])[0], info
+        return players["hits"].item(), info
 
 
 class MemoryVectorEnv(BattleshipVectorEnv):
     """Many games of `MemoryEnv` in one kernel call. It equals Gymnasium's `SyncVectorEnv` of them step for step.
 
+    Actions are `(num_envs, 2)` rows and columns or, in pobax's, `(num_envs,)` cells.
+
     Args:
         num_envs: As in `BattleshipVectorEnv`, like the next five.
         autoreset_mode: When a finished game is dealt anew.
         render_mode: "ansi" or "rgb_array".
-        threads: How many share a step's games.
+        threads: It has no effect, as a step is too short to share.
         max_episode_steps: Truncates a game before the benchmark does.
         fleets: What hides the fleets, in place of the benchmark's own way.
         **rules: As in `MemoryEnv`.
@@ -94,12 +95,9 @@ class MemoryVectorEnv(BattleshipVectorEnv):
     ) -> None:
         self._take_rules(_memory_rules(MemoryVectorEnv, rules), render_mode)
         self._lay_out(num_envs, self.rules.observation_space, self.rules.action_space, autoreset_mode, max_episode_steps)
-        self._batch = MemoryBatch(self.rules, self.num_envs, threads, hiders_by_side(self.rules, fleets, None))
+        thread_count(threads, self.rules, self.num_envs)
+        self._batch = MemoryBatch(self.rules, self.num_envs, hiders_by_side(self.rules, fleets, None))
         self._tells_mask = self.rules.task.has_mask
-
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        """Play `(num_envs, 2)` rows and columns or, in pobax's, `(num_envs,)` cells."""
-        return super().step(self.rules.cells_of(actions, self.num_envs))
 
     def action_masks(self) -> Array:
         """As in `MemoryEnv`, of shape `(num_envs, cells)`."""

@@ -3,6 +3,7 @@
 The facts are from the source of POPGym 1.0.7 and of pobax 0.0.1.
 """
 
+import operator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,12 +12,11 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 from numpy.typing import ArrayLike
 
-from battleship_env.agent import checked_actions
+from battleship_env.agent import checked_action, checked_actions
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError, one_of, true_or_false
 from battleship_env.engine.placement import COIN_FIRST, SHIP_BY_SHIP, make_source
 from battleship_env.engine.state import NO_ACTION
-from battleship_env.jit import Kernel
 from battleship_env.rules import RULE_NAMES, Game, Rules
 
 
@@ -97,16 +97,16 @@ class MemoryRules(Rules):
         return make_source(self.task.placing)
 
     @property
-    def payoff(self) -> dict[str, float]:
-        """By the fields of the engine's `PAYOFF`."""
+    def payoff(self) -> tuple[float, float, float, float]:
+        """For a new hit, for any shot, for a shot that is no new hit, and for sinking the fleet."""
         if not self.task.pays_for_hits:
-            return {"hit": 0, "turn": -1, "no_hit": 0, "win": self.cells + 1}
-        return {"hit": 1 / sum(self.ships), "turn": 0, "no_hit": -1 / (self.cells - sum(self.ships)), "win": 0}
+            return 0, -1, 0, self.cells + 1
+        return 1 / sum(self.ships), 0, -1 / (self.cells - sum(self.ships)), 0
 
     def returns(self, turns: Any, hits: Any, won: Any) -> Any:
         """The sum of a game's rewards. It is linear, so means give the mean."""
-        pays = self.payoff
-        return pays["hit"] * hits + pays["turn"] * turns + pays["no_hit"] * (turns - hits) + pays["win"] * won
+        hit, shot, no_hit, win = self.payoff
+        return hit * hits + shot * turns + no_hit * (turns - hits) + win * won
 
     @property
     def observation_space(self) -> Space:
@@ -131,32 +131,30 @@ class MemoryRules(Rules):
         return table
 
     def observe(self, hits: Array, cells: Array) -> Array:
-        """A fresh batch of observations, from each game's last shot and whether it was a new hit."""
+        """A batch of observations, from each game's last shot and whether it was a new hit."""
         if not self.previous_action:
-            return hits.astype(np.int64)
+            return hits.astype(np.int64, copy=False)
         observations = self._one_hots.take(cells, axis=0)
         observations[:, 0] = hits
         return observations
 
-    def cells_of(self, actions: ArrayLike, count: int) -> Array:
-        """A batch of the benchmark's actions as the engine's."""
+    def checked_actions(self, actions: ArrayLike, count: int) -> Array:
+        """A batch of the benchmark's actions as int64, `(count, 2)` or `(count, 1)`. They may be off the board."""
+        if self.task.takes_points:
+            return checked_actions(actions, (count, 2), "actions, each a row and a column,")
+        return checked_actions(actions, count, "actions").reshape(count, 1)
+
+    def cell_of(self, action: Any) -> int:
+        """One of the benchmark's actions as the engine's."""
         if not self.task.takes_points:
-            return checked_actions(actions, count, "actions")
-        points, cells = checked_actions(actions, (count, 2), "actions, each a row and a column,"), np.empty(count, np.int64)
-        if (row := _number_cells.unchecked(points, self.height, self.width, cells)) >= 0:
+            return checked_action(self, action)
+        try:
+            row, column = map(operator.index, action)
+        except (TypeError, ValueError):
+            row = column = -1
+        if not (0 <= row < self.height and 0 <= column < self.width):
             raise UserError(
-                f"action {points[row].tolist()}{f' in row {row}' * (count > 1)} is outside the action space: "
-                f"rows are 0 to {self.height - 1}, and columns 0 to {self.width - 1}"
+                f"action {action!r} is outside the action space: a row from 0 to {self.height - 1}, "
+                f"and then a column from 0 to {self.width - 1}"
             )
-        return cells
-
-
-@Kernel
-def _number_cells(points: Array, height: int, width: int, cells: Array) -> int:
-    """Returns the first of the points that is off the board, or -1."""
-    for game in range(cells.size):
-        row, column = points[game, 0], points[game, 1]
-        if not (0 <= row < height and 0 <= column < width):
-            return game
-        cells[game] = row * width + column
-    return -1
+        return row * self.width + column

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
 from battleship_env import rendering
-from battleship_env.agent import Agent, checked_actions
+from battleship_env.agent import Agent
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch, one_opponent
 from battleship_env.batch.snapshot import GameState
@@ -74,7 +74,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         spaces = observation_space(self.rules, self._dtype), Discrete(self.rules.action_count)
         self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
         opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
-        self._batch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders)
+        self._batch: OpponentBatch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders)
 
     def _lay_out(
         self,
@@ -128,10 +128,11 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
             for deal in deals:
                 self._batch.deal(*deal)
         self._dealt, self._steps[rows] = True, 0
+        if not self._tells_mask:
+            return self._observations(), {}
         masks = self._batch.masks()
         masks[~chosen] = False
-        info = {"action_mask": masks.view(np.int8), "_action_mask": chosen} if self._tells_mask else {}
-        return self._observations(), info
+        return self._observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play `(num_envs,)` whole numbers. One that is refused leaves every game as it was."""
@@ -171,7 +172,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         """Each NumPy call here costs as much as stepping a dozen boards, so the kernel fills every array."""
         batch = self._batch
         if self.autoreset_mode is _DISABLED and (over := self._over()).any():
-            checked_actions(actions, self.num_envs, "actions")
+            batch.checked_actions(actions)
             raise ResetNeeded(f"the game in row {over.argmax()} is over: reset it with options={{'reset_mask': ...}}")
         output, ended, dealt = self._step_under_limit(actions) if self._step_limit else batch.step_and_observe(actions)
         rewards, flags, turns, observations, masks = output
@@ -229,7 +230,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         observations[rows] = self._batch.observations(AGENT, rows)
         if not self._tells_mask:
             return info
-        last["action_mask"][rows] = self._batch.games.masks[rows, AGENT]
+        last["action_mask"][rows] = self._batch.masks(AGENT, rows)
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
 
     def _setup(self, options: Any, rows: Array) -> Setup:

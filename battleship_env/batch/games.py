@@ -19,6 +19,7 @@ from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, 
 from battleship_env.engine.turns import ALL_PLAYED, play_all
 from battleship_env.fleets.hiders import HIDERS, Hider, ask_hider, source_of
 from battleship_env.fleets.options import Setup, hider_seeds
+from battleship_env.memory_rules import MemoryRules
 from battleship_env.rules import Rules, make_spec
 
 _CANNOT_FAIL_HALFWAY = nullcontext()
@@ -82,7 +83,7 @@ class GameBatch:
         for row in rows.tolist() if self._recording else ():
             if row in self.logs:
                 self.earlier_logs[row] = self.logs[row]
-            self.logs[row] = GameLog(self.state(row), [])
+            self.logs[row] = GameLog(GameBatch.state(self, row), [])
 
     def _ask_hider(self, side: int, rows: Array) -> Array:
         status = self.games.status[rows]
@@ -91,13 +92,17 @@ class GameBatch:
 
     def move(self, side: int, actions: Array) -> None:
         """Play the side's int64 actions wherever it is to move. One bad action changes no game."""
-        logged = [row for row in self._rows_in_play(side).tolist() if row in self.logs] if self.logs else ()
+        moving = self._rows_in_play(side) if self.logs else None
         if self._packing is None:
             refused = play_all(self._spec, self._arrays, side, actions)
         else:
             refused = play_all_placing(self._spec, self._packing, self._arrays, side, actions)
         self._raise_if_refused(side, refused, actions)
-        for row in logged:
+        if moving is not None:
+            self._log(moving, actions)
+
+    def _log(self, rows: Array, actions: Array) -> None:
+        for row in self.logs.keys() & rows.tolist():
             self.logs[row].actions.append(int(actions[row]))
 
     def _rows_in_play(self, side: int) -> Array:
@@ -200,6 +205,8 @@ def by_field(games: Games) -> dict[str, Array]:
 
 
 def make_payoff(rules: Rules, reward: str | None) -> Record:
+    if isinstance(rules, MemoryRules):
+        return np.array([rules.payoff], PAYOFF)[0]
     shaping = np.array(SHAPING[one_of("reward", rules.traits.reward if reward is None else reward, SHAPING)])
     if not rules.traits.fires:
         one_of("reward in Hide", reward or "turns", ["turns"])

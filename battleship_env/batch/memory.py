@@ -1,36 +1,102 @@
-"""A batch of Hunts as a memory benchmark shows and pays them."""
+"""The games of the vector memory env."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_env.arrays import Array
-from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.arrays import Array, BufferPool
+from battleship_env.batch.opponent import NO_OUTPUT, OpponentBatch
+from battleship_env.batch.snapshot import GameState
 from battleship_env.batch.step import StepOutput
-from battleship_env.engine.rewards import TRUNCATED
+from battleship_env.checks import UserError
+from battleship_env.engine.rewards import STEPPED
 from battleship_env.engine.state import AGENT
+from battleship_env.engine.tallies import (
+    DEALT_IN_THIS_STEP,
+    OVER,
+    catch_up,
+    make_tallies,
+    open_all,
+    step_all,
+    write_masks,
+)
+from battleship_env.engine.turns import ALL_PLAYED
 from battleship_env.fleets.hiders import Hider
+from battleship_env.fleets.options import Setup
 from battleship_env.memory_rules import MemoryRules
 
 
 class MemoryBatch(OpponentBatch):
+    """It offers only what a vector env asks. `games` holds each game as it was dealt, and `state` as it is now."""
+
     rules: MemoryRules
 
-    def __init__(
-        self, rules: MemoryRules, count: int, threads: int | None = 1, hiders: Mapping[int, Hider] | None = None
-    ) -> None:
-        super().__init__(rules, count, threads=threads, hiders=hiders)
-        for name, value in rules.payoff.items():
-            self._payoff[name] = value
-        self._make_buffers(planes=False, masks=rules.task.has_mask)
+    def __init__(self, rules: MemoryRules, count: int, hiders: Mapping[int, Hider] | None = None) -> None:
+        super().__init__(rules, count, hiders=hiders)
+        self._tallies, self._bits = self._kept = make_tallies(count, rules.cells)
+        self._hits = BufferPool((count,), np.dtype(np.int64))
+        self._has_mask = rules.task.has_mask
 
-    def observations(self, side: int = AGENT, rows: Array | None = None) -> Array:
-        players = self.games.players[slice(None) if rows is None else rows, side]
-        return self.rules.observe(players["hits"], players["last_action"])
+    def checked_actions(self, actions: ArrayLike) -> Array:
+        return self.rules.checked_actions(actions, self.count)
+
+    def deal(self, rows: Array, setup: Setup | None = None) -> None:
+        super().deal(rows, setup)
+        open_all(self._spec, self._arrays, *self._kept, rows)
 
     def step_and_observe(self, actions: ArrayLike) -> tuple[StepOutput, int, int]:
-        (rewards, flags, turns, _, masks), ended, dealt = super().step_and_observe(actions)
-        if ended:  # as in POPGym, a game that is won at its last step is truncated too
-            np.equal(turns, self.rules.turn_limit, out=flags[TRUNCATED])
-        return (rewards, flags, turns, self.observations(), masks), ended, dealt
+        actions = self.checked_actions(actions)
+        if (self._needs_python or self._recording) and (finished := np.flatnonzero(self.over())).size:
+            self._refuse_any(actions)
+            self.deal(finished)
+            self._tallies["phase"][finished] = DEALT_IN_THIS_STEP
+        pools = self._buffers
+        rewards, flags, turns, hits = output = pools[0].take(), pools[1].take(), pools[2].take(), self._hits.take()
+        refused, ended, dealt = step_all.unchecked(self._boxes, self._arrays, self._kept, actions, output)
+        if refused != ALL_PLAYED:
+            self._refuse_any(actions)
+        if self.logs:
+            self._log(np.flatnonzero(flags[STEPPED]), self._tallies["last_action"])
+        observations = self.rules.observe(hits, self._tallies["last_action"]) if self.rules.previous_action else hits
+        masks = self.masks().view(np.int8) if self._has_mask else NO_OUTPUT[4]
+        return (rewards, flags, turns, observations, masks), ended, dealt
+
+    def observations(self, side: int = AGENT, rows: Array | None = None) -> Array:
+        tallies = self._tallies if rows is None else self._tallies[rows]
+        return self.rules.observe(tallies["last_hit"], tallies["last_action"])
+
+    def masks(self, side: int = AGENT, rows: Array | None = None) -> Array:
+        tallies, bits = self._kept if rows is None else (self._tallies[rows], self._bits[rows])
+        masks = np.empty((len(tallies), self.rules.cells), np.bool_)
+        write_masks.unchecked(tallies, bits, masks)
+        return masks
+
+    def over(self) -> Array:
+        return self._tallies["phase"] == OVER
+
+    def state(self, game: int = 0) -> GameState:
+        state = super().state(game)
+        catch_up(self._spec, tuple(state.games), self._tallies[game:], self._bits[game:])
+        return state
+
+    def _phases(self) -> tuple[Array, int]:
+        return self._tallies["phase"], OVER
+
+    @contextmanager
+    def _undoing(self) -> Iterator[None]:
+        tallies, bits = self._tallies.copy(), self._bits.copy()
+        try:
+            with super()._undoing():
+                yield
+        except BaseException:
+            self._tallies[:], self._bits[:] = tallies, bits
+            raise
+
+    def _refuse_any(self, actions: Array) -> None:
+        for row, action in enumerate(actions.tolist()):
+            try:
+                self.rules.cell_of(action if self.rules.task.takes_points else action[0])
+            except UserError as error:
+                raise UserError(f"in row {row}, {error}") from None

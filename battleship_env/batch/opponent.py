@@ -59,16 +59,12 @@ class OpponentBatch(GameBatch):
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
-        self._make_buffers()
-        self.one_action = np.zeros(1, np.int64)  # the last that `play_one` was given
-
-    def _make_buffers(self, planes: bool = True, masks: bool = True) -> None:
-        """A step copies nothing into a buffer that is empty."""
         self._buffers = (
-            *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(self.count)),
-            BufferPool((self.count * planes, *self.rules.observation_shape), np.dtype(np.uint8), self.games.views),
-            BufferPool((self.count * masks, self.rules.action_count), np.dtype(np.int8), self.games.masks),
+            *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(count)),
+            BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
+            BufferPool((count, rules.action_count), np.dtype(np.int8), self.games.masks),
         )
+        self.one_action = np.zeros(1, np.int64)  # the last that `play_one` was given
 
     def start_recording(self) -> None:
         super().start_recording()
@@ -87,9 +83,12 @@ class OpponentBatch(GameBatch):
         finally:  # where ships are placed, a later reply may follow steps that took no turn
             self._spec["agent_must_step"] = self._always_waits
 
+    def checked_actions(self, actions: ArrayLike) -> Array:
+        return checked_actions(actions, self.count, "actions")
+
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
-        actions = checked_actions(actions, self.count, "actions")
+        actions = self.checked_actions(actions)
         if self._seat is None and not self.logs:
             self._play_rounds(actions, NO_OUTPUT)
             return
@@ -115,7 +114,7 @@ class OpponentBatch(GameBatch):
 
         The observations are the engine's bytes, which lack Rangefinder's distances.
         """
-        actions = checked_actions(actions, self.count, "actions")
+        actions = self.checked_actions(actions)
         if self._needs_python or self._recording:
             return self._step_in_python(actions)
         rewards, flags, turns, observations, masks = self._buffers
@@ -125,14 +124,18 @@ class OpponentBatch(GameBatch):
 
     def step_abandoning(self, actions: ArrayLike, abandoned: Array) -> tuple[StepOutput, int, int]:
         """`step_and_observe`, which also deals anew where the bools say, though those games are not over."""
-        to_move = self.games.status["to_move"]
-        before = to_move[abandoned]
-        to_move[abandoned] = NOBODY
+        phases, over = self._phases()
+        before = phases[abandoned]
+        phases[abandoned] = over
         try:
             return self.step_and_observe(actions)
         except BaseException:
-            to_move[abandoned] = before
+            phases[abandoned] = before
             raise
+
+    def _phases(self) -> tuple[Array, int]:
+        """What says of each game whether it is over, and the value that says so."""
+        return self.games.status["to_move"], NOBODY
 
     def play_out(self, level: str) -> None:
         """Finish every game with this SalvoAI level in the agent's seat, inside the engine and so unrecorded."""

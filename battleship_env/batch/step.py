@@ -60,9 +60,8 @@ def _hunt(
         else:
             counts = _hunt_each(spec, payoff, setup, games, low, high, actions, output)
         ended, dealt = ended + counts[0], dealt + counts[1]
-        if output[3].size:
+        if output[0].size:
             copy(games.views[low:high], output[3][low:high])
-        if output[4].size:
             copy(games.masks[low:high], output[4][low:high])
     return ended, dealt
 

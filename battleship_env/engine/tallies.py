@@ -1,0 +1,142 @@
+"""The step of many memory games, which show only whether a shot was a new hit.
+
+`play` would keep planes that nobody sees up to date, and spend most of its time waiting for their memory. So here a
+game is dealt as usual, and its shots are then only tallied against its ships' cells, in a few dozen bytes.
+`catch_up` hands them to `play` when somebody wants the whole game.
+"""
+
+import numpy as np
+
+from battleship_env.engine.dealing import deal
+from battleship_env.engine.geometry import stride
+from battleship_env.engine.rewards import ENDED, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, clear_outcomes
+from battleship_env.engine.state import AGENT, NO_ACTION, OPPONENT, Games
+from battleship_env.engine.turns import ALL_PLAYED, play
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel, unaliased_kernel
+
+PLAYING, OVER, DEALT_IN_THIS_STEP = range(3)
+TALLY = np.dtype([(name, np.int16) for name in ("phase", "turns", "unhit", "last_action", "last_hit", "repeated")], align=True)
+_SHIPS, _FIRED = range(2)
+
+
+def make_tallies(count: int, cells: int) -> tuple[Array, Array]:
+    """Each game's `TALLY`, and two bits for each of its cells."""
+    return np.zeros(count, TALLY), np.zeros((count, -(-cells // 64), 2), np.int64)
+
+
+@kernel
+def open_all(boxed_spec: Array, arrays: tuple[Array, ...], tallies: Array, bits: Array, rows: Array) -> None:
+    """Start the tallies of games that have just been dealt."""
+    games = Games(*arrays)
+    for row in rows:
+        _open(boxed_spec[0], games.fleets[row, OPPONENT], tallies[row], bits[row])
+
+
+@kernel
+def _open(spec: Record, fleet: Record, tally: Record, bits: Array) -> None:
+    tally.phase, tally.last_action = PLAYING, NO_ACTION
+    tally.turns = tally.unhit = tally.last_hit = 0
+    for word in range(len(bits)):
+        fill(bits[word], 0)
+    for ship in range(spec.ship_count):
+        tally.unhit += spec.lengths[ship]
+        for offset in range(spec.lengths[ship]):
+            cell = fleet.row[ship] * spec.width + fleet.column[ship] + offset * stride(spec, fleet.vertical[ship])
+            bits[cell >> 6, _SHIPS] |= 1 << (cell & 63)
+
+
+@kernel
+def step_all(
+    boxes: tuple[Array, Array, Array], arrays: tuple[Array, ...], kept: tuple[Array, Array], actions: Array, output: tuple
+) -> tuple[int, int, int]:
+    """A vector env's step, for actions of shape `(games, 1)` or, as rows and columns, `(games, 2)`.
+
+    `output` is `outcome_arrays`, and then room for the hits. Returns ALL_PLAYED or, with no game changed, the first
+    whose action is off the board; how many games ended; and how many were dealt.
+    """
+    spec, cells = boxes[0][0], output[3]
+    refused = _number_cells(spec, actions, cells)
+    if refused != ALL_PLAYED:
+        return refused, 0, 0
+    clear_outcomes(output, 0, len(actions))
+    ended, dealt = _step_each(spec, boxes[1][0], boxes[2], Games(*arrays), kept[0], kept[1], output)
+    return ALL_PLAYED, ended, dealt
+
+
+@unaliased_kernel
+def _number_cells(spec: Record, actions: Array, cells: Array) -> int:
+    if actions.shape[1] == 1:
+        for game in range(cells.size):
+            if not 0 <= actions[game, 0] < spec.cells:
+                return game
+            cells[game] = actions[game, 0]
+        return ALL_PLAYED
+    for game in range(cells.size):
+        row, column = actions[game, 0], actions[game, 1]
+        if np.uint64(row) >= np.uint64(spec.height) or np.uint64(column) >= np.uint64(spec.width):  # or negative
+            return game
+        cells[game] = row * spec.width + column
+    return ALL_PLAYED
+
+
+@unaliased_kernel
+def _step_each(
+    spec: Record, payoff: Record, setup: Array, games: Games, tallies: Array, bits: Array, output: tuple
+) -> tuple[int, int]:
+    """Each game's hit takes the place of its cell."""
+    rewards, flags, turns, cells = output
+    pays = payoff.turn + payoff.no_hit, payoff.turn + payoff.hit
+    ended = dealt = 0
+    for game in range(tallies.size):
+        tally = tallies[game]
+        if tally.phase != PLAYING:
+            if tally.phase == OVER:
+                deal(spec, games, game, setup, 0)
+            _open(spec, games.fleets[game, OPPONENT], tally, bits[game])
+            rewards[game], flags[STEPPED, game], cells[game] = 0, False, 0
+            dealt += 1
+            continue
+        repeated, hit = _tally_shot(tally, bits[game], cells[game])
+        rewards[game], flags[ILLEGAL, game], cells[game] = pays[hit], repeated, hit
+        if tally.unhit == 0 or tally.turns == spec.turn_limit:
+            tally.phase, turns[game], flags[ENDED, game] = OVER, tally.turns, True
+            # As in POPGym, a game that is won at its last step is truncated too.
+            flags[TERMINATED, game], flags[TRUNCATED, game] = tally.unhit == 0, tally.turns == spec.turn_limit
+            rewards[game] += payoff.win * (tally.unhit == 0)
+            ended += 1
+    return ended, dealt
+
+
+@inlined_kernel
+def _tally_shot(tally: Record, bits: Array, cell: int) -> tuple[int, int]:
+    """Whether it was a repeat and whether a new hit, as 0 or 1. It has no branch, as hits cannot be foreseen."""
+    word, bit = bits[cell >> 6], cell & 63
+    repeated, hit = word[_FIRED] >> bit & 1, (word[_SHIPS] & ~word[_FIRED]) >> bit & 1
+    word[_FIRED] |= 1 << bit
+    tally.last_action, tally.last_hit, tally.repeated = cell, hit, repeated
+    tally.turns += 1
+    tally.unhit -= hit
+    return repeated, hit
+
+
+@kernel
+def write_masks(tallies: Array, bits: Array, masks: Array) -> None:
+    """As the engine's, they are all true once a game is over."""
+    for game in range(tallies.size):
+        for word in range(bits.shape[1]):
+            fired, part = bits[game, word, _FIRED] * (tallies[game].phase != OVER), masks[game, 64 * word : 64 * word + 64]
+            for bit in range(part.size):
+                part[bit] = not fired >> bit & 1
+
+
+@kernel
+def catch_up(boxed_spec: Array, arrays: tuple[Array, ...], tallies: Array, bits: Array) -> None:
+    """Play the first tally's shots in the first game, as it was dealt. Only the last one's place in the order matters."""
+    spec, games, tally = boxed_spec[0], Games(*arrays), tallies[0]
+    if tally.turns == 0:
+        return
+    for cell in range(spec.cells):
+        if bits[0, cell >> 6, _FIRED] >> (cell & 63) & 1 and (tally.repeated or cell != tally.last_action):
+            play(spec, games, 0, cell)
+    games.players[0, AGENT].turns = tally.turns - 1  # with those that were wasted
+    play(spec, games, 0, tally.last_action)
