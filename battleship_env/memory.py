@@ -49,7 +49,7 @@ class MemoryEnv(BattleshipEnv):
         if terminated or truncated:
             self._playing = False
             info |= self._batch.score(0)
-            truncated = info["turns"] == self.rules.turn_limit
+            truncated = info["turns"] >= self.rules.turn_limit
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:

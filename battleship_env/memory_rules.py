@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike
 
 from battleship_env.agent import checked_action, checked_actions
 from battleship_env.arrays import Array
-from battleship_env.checks import UserError, one_of, true_or_false
+from battleship_env.checks import UserError, one_of, only_known, true_or_false
 from battleship_env.engine.placement import COIN_FIRST, SHIP_BY_SHIP, make_source
 from battleship_env.engine.state import NO_ACTION
+from battleship_env.files import prefixing_errors
 from battleship_env.rules import RULE_NAMES, Game, Rules
 
 
@@ -44,7 +45,8 @@ BENCHMARKS = tuple(_BENCHMARKS)
 """The names that `benchmark=` takes."""
 DEFAULT_BENCHMARK = "popgym-medium"
 MEMORY_OPTIONS = ("benchmark", "previous_action", "height", "width", "ships")
-_FIXED = {"reveal": "nothing", "placement": "sequential"}
+_FREE = (*MEMORY_OPTIONS, "illegal")  # an evaluation raises a policy's faults under `illegal="raise"`
+_FIXED = {"reveal": "nothing", "placement": "sequential", "sonar": False, "reposition": False, "salvo": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ class MemoryRules(Rules):
     def __post_init__(self) -> None:
         task = _BENCHMARKS[one_of("benchmark", self.benchmark, BENCHMARKS)]
         for name in RULE_NAMES:
-            if name not in MEMORY_OPTIONS and getattr(self, name) not in (getattr(Rules, name), _FIXED.get(name, ...)):
+            if name not in _FREE and getattr(self, name) not in (getattr(Rules, name), _FIXED.get(name, ...)):
                 raise UserError(f"{self.benchmark} has its own rules: only height, width and ships can change, not {name}")
         defaults = {"height": task.side, "width": task.side, "ships": task.ships} | _FIXED
         vars(self).update({name: value for name, value in defaults.items() if name in _FIXED or vars(self)[name] is None})
@@ -73,11 +75,32 @@ class MemoryRules(Rules):
             raise UserError(f"{self.benchmark} shares its penalty among the empty cells, and ships {self.ships} leave none")
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | self.options()
+        return super().__getstate__() | {name: getattr(self, name) for name in MEMORY_OPTIONS}
 
-    def options(self) -> dict[str, Any]:
-        """The keywords that make these rules, here and in `gym.make`."""
-        return {name: getattr(self, name) for name in MEMORY_OPTIONS}
+    @classmethod
+    def from_dict(cls, options: dict[str, Any]) -> "MemoryRules":
+        """Like `MemoryRules(**options)`, but a mistyped name gets a suggestion."""
+        only_known("rule", options, (*RULE_NAMES, "benchmark", "previous_action"))
+        return cls(**options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """These rules as JSON would hold them."""
+        return {"benchmark": self.benchmark, "previous_action": self.previous_action} | super().to_dict()
+
+    def changed(self, **changes: Any) -> Any:
+        """Another benchmark brings its own board. A change to a rule that benchmarks fix gives a plain `Rules`."""
+        if changes.get("benchmark", self.benchmark) != self.benchmark:
+            return MemoryRules.from_dict(changes)
+        if "benchmark" in changes or all(name in _FREE or value == getattr(self, name, ...) for name, value in changes.items()):
+            return MemoryRules.from_dict(self.to_dict() | changes)
+        return Rules.from_dict(super().to_dict()).changed(**changes)
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The benchmark, and whatever differs from its defaults."""
+        usual = MemoryRules(benchmark=self.benchmark)
+        changed = [name for name in _FREE if getattr(self, name) != getattr(usual, name)]
+        return {name: getattr(self, name) for name in ("benchmark", *changed)}
 
     @cached_property
     def task(self) -> Benchmark:
@@ -144,6 +167,13 @@ class MemoryRules(Rules):
             return checked_actions(actions, (count, 2), "actions, each a row and a column,")
         return checked_actions(actions, count, "actions").reshape(count, 1)
 
+    def cells_of(self, actions: Array) -> Array:
+        """Those as the engine's, unless one is off the board."""
+        for row in np.flatnonzero(((actions < 0) | (actions >= self._action_sizes)).any(axis=1))[:1].tolist():
+            with prefixing_errors(f"row {row}"):
+                self.cell_of(actions[row].squeeze().tolist())
+        return np.asarray(np.ravel_multi_index(tuple(actions.T), self._action_sizes))
+
     def cell_of(self, action: Any) -> int:
         """One of the benchmark's actions as the engine's."""
         if not self.task.takes_points:
@@ -158,3 +188,8 @@ class MemoryRules(Rules):
                 f"and then a column from 0 to {self.width - 1}"
             )
         return row * self.width + column
+
+
+def rules_from_dict(options: dict[str, Any]) -> Rules:
+    """Undoes `to_dict`, of either kind of rules."""
+    return (MemoryRules if "benchmark" in options else Rules).from_dict(options)

@@ -15,6 +15,7 @@ from battleship_env.checks import UserError, require_extra
 from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.files import parsing, read_versioned, write_whole
 from battleship_env.fleets.options import FLEET_OPTIONS, parse_options
+from battleship_env.memory_rules import rules_from_dict
 from battleship_env.moves import ANSWERED, Move, make_move, narrate
 from battleship_env.rules import Rules
 
@@ -41,11 +42,7 @@ class Replay:
     def _of_log(cls, log: GameLog | None) -> "Replay":
         if log is None:
             raise UserError("this game was not recorded from its start: call start_recording(), then reset()")
-        rules, actions = log.dealt.rules, log.actions
-        if type(rules) is not Rules:  # a memory benchmark's game is kept as the Hunt that it is, to Hunt's turn limit
-            rules = rules.changed()
-            actions = actions[: rules.turn_limit]
-        return cls(rules, log.dealt.start(), tuple(actions))
+        return cls(log.dealt.rules, log.dealt.start(), tuple(log.actions))
 
     def opening(self) -> GameState:
         """The game as it was dealt."""
@@ -86,7 +83,7 @@ class Replay:
             for name, kind in (("rules", dict), ("start", dict), ("moves", list), ("finished", bool)):
                 if not isinstance(fields.get(name), kind):
                     raise UserError(f"{name!r} is missing or is not a {kind.__name__}")
-            rules = Rules.from_dict(fields["rules"])
+            rules = rules_from_dict(fields["rules"])
             for name, value in fields["rules"].items():
                 if value is None and getattr(rules, name) is not None:  # `Rules` would fill in a default
                     raise UserError(f"the rule {name!r} has no value")

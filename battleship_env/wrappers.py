@@ -1,4 +1,4 @@
-"""Wrappers for the single env."""
+"""Wrappers. `MaskedDict` and `RecordGames` also take a vector env."""
 
 import os
 import warnings
@@ -9,7 +9,9 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Space
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
 from battleship_env.arrays import Array
@@ -18,6 +20,7 @@ from battleship_env.env import BattleshipEnv
 from battleship_env.env_base import MASKED_KEYS, checked_dtype, with_mask
 from battleship_env.moves import answer_to
 from battleship_env.rules import Rules
+from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = ["LastResult", "MaskedDict", "RecordGames", "UniformInfo"]
 
@@ -124,33 +127,69 @@ class MaskedDict(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Observations become `{"observation": ..., "action_mask": ...}`.
 
     Args:
-        env: A single env whose `info` has an `action_mask`.
+        env: A single or vector env whose `info` has an `action_mask`. A vector env gets a `VectorWrapper`.
         keys: The names of the two parts. Tianshou finds a mask only under `("obs", "mask")`.
         mask_dtype: "int8", or "bool" as TorchRL needs. The mask in `info` gets it too.
     """
 
-    def __init__(self, env: gym.Env, keys: Sequence[str] = MASKED_KEYS, mask_dtype: DTypeLike = "int8") -> None:
-        if not isinstance(keys, list | tuple) or [*map(type, keys)] != [str, str] or keys[0] == keys[1]:
-            raise UserError(f'keys must be two different names, such as ("obs", "mask"), not {keys!r}')
-        self._keys, self._dtype = tuple(keys), checked_dtype("mask_dtype", mask_dtype, np.int8, np.bool_)
-        gym.utils.RecordConstructorArgs.__init__(self, keys=list(keys), mask_dtype=np.dtype(self._dtype).name)
+    def __new__(cls, env: Any = None, *arguments: Any, **options: Any) -> Any:
+        return _VectorMaskedDict(env, *arguments, **options) if isinstance(env, VectorEnv) else super().__new__(cls)
+
+    def __init__(self, env: Any, keys: Sequence[str] = MASKED_KEYS, mask_dtype: DTypeLike = "int8") -> None:
+        self._masking = _Masking(env.observation_space, env.action_space, keys, mask_dtype)
+        gym.utils.RecordConstructorArgs.__init__(self, keys=list(keys), mask_dtype=np.dtype(self._masking.dtype).name)
         gym.Wrapper.__init__(self, env)
-        if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise UserError(f"MaskedDict needs a Discrete action space, not {env.action_space}")
-        self.observation_space = with_mask(env.observation_space, int(env.action_space.n), self._keys, self._dtype)
+        self.observation_space = self._masking.space
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        return self._with_mask(observation, info), info
+        return self._masking.apply(observation, info), info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        return self._with_mask(observation, info), reward, terminated, truncated, info
+        return self._masking.apply(observation, info), reward, terminated, truncated, info
 
-    def _with_mask(self, observation: Any, info: dict[str, Any]) -> dict[str, Array]:
+
+class _Masking:
+    def __init__(self, observations: Space, actions: Space, keys: Sequence[str], mask_dtype: DTypeLike) -> None:
+        if not isinstance(keys, list | tuple) or [*map(type, keys)] != [str, str] or keys[0] == keys[1]:
+            raise UserError(f'keys must be two different names, such as ("obs", "mask"), not {keys!r}')
+        self.keys, self.dtype = tuple(keys), checked_dtype("mask_dtype", mask_dtype, np.int8, np.bool_)
+        if not isinstance(actions, gym.spaces.Discrete):
+            raise UserError(f"MaskedDict needs a Discrete action space, not {actions}")
+        self.space = with_mask(observations, int(actions.n), self.keys, self.dtype)
+
+    def apply(self, observation: Any, info: dict[str, Any]) -> dict[str, Array]:
         # TorchRL writes the info over the observation, so the two masks must be alike.
-        mask = info["action_mask"] = np.asarray(info["action_mask"]).astype(self._dtype, copy=False)
-        return {self._keys[0]: observation, self._keys[1]: mask.copy()}
+        mask = info["action_mask"] = np.asarray(info["action_mask"]).astype(self.dtype, copy=False)
+        return {self.keys[0]: observation, self.keys[1]: mask.copy()}
+
+
+class _VectorMaskedDict(VectorWrapper):
+    def __init__(self, env: VectorEnv, keys: Sequence[str] = MASKED_KEYS, mask_dtype: DTypeLike = "int8") -> None:
+        super().__init__(env)
+        self._masking = _Masking(env.single_observation_space, env.single_action_space, keys, mask_dtype)
+        self.single_observation_space = self._masking.space
+        self.observation_space = batch_space(self._masking.space, env.num_envs)
+        self._masks = np.zeros(self.observation_space[keys[1]].shape, self._masking.dtype)  # type: ignore[index]
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observations, info = self.env.reset(seed=seed, options=options)
+        shown = self._masking.apply(observations, info)
+        masks, kept = shown[self._masking.keys[1]], ~info["_action_mask"]  # `info` lacks the rows that were not reset
+        masks[kept] = self._masks[kept]
+        self._masks[:] = masks
+        return shown, info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        shown = self._masking.apply(observations, info)
+        self._masks[:] = info["action_mask"]
+        if "final_obs" in info:
+            final, key = self._masking.apply(None, info["final_info"]), self._masking.keys
+            for row in np.flatnonzero(info["_final_obs"]):
+                info["final_obs"][row] = {key[0]: info["final_obs"][row], key[1]: final[key[1]][row]}
+        return shown, rewards, terminated, truncated, info
 
 
 class UniformInfo(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -186,29 +225,56 @@ class RecordGames(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Saves each finished game as a replay, `game-N.json`, skipping the numbers that are taken.
 
     Args:
-        env: A single Battleship env.
+        env: A single Battleship env, or the native vector env, which gets a `VectorWrapper`.
         folder: Where to save. It is made if need be, and several processes can share it.
     """
 
-    def __init__(self, env: gym.Env, folder: str | os.PathLike[str]) -> None:
+    def __new__(cls, env: Any = None, *arguments: Any, **options: Any) -> Any:
+        return _VectorRecordGames(env, *arguments, **options) if isinstance(env, VectorEnv) else super().__new__(cls)
+
+    def __init__(self, env: Any, folder: str | os.PathLike[str]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, folder=os.fspath(folder))
         gym.Wrapper.__init__(self, env)
         self._game, self.folder = _game_of(env, "RecordGames"), Path(folder)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._number = 0
+        self._files = _ReplayFiles(self.folder)
         self._game.start_recording()
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         if terminated or truncated:
-            self._game.get_replay().save(self._claim_file())
+            self._game.get_replay().save(self._files.claim())
         return observation, reward, terminated, truncated, info
 
-    def _claim_file(self) -> Path:
+
+class _VectorRecordGames(VectorWrapper):
+    def __init__(self, env: VectorEnv, folder: str | os.PathLike[str]) -> None:
+        super().__init__(env)
+        if not isinstance(games := env.unwrapped, BattleshipVectorEnv):
+            raise UserError(
+                f"RecordGames needs the native vector env, not {type(games).__name__}: wrap each of its envs instead"
+            )
+        self._games, self.folder = games, Path(folder)
+        self._files = _ReplayFiles(self.folder)
+        games.start_recording()
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        for row in np.flatnonzero(terminated | truncated).tolist():
+            replay = self._games.get_replay(row, previous=self._games.autoreset_mode is AutoresetMode.SAME_STEP)
+            replay.save(self._files.claim())
+        return observations, rewards, terminated, truncated, info
+
+
+class _ReplayFiles:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._number = folder, 0
+
+    def claim(self) -> Path:
         """Creating the file claims its number, so several processes can share the folder."""
         while True:
             self._number += 1
-            path = self.folder / f"game-{self._number}.json"
+            path = self._folder / f"game-{self._number}.json"
             try:
                 path.touch(exist_ok=False)
             except FileExistsError:

@@ -1,7 +1,8 @@
 """Battleship strategies, trained agents, and fair comparisons between them."""
 
 from battleship_agents.adapters.hiders import as_hider
-from battleship_agents.adapters.resolver import as_agent
+from battleship_agents.adapters.resolver import as_agent, sampling
+from battleship_agents.baselines.memory import ReferenceScores, reference_scores
 from battleship_agents.baselines.rangefinder import locate
 from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
@@ -33,6 +34,7 @@ __all__ = [
     "FiringTableWarning",
     "HardestMix",
     "OpponentFaultError",
+    "ReferenceScores",
     "Report",
     "RoundRobin",
     "SamplingWarning",
@@ -54,6 +56,8 @@ __all__ = [
     "make_agent",
     "posterior",
     "read_games",
+    "reference_scores",
     "round_robin",
+    "sampling",
     "solve",
 ]

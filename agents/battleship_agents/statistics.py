@@ -128,6 +128,10 @@ def percent_text(estimate: Estimate) -> str:
     return f"{estimate.value:.1%}" + (f" ± {100 * estimate.margin:.1f}" if math.isfinite(estimate.margin) else "")
 
 
+def return_text(estimate: Estimate) -> str:
+    return f"{estimate.value:.3f}" + (f" ± {estimate.margin:.3f}" if math.isfinite(estimate.margin) else "")
+
+
 class Metric(NamedTuple):
     """The figure that ranks agents in a game."""
 
@@ -144,6 +148,7 @@ _METRICS = {
     "turns": Metric("turns", "Mean turns", -1, mean_of, mean_of, turns_text, "turns a game"),
     "won": Metric("won", "Win rate", 1, rate_of, gap_between_rates, percent_text, "of games won"),
     "survival": Metric("turns", "Mean turns", 1, mean_of, mean_of, turns_text, "turns for the seeker"),
+    "return": Metric("returns", "Mean return", 1, mean_of, mean_of, return_text, "a game"),
 }
 
 

@@ -132,11 +132,13 @@ class GameBatch:
     @contextmanager
     def _undoing(self) -> Iterator[None]:
         games, logs = self.games.copy(), {row: (log, len(log.actions)) for row, log in self.logs.items()}
+        earlier_logs = dict(self.earlier_logs)
         try:
             yield
         except BaseException:
             GameBatch.restore(self, games)
             self.logs = {row: GameLog(log.dealt, log.actions[:length]) for row, (log, length) in logs.items()}
+            self.earlier_logs = earlier_logs
             raise
 
     def state(self, game: int = 0) -> GameState:

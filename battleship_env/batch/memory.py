@@ -10,7 +10,6 @@ from battleship_env.arrays import Array, BufferPool
 from battleship_env.batch.opponent import NO_OUTPUT, OpponentBatch
 from battleship_env.batch.snapshot import GameState
 from battleship_env.batch.step import StepOutput
-from battleship_env.checks import UserError
 from battleship_env.engine.rewards import STEPPED
 from battleship_env.engine.state import AGENT
 from battleship_env.engine.tallies import (
@@ -49,14 +48,14 @@ class MemoryBatch(OpponentBatch):
     def step_and_observe(self, actions: ArrayLike) -> tuple[StepOutput, int, int]:
         actions = self.checked_actions(actions)
         if (self._needs_python or self._recording) and (finished := np.flatnonzero(self.over())).size:
-            self._refuse_any(actions)
+            self.rules.cells_of(actions)  # a refused step must deal nothing
             self.deal(finished)
             self._tallies["phase"][finished] = DEALT_IN_THIS_STEP
         pools = self._buffers
         rewards, flags, turns, hits = output = pools[0].take(), pools[1].take(), pools[2].take(), self._hits.take()
         refused, ended, dealt = step_all.unchecked(self._boxes, self._arrays, self._kept, actions, output)
         if refused != ALL_PLAYED:
-            self._refuse_any(actions)
+            self.rules.cells_of(actions)  # which says why
         if self.logs:
             self._log(np.flatnonzero(flags[STEPPED]), self._tallies["last_action"])
         observations = self.rules.observe(hits, self._tallies["last_action"]) if self.rules.previous_action else hits
@@ -93,10 +92,3 @@ class MemoryBatch(OpponentBatch):
         except BaseException:
             self._tallies[:], self._bits[:] = tallies, bits
             raise
-
-    def _refuse_any(self, actions: Array) -> None:
-        for row, action in enumerate(actions.tolist()):
-            try:
-                self.rules.cell_of(action if self.rules.task.takes_points else action[0])
-            except UserError as error:
-                raise UserError(f"in row {row}, {error}") from None

@@ -8,11 +8,12 @@ import numpy as np
 from battleship_env import ENV_IDS, Rules, make_hider
 from battleship_env.arrays import Array
 from battleship_env.jit import Kernel
-from benchmarks.racing.peers import fire_in_orders, shuffled_orders
+from benchmarks.racing.peers import fire_in_orders, shuffled_orders, shuffled_points
 from benchmarks.racing.turns import Burst
 
 _STEPS_A_BURST = 10_000
 _ORDERS = 64
+_MEMORY = "Battleship/Memory-v0"
 _CALLS_TO_SETTLE = {
     "hunt": 300,
     "duel": 40,
@@ -68,6 +69,30 @@ def vector(
     return lambda: play(min(max(_STEPS_A_BURST // boards, 1), 100))
 
 
+def single_memory() -> Burst:
+    return fire_in_orders(gym.make(_MEMORY), shuffled_points())
+
+
+def vector_memory(boards: int, benchmark: str = "popgym-medium", previous_action: bool | None = None) -> Burst:
+    """In shuffled orders, on a 10×10 board."""
+    envs = gym.make_vec(_MEMORY, boards, benchmark=benchmark, previous_action=previous_action)
+    envs.reset(seed=0)
+    actions, fired = np.zeros(envs.action_space.shape or (), np.int64), np.zeros(boards, np.int16)
+    orders, follow = np.array(shuffled_orders(100, _ORDERS), np.int16), _follow_orders
+    if actions.ndim == 2:
+        orders, follow = np.array(shuffled_points()[:_ORDERS], np.int8), _follow_points
+    follow.unchecked(orders, none_stepped := np.zeros(boards, np.bool_), fired, actions)
+
+    def play(calls: int = 100) -> int:
+        steps = 0
+        for _ in range(calls):
+            steps += follow.unchecked(orders, envs.step(actions)[4].get("_illegal", none_stepped), fired, actions)
+        return steps
+
+    play(_CALLS_TO_SETTLE["hunt"])
+    return play
+
+
 def hidden_by(hider: str | int | None) -> Burst:
     """Hunt on a hider's fleets, or on a list of this many."""
     fleets = make_hider("people", Rules()).hide(np.arange(hider)) if isinstance(hider, int) else hider
@@ -111,6 +136,18 @@ def _follow_orders(orders: Array, stepped: Array, fired: Array, actions: Array) 
     for row in range(actions.size):
         fired[row] = min(fired[row] + 1, orders.shape[1] - 1) * stepped[row]
         actions[row] = orders[row % _ORDERS, fired[row]]
+        steps += stepped[row]
+    return steps
+
+
+@Kernel
+def _follow_points(orders: Array, stepped: Array, fired: Array, actions: Array) -> int:
+    """The same for rows and columns."""
+    steps = 0
+    for row in range(fired.size):
+        shot = min(fired[row] + 1, orders.shape[1] - 1) * stepped[row]
+        point = orders[row % _ORDERS, shot]
+        fired[row], actions[row, 0], actions[row, 1] = shot, point[0], point[1]
         steps += stepped[row]
     return steps
 

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections.abc import Sequence
 from typing import Any
 
 from benchmarks.racing.turns import Burst
@@ -16,6 +17,11 @@ def shuffled_orders(cells: int, count: int = 256) -> list[list[int]]:
     """Where every cell is legal once, firing in one of these is random legal play, and choosing costs nothing."""
     rng = random.Random(0)
     return [rng.sample(range(cells), cells) for _ in range(count)]
+
+
+def shuffled_points() -> list[list[tuple[int, int]]]:
+    """As rows and columns of a 10×10 board."""
+    return [[divmod(cell, 10) for cell in order] for order in shuffled_orders(100)]
 
 
 def fire_in_orders(env: Any, orders: list[list[Any]]) -> Burst:
@@ -33,12 +39,12 @@ def fire_in_orders(env: Any, orders: list[list[Any]]) -> Burst:
     return one_game
 
 
-def popgym() -> Burst:
+def popgym(ships: Sequence[int] = (5, 4, 3, 3, 2)) -> Burst:
     import gymnasium as gym
 
     gym.register("POPGymBattleship-v0", "popgym.envs.battleship:Battleship")
-    env = gym.make("POPGymBattleship-v0", board_size=10, ship_sizes=[5, 4, 3, 3, 2])
-    return fire_in_orders(env, [[divmod(cell, 10) for cell in order] for order in shuffled_orders(100)])
+    env = gym.make("POPGymBattleship-v0", board_size=10, ship_sizes=list(ships))
+    return fire_in_orders(env, shuffled_points())
 
 
 def open_spiel() -> Burst:

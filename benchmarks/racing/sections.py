@@ -43,6 +43,20 @@ def peers(rounds: int = 60, seconds: float = 0.15) -> list[RenderableType]:
     return [*rates_and_ratios(in_turns(PEERS, rounds, seconds), _RATIOS), _HOW_THE_PEERS_DIFFER]
 
 
+def memory_env(rounds: int = 60, seconds: float = 0.15) -> list[RenderableType]:
+    """POPGym's medium task, in its own env and in ours."""
+    workloads = {
+        _POPGYM: Workload("peers.popgym", ((2, 3, 3, 4),)),
+        "Memory, gym.make": Workload("ours.single_memory"),
+        "Memory, 256 boards": Workload("ours.vector_memory", (256,)),
+        "Memory, 1,024 boards": Workload("ours.vector_memory", (1024,)),
+        "Memory, 4,096 boards": Workload("ours.vector_memory", (4096,)),
+        "1,024 with previous_action": Workload("ours.vector_memory", (1024, "popgym-medium", True)),
+        "1,024 of pobax": Workload("ours.vector_memory", (1024, "pobax")),
+    }
+    return rates_and_ratios(in_turns(workloads, rounds, seconds), [(name, _POPGYM) for name in list(workloads)[1:]])
+
+
 def hiding(rounds: int = 40, seconds: float = 0.15, listed: int = 100_000) -> list[RenderableType]:
     alone(Workload("ours.compile_everything"))
     hiders: dict[str, str | int] = {f"… fleets={name}": name for name in HIDERS}

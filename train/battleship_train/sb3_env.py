@@ -30,7 +30,7 @@ def make_sb3_env(
     """Many games as one `VecEnv`, for SB3 and sb3-contrib. It has `rules`, and gives masks to `MaskablePPO`.
 
     Args:
-        env_id: One of `battleship_env.ENV_IDS`.
+        env_id: One of `battleship_env.ENV_IDS`, or "Battleship/Memory-v0".
         n_envs: The number of games. Observations are `(n_envs, planes, height, width)`.
         seed: Row `i` is seeded with `seed + i`.
         allow_pickle: Whether an opponent or a hider may be an SB3 zip. Opening one can run any code.
@@ -75,8 +75,8 @@ class Sb3VecEnv(VecEnv):
     def reset(self) -> Array:
         shared = not any(self._options) or all(each is self._options[0] for each in self._options)
         options = self._options[0] if shared else self._options
-        observations, _ = self.games.reset(seed=self._seeds, options=options)
-        self.reset_infos = [{"action_mask": mask} for mask in self.action_masks().view(np.int8)]
+        observations, info = self.games.reset(seed=self._seeds, options=options)
+        self.reset_infos = [_mask_in(info, row) for row in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -92,9 +92,11 @@ class Sb3VecEnv(VecEnv):
         ended, cut = terminated | truncated, truncated > terminated
         illegal = info["illegal"].tolist() if "illegal" in info else [False] * self.num_envs
         infos = [
-            {"action_mask": mask, "illegal": flag, "TimeLimit.truncated": cut_short}
-            for mask, flag, cut_short in zip(info["action_mask"], illegal, cut.tolist(), strict=True)
+            {"illegal": flag, "TimeLimit.truncated": cut_short}
+            for flag, cut_short in zip(illegal, cut.tolist(), strict=True)
         ]
+        for each, mask in zip(infos, info.get("action_mask", ()), strict=False):
+            each["action_mask"] = mask
         if "distance" in info:
             for each, distance in zip(infos, info["distance"].tolist(), strict=True):
                 each["distance"] = distance
@@ -140,8 +142,13 @@ class Sb3VecEnv(VecEnv):
             time.time() - self._started,
         )
         for index, row in enumerate(rows.tolist()):
-            self.reset_infos[row] = {"action_mask": infos[row]["action_mask"]}
+            self.reset_infos[row] = _mask_in(info, row)
             infos[row] |= {name: values[index] for name, values, is_set in told if is_set[index]}
             infos[row]["terminal_observation"] = info["final_obs"][row]
             infos[row]["episode"] = {"r": returns[index], "l": lengths[index], "t": seconds}
         self._returns[rows] = self._lengths[rows] = 0
+
+
+def _mask_in(info: dict[str, Any], row: int) -> dict[str, Any]:
+    """POPGym's memory benchmarks have none."""
+    return {"action_mask": info["action_mask"][row]} if "action_mask" in info else {}

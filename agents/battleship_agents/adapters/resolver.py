@@ -12,9 +12,10 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from battleship_agents.adapters.importing import explain, parse_reference
+from battleship_agents.adapters.memory import MemoryAgent
 from battleship_agents.neural.card import read_card
 from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_agent_folder
-from battleship_env import GAMES, Agent, Rules, UserError, make_hider
+from battleship_env import GAMES, Agent, MemoryRules, Rules, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
@@ -47,6 +48,15 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed
 
 def adapted(name: str, policy: Any, rules: Rules) -> Agent:
     """`as_agent` for an object."""
+    agent = _as_it_plays(name, policy, rules)
+    if not isinstance(rules, MemoryRules) or is_built_in(agent) or isinstance(agent, MemoryAgent):
+        return agent
+    if isinstance(agent, FunctionAgent):
+        return FunctionAgent(MemoryAgent(agent.function, rules).act_once)
+    return MemoryAgent(agent, rules)
+
+
+def _as_it_plays(name: str, policy: Any, rules: Rules) -> Agent:
     require_understood(name, getattr(policy, "understands", None), rules)
     if is_maker(policy):
         policy = made(name, policy, rules)
@@ -77,6 +87,15 @@ def adapted(name: str, policy: Any, rules: Rules) -> Agent:
     if not _accepts(policy, None, None):
         raise UserError(f"{name} must take an observation and a mask, and it takes {inspect.signature(policy)}")
     return FunctionAgent(policy)
+
+
+def sampling(model: Sb3Model) -> Callable[[Rules], Agent]:
+    """An SB3 model as a policy that draws its actions, as in training, where the model itself plays its likeliest."""
+    if not _is_sb3(model):
+        raise UserError(f"sampling takes a Stable-Baselines3 model or its policy, not {reprlib.repr(model)}")
+    from battleship_agents.adapters.sb3 import Sampling
+
+    return Sampling(model)  # type: ignore[arg-type]
 
 
 def agent_name(agent: AgentLike) -> str:

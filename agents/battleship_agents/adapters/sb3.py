@@ -15,10 +15,11 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
 from battleship_agents.adapters.importing import explain
-from battleship_env import Agent, BattleshipEnv, Rules, UserError
+from battleship_env import BENCHMARKS, Agent, BattleshipEnv, MemoryRules, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
 from battleship_env.env_base import check_normaliser, observation_space, with_mask
+from battleship_env.memory_rules import rules_from_dict
 from battleship_env.wrappers import LastResult
 
 Model = BaseAlgorithm | BasePolicy
@@ -31,6 +32,7 @@ _STANDARD_RULES: tuple[dict[str, Any], ...] = (
     {"game": "classic"},
     {"game": "rangefinder"},
     {"game": "rangefinder", "low": (-10, -10)},
+    *({"benchmark": name, "previous_action": shown} for name in BENCHMARKS for shown in (False, True)),
 )
 
 
@@ -45,14 +47,15 @@ class Form(NamedTuple):
     frame_axis: int = -1
 
     def space(self, rules: Rules) -> Space:
-        space: Space = _last_result(rules).observation_space if self.last_result else observation_space(rules)
+        space: Space = _last_result(rules).observation_space if self.last_result else _spaces(rules)[0]
         space = flatten_space(space) if self.flat else space
         space = with_mask(space, rules.action_count) if self.masked_dict else space
         return flatten_space(space) if self.flat_dict else space
 
     def apply(self, observations: Array, masks: Array) -> Any:
         """The batch as the wrappers outside `LastResult` would give it."""
-        flat = observations.reshape(len(masks), -1)
+        is_a_bit = observations.ndim == 1  # a `Discrete` is flattened to one-hot
+        flat = np.eye(2)[observations] if is_a_bit else observations.reshape(len(masks), -1)
         if self.flat_dict:  # a Dict sorts its keys
             return np.concatenate([masks, flat], axis=1)
         observations = flat if self.flat else observations
@@ -100,18 +103,23 @@ class FrameStacks:
 
 
 class Sb3Agent:
-    """Plays the model's likeliest action. It holds the policy alone, so that it can be sent to a worker."""
+    """It holds the policy alone, so that it can be sent to a worker."""
 
-    def __init__(self, model: Model, rules: Rules, form: Form) -> None:
-        self.rules, self._form, self._policy = rules, form, _policy_of(model)
+    def __init__(self, model: Model, rules: Rules, form: Form, samples: bool) -> None:
+        self.rules, self._form, self._policy, self._samples = rules, form, _policy_of(model), samples
         self._normaliser = model.get_vec_normalize_env() if isinstance(model, BaseAlgorithm) else None
         if self._normaliser is not None:
             check_normaliser(self._normaliser)
         self._takes_masks = "action_masks" in inspect.signature(self._policy.predict).parameters
 
     def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        planes, masks = checked_batch(self.rules, observations, masks)
+        planes, masks = self._checked(observations, masks)
         return self._predict(self._normalised(self._form.apply(planes, masks)), masks)[0]
+
+    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
+        if isinstance(self.rules, MemoryRules):  # then they are not planes, and come from a `MemoryAgent`
+            return np.asarray(observations), np.asarray(masks)
+        return checked_batch(self.rules, observations, masks)
 
     def _normalised(self, shown: Any) -> Any:
         return shown if self._normaliser is None else self._normaliser.normalize_obs(shown)
@@ -119,14 +127,14 @@ class Sb3Agent:
     def _predict(self, shown: Any, masks: Array, **options: Any) -> tuple[Array, Any]:
         if self._takes_masks:
             options["action_masks"] = masks
-        return self._policy.predict(shown, deterministic=True, **options)
+        return self._policy.predict(shown, deterministic=not self._samples, **options)
 
 
 class Sb3AgentWithMemory(RowAgent, Sb3Agent):
     """For a recurrent policy, or one that sees `LastResult` or a stack. A row's memory moves on only at its moves."""
 
-    def __init__(self, model: Model, rules: Rules, form: Form) -> None:
-        super().__init__(model, rules, form)
+    def __init__(self, model: Model, rules: Rules, form: Form, samples: bool) -> None:
+        super().__init__(model, rules, form, samples)
         self._last_results = LastResults(rules) if form.last_result else None
         self._stacks = FrameStacks(form)
         self._states: dict[int, Array] = {}  # by row: (hidden and cell, layers, size)
@@ -140,7 +148,7 @@ class Sb3AgentWithMemory(RowAgent, Sb3Agent):
             self._last_results.forget(rows)
 
     def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
-        planes, masks = checked_batch(self.rules, observations, masks)
+        planes, masks = self._checked(observations, masks)
         shown = planes if self._last_results is None else self._last_results.show(rows, planes)
         shown = self._stacked_and_normalised(rows, self._form.apply(shown, masks))
         if _is_recurrent(self._policy):
@@ -163,26 +171,39 @@ class Sb3AgentWithMemory(RowAgent, Sb3Agent):
         return self._normalised(self._stacks.push(rows, shown))
 
 
-def sb3_agent(name: str, model: Model, rules: Rules) -> Agent:
+class Sampling:
+    """Makes the model's agent for any rules."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.name, self.rules = model, type(model).__name__, model_rules(model)
+
+    def __call__(self, rules: Rules) -> Agent:
+        return sb3_agent(self.name, self._model, rules, samples=True)
+
+
+def sb3_agent(name: str, model: Model, rules: Rules, samples: bool = False) -> Agent:
     policy = _policy_of(model)
     own = _stated_rules(model)
+    if isinstance(rules, MemoryRules):  # the model's space says whether it sees its last action
+        either = (rules.changed(previous_action=shown) for shown in (False, True))
+        rules = next((each for each in either if _form_for(model, each)), rules)
     if (form := _form_for(model, rules)) is None:
         other_rules = "" if own == rules else "give the rules that it was trained on, or "
         raise UnsuitedRulesError(
             f"{name} takes observations of shape {shape_of(policy.observation_space)} and actions "
-            f"{policy.action_space}, but these rules have {rules.observation_shape} and "
-            f"Discrete({rules.action_count}): {other_rules}if a wrapper such as VecFrameStack or "
-            "FrameStackObservation changed its spaces, give a function that does what the wrapper did"
+            f"{policy.action_space}, but these rules have {shape_of(_spaces(rules)[0])} and "
+            f"{_spaces(rules)[1]}: {other_rules}if a wrapper such as VecFrameStack or "
+            "FrameStackObservation changed its spaces, give a function or an agent that does what it did"
         )
     if own and (own.planes, own.action_planes) != (rules.planes, rules.action_planes):
         raise UnsuitedRulesError(f"{name} was trained for other rules: {', '.join(own.differences(rules))}")
     remembers = form.last_result or form.frames > 1 or _is_recurrent(policy)
-    return (Sb3AgentWithMemory if remembers else Sb3Agent)(model, rules, form)
+    return (Sb3AgentWithMemory if remembers else Sb3Agent)(model, rules, form, samples)
 
 
 def model_rules(model: Model) -> Rules | None:
     """The rules that the model says it was trained on or, failing that, the first standard ones that fit it."""
-    standard = (Rules(**options) for options in _STANDARD_RULES)
+    standard = map(rules_from_dict, _STANDARD_RULES)
     return _stated_rules(model) or next((rules for rules in standard if _form_for(model, rules)), None)
 
 
@@ -208,9 +229,16 @@ def _is_recurrent(policy: BasePolicy) -> bool:
     return hasattr(policy, "lstm_hidden_state_shape")
 
 
+def _spaces(rules: Rules) -> tuple[Space, Space]:
+    """The env's, of observations and of actions."""
+    if isinstance(rules, MemoryRules):
+        return rules.observation_space, rules.action_space
+    return observation_space(rules), Discrete(rules.action_count)
+
+
 def _form_for(model: Model, rules: Rules) -> Form | None:
-    policy = _policy_of(model)
-    if policy.action_space != Discrete(rules.action_count):
+    policy, (observations, actions) = _policy_of(model), _spaces(rules)
+    if policy.action_space != actions:
         return None
     space, env = policy.observation_space, model.env if isinstance(model, BaseAlgorithm) else None
     stack = env and unwrap_vec_wrapper(env, VecFrameStack)
@@ -219,7 +247,7 @@ def _form_for(model: Model, rules: Rules) -> Form | None:
         return form and form._replace(frames=stack.stacked_obs.n_stack, frame_axis=axis)
     # A zip does not name its wrappers. Boards side by side can only be a stack; more planes might be other rules'.
     *rest, width = space.shape or (0,)
-    if (*rest, rules.width) == rules.observation_shape and width % rules.width == 0:
+    if (*rest, rules.width) == observations.shape and width % rules.width == 0:
         return Form(False, False, False, False, frames=width // rules.width)
     return find_form(space, rules)
 
@@ -234,7 +262,8 @@ def _stated_rules(model: Model) -> Rules | None:
 
 def find_form(space: Space, rules: Rules) -> Form | None:
     """Bounds and dtypes settle a tie in shape, and otherwise do not matter: many people cast the planes to floats."""
-    offered = {form: form.space(rules) for form in _forms() if rules.traits.fires or not form.last_result}
+    takes_last_result = rules.traits.fires and not isinstance(rules, MemoryRules)
+    offered = {form: form.space(rules) for form in _forms() if takes_last_result or not form.last_result}
     fitting = [form for form in offered if shape_of(offered[form]) == shape_of(space)]
     return max(fitting, key=lambda form: offered[form] == space, default=None)
 

@@ -18,7 +18,7 @@ from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.evaluation.trial import MAX_SEED, Fleets, Trial, in_order
 from battleship_agents.parallel.isolation import PolicyProcess
 from battleship_agents.parallel.workers import WorkerConfig
-from battleship_env import Rules, UserError
+from battleship_env import MemoryRules, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.batch.opponent import one_opponent, opponent_in
 from battleship_env.checks import whole_number
@@ -67,7 +67,7 @@ def evaluate(
         workers: Local processes to share the games among. Like the next two, it changes no figure.
         scheduler: A Dask scheduler's address, to use its workers instead.
         executor: Any `concurrent.futures.Executor`, to use that instead.
-        **rule_changes: Single rules to change, such as `height=8`.
+        **rule_changes: Single rules to change, such as `height=8`; or a memory `benchmark`, with `previous_action`.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     agent = isolated(agent, move_timeout)
@@ -87,6 +87,9 @@ def choose_rules(
 ) -> Rules:
     if rules is None:
         rules = next(filter(None, (policy_rules(agent, allow_pickle) for agent in agents)), None) or Rules()
+        rules = MemoryRules() if "benchmark" in changes and not isinstance(rules, MemoryRules) else rules
+    if not isinstance(rules, MemoryRules) and {"benchmark", "previous_action"} & changes.keys():
+        raise UserError("a benchmark has its own rules, so it goes without others, and previous_action goes with one")
     return checked_rules(rules).changed(**changes)
 
 

@@ -29,6 +29,7 @@ class Scores:
     def __init__(self, trial: Trial, first: int, count: int) -> None:
         self.trial, self.first, self.count, self.done = trial, first, count, 0
         self.turns = np.zeros(count, np.int64)
+        self.hits = np.zeros(count, np.int16)
         self.winners = np.full(count, NOBODY, np.int8)
         self.illegal = np.zeros((2, count), np.int32)  # by side
         self.faults: tuple[dict[int, str], dict[int, str]] = {}, {}  # by side, then by game
@@ -40,11 +41,13 @@ class Scores:
     def forfeit(self, side: int, game: int, reason: str) -> None:
         self.faults[side].setdefault(game, sys.intern(reason))
         self.turns[game - self.first], self.winners[game - self.first] = self.trial.worst_turns, 1 - side
+        self.hits[game - self.first] = 0
 
     def add(self, chunk: "Scores") -> None:
         """Chunks come in order of game."""
         games = slice(chunk.first, chunk.first + chunk.count)
         self.turns[games], self.winners[games], self.illegal[:, games] = chunk.turns, chunk.winners, chunk.illegal
+        self.hits[games] = chunk.hits
         for side, faults in enumerate(chunk.faults):
             self.faults[side].update((game, sys.intern(reason)) for game, reason in sorted(faults.items()))
         self.moves |= chunk.moves
@@ -58,9 +61,8 @@ class Scores:
 
     def result(self, agent: str) -> Evaluation:
         recording = Recording.of(self.moves, self.ships, min(self.count, self.trial.recorded))
-        return Evaluation.of(
-            agent, self.trial, self.turns, self.winners, self.log(AGENT), self.log(OPPONENT), recording
-        )
+        logs = self.log(AGENT), self.log(OPPONENT), recording
+        return Evaluation.of(agent, self.trial, self.turns, self.winners, *logs, hits=self.hits)
 
 
 def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:
@@ -146,6 +148,7 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
 
     rows = numbers - chunk.first
     chunk.turns[rows], chunk.winners[rows] = batch.scores()["turns"], batch.games.status["winner"]
+    chunk.hits[rows] = sum(trial.rules.ships) - batch.games.fleets["unhit"][:, OPPONENT].sum(axis=1)
     for side, seat in enumerate(seats):
         seat.fail_unplaced()
         chunk.illegal[side, rows] = seat.illegal

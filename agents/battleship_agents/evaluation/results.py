@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from rich.console import Console, RenderableType
 
 from battleship_agents.evaluation.trial import RecordedGame, Recording, Trial
 from battleship_agents.statistics import Estimate, Verdict, mean_of
-from battleship_env import Rules, UserError
+from battleship_env import MemoryRules, Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 
@@ -81,14 +81,19 @@ class Evaluation:
     opponent_conduct: FaultLog = field(default_factory=FaultLog, repr=False)
     drawn: Array = field(default_factory=lambda: np.zeros(0, np.int64), repr=False)  # the games for two that nobody won
     recording: Recording = field(default_factory=Recording, repr=False)
+    hits: Array | None = field(default=None, repr=False)
+    """`(games,)`, in a memory benchmark: the ships' cells that the agent hit."""
 
     @classmethod
-    def of(cls, agent: str, trial: Trial, turns: Array, winners: Array, *logs: Any) -> "Evaluation":
+    def of(
+        cls, agent: str, trial: Trial, turns: Array, winners: Array, *logs: Any, hits: Array | None = None
+    ) -> "Evaluation":
         """`logs` are the agent's `FaultLog`, the opponent's, and perhaps the `Recording`."""
         drawn = np.flatnonzero((winners == NOBODY) & (trial.rules.traits.sides == 2))
-        return cls(
+        result = cls(
             agent, trial, turns, winners == AGENT, int(logs[0].illegal.sum()), logs[0], logs[1], drawn, *logs[2:]
         )
+        return replace(result, hits=hits) if isinstance(trial.rules, MemoryRules) else result
 
     @property
     def winners(self) -> Array:
@@ -131,8 +136,14 @@ class Evaluation:
         return float(self.won.mean()) if self.trial.rules.is_duel else None
 
     @property
+    def returns(self) -> Array | None:
+        """`(games,)`, in a memory benchmark: each game's sum of rewards. A fault counts as missing to the end."""
+        rules = self.trial.rules
+        return rules.returns(self.turns, self.hits, self.won) if isinstance(rules, MemoryRules) else None
+
+    @property
     def score(self) -> Estimate:
-        """The figure that ranks agents: mean turns or a duel's win rate, as `value`, `low` and `high`."""
+        """What ranks agents, as `value`, `low` and `high`: mean turns, a duel's win rate or a benchmark's return."""
         return self.trial.metric.estimate(getattr(self, self.trial.metric.key))
 
     def behind(self, other: "Evaluation") -> Estimate:
@@ -143,7 +154,7 @@ class Evaluation:
             return Estimate(0.0, 0.0, 0.0)
         metric = self.trial.metric
         return metric.paired_gap(
-            metric.sign * (getattr(other, metric.key).astype(np.int64) - getattr(self, metric.key))
+            metric.sign * (getattr(other, metric.key).astype(np.float64) - getattr(self, metric.key))
         )
 
     def versus(self, other: "Evaluation") -> Verdict:
@@ -162,6 +173,8 @@ class Evaluation:
         }
         if self.trial.rules.is_duel:
             figures |= self.score.figures("win_rate")
+        if self.hits is not None:
+            figures |= self.score.figures("mean_return")
         if self.trial.rules.traits.sides == 2:
             figures["opponent_conduct"] = self.opponent_conduct.figures(self.trial)
         return figures

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from battleship_agents.adapters.hiders import AnyHider, asking, typed_name
+from battleship_agents.baselines.memory import ReferenceScores, reference_scores
 from battleship_agents.parallel.randomness import seeded
 from battleship_agents.statistics import Metric, metric_for
-from battleship_env import FIRST_RESERVED_SEED, Hider, Replay, Rules, UserError, __version__
+from battleship_env import FIRST_RESERVED_SEED, Hider, MemoryRules, Replay, Rules, UserError, __version__
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.checks import whole_number
@@ -133,6 +134,14 @@ class Trial:
     def metric(self) -> Metric:
         return metric_for(self.rules)
 
+    @property
+    def references(self) -> ReferenceScores | None:
+        """In a memory benchmark. The perfect-memory score holds only for its own fleets."""
+        if not isinstance(self.rules, MemoryRules):
+            return None
+        scores = reference_scores(self.rules)
+        return scores._replace(perfect_memory=None, agent=None) if self.fleets else scores
+
     @cached_property
     def seeds(self) -> range:
         """By game: the seed with which `env.reset` deals it."""
@@ -174,6 +183,7 @@ class Trial:
             "seed": self.seed,
             "opponent": self.opponent,
             **self.hider_names,
+            **({"references": references.to_dict()} if (references := self.references) else {}),
         }
 
 

@@ -20,6 +20,7 @@ from battleship_agents.parallel.launcher import ONE_THREAD, Process
 from battleship_env import MissingExtraError, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError
 from battleship_env.arrays import Array
+from battleship_env.memory_rules import rules_from_dict
 
 LOAD_SECONDS = 30.0  # the least that importing or making a policy is allowed, however short the limit on a move
 MOST_CRASHES = 100  # in one chunk
@@ -88,7 +89,7 @@ class PolicyProcess:
             except BrokenPolicyError as error:
                 self._broken = None if self._users else str(error)  # so that an import that hangs is waited for once
                 raise
-            self._own_rules = rules and Rules(**rules)
+            self._own_rules = rules and rules_from_dict(rules)
             self._prepared.add(None)
 
     def _setting_up(self, step: str, method: str, *arguments: object) -> Any:
@@ -191,7 +192,7 @@ class IsolatedAgent:
         self._process, self._key, self._played, self._traits, self._packed = process, key, rules, traits, packed
         self.name = process.name
         self.is_function: bool = traits["is_function"]
-        self.rules = traits["rules"] and Rules(**traits["rules"])
+        self.rules = traits["rules"] and rules_from_dict(traits["rules"])
         self._seed: int | None = None  # of the chunk in play
         self._is_seeded, self._crashes = False, 0
 

@@ -102,7 +102,7 @@ class Chapter:
         if isinstance(self.result, RoundRobin):
             notes += wording.forfeit_notes(self.result.duels)
         else:
-            notes += wording.fault_notes(self.result.results)
+            notes += wording.reference_notes(self.trial) + wording.fault_notes(self.result.results)
             notes += wording.forfeit_notes(self.round_robin.duels) if self.round_robin and self.rules.is_duel else []
         return notes + [f"Left out: {reason}" for reason in self.result.skipped.values()]
 
@@ -246,8 +246,9 @@ def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
 
 
 def _share_of_fleets(result: Evaluation, other: Evaluation) -> Estimate:
-    """On which the first needed fewer turns or, in Hide, lasted more. A tie counts as half."""
-    ahead = np.sign(result.trial.metric.sign * (result.turns - other.turns))
+    """On which the first did better. A tie counts as half."""
+    metric = result.trial.metric
+    ahead = np.sign(metric.sign * (getattr(result, metric.key) - getattr(other, metric.key)))
     return Estimate(*((1 + end) / 2 for end in gap_between_rates(ahead)))
 
 

@@ -17,6 +17,7 @@ from battleship_agents.reporting.records import (
     COLUMNS,
     FORMAT,
     FORMAT_VERSION,
+    HITS,
     Contents,
     Results,
 )
@@ -88,7 +89,8 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
     encoding = "utf-8" if all(map(_is_ascii, contents.results)) else "utf-8-sig"
     writer = csv.writer(codecs.getwriter(encoding)(file, "replace"))
     hiders = [name for name in HIDER_ARGUMENTS if any(name in each.trial.hidden for each in contents.results)]
-    writer.writerow((*_HEADER, *hiders))
+    more = [HITS] * any(each.hits is not None for each in contents.results)
+    writer.writerow((*_HEADER[: -len(_SETTING)], *more, *_SETTING, *hiders))
     software, blank = json.dumps(records.versions()), [""] * (len(_SETTING) + len(hiders))
     for result in contents.results:
         trial, columns = result.trial, records.columns_of(result)
@@ -98,7 +100,7 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
         setting = [FORMAT_VERSION, contents.kind, json.dumps(trial.rules.to_dict()), trial.games, trial.seed, software]
         setting += [guarded(trial.hider_names.get(name, "")) for name in hiders]
         # With underscores a seed is text to a spreadsheet, which would round it, and still a number to Python's int.
-        games = zip(trial.seeds, *(columns[name] for name in COLUMNS), strict=True)
+        games = zip(trial.seeds, *(columns[name] for name in (*COLUMNS, *more)), strict=True)
         writer.writerows(
             (*names, game, f"{seed:_}", *facts, *(blank if game else setting))
             for game, (seed, *facts) in enumerate(games)
@@ -122,6 +124,8 @@ def _read_csv(path: Path) -> Contents:
             )
         for name in ("seed", *COLUMNS):
             columns[name].append(unguarded(row[name]) if name in _TEXT_COLUMNS else _whole(row, name, line))
+        if HITS in row and "benchmark" in first["rules"]:  # elsewhere it is a column of the user's own
+            columns[HITS].append(_whole(row, HITS, line))
     kind = results[0][0]["kind"].strip() if results else "comparison"
     return Contents(kind, [_result(*each) for each in results], {})
 
@@ -133,7 +137,7 @@ def _game_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     header = next((names for names in headers if len({*names} & {*_HEADER}) > 2), [])
     if missing := [name for name in _HEADER if name not in header]:
         raise UserError(f"it lacks the column {missing[0]!r}" if header else "it has no row of an export's headings")
-    places = {name: header.index(name) for name in (*_HEADER, *HIDER_ARGUMENTS) if name in header}
+    places = {name: header.index(name) for name in (*_HEADER, HITS, *HIDER_ARGUMENTS) if name in header}
     for line, cells in rows:
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
         if row["seed"].strip()[:1].isdecimal():

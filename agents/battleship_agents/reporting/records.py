@@ -15,14 +15,16 @@ from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, Fault, FaultLog
 from battleship_agents.evaluation.trial import Fleets, Trial
-from battleship_env import Rules, UserError, __version__
+from battleship_env import MemoryRules, Rules, UserError, __version__
 from battleship_env.batch.opponent import opponent_in
 from battleship_env.checks import one_of, whole_number
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 from battleship_env.fleets.options import HIDER_ARGUMENTS
+from battleship_env.memory_rules import rules_from_dict
 
 FORMAT, FORMAT_VERSION = "battleship-games", 1
 COLUMNS = ("turns", "won", "lost", "illegal_actions", "fault", "opponent_illegal_actions", "opponent_fault")
+HITS = "hits"  # one more column, in a memory benchmark
 _KINDS = ("evaluation", "comparison", "all-games", "round-robin")
 _LIBRARIES = ("numpy", "numba", "gymnasium", "scipy", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -90,15 +92,18 @@ def columns_of(result: Evaluation) -> dict[str, list[Any]]:
         reasons = {fault.game: fault.reason for fault in conduct.faults}
         columns[f"{prefix}illegal_actions"] = conduct.illegal.tolist() or [0] * games
         columns[f"{prefix}fault"] = [reasons.get(game, "") for game in range(games)]
-    return columns
+    return columns if result.hits is None else columns | {HITS: result.hits.tolist()}
 
 
 def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], columns: Mapping[str, Any]) -> Evaluation:
     """Undoes `columns_of`. The setting has `rules`, `games`, `seed_set` and any hiders, and the columns `seed`."""
-    rules, games = Rules.from_dict(setting["rules"]), whole_number("games", setting["games"], 1)
+    rules, games = rules_from_dict(setting["rules"]), whole_number("games", setting["games"], 1)
     trial = Trial(rules, games, setting["seed_set"], opponent_in(rules, opponent or None))
     trial = replace(trial, **{name: Fleets(str(setting[name])) for name in HIDER_ARGUMENTS if setting.get(name)})  # type: ignore[arg-type]
-    if any(len(columns[name]) != games for name in ("seed", *COLUMNS)):
+    has_hits = isinstance(rules, MemoryRules)
+    if has_hits and HITS not in columns:
+        raise UserError(f"it lacks the column {HITS!r}")
+    if any(len(columns[name]) != games for name in ("seed", *COLUMNS, *[HITS] * has_hits)):
         raise UserError(f"{agent} should have {games:,} games")
     seeds = trial.seeds
     if any(int(found) != seed for found, seed in zip(columns["seed"], seeds, strict=True)):
@@ -116,4 +121,4 @@ def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], co
         FaultLog(numbers(f"{prefix}illegal_actions"), faults(columns[f"{prefix}fault"])) for prefix in ("", "opponent_")
     )
     winners = np.select([numbers("won") > 0, numbers("lost") != 0], [AGENT, OPPONENT], NOBODY)
-    return Evaluation.of(agent, trial, numbers("turns"), winners, own, opponents)
+    return Evaluation.of(agent, trial, numbers("turns"), winners, own, opponents, hits=numbers(HITS) if has_hits else None)

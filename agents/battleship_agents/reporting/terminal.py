@@ -57,6 +57,7 @@ def _comparison_table(comparison: Comparison) -> RenderableType:
         notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
         notes += [f"It entered {teams}."] if teams else []
 
+    notes += wording.reference_notes(comparison.trial)
     notes += wording.verdict_notes(comparison.verdicts()) + wording.fault_notes(results)
     notes += attack_words.column_notes(comparison.attacks.values())
     notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]

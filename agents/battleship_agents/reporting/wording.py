@@ -11,7 +11,7 @@ from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.evaluation.results import Evaluation, FaultLog
 from battleship_agents.evaluation.trial import Trial
 from battleship_agents.statistics import Estimate, Verdict, mean_of, turns_text
-from battleship_env import Rules
+from battleship_env import MemoryRules, Rules
 
 NO_FIGURE = "-"
 
@@ -25,6 +25,7 @@ class Wording(NamedTuple):
     beats: str  # what the win matrix counts
     turns: str  # what the histograms show
     score: str = "win rate"
+    tells_illegal_play: bool = True  # or else it is a part of the task, and has a column
 
 
 _WORDINGS = {
@@ -50,6 +51,18 @@ _WORDINGS = {
         "duels that the row wins",
         "the agent's own turns, with its wins in blue and its losses in grey",
     ),
+    "return": Wording(
+        {
+            "Mean turns": lambda result: turns_text(mean_of(result.turns)),
+            "Repeats": lambda result: f"{result.illegal_actions / result.trial.games:.2f}",
+            "Sunk": lambda result: f"{result.won.mean():.1%}",
+        },
+        "count as {rules.turn_limit} misses",
+        "",
+        "fleets on which the row's return is higher",
+        "turns",
+        tells_illegal_play=False,
+    ),
 }
 
 
@@ -74,6 +87,8 @@ def shortened(name: str, longest: int) -> str:
 
 def rule_changes(rules: Rules) -> dict[str, object]:
     """The rules that are not their game's defaults."""
+    if isinstance(rules, MemoryRules):
+        return rules.choices
     return {name: getattr(rules, name) for name in rules.differences(Rules(game=rules.preset))}
 
 
@@ -88,6 +103,20 @@ def hider_notes(trial: Trial, is_round_robin: bool = False) -> list[str]:
     whose = {"fleets": "The fleets fired at", "own_fleets": "The agent's own fleets"}
     whose = {"fleets": "Both sides' fleets"} if is_round_robin else whose
     return [f"{whose[side]} are hidden by {name}." for side, name in trial.hider_names.items() if side in whose]
+
+
+def reference_notes(trial: Trial) -> list[str]:
+    """A memory benchmark's scale."""
+    if (scores := trial.references) is None:
+        return []
+    best = "For perfect memory on this board and these fleets, compare with search"
+    if scores.perfect_memory is not None:
+        best = f"With perfect memory, {scores.agent} scores {trial.metric.text(scores.perfect_memory)}"
+    return [
+        f"Memoryless play scores {scores.memoryless:.3f}, and never repeating a shot {scores.never_repeating:.3f}.",
+        f"{best}.",
+        "Built-in agents, saved runs and firing tables see every shot so far.",
+    ]
 
 
 _REASONS_SHOWN = 3
@@ -134,7 +163,7 @@ def forfeit_notes(duels: list[Evaluation]) -> list[str]:
 
 
 def _illegal_play(who: str, log: FaultLog, trial: Trial, actions: int = 0) -> list[str]:
-    if not (actions := actions or int(log.illegal.sum())):
+    if not (actions := actions or int(log.illegal.sum())) or not wording_for(trial).tells_illegal_play:
         return []
     note = f"{who} played {actions:,} illegal action{'s' * (actions > 1)}"
     for game in np.flatnonzero(log.illegal)[:1].tolist():

@@ -13,6 +13,7 @@ from battleship_train.cli.flags import (
     Opponent,
     Seed,
     mistake,
+    with_benchmark,
     with_both_fleets,
     with_entry_handling,
     with_rules,
@@ -29,6 +30,7 @@ _BUDGET = "The budget of each attack. It implies --exploit."
 
 
 @with_rules
+@with_benchmark
 @with_both_fleets
 @with_workers
 @with_entry_handling
@@ -51,9 +53,11 @@ def compare(
     handling: dict[str, Any],
     where: dict[str, Any],
     hiding: dict[str, Any],
+    benchmark_rules: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Rank agents on the same fleets."""
+    rules |= benchmark_rules
     with playing() as progress:
         import battleship_agents
 

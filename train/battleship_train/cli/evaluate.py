@@ -10,6 +10,7 @@ from battleship_train.cli.flags import (
     Json,
     Opponent,
     Seed,
+    with_benchmark,
     with_both_fleets,
     with_handling,
     with_rules,
@@ -20,6 +21,7 @@ from battleship_train.cli.reporting import Outputs, with_outputs
 
 
 @with_rules
+@with_benchmark
 @with_both_fleets
 @with_workers
 @with_handling
@@ -36,12 +38,13 @@ def evaluate(
     handling: dict[str, Any],
     where: dict[str, Any],
     hiding: dict[str, Any],
+    benchmark_rules: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Measure one agent on the evaluation fleets."""
     with playing() as progress:
         from battleship_agents import evaluate
 
-        outputs, options = Outputs(context.obj, as_json, **files), handling | where | hiding | rules
+        outputs, options = Outputs(context.obj, as_json, **files), handling | where | hiding | rules | benchmark_rules
         result = evaluate(agent, games=games, seed=seed, opponent=opponent, progress=progress, **options)
     outputs.deliver(result)

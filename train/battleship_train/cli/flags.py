@@ -118,6 +118,12 @@ _PICKLE = Flag("allow_pickle", bool, "Load Stable-Baselines3 .zip files, which c
 _CODE = Flag("allow_code", bool, "Run the Python files in a folder of entries, which can do anything that you can.")
 _TIMEOUT = Flag("move_timeout", float, "Seconds that a policy may take to answer: 120 by default, 0 for no limit.")
 with_rules = with_flags("rules", "Rules (by default a saved agent's own, or else Hunt's)", *RULE_FLAGS)
+with_benchmark = with_flags(
+    "benchmark_rules",
+    "Memory benchmarks",
+    Flag("benchmark", str, "Play and score as in Battleship/Memory-v0: popgym-easy, -medium or -hard, or pobax."),
+    Flag("previous_action", bool, "Whether your policy is also shown its last action."),
+)
 with_loading = with_flags("loading", "Your own policies", _PICKLE)
 with_handling = with_flags("handling", "Your own policies", _PICKLE, _TIMEOUT)
 with_entry_handling = with_flags("handling", "Your own policies", _PICKLE, _CODE, _TIMEOUT)
