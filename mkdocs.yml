@@ -66,6 +66,7 @@ nav:
       - Duel: envs/duel.md
       - Salvo: envs/salvo.md
       - Rangefinder: envs/rangefinder.md
+      - Memory: envs/memory.md
       - Two players: envs/two-player.md
   - Reference:
       - Commands: commands.md

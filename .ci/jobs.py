@@ -41,6 +41,7 @@ def core():
         envs = gym.make_vec(name, 4)
         envs.reset(seed=0)
         assert envs.step(envs.action_space.sample())[0] in envs.observation_space
+    assert "With perfect memory" in battleship("evaluate random --benchmark pobax --games 10")
     assert "compare" in battleship("--help")
     assert "Missing argument" in battleship("replay", status=2)
     assert "No such option" in battleship("evaluate random --gmes 3", status=2)

@@ -150,9 +150,7 @@ def checked_actions(actions: ArrayLike, count: int | tuple[int, ...], whose: str
     if actions.dtype is _INT64 and actions.shape == shape and actions.flags.carray:  # the usual case, quickly
         return actions
     if actions.shape != shape or actions.dtype.kind not in "iu":
-        raise UserError(
-            f"{whose} must be whole numbers of shape {shape}, not {actions.dtype} of shape {actions.shape}"
-        )
+        raise UserError(f"{whose} must be whole numbers of shape {shape}, not {actions.dtype} of shape {actions.shape}")
     return _for_kernels(actions, np.int64)
 
 

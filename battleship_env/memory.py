@@ -94,7 +94,9 @@ class MemoryVectorEnv(BattleshipVectorEnv):
         **rules: Any,
     ) -> None:
         self._take_rules(_memory_rules(MemoryVectorEnv, rules), render_mode)
-        self._lay_out(num_envs, self.rules.observation_space, self.rules.action_space, autoreset_mode, max_episode_steps)
+        self._lay_out(
+            num_envs, self.rules.observation_space, self.rules.action_space, autoreset_mode, max_episode_steps
+        )
         thread_count(threads, self.rules, self.num_envs)
         self._batch = MemoryBatch(self.rules, self.num_envs, hiders_by_side(self.rules, fleets, None))
         self._tells_mask = self.rules.task.has_mask

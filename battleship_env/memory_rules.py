@@ -65,14 +65,20 @@ class MemoryRules(Rules):
         task = _BENCHMARKS[one_of("benchmark", self.benchmark, BENCHMARKS)]
         for name in RULE_NAMES:
             if name not in _FREE and getattr(self, name) not in (getattr(Rules, name), _FIXED.get(name, ...)):
-                raise UserError(f"{self.benchmark} has its own rules: only height, width and ships can change, not {name}")
+                raise UserError(
+                    f"{self.benchmark} has its own rules: only height, width and ships can change, not {name}"
+                )
         defaults = {"height": task.side, "width": task.side, "ships": task.ships} | _FIXED
-        vars(self).update({name: value for name, value in defaults.items() if name in _FIXED or vars(self)[name] is None})
+        vars(self).update(
+            {name: value for name, value in defaults.items() if name in _FIXED or vars(self)[name] is None}
+        )
         shown = task.previous_action if self.previous_action is None else self.previous_action
         vars(self).update(previous_action=true_or_false("previous_action", shown))
         super().__post_init__()
         if task.pays_for_hits and sum(self.ships) == self.cells:
-            raise UserError(f"{self.benchmark} shares its penalty among the empty cells, and ships {self.ships} leave none")
+            raise UserError(
+                f"{self.benchmark} shares its penalty among the empty cells, and ships {self.ships} leave none"
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {name: getattr(self, name) for name in MEMORY_OPTIONS}
@@ -91,7 +97,9 @@ class MemoryRules(Rules):
         """Another benchmark brings its own board. A change to a rule that benchmarks fix gives a plain `Rules`."""
         if changes.get("benchmark", self.benchmark) != self.benchmark:
             return MemoryRules.from_dict(changes)
-        if "benchmark" in changes or all(name in _FREE or value == getattr(self, name, ...) for name, value in changes.items()):
+        if "benchmark" in changes or all(
+            name in _FREE or value == getattr(self, name, ...) for name, value in changes.items()
+        ):
             return MemoryRules.from_dict(self.to_dict() | changes)
         return Rules.from_dict(super().to_dict()).changed(**changes)
 
@@ -150,7 +158,9 @@ class MemoryRules(Rules):
         """By cell, the observation after a miss there. The last row, that of `NO_ACTION`, is all zeros."""
         parts = np.unravel_index(np.arange(self.cells), self._action_sizes)
         table = np.zeros((self.cells + 1, 1 + sum(self._action_sizes)), np.float32)
-        table[:NO_ACTION, 1:] = np.hstack([np.eye(size)[part] for size, part in zip(self._action_sizes, parts, strict=True)])
+        table[:NO_ACTION, 1:] = np.hstack(
+            [np.eye(size)[part] for size, part in zip(self._action_sizes, parts, strict=True)]
+        )
         return table
 
     def observe(self, hits: Array, cells: Array) -> Array:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-SECTIONS = ("peers", "hiding", "growth", "memory", "start-up", "ppo", "learning")
+SECTIONS = ("peers", "memory-env", "hiding", "growth", "memory", "start-up", "ppo", "learning")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -25,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(f"it needs {', '.join(missing)}: pip install -c constraints.txt '.[benchmarks]'")
     measure = (
         sections.peers,
+        sections.memory_env,
         sections.hiding,
         sections.growth,
         sections.memory,

@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent.parent
 HUNT, DUEL = "Battleship/Hunt-v0", "Battleship/Duel-v0"
 SALVO, RANGEFINDER = "Battleship/Salvo-v0", "Battleship/Rangefinder-v0"
 HIDE, CLASSIC = "Battleship/Hide-v0", "Battleship/Classic-v0"
+MEMORY = "Battleship/Memory-v0"
 ROWS_FLEET = [(0, 0, "h"), (2, 0, "h"), (4, 0, "h"), (6, 0, "h"), (8, 0, "h")]
 # Names that a page, a figure or a spreadsheet could mistake for something else.
 ODD_NAMES = [

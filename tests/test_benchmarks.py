@@ -42,6 +42,21 @@ def test_a_vector_env_plays_legally_and_a_reset_is_not_counted_as_a_step(game, r
     assert sum(resets) > 50
 
 
+@pytest.mark.parametrize("name", ["popgym-medium", "pobax"])
+def test_the_memory_env_never_repeats_a_shot_and_a_reset_is_not_counted_as_a_step(name, monkeypatch):
+    burst, step, infos = ours.vector_memory(100, name), BattleshipVectorEnv.step, []
+
+    def watched(envs, actions):
+        infos.append((result := step(envs, actions))[4] | {"resets": np.sum(result[1] == 0)})
+        return result
+
+    monkeypatch.setattr(BattleshipVectorEnv, "step", watched)
+    steps, resets = burst(), sum(info["resets"] for info in infos)
+    assert steps == 100 * len(infos) - resets
+    assert resets > 50
+    assert not any(info["illegal"].any() for info in infos)
+
+
 @pytest.mark.parametrize(("hider", "kinds"), [(3, 3), ("people", 1024)])
 def test_a_hiders_workload_plays_its_fleets(hider, kinds, monkeypatch):
     burst, step, stepped = ours.hidden_by(hider), BattleshipVectorEnv.step, []

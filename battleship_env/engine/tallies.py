@@ -12,10 +12,12 @@ from battleship_env.engine.geometry import stride
 from battleship_env.engine.rewards import ENDED, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, clear_outcomes
 from battleship_env.engine.state import AGENT, NO_ACTION, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, play
-from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel, unaliased_kernel
+from battleship_env.jit import Array, Kernel, Record, fill, inlined_kernel, kernel, unaliased_kernel
 
 PLAYING, OVER, DEALT_IN_THIS_STEP = range(3)
-TALLY = np.dtype([(name, np.int16) for name in ("phase", "turns", "unhit", "last_action", "last_hit", "repeated")], align=True)
+TALLY = np.dtype(
+    [(name, np.int16) for name in ("phase", "turns", "unhit", "last_action", "last_hit", "repeated")], align=True
+)
 _SHIPS, _FIRED = range(2)
 
 
@@ -45,9 +47,13 @@ def _open(spec: Record, fleet: Record, tally: Record, bits: Array) -> None:
             bits[cell >> 6, _SHIPS] |= 1 << (cell & 63)
 
 
-@kernel
+@Kernel
 def step_all(
-    boxes: tuple[Array, Array, Array], arrays: tuple[Array, ...], kept: tuple[Array, Array], actions: Array, output: tuple
+    boxes: tuple[Array, Array, Array],
+    arrays: tuple[Array, ...],
+    kept: tuple[Array, Array],
+    actions: Array,
+    output: tuple,
 ) -> tuple[int, int, int]:
     """A vector env's step, for actions of shape `(games, 1)` or, as rows and columns, `(games, 2)`.
 
@@ -119,19 +125,22 @@ def _tally_shot(tally: Record, bits: Array, cell: int) -> tuple[int, int]:
     return repeated, hit
 
 
-@kernel
+@Kernel
 def write_masks(tallies: Array, bits: Array, masks: Array) -> None:
     """As the engine's, they are all true once a game is over."""
     for game in range(tallies.size):
         for word in range(bits.shape[1]):
-            fired, part = bits[game, word, _FIRED] * (tallies[game].phase != OVER), masks[game, 64 * word : 64 * word + 64]
+            fired, part = (
+                bits[game, word, _FIRED] * (tallies[game].phase != OVER),
+                masks[game, 64 * word : 64 * word + 64],
+            )
             for bit in range(part.size):
                 part[bit] = not fired >> bit & 1
 
 
 @kernel
 def catch_up(boxed_spec: Array, arrays: tuple[Array, ...], tallies: Array, bits: Array) -> None:
-    """Play the first tally's shots in the first game, as it was dealt. Only the last one's place in the order matters."""
+    """Play the first tally's shots in the first game, as it was dealt. Their order matters only for the last."""
     spec, games, tally = boxed_spec[0], Games(*arrays), tallies[0]
     if tally.turns == 0:
         return

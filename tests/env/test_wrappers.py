@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from gymnasium import wrappers
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
 from numpy.testing import assert_equal
 
 from battleship_env import ENV_IDS, Replay
 from battleship_env.wrappers import LastResult, MaskedDict, RecordGames, UniformInfo
-from tests.helpers import HUNT
+from tests.helpers import DUEL, HIDE, HUNT, MEMORY
 
 OURS = {
     "LastResult": LastResult,
@@ -133,3 +134,51 @@ def test_uniform_info_has_the_same_arrays_throughout_and_the_envs_own_values(env
         assert {name: (value.dtype, value.shape) for name, value in info.items()} == layout
         assert all(np.array_equal(info[name], value) for name, value in own.items())
     assert set(own) == set(layout)
+
+
+def side_by_side(native, singles, mode):
+    """Each's results of the same calls, with resets where they are not automatic."""
+    yield native.reset(seed=0), singles.reset(seed=0)
+    native.action_space.seed(0)
+    for _ in range(25):
+        actions = native.action_space.sample()
+        yield (result := native.step(actions)), singles.step(actions)
+        if mode == AutoresetMode.DISABLED and (ended := result[2] | result[3]).any():
+            yield native.reset(options={"reset_mask": ended}), singles.reset(options={"reset_mask": ended})
+
+
+def wrapped_both_ways(env_id, mode, wrap_all, wrap_each, **options):
+    options |= {"height": 2, "width": 3, "ships": (2,), "max_episode_steps": 8}
+    native = wrap_all(gym.make_vec(env_id, 3, autoreset_mode=mode, **options))
+    return native, gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, [wrap_each], **options)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(("env_id", "options"), [(HUNT, {}), (MEMORY, {"benchmark": "pobax"})])
+def test_masked_dict_on_a_vector_env_equals_it_on_each_env(env_id, options, mode):
+    def wrap(env):
+        return MaskedDict(env, keys=("obs", "mask"), mask_dtype="bool")
+
+    native, singles = wrapped_both_ways(env_id, mode, wrap, wrap, **options)
+    assert native.observation_space == singles.observation_space
+    for (shown, *_, info), (expected, *_, expected_info) in side_by_side(native, singles, mode):
+        assert shown in native.observation_space
+        assert_equal((shown, list(info.get("final_obs", ()))), (expected, list(expected_info.get("final_obs", ()))))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("env_id", [HUNT, DUEL, HIDE, MEMORY])
+def test_record_games_on_a_vector_env_saves_what_it_saves_on_each_env(env_id, mode, tmp_path):
+    recorders = (lambda env, name=name: RecordGames(env, tmp_path / name) for name in ("all", "each"))
+    for result, expected in side_by_side(*wrapped_both_ways(env_id, mode, *recorders), mode):
+        assert_equal(result[:-1], expected[:-1])
+    saved, expected = (
+        {path.name: path.read_text() for path in (tmp_path / each).iterdir()} for each in ("all", "each")
+    )
+    assert saved == expected
+    assert len(saved) > 5
+
+
+def test_record_games_sends_other_vector_envs_to_their_single_envs(tmp_path):
+    with pytest.raises(ValueError, match="not SyncVectorEnv: wrap each"):
+        RecordGames(gym.make_vec(HUNT, 2, "sync"), tmp_path)

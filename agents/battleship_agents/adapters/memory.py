@@ -27,7 +27,7 @@ class MemoryAgent:
     def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         rules, (planes, masks) = self.rules, checked_batch(self.rules, observations, masks)
         rows, has_begun = np.arange(len(masks)), planes.any(axis=(1, 2, 3))
-        is_over = has_begun & masks.all(axis=1)
+        is_over = np.asarray(has_begun & masks.all(axis=1))  # what it answers there is not used
         actions = rules.checked_actions(ask_about(self.policy, rows, *self._shown(planes, masks)), len(rows))
         self._cells = rules.cells_of(actions * ~is_over[:, None])
         return self._cells.copy()

@@ -121,4 +121,6 @@ def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], co
         FaultLog(numbers(f"{prefix}illegal_actions"), faults(columns[f"{prefix}fault"])) for prefix in ("", "opponent_")
     )
     winners = np.select([numbers("won") > 0, numbers("lost") != 0], [AGENT, OPPONENT], NOBODY)
-    return Evaluation.of(agent, trial, numbers("turns"), winners, own, opponents, hits=numbers(HITS) if has_hits else None)
+    return Evaluation.of(
+        agent, trial, numbers("turns"), winners, own, opponents, hits=numbers(HITS) if has_hits else None
+    )
