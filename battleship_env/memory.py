@@ -25,6 +25,7 @@ class MemoryEnv(BattleshipEnv):
     - Info: in pobax's `action_mask`; after a step `illegal`, which means a repeated shot; at the end `turns`.
 
     Args:
+        reward: One of Hunt's, to train on in place of the benchmark's own.
         render_mode: As in `BattleshipEnv`. A frame shows every shot so far.
         fleets: As in `BattleshipEnv`. By default they are drawn as the benchmark draws them.
         **rules: `benchmark`, `previous_action`, `height`, `width` and `ships`, as in `MemoryRules`.
@@ -32,10 +33,17 @@ class MemoryEnv(BattleshipEnv):
 
     rules: MemoryRules
 
-    def __init__(self, *, render_mode: str | None = None, fleets: HiderLike | None = None, **rules: Any) -> None:
+    def __init__(
+        self,
+        *,
+        reward: str | None = None,
+        render_mode: str | None = None,
+        fleets: HiderLike | None = None,
+        **rules: Any,
+    ) -> None:
         self._take_rules(_memory_rules(MemoryEnv, rules), render_mode)
         self.observation_space, self.action_space = self.rules.observation_space, self.rules.action_space
-        self._take_batch(OpponentBatch(self.rules, 1, hiders=hiders_by_side(self.rules, fleets, None)))
+        self._take_batch(OpponentBatch(self.rules, 1, reward=reward, hiders=hiders_by_side(self.rules, fleets, None)))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Fire one shot. Returns observation, reward, terminated, truncated and info."""
@@ -71,13 +79,14 @@ class MemoryVectorEnv(BattleshipVectorEnv):
     Actions are `(num_envs, 2)` rows and columns or, in pobax's, `(num_envs,)` cells.
 
     Args:
-        num_envs: As in `BattleshipVectorEnv`, like the next five.
+        num_envs: As in `BattleshipVectorEnv`, like the next four.
         autoreset_mode: When a finished game is dealt anew.
         render_mode: "ansi" or "rgb_array".
         threads: It has no effect, as a step is too short to share.
         max_episode_steps: Truncates a game before the benchmark does.
+        reward: As in `MemoryEnv`, like the rest.
         fleets: What hides the fleets, in place of the benchmark's own way.
-        **rules: As in `MemoryEnv`.
+        **rules: The benchmark, and any changes to it.
     """
 
     rules: MemoryRules
@@ -87,6 +96,7 @@ class MemoryVectorEnv(BattleshipVectorEnv):
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        reward: str | None = None,
         render_mode: str | None = None,
         threads: int | None = None,
         max_episode_steps: int | None = None,
@@ -98,7 +108,7 @@ class MemoryVectorEnv(BattleshipVectorEnv):
             num_envs, self.rules.observation_space, self.rules.action_space, autoreset_mode, max_episode_steps
         )
         thread_count(threads, self.rules, self.num_envs)
-        self._batch = MemoryBatch(self.rules, self.num_envs, hiders_by_side(self.rules, fleets, None))
+        self._batch = MemoryBatch(self.rules, self.num_envs, reward, hiders_by_side(self.rules, fleets, None))
         self._tells_mask = self.rules.task.has_mask
 
     def action_masks(self) -> Array:

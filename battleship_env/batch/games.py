@@ -207,7 +207,7 @@ def by_field(games: Games) -> dict[str, Array]:
 
 
 def make_payoff(rules: Rules, reward: str | None) -> Record:
-    if isinstance(rules, MemoryRules):
+    if isinstance(rules, MemoryRules) and reward is None:
         return np.array([rules.payoff], PAYOFF)[0]
     shaping = np.array(SHAPING[one_of("reward", rules.traits.reward if reward is None else reward, SHAPING)])
     if not rules.traits.fires:

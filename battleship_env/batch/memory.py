@@ -24,16 +24,17 @@ from battleship_env.engine.tallies import (
 from battleship_env.engine.turns import ALL_PLAYED
 from battleship_env.fleets.hiders import Hider
 from battleship_env.fleets.options import Setup
+from battleship_env.jit.simd import LANES
 from battleship_env.memory_rules import MemoryRules
 
 
 class MemoryBatch(OpponentBatch):
-    """It offers only what a vector env asks. `games` holds each game as it was dealt, and `state` as it is now."""
+    """It offers only what a vector env asks. `games` holds each game's fleet, and only `state` all of it."""
 
     rules: MemoryRules
 
-    def __init__(self, rules: MemoryRules, count: int, hiders: Mapping[int, Hider] | None = None) -> None:
-        super().__init__(rules, count, hiders=hiders)
+    def __init__(self, rules: MemoryRules, count: int, reward: str | None, hiders: Mapping[int, Hider]) -> None:
+        super().__init__(rules, count, reward=reward, hiders=hiders)
         self._tallies, self._bits = self._kept = make_tallies(count, rules.cells)
         self._hits = BufferPool((count,), np.dtype(np.int64))
         self._has_mask = rules.task.has_mask
@@ -68,9 +69,10 @@ class MemoryBatch(OpponentBatch):
 
     def masks(self, side: int = AGENT, rows: Array | None = None) -> Array:
         tallies, bits = self._kept if rows is None else (self._tallies[rows], self._bits[rows])
-        masks = np.empty((len(tallies), self.rules.cells), np.bool_)
-        write_masks.unchecked(tallies, bits, masks)
-        return masks
+        cells = self.rules.cells
+        masks = np.empty(len(tallies) * cells + LANES, np.bool_)
+        write_masks.unchecked(tallies, bits, cells, masks)
+        return masks[:-LANES].reshape(-1, cells)
 
     def over(self) -> Array:
         return self._tallies["phase"] == OVER

@@ -11,7 +11,7 @@ from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT
 from battleship_env.engine.state import AGENT, NOBODY, WATER, Games
 from battleship_env.engine.turns import forget_last_action
-from battleship_env.jit import Array, Record, fill, kernel
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 # The branches of a game's seed. The first two are followed by the opponent's.
 _FLEET_STREAM, _PLAYER_STREAM, _COIN_STREAM, _LATER_GAMES = 0, 2, 4, 5
@@ -32,6 +32,13 @@ def deal_all(boxed_spec: Array, arrays: tuple[Array, ...], rows: Array, setup: A
 @kernel
 def deal(spec: Record, games: Games, game: int, setup: Array, turn: int) -> None:
     """Start the next game of the row's series. The first game of a series has the series' own seed."""
+    draw_game(spec, games, game, setup, turn)
+    lay_out(spec, games, game)
+
+
+@inlined_kernel
+def draw_game(spec: Record, games: Games, game: int, setup: Array, turn: int) -> None:
+    """All of a deal that follows from the seed."""
     status = games.status[game]
     seed = status.series_seed
     if status.games_dealt > 0:
@@ -43,9 +50,16 @@ def deal(spec: Record, games: Games, game: int, setup: Array, turn: int) -> None
     for side in range(2 - spec.sides, 2):
         games.fleets[game, side].rng = branch(seed, _FLEET_STREAM + side)
         draw_fleet(spec, games.fleets[game, side], setup[setup[1 + side] :], turn)
-        _paint_fleet(spec, games, game, side)
     for side in range(spec.sides):
         games.players[game, side].seed = branch(seed, _PLAYER_STREAM + side)
+
+
+@inlined_kernel
+def lay_out(spec: Record, games: Games, game: int) -> None:
+    """The rest: the boards, and what the players see before the first move."""
+    for side in range(2 - spec.sides, 2):
+        _paint_fleet(spec, games, game, side)
+    for side in range(spec.sides):
         _seat_player(spec, games, game, side)
 
 

@@ -1,18 +1,19 @@
 """The step of many memory games, which show only whether a shot was a new hit.
 
 `play` would keep planes that nobody sees up to date, and spend most of its time waiting for their memory. So here a
-game is dealt as usual, and its shots are then only tallied against its ships' cells, in a few dozen bytes.
+game's fleet is drawn as usual, and its shots are only tallied against its ships' cells, in a few dozen bytes.
 `catch_up` hands them to `play` when somebody wants the whole game.
 """
 
 import numpy as np
 
-from battleship_env.engine.dealing import deal
+from battleship_env.engine.dealing import draw_game, lay_out
 from battleship_env.engine.geometry import stride
 from battleship_env.engine.rewards import ENDED, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, clear_outcomes
 from battleship_env.engine.state import AGENT, NO_ACTION, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, play
 from battleship_env.jit import Array, Kernel, Record, fill, inlined_kernel, kernel, unaliased_kernel
+from battleship_env.jit.simd import LANES, from_bits, store
 
 PLAYING, OVER, DEALT_IN_THIS_STEP = range(3)
 TALLY = np.dtype(
@@ -71,17 +72,19 @@ def step_all(
 
 @unaliased_kernel
 def _number_cells(spec: Record, actions: Array, cells: Array) -> int:
+    """Rows and columns, or cells, as cells."""
     if actions.shape[1] == 1:
         for game in range(cells.size):
             if not 0 <= actions[game, 0] < spec.cells:
                 return game
             cells[game] = actions[game, 0]
         return ALL_PLAYED
+    height, width = spec.height, spec.width
     for game in range(cells.size):
         row, column = actions[game, 0], actions[game, 1]
-        if np.uint64(row) >= np.uint64(spec.height) or np.uint64(column) >= np.uint64(spec.width):  # or negative
+        if np.uint64(row) >= np.uint64(height) or np.uint64(column) >= np.uint64(width):  # or negative
             return game
-        cells[game] = row * spec.width + column
+        cells[game] = row * width + column
     return ALL_PLAYED
 
 
@@ -91,57 +94,60 @@ def _step_each(
 ) -> tuple[int, int]:
     """Each game's hit takes the place of its cell."""
     rewards, flags, turns, cells = output
-    pays = payoff.turn + payoff.no_hit, payoff.turn + payoff.hit
+    for_a_hit, for_no_hit = payoff.turn + payoff.hit, payoff.turn + payoff.no_hit
+    illegal, limit = flags[ILLEGAL], spec.turn_limit
     ended = dealt = 0
     for game in range(tallies.size):
         tally = tallies[game]
         if tally.phase != PLAYING:
-            if tally.phase == OVER:
-                deal(spec, games, game, setup, 0)
-            _open(spec, games.fleets[game, OPPONENT], tally, bits[game])
+            _open_next(spec, games, game, setup, tally, bits[game])
             rewards[game], flags[STEPPED, game], cells[game] = 0, False, 0
             dealt += 1
             continue
-        repeated, hit = _tally_shot(tally, bits[game], cells[game])
-        rewards[game], flags[ILLEGAL, game], cells[game] = pays[hit], repeated, hit
-        if tally.unhit == 0 or tally.turns == spec.turn_limit:
-            tally.phase, turns[game], flags[ENDED, game] = OVER, tally.turns, True
+        repeated, hit, unhit, shots = _tally_shot(tally, bits[game], cells[game])
+        rewards[game], illegal[game], cells[game] = hit * for_a_hit + (1 - hit) * for_no_hit, repeated, hit
+        if unhit == 0 or shots == limit:
+            tally.phase, turns[game], flags[ENDED, game] = OVER, shots, True
             # As in POPGym, a game that is won at its last step is truncated too.
-            flags[TERMINATED, game], flags[TRUNCATED, game] = tally.unhit == 0, tally.turns == spec.turn_limit
-            rewards[game] += payoff.win * (tally.unhit == 0)
+            flags[TERMINATED, game], flags[TRUNCATED, game] = unhit == 0, shots == limit
+            rewards[game] += payoff.win * (unhit == 0)
             ended += 1
     return ended, dealt
 
 
+@kernel
+def _open_next(spec: Record, games: Games, game: int, setup: Array, tally: Record, bits: Array) -> None:
+    if tally.phase == OVER:
+        draw_game(spec, games, game, setup, 0)
+    _open(spec, games.fleets[game, OPPONENT], tally, bits)
+
+
 @inlined_kernel
-def _tally_shot(tally: Record, bits: Array, cell: int) -> tuple[int, int]:
-    """Whether it was a repeat and whether a new hit, as 0 or 1. It has no branch, as hits cannot be foreseen."""
+def _tally_shot(tally: Record, bits: Array, cell: int) -> tuple[int, int, int, int]:
+    """1 for a repeat, 1 for a new hit, the cells unhit, and the shots. It has no branch, as hits cannot be foreseen."""
     word, bit = bits[cell >> 6], cell & 63
-    repeated, hit = word[_FIRED] >> bit & 1, (word[_SHIPS] & ~word[_FIRED]) >> bit & 1
-    word[_FIRED] |= 1 << bit
+    fired = word[_FIRED]
+    repeated, hit = fired >> bit & 1, (word[_SHIPS] & ~fired) >> bit & 1
+    unhit, shots = tally.unhit - hit, tally.turns + 1
+    word[_FIRED], tally.unhit, tally.turns = fired | 1 << bit, unhit, shots
     tally.last_action, tally.last_hit, tally.repeated = cell, hit, repeated
-    tally.turns += 1
-    tally.unhit -= hit
-    return repeated, hit
+    return repeated, hit, unhit, shots
 
 
 @Kernel
-def write_masks(tallies: Array, bits: Array, masks: Array) -> None:
-    """As the engine's, they are all true once a game is over."""
+def write_masks(tallies: Array, bits: Array, cells: int, masks: Array) -> None:
+    """End to end, with `LANES` bytes to spare. As the engine's, they are all true once a game is over."""
     for game in range(tallies.size):
-        for word in range(bits.shape[1]):
-            fired, part = (
-                bits[game, word, _FIRED] * (tallies[game].phase != OVER),
-                masks[game, 64 * word : 64 * word + 64],
-            )
-            for bit in range(part.size):
-                part[bit] = not fired >> bit & 1
+        for first in range(0, cells, LANES):
+            fired = bits[game, first >> 6, _FIRED] * (tallies[game].phase != OVER)
+            store(masks, game * cells + first, from_bits(~fired >> (first & 63)))
 
 
 @kernel
 def catch_up(boxed_spec: Array, arrays: tuple[Array, ...], tallies: Array, bits: Array) -> None:
-    """Play the first tally's shots in the first game, as it was dealt. Their order matters only for the last."""
+    """Play the first tally's shots in the first game, as it was drawn. Their order matters only for the last."""
     spec, games, tally = boxed_spec[0], Games(*arrays), tallies[0]
+    lay_out(spec, games, 0)
     if tally.turns == 0:
         return
     for cell in range(spec.cells):

@@ -145,10 +145,11 @@ def _follow_points(orders: Array, stepped: Array, fired: Array, actions: Array) 
     """The same for rows and columns."""
     steps = 0
     for row in range(fired.size):
-        shot = min(fired[row] + 1, orders.shape[1] - 1) * stepped[row]
-        point = orders[row % _ORDERS, shot]
+        has_stepped = np.int64(stepped[row])
+        shot = min(fired[row] + 1, orders.shape[1] - 1) * has_stepped
+        point = orders[row & (_ORDERS - 1), shot]
         fired[row], actions[row, 0], actions[row, 1] = shot, point[0], point[1]
-        steps += stepped[row]
+        steps += has_stepped
     return steps
 
 
