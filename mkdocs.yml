@@ -73,6 +73,7 @@ nav:
       - Hide: envs/hide.md
       - Classic: envs/classic.md
       - Rangefinder: envs/rangefinder.md
+      - Memory: envs/memory.md
       - Two players: envs/two-player.md
   - Reference:
       - Commands: commands.md

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from battleship_env.batch.games import GameBatch
+from battleship_env.batch.games import GameBatch, GameLog
 from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import UserError, require_extra
 from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.files import parsing, read_versioned, write_whole
 from battleship_env.fleets.options import FLEET_OPTIONS, parse_options
+from battleship_env.memory_rules import rules_from_dict
 from battleship_env.moves import ANSWERED, Move, make_move, narrate
 from battleship_env.rules import Rules
 
@@ -40,9 +41,13 @@ class Replay:
     @classmethod
     def of(cls, table: GameBatch) -> "Replay":
         """The game so far in a batch of one that is recording."""
-        if table.log is None:
+        return cls._of_log(table.log)
+
+    @classmethod
+    def _of_log(cls, log: GameLog | None) -> "Replay":
+        if log is None:
             raise UserError("this game was not recorded from its start: call start_recording(), then reset()")
-        return cls(table.rules, table.log.dealt.start(), tuple(table.log.actions))
+        return cls(log.dealt.rules, log.dealt.start(), tuple(log.actions))
 
     def opening(self) -> GameState:
         """The game as it was dealt."""
@@ -84,7 +89,7 @@ class Replay:
             for name, kind in (("rules", dict), ("start", dict), ("moves", list), ("finished", bool)):
                 if not isinstance(fields.get(name), kind):
                     raise UserError(f"{name!r} is missing or is not a {kind.__name__}")
-            rules = Rules.from_dict(fields["rules"])
+            rules = rules_from_dict(fields["rules"])
             for name, value in fields["rules"].items():
                 if value is None and getattr(rules, name) is not None:  # `Rules` would fill in a default
                     raise UserError(f"the rule {name!r} has no value")

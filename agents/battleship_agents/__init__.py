@@ -1,9 +1,10 @@
 """Battleship strategies, trained agents, and fair comparisons between them."""
 
 from battleship_agents.adapters.hiders import as_hider
-from battleship_agents.adapters.resolver import as_agent
+from battleship_agents.adapters.resolver import as_agent, sampling
 from battleship_agents.adapters.text import TextAgent
 from battleship_agents.advice import Advice, advise
+from battleship_agents.baselines.memory import ReferenceScores, reference_scores
 from battleship_agents.baselines.rangefinder import locate
 from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
@@ -37,6 +38,7 @@ __all__ = [
     "FiringTableWarning",
     "HardestMix",
     "OpponentFaultError",
+    "ReferenceScores",
     "Report",
     "RoundRobin",
     "SamplingWarning",
@@ -61,6 +63,8 @@ __all__ = [
     "posterior",
     "read_games",
     "record",
+    "reference_scores",
     "round_robin",
+    "sampling",
     "solve",
 ]

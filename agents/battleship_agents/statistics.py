@@ -135,6 +135,10 @@ def percent_text(estimate: Estimate) -> str:
     return f"{value:.1f}% ({low:z.{decimals}f} to {high:z.{decimals}f})"
 
 
+def return_text(estimate: Estimate) -> str:
+    return f"{estimate.value:.3f}" + (f" ± {estimate.margin:.3f}" if math.isfinite(estimate.margin) else "")
+
+
 class Metric(NamedTuple):
     """The figure that ranks agents in a game."""
 
@@ -151,6 +155,7 @@ _METRICS = {
     "turns": Metric("turns", "Mean turns", -1, mean_of, mean_of, turns_text, "turns a game"),
     "won": Metric("won", "Win rate", 1, rate_of, gap_between_rates, percent_text, "of games won"),
     "survival": Metric("turns", "Mean turns", 1, mean_of, mean_of, turns_text, "turns for the seeker"),
+    "return": Metric("returns", "Mean return", 1, mean_of, mean_of, return_text, "a game"),
 }
 
 

@@ -83,25 +83,24 @@ class OpponentBatch(GameBatch):
         finally:  # where ships are placed, a later reply may follow steps that took no turn
             self._spec["agent_must_step"] = self._always_waits
 
+    def checked_actions(self, actions: ArrayLike) -> Array:
+        return checked_actions(actions, self.count, "actions")
+
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
-        actions = checked_actions(actions, self.count, "actions")
-        if self._seat is None and self.log is None:
+        actions = self.checked_actions(actions)
+        if self._seat is None and not self.logs:
             self._play_rounds(actions, NO_OUTPUT)
             return
         with self.undone_on_error():
-            turns = self.games.players["turns"][0]
-            was_over = self.games.status["winner"][0] == OPPONENT or turns[-1] - turns[AGENT] >= self.rules.turn_limit
             self.move(AGENT, actions)
             self._reply()
-            if was_over and self.log is not None:  # the step only reported that, and is no part of the game
-                self.log.actions.pop()
 
     def play_one(self, action: int) -> tuple[float, bool, bool, bool]:
         """`play`, then `outcome`, for a batch of one game and in a single call to the engine."""
         actions = self.one_action
         actions[0] = action
-        if self._seat is not None or self.log is not None:
+        if self._seat is not None or self.logs:
             self.play(actions)
             return self.outcome(0)
         rounds = play_alone if self._scratch is None else play_against_salvo_ai
@@ -115,8 +114,8 @@ class OpponentBatch(GameBatch):
 
         The observations are the engine's bytes, which lack Rangefinder's distances.
         """
-        actions = checked_actions(actions, self.count, "actions")
-        if self._needs_python:
+        actions = self.checked_actions(actions)
+        if self._needs_python or self._recording:
             return self._step_in_python(actions)
         rewards, flags, turns, observations, masks = self._buffers
         output = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
@@ -125,18 +124,22 @@ class OpponentBatch(GameBatch):
 
     def step_abandoning(self, actions: ArrayLike, abandoned: Array) -> tuple[StepOutput, int, int]:
         """`step_and_observe`, which also deals anew where the bools say, though those games are not over."""
-        to_move = self.games.status["to_move"]
-        before = to_move[abandoned]
-        to_move[abandoned] = NOBODY
+        phases, over = self._phases()
+        before = phases[abandoned]
+        phases[abandoned] = over
         try:
             return self.step_and_observe(actions)
         except BaseException:
-            to_move[abandoned] = before
+            phases[abandoned] = before
             raise
+
+    def _phases(self) -> tuple[Array, int]:
+        """What says of each game whether it is over, and the value that says so."""
+        return self.games.status["to_move"], NOBODY
 
     def play_out(self, level: str) -> None:
         """Finish every game with this SalvoAI level in the agent's seat, inside the engine and so unrecorded."""
-        scratch, self.log = boxed(make_scratch(level)), None
+        scratch, self.logs = boxed(make_scratch(level)), {}
         while not self.over().all():
             reply_all(self._spec, scratch, self._arrays, AGENT)
             self._reply()
@@ -145,6 +148,12 @@ class OpponentBatch(GameBatch):
         super().restore(saved)
         if self._seat is not None:
             self._seat.begin()
+
+    def _rows_in_play(self, side: int) -> Array:
+        """A game that was over before the agent's first step waits for one, which only reports that."""
+        rows = self.rows_to_move(side)
+        turns, lost = self.games.players["turns"][rows], self.games.status["winner"][rows] == OPPONENT
+        return rows[~lost & (turns[:, -1] - turns[:, AGENT] < self.rules.turn_limit)] if side == AGENT else rows
 
     def _reply(self) -> None:
         if self._scratch is not None:

@@ -13,6 +13,7 @@ from battleship_train.cli.flags import (
     Opponent,
     Seed,
     mistake,
+    with_benchmark,
     with_both_fleets,
     with_entry_handling,
     with_rules,
@@ -30,6 +31,7 @@ _BUDGET = "The budget of each attack. It implies --exploit."
 
 
 @with_rules
+@with_benchmark
 @with_both_fleets
 @with_workers
 @with_text
@@ -54,9 +56,11 @@ def compare(
     text: dict[str, Any],
     where: dict[str, Any],
     hiding: dict[str, Any],
+    benchmark_rules: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Rank agents on the same fleets."""
+    rules |= benchmark_rules
     with playing() as progress:
         import battleship_agents
 
