@@ -8,7 +8,8 @@ from typing import NamedTuple, cast
 from battleship_agents import tables
 from battleship_agents.baselines.firing import LineRoutineAgent, RandomAgent
 from battleship_agents.baselines.rangefinder import HeronAgent, LatticeAgent
-from battleship_agents.neural.card import agent_folder, read_card
+from battleship_agents.neural.agents import network_agent
+from battleship_agents.neural.card import agent_folder, mismatch, read_card
 from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.search.agent import FastSearchAgent, SearchAgent
 from battleship_agents.tables.plan import FiringPlan, warn_of_gaps
@@ -77,7 +78,9 @@ AGENT_NAMES = tuple(BUILT_IN)
 """The names of the built-in agents."""
 
 
-def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = None) -> Agent:
+def make_agent(
+    name: str | os.PathLike[str], rules: Rules, seed: int | None = None, *, allow_code: bool = False
+) -> Agent:
     """A built-in agent, a saved one or a firing table. `as_agent` also takes code and SB3 models.
 
     Args:
@@ -85,6 +88,7 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
             In Hide it may also be a hider's name or a fleet file.
         rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
         seed: For its draws in games for which `begin` was not called.
+        allow_code: Whether a run's own network may be imported. That can run any code.
     """
     checked_rules(rules)
     if not rules.traits.fires and (name in HIDERS or is_mix(name) or table_file(name)):
@@ -97,7 +101,7 @@ def make_agent(name: str | os.PathLike[str], rules: Rules, seed: int | None = No
         warn_of_gaps(str(file), plan, rules)
         return LineRoutineAgent(rules, plan, seed)
     if folder := saved_agent_folder(name):
-        return _load(folder, rules, seed)
+        return _load(folder, rules, seed, allow_code)
     entry = BUILT_IN[str(name)]
     if rules.game not in entry.understands:
         raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}; choose from {', '.join(names_for(rules))}")
@@ -178,17 +182,16 @@ def _favourite_folders() -> list[Path]:
 
 def _shipped(rules: Rules, seed: int | None) -> Agent:
     for folder in _favourite_folders():
-        if not read_card(folder).mismatch(rules):
+        if not mismatch(read_card(folder).rules, rules):
             return _load(folder, rules, seed)
     raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
 
 
-def _load(folder: Path, rules: Rules, seed: int | None) -> Agent:
+def _load(folder: Path, rules: Rules, seed: int | None, allow_code: bool = False) -> Agent:
     card = read_card(folder)
-    if mismatch := card.mismatch(rules):
-        raise UnsuitedRulesError(f"{folder} was trained for other rules: {mismatch}")
+    if differences := mismatch(card.rules, rules):
+        raise UnsuitedRulesError(f"{folder} was trained for other rules: {differences}")
     require_extra("train", "a PPO agent")
-    from battleship_agents.neural.network import network_agent
-    from battleship_agents.neural.storage import load_network
+    from battleship_agents.neural.storage import design_of, load_network
 
-    return network_agent(load_network(folder, card), rules, seed)
+    return network_agent(load_network(folder, card, design_of(folder, card, allow_code)), rules, seed)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from battleship_agents import as_agent, evaluate, read_games
-from battleship_agents.adapters.importing import parse_reference
+from battleship_agents.importing import parse_reference
 from battleship_env import Rules
 
 MODULE = """

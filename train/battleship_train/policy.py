@@ -1,6 +1,7 @@
-"""Our network as an sb3-contrib policy."""
+"""Our network, or a user's, as an sb3-contrib policy."""
 
 import warnings
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from battleship_agents.neural.card import NetworkShape
-from battleship_agents.neural.network import BattleshipNetwork
+from battleship_agents.neural.designs import Maker, build_network, import_design
 from battleship_env import Rules, UserError
 
 
@@ -21,13 +22,20 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         rules: The env's.
         channels: The network's width.
         blocks: Its depth.
-        design: "lines" or "lattice".
+        design: "lines", "lattice", or a network of your own: its class, "module:Class" or "file.py:Class".
     """
 
     def __init__(
-        self, *args: Any, rules: Rules, channels: int = 32, blocks: int = 1, design: str = "lines", **kwargs: Any
+        self,
+        *args: Any,
+        rules: Rules,
+        channels: int = 32,
+        blocks: int = 1,
+        design: str | Maker = "lines",
+        **kwargs: Any,
     ) -> None:
-        self.rules, self.shape = rules, NetworkShape(channels, blocks, design)
+        self.rules, self._design = rules, design
+        self.shape = NetworkShape(channels, blocks) if callable(design) else NetworkShape(channels, blocks, design)
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -35,12 +43,14 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
             raise UserError(
                 f"these rules give observations {self.rules.observation_shape}, not {self.observation_space.shape}"
             )
-        self.network = BattleshipNetwork(self.rules, self.shape)
+        maker = self._design if callable(self._design) else None
+        maker = maker if self.shape.is_ours else import_design(self.shape.design, Path.cwd()).maker
+        self.network = build_network(self.rules, self.shape, maker)
         options: dict[str, Any] = {"lr": lr_schedule(1)} | self.optimizer_kwargs
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"rules": self.rules, **vars(self.shape)}
+        return super()._get_constructor_parameters() | {"rules": self.rules, **vars(self.shape), "design": self._design}
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         if obs.is_floating_point() and obs.min() < 0:

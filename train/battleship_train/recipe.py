@@ -77,11 +77,11 @@ class Recipe:
     start: str | None = option(None, _agent)
     """Start from these weights, and take their shape: ppo, ppo/NAME or a run's folder. "" turns a recipe's off."""
     design: str = NetworkShape.design
-    """The network: lines or lattice."""
+    """The network: lines, lattice, or your own as module:Class or file.py:Class."""
     channels: int = NetworkShape.channels
-    """The network's width."""
+    """The width of lines or lattice."""
     blocks: int = NetworkShape.blocks
-    """The network's depth."""
+    """The depth of lines or lattice."""
     imitation_steps: int = option(0, _count, 0)
     """A warm start before PPO: moves to learn from the teacher's own games."""
     teacher: str = option(DEFAULT_OPPONENT, _agent)
@@ -232,5 +232,8 @@ def load_recipe(source: str | os.PathLike[str] = "hunt", **overrides: Any) -> Re
         raise UserError('rules must be a table, such as [rules] with game = "duel" under it')
     options |= overrides
     if options.get("start") and (reshaped := [key for key in ("design", "channels", "blocks") if key in overrides]):
-        raise UserError(f"{reshaped[0]} cannot be set, as the network takes its shape from {options['start']}")
+        raise UserError(
+            f"{reshaped[0]} cannot be set, as the network takes its shape from {options['start']}: "
+            'to train a new one, set start to ""'
+        )
     return Recipe.from_dict(options | {"rules": rules[0] | rules[1]})

@@ -25,6 +25,7 @@ def make_sb3_env(
     seed: int | None = None,
     *,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     **options: Any,
 ) -> "Sb3VecEnv":
     """Many games as one `VecEnv`, for SB3 and sb3-contrib. It has `rules`, and gives masks to `MaskablePPO`.
@@ -34,11 +35,12 @@ def make_sb3_env(
         n_envs: The number of games. Observations are `(n_envs, planes, height, width)`.
         seed: Row `i` is seeded with `seed + i`.
         allow_pickle: Whether an opponent or a hider may be an SB3 zip. Opening one can run any code.
+        allow_code: Whether one may be a run with a network of its own. Importing that can run any code.
         **options: Those of `gym.make_vec`. Here `opponent` and `seeker` take all that `as_agent` takes, and `fleets`
             and `own_fleets` all that `as_hider` takes. Under `VecNormalize`, give `observation_dtype="float32"`.
     """
     if (spec := gym.registry.get(str(env_id).rpartition(":")[2])) is not None and spec.id in ENV_IDS.values():
-        options = _resolved(spec.kwargs | options, allow_pickle)
+        options = _resolved(spec.kwargs | options, allow_pickle, allow_code)
     games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
     if not isinstance(games, BattleshipVectorEnv):
         raise UserError(f"make_sb3_env takes a Battleship env id, not {env_id!r}")
@@ -48,13 +50,13 @@ def make_sb3_env(
     return env
 
 
-def _resolved(options: dict[str, Any], allow_pickle: bool) -> dict[str, Any]:
+def _resolved(options: dict[str, Any], allow_pickle: bool, allow_code: bool) -> dict[str, Any]:
     """With the players and hiders as objects, as an env knows only its own by name."""
     rules = Rules(**{name: value for name, value in options.items() if name in RULE_NAMES})
-    hiders = hiders_by_side(rules, options.get("fleets"), options.get("own_fleets"), resolver(allow_pickle))
+    hiders = hiders_by_side(rules, options.get("fleets"), options.get("own_fleets"), resolver(allow_pickle, allow_code))
     opponent = opponent_in(rules, one_opponent(rules, options.get("opponent"), options.get("seeker")))
     if opponent is not None and opponent not in LEVELS:  # a level plays fastest by name, inside the engine
-        opponent = as_agent(opponent, rules.opponent_rules, allow_pickle=allow_pickle)
+        opponent = as_agent(opponent, rules.opponent_rules, allow_pickle=allow_pickle, allow_code=allow_code)
     by_name = {name: hiders.get(side) for name, side in HIDER_ARGUMENTS.items()}
     return options | by_name | {"opponent": opponent, "seeker": None}
 

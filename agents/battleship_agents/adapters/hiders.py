@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from battleship_agents.adapters.importing import explain
 from battleship_agents.adapters.resolver import AgentLike, adapted, agent_name, as_agent, is_maker, made, opened
+from battleship_agents.importing import explain
 from battleship_env import Agent, Rules, UserError
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
@@ -24,7 +24,7 @@ from battleship_env.fleets.places import Place
 AnyHider: TypeAlias = HiderLike | AgentLike
 
 
-def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False) -> Hider:
+def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False, allow_code: bool = False) -> Hider:
     """A hider from anything that names or is one. Every command and function resolves its hiders here.
 
     Args:
@@ -33,14 +33,16 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False) -> Hi
             any policy for Hide that `as_agent` takes, such as a run's folder.
         rules: The board, the ships, and whether they may touch.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+        allow_code: Whether a run's own network may be imported. That can run any code.
     """
     if rules.is_rangefinder or (isinstance(hider, str) and hider in HIDERS):
         return make_hider(hider, rules)  # type: ignore[arg-type]
     name, found = agent_name(hider), opened(hider, allow_pickle)  # type: ignore[arg-type]
     hide = rules.changed(game="hide", illegal="forfeit")
     if isinstance(found, str | os.PathLike):
-        is_agent = Path(found).expanduser().is_dir()
-        return PlayingHider(name, as_agent(found, hide), hide) if is_agent else make_hider(found, rules)
+        if Path(found).expanduser().is_dir():
+            return PlayingHider(name, as_agent(found, hide, allow_code=allow_code), hide)
+        return make_hider(found, rules)
     if is_maker(found):
         is_agent = hasattr(found, "act") and not hasattr(found, "hide")
         found = made(name, found, hide if is_agent or not inspect.isclass(found) else rules)
@@ -52,13 +54,13 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False) -> Hi
         return make_hider(found, rules)
 
 
-def resolver(allow_pickle: bool) -> Callable[[Any, Rules], Hider]:
+def resolver(allow_pickle: bool, allow_code: bool = False) -> Callable[[Any, Rules], Hider]:
     """For `hiders_by_side`. What hides both sides' fleets is read once, as a generator can be read only once."""
     found: dict[int, Hider] = {}
 
     def resolve(hider: Any, rules: Rules) -> Hider:
         if id(hider) not in found:
-            found[id(hider)] = as_hider(hider, rules, allow_pickle=allow_pickle)
+            found[id(hider)] = as_hider(hider, rules, allow_pickle=allow_pickle, allow_code=allow_code)
         return found[id(hider)]
 
     return resolve

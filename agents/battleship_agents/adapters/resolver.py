@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from battleship_agents.adapters.importing import explain, parse_reference
+from battleship_agents.importing import explain, parse_reference
 from battleship_agents.neural.card import read_card
 from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_agent_folder
 from battleship_env import GAMES, Agent, Rules, UserError, make_hider
@@ -29,7 +29,9 @@ class Sb3Model(Protocol):
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Sb3Model | Callable[..., Any]
 
 
-def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed: int | None = None) -> Agent:
+def as_agent(
+    agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, allow_code: bool = False, seed: int | None = None
+) -> Agent:
     """An agent from anything that names or is a policy. Every command and function resolves its players here.
 
     Args:
@@ -37,11 +39,12 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed
             a function of one observation and one mask; or an SB3 model or the path of its zip.
         rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+        allow_code: Whether a run's own network may be imported. That can run any code.
         seed: As in `make_agent`.
     """
     name, policy = agent_name(agent), opened(agent, allow_pickle)
     if isinstance(policy, str | os.PathLike):
-        return make_agent(policy, rules, seed)
+        return make_agent(policy, rules, seed, allow_code=allow_code)
     return adapted(name, policy, rules)
 
 

@@ -14,7 +14,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
-from battleship_agents.adapters.importing import explain
+from battleship_agents.importing import explain
 from battleship_env import Agent, BattleshipEnv, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array

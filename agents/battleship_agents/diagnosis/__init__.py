@@ -34,6 +34,7 @@ def diagnose(
     fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     **rule_changes: Any,
 ) -> Diagnosis:
@@ -47,10 +48,10 @@ def diagnose(
     if not can_diagnose(rules):
         raise UserError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
-    trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES)
+    trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES, allow_code=allow_code)
     played = games or min(trial.games, MOST_GAMES)
     trial = replace(trial, games=played, recorded=played)
-    pairing = make_pairing(trial, make_player(agent, rules, allow_pickle), None)
+    pairing = make_pairing(trial, make_player(agent, rules, allow_pickle, allow_code=allow_code), None)
     (result,) = Runner(WorkerConfig(), move_timeout, progress).measure([pairing])
     assert isinstance(result, Evaluation)  # Hunt has no opponent that could fail
     return diagnose_results([result], OddsCache(rules), games, progress)[0]

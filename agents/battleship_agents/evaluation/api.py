@@ -41,6 +41,7 @@ def evaluate(
     own_fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -63,6 +64,7 @@ def evaluate(
         own_fleets: The same for the agent's own fleet, in a duel.
         progress: Called with an agent's name, its games done and its games in all.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+        allow_code: Whether a run's own network may be imported. That can run any code.
         move_timeout: Seconds that a policy may take to answer, or 0 for no limit.
         workers: Local processes to share the games among. Like the next two, it changes no figure.
         scheduler: A Dask scheduler's address, to use its workers instead.
@@ -73,9 +75,9 @@ def evaluate(
     agent = isolated(agent, move_timeout)
     rules = choose_rules([agent], rules, rule_changes, allow_pickle)
     opponent = one_opponent(rules, opponent, seeker)
-    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle)
-    player = make_player(agent, trial.rules, allow_pickle)
-    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
+    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle, allow_code=allow_code)
+    player = make_player(agent, trial.rules, allow_pickle, allow_code=allow_code)
+    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout, allow_code=allow_code)
     (outcome,) = runner.measure([make_pairing(trial, player, rival)])
     if isinstance(outcome, OpponentFaultError):
         raise outcome
@@ -105,9 +107,11 @@ def make_trial(
     own_fleets: AnyHider | None = None,
     allow_pickle: bool = False,
     usual_games: int = DEFAULT_GAMES,
+    *,
+    allow_code: bool = False,
 ) -> Trial:
     name = None if (opponent := opponent_in(rules, opponent)) is None else agent_name(opponent)
-    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(allow_pickle))
+    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(allow_pickle, allow_code))
     if games is None:
         games = max((len(each) for each in map(in_order, hiders.values()) if each is not None), default=usual_games)
     trial = Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
@@ -148,7 +152,8 @@ def compare(
         agents: A list of policies, or a dict of them by name. A folder that is not a saved agent's stands for the
             entries in it, and those that cannot play go in `skipped`, as does named code that cannot be loaded.
         baselines: Whether to add every built-in agent that can play the rules quickly, as an empty `agents` does.
-        allow_code: Whether the Python files in a folder of entries may be run. They can do anything that you can.
+        allow_code: Whether the Python files in a folder of entries may be run, and a run's own network imported.
+            They can do anything that you can.
         competition: Whether to play by the competition's rules, and add its published figures.
         exploit: In Hunt, whether to attack each agent as `exploit` does, for `attacks`. A number is the budget.
     """
@@ -165,8 +170,8 @@ def compare(
     asked_budget = DEFAULT_BUDGET if exploit is True else exploit
     budget = 0 if exploit is False else checked_budget("the attack's budget", asked_budget, rules)
     opponent = one_opponent(rules, opponent, seeker)
-    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle)
-    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout)
+    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle, allow_code=allow_code)
+    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout, allow_code=allow_code)
     lineup = entrants.lineup(trial.rules)
     _require_a_player(lineup)
     outcomes = runner.measure([make_pairing(trial, player, rival) for player in lineup.players])
@@ -199,7 +204,9 @@ def compare_all_games(
     """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out what they cannot play."""
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
     entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
-    duel = make_trial(Rules(**STANDARD_GAMES["duel"]), games, seed, None, fleets, own_fleets, allow_pickle)
+    duel = make_trial(
+        Rules(**STANDARD_GAMES["duel"]), games, seed, None, fleets, own_fleets, allow_pickle, allow_code=allow_code
+    )
     hunts = {name: Rules(**options) for name, options in STANDARD_GAMES.items() if name != "duel"}
     trials = {name: replace(duel, rules=rules, opponent=None, own_fleets=None) for name, rules in hunts.items()}
     trials["duel"] = duel
@@ -259,7 +266,7 @@ def round_robin(
     entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
     rules = rules or duel_rules(entrants.named.values(), allow_pickle)
     (rules := choose_rules([], rules, rule_changes)).require_duel("a round robin needs")
-    trial = make_trial(rules, games, seed, None, fleets, fleets, allow_pickle)
+    trial = make_trial(rules, games, seed, None, fleets, fleets, allow_pickle, allow_code=allow_code)
     if (own := trial.own_fleets) and trial.fleets and own.listed is not None and own.listed is trial.fleets.listed:
         trial = replace(trial, own_fleets=replace(own, first=-1))
     players, skipped = entrants.lineup(trial.rules)

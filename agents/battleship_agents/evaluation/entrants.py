@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from battleship_agents.adapters.importing import Reference
 from battleship_agents.adapters.resolver import AgentLike, agent_name
 from battleship_agents.evaluation.players import Entrant, Player, isolated, make_player
 from battleship_agents.evaluation.timeout import checked_timeout
+from battleship_agents.importing import Reference
 from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE
 from battleship_agents.parallel.isolation import BrokenPolicyError, PolicyProcess
 from battleship_agents.registry import AGENT_NAMES, is_slow, names_for
@@ -43,6 +43,7 @@ class Entrants:
             {name: entrant(agent) for name, agent in group.items()} for group in _with_folders_opened(_by_name(agents))
         )
         self._baselines, self._allow_pickle = baselines or not (self.named or self._entries), allow_pickle
+        self._allow_code = allow_code
 
     def lineup(self, rules: Rules, named_may_sit_out: bool = False) -> Lineup:
         lineup = Lineup([], {})
@@ -66,7 +67,7 @@ class Entrants:
             require_readable(entrant)
             if _is_python(entrant):
                 raise UserError(f"{entrant} is code: if you trust it, pass --allow-code (in Python, allow_code=True)")
-        player = make_player(entrant, rules, self._allow_pickle, name)
+        player = make_player(entrant, rules, self._allow_pickle, name, allow_code=self._allow_code)
         observes = rules.traits.fires or not hasattr(player.agent, "hide")
         own_rules = getattr(player.agent, "rules", None) if observes else None
         if isinstance(own_rules, Rules) and own_rules.planes != rules.planes:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.adapters.importing import PolicyError, explain
 from battleship_agents.evaluation.players import Player
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.trial import Trial
+from battleship_agents.importing import PolicyError, explain
 from battleship_agents.parallel.isolation import KeepsCrashingError, NoAnswerError
 from battleship_env import IllegalActionError, UserError
 from battleship_env.agent import is_built_in, ship_to_place

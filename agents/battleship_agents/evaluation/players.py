@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from battleship_agents.adapters.importing import explain, parse_reference
 from battleship_agents.adapters.resolver import AgentLike, FunctionAgent, agent_name, as_agent
 from battleship_agents.evaluation.timeout import checked_timeout
 from battleship_agents.evaluation.trial import Trial
+from battleship_agents.importing import explain, parse_reference
 from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.randomness import Generator
@@ -68,22 +68,28 @@ def isolated(policy: Any, move_timeout: float | None) -> Any:
     return PolicyProcess(policy, reference, checked_timeout(move_timeout))
 
 
-def make_player(policy: Entrant, rules: Rules, allow_pickle: bool = False, name: str | None = None) -> Player:
+def make_player(
+    policy: Entrant, rules: Rules, allow_pickle: bool = False, name: str | None = None, *, allow_code: bool = False
+) -> Player:
     """From what `isolated` returns."""
     if isinstance(policy, PolicyProcess):
         return Player(policy.name if name is None else name, policy.agent(rules))
     level = policy if isinstance(policy, str) and policy in LEVELS and not rules.traits.places else None
-    agent = as_agent(policy, rules, allow_pickle=allow_pickle)
+    agent = as_agent(policy, rules, allow_pickle=allow_pickle, allow_code=allow_code)
     return Player(agent_name(policy) if name is None else name, agent, level)
 
 
 def make_rival(
-    opponent: AgentLike | None, rules: Rules, allow_pickle: bool = False, move_timeout: float | None = None
+    opponent: AgentLike | None,
+    rules: Rules,
+    allow_pickle: bool = False,
+    move_timeout: float | None = None,
+    *,
+    allow_code: bool = False,
 ) -> Player | None:
-    opponent = opponent_in(rules, opponent)
-    return (
-        None if opponent is None else make_player(isolated(opponent, move_timeout), rules.opponent_rules, allow_pickle)
-    )
+    if (opponent := opponent_in(rules, opponent)) is None:
+        return None
+    return make_player(isolated(opponent, move_timeout), rules.opponent_rules, allow_pickle, allow_code=allow_code)
 
 
 def make_pairing(trial: Trial, player: Player, opponent: Player | None) -> Pairing:

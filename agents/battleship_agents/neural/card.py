@@ -5,27 +5,47 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from battleship_agents.importing import is_reference
 from battleship_agents.statistics import metric_for
 from battleship_env import Rules, UserError
-from battleship_env.checks import check_options, one_of, option, whole_number
+from battleship_env.checks import check_options, option, unknown, whole_number
 from battleship_env.files import parsing, read_versioned
 
 FORMAT = "battleship-agent"
-FORMAT_VERSION = 2  # version 1 lacks the network's design and every field of `Card` that has a default
+# Version 1 lacks the network's design and every field of `Card` that has a default. Version 3 adds `source`, and is
+# written only with one, so that earlier releases still open our own designs.
+FORMAT_VERSION = 3
 CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
 DESIGNS = ("lines", "lattice")
 # A network understands the rules that it was trained on. These two change neither an observation nor a move.
 _FREE_RULES = ("placement", "illegal")
 
 
+def _design(name: str, value: object) -> str:
+    if value not in DESIGNS and not is_reference(value):
+        raise UserError(f"{unknown(name, value, DESIGNS)}, or name your own network as module:Class or file.py:Class")
+    return str(value)
+
+
 @dataclass(frozen=True)
 class NetworkShape:
     channels: int = option(32, whole_number, 1, 512)
     blocks: int = option(1, whole_number, 0, 32)
-    design: str = option("lines", one_of, DESIGNS)
+    design: str = option("lines", _design)
 
     def __post_init__(self) -> None:
         check_options(self)
+
+    @property
+    def is_ours(self) -> bool:
+        return self.design in DESIGNS
+
+
+class Source(NamedTuple):
+    """Where a user's design was imported from."""
+
+    folder: str  # against which its name was given
+    sha256: str  # of the file that defines it
 
 
 class Validation(NamedTuple):
@@ -45,25 +65,28 @@ class Card:
     cpu_seconds: int | None = None  # of the whole run
     validation: tuple[Validation, ...] = ()
     results: dict[str, Any] = field(default_factory=dict)  # on the evaluation fleets, for a shipped agent
+    source: Source | None = None
 
     @property
     def best_validation(self) -> Validation | None:
         return best_of(self.validation, self.rules)
 
     def to_json(self) -> str:
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION if self.source else 2}
         fields = {"rules": self.rules.to_dict(), "validation": [point._asdict() for point in self.validation]}
-        return json.dumps(header | asdict(self) | fields, indent=2) + "\n"
+        card = header | asdict(self) | fields | {"source": self.source and self.source._asdict()}
+        return json.dumps({key: value for key, value in card.items() if value or key != "source"}, indent=2) + "\n"
 
-    def mismatch(self, rules: Rules) -> str:
-        """How these rules differ from those that the agent can play, or an empty string."""
-        own, free = self.rules, set(_FREE_RULES)
-        if rules.traits.places and rules.traits.fires and not own.traits.places and own.names == rules.names:
-            free |= {"game", "shoot_again"}  # it fires as it would in its own game, and its fleet is drawn for it
-        names = [name for name in own.differences(rules) if name not in free]
-        if "game" in names:
-            names = ["game"]
-        return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
+
+def mismatch(own: Rules, rules: Rules) -> str:
+    """How these rules differ from those that a network made for `own` can play, or an empty string."""
+    free = set(_FREE_RULES)
+    if rules.traits.places and rules.traits.fires and not own.traits.places and own.names == rules.names:
+        free |= {"game", "shoot_again"}  # it fires as it would in its own game, and its fleet is drawn for it
+    names = [name for name in own.differences(rules) if name not in free]
+    if "game" in names:
+        names = ["game"]
+    return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
 
 
 def best_of(curve: tuple[Validation, ...], rules: Rules) -> Validation | None:
@@ -95,9 +118,10 @@ def read_card(folder: Path) -> Card:
         )
     fields = read_versioned(path, FORMAT, "an agent's card", FORMAT_VERSION)
     with parsing(path):
+        network = NetworkShape(**fields["network"])
         return Card(
             rules=Rules.from_dict(fields["rules"]),
-            network=NetworkShape(**fields["network"]),
+            network=network,
             recipe=dict(fields["recipe"]),
             seed=whole_number("seed", fields["seed"], 0),
             steps=whole_number("steps", fields["steps"], 0),
@@ -105,4 +129,5 @@ def read_card(folder: Path) -> Card:
             cpu_seconds=fields.get("cpu_seconds"),
             validation=tuple(Validation(**point) for point in fields.get("validation", ())),
             results=dict(fields.get("results", {})),
+            source=None if network.is_ours else Source(*(str(fields["source"][key]) for key in Source._fields)),
         )

@@ -10,7 +10,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE, Card
-from battleship_agents.neural.network import BattleshipNetwork
+from battleship_agents.neural.designs import Design, build_network, reopen_design
+from battleship_agents.neural.network import MaskedNetwork
 from battleship_env import UserError
 from battleship_env.files import GB, naming, parsing, require_size, write_whole
 
@@ -32,24 +33,27 @@ def read_tensors(path: Path, limit: int = MAX_WEIGHTS_BYTES) -> tuple[dict[str, 
         return {name: file.get_tensor(name).clone() for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
 
 
-def load_network(folder: Path, card: Card) -> BattleshipNetwork:
+def design_of(folder: Path, card: Card, allow_code: bool) -> Design | None:
+    """Imported, if the agent has one of its own."""
+    return card.source and reopen_design(card.network.design, card.source, folder, allow_code)
+
+
+def load_network(folder: Path, card: Card, design: Design | None) -> MaskedNetwork:
     path = folder / WEIGHTS_FILE
     if not path.is_file():
         raise UserError(f"{folder} is not a whole agent: it has no {WEIGHTS_FILE}")
     tensors, metadata = read_tensors(path)
-    tensors = {name: tensor.float() for name, tensor in tensors.items()}
     if metadata.get("sha256") != _checksum(tensors, card):
         raise UserError(
             f"{path} is damaged, or was made for other rules than those in {CARD_FILE}: its checksum is wrong"
         )
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise UserError(f"{path} is damaged: some weights are not finite numbers")
     with torch.random.fork_rng(devices=[]):  # loading an agent must not disturb the caller's seeded run
-        network = BattleshipNetwork(card.rules, card.network)
-    try:
-        network.load_state_dict(tensors)
-    except RuntimeError:
-        raise UserError(f"{path} does not fit the network that {CARD_FILE} describes") from None
+        network = build_network(card.rules, card.network, design and design.maker)
+    if misfit := network.misfit(tensors):
+        raise UserError(f"{path} does not fit the network that {CARD_FILE} describes, {card.network.design}: {misfit}")
+    network.load_state_dict(tensors)
+    if not network.is_finite():
+        raise UserError(f"{path} is damaged: some weights are not finite numbers")
     return network.eval()
 
 
@@ -58,5 +62,5 @@ def _checksum(tensors: dict[str, Tensor], card: Card) -> str:
     rules = card.rules
     digest = hashlib.sha256(f"{rules.height} {rules.width} {rules.ships} {' '.join(rules.planes)}".encode())
     for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].numpy().astype("<f4").tobytes())
+        digest.update(name.encode() + tensors[name].float().numpy().astype("<f4").tobytes())
     return digest.hexdigest()

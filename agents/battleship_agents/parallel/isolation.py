@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.adapters.importing import PolicyError, Reference
+from battleship_agents.importing import PolicyError, Reference
 from battleship_agents.parallel import host
 from battleship_agents.parallel.launcher import ONE_THREAD, Process
 from battleship_env import MissingExtraError, Rules, UserError

@@ -14,8 +14,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from battleship_agents.adapters.importing import is_users_file
 from battleship_agents.adapters.resolver import FunctionAgent, FunctionHider
+from battleship_agents.importing import is_users_file
+from battleship_agents.neural.agents import network_of
 from battleship_agents.parallel.randomness import UNSHARED_RANDOM, Generator, global_generators, is_generator
 
 
@@ -37,6 +38,7 @@ def homes_of(agent: object) -> list[Path]:
     """The folders of the user's code that an agent may use: the current one, and its own module's."""
     policy = agent.function if isinstance(agent, FunctionAgent) else agent
     policy = agent.hide if isinstance(agent, FunctionHider) else policy
+    policy = getattr(network_of(agent), "maker", policy)
     file = _users_file(sys.modules.get(getattr(policy, "__module__", "")))
     return [Path.cwd(), *([file.parent] if file else [])]
 

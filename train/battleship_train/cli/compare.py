@@ -14,7 +14,7 @@ from battleship_train.cli.flags import (
     Seed,
     mistake,
     with_both_fleets,
-    with_entry_handling,
+    with_handling,
     with_rules,
     with_workers,
 )
@@ -31,7 +31,7 @@ _BUDGET = "The budget of each attack. It implies --exploit."
 @with_rules
 @with_both_fleets
 @with_workers
-@with_entry_handling
+@with_handling
 @with_outputs
 def compare(
     context: typer.Context,

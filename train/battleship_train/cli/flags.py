@@ -74,8 +74,8 @@ RULE_FLAGS = tuple(_flags_of(_definition("battleship_env", "rules.py", "Rules"))
 RECIPE_FLAGS = tuple(_flags_of(_definition("battleship_train", "recipe.py", "Recipe")))
 _NAMES = ", ".join(name.value for name in _definition("battleship_agents", "registry.py", "BUILT_IN").value.keys)
 AGENTS = (
-    f"{_NAMES}, a run's folder, a firing table's or a chain's file, module:attribute, file.py:attribute, "
-    "or a Stable-Baselines3 .zip."
+    f"{_NAMES}, a run's folder, an .onnx file, a firing table's or a chain's file, module:attribute, "
+    "file.py:attribute, or a Stable-Baselines3 .zip."
 )
 Games = Annotated[
     int | None, typer.Option(help="Games for each agent.", show_default="10,000, or one on each fleet of a file")
@@ -115,12 +115,15 @@ def with_flags(parameter: str, panel: str, *flags: Flag) -> Callable[[Command], 
 
 
 _PICKLE = Flag("allow_pickle", bool, "Load Stable-Baselines3 .zip files, which can run any code.")
-_CODE = Flag("allow_code", bool, "Run the Python files in a folder of entries, which can do anything that you can.")
+_CODE = Flag(
+    "allow_code",
+    bool,
+    "Import a run's own network, and the Python files in a folder of entries. They can do anything that you can.",
+)
 _TIMEOUT = Flag("move_timeout", float, "Seconds that a policy may take to answer: 120 by default, 0 for no limit.")
 with_rules = with_flags("rules", "Rules (by default a saved agent's own, or else Hunt's)", *RULE_FLAGS)
-with_loading = with_flags("loading", "Your own policies", _PICKLE)
-with_handling = with_flags("handling", "Your own policies", _PICKLE, _TIMEOUT)
-with_entry_handling = with_flags("handling", "Your own policies", _PICKLE, _CODE, _TIMEOUT)
+with_loading = with_flags("loading", "Your own policies", _PICKLE, _CODE)
+with_handling = with_flags("handling", "Your own policies", _PICKLE, _CODE, _TIMEOUT)
 _HIDERS = "uniform, sequential, edges, people, hardest, a fleet file, a Hide run's folder, or file.py:attribute"
 _FLEETS = Flag("fleets", str, f"What hides the fleet that the agent fires at: {_HIDERS}.")
 _OWN_FLEETS = Flag("own_fleets", str, "In a duel, what hides the agent's own fleet.")

@@ -45,7 +45,7 @@ def play(
     opener = None if first is None else _FIRST[one_of("--first", first, _FIRST)]
     save = None if save is None else require_new_file(save)
     with progress_bar():
-        allow_pickle = loading.get("allow_pickle", False)
+        allow_pickle, allow_code = loading.get("allow_pickle", False), loading.get("allow_code", False)
         named = [opponent] if opponent else []
         chosen = duel_rules(named, allow_pickle).changed(**rules)
         if chosen.traits.places:  # an agent that was made for Hunt plays these too, and brings its board
@@ -54,6 +54,8 @@ def play(
             raise mistake("--place and --first need a duel")
         if place and "own_fleets" in hiding:
             raise mistake("--own-fleets places your ships for you, so it goes without --place")
-        hiders = hiders_by_side(chosen, hiding.get("fleets"), hiding.get("own_fleets"), resolver(allow_pickle))
-        game = TerminalGame(chosen, opponent, hint, seed, allow_pickle, hiders)
+        hiders = hiders_by_side(
+            chosen, hiding.get("fleets"), hiding.get("own_fleets"), resolver(allow_pickle, allow_code)
+        )
+        game = TerminalGame(chosen, opponent, hint, seed, allow_pickle, hiders, allow_code)
     game.run(place, opener, save)

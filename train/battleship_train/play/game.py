@@ -54,6 +54,7 @@ class TerminalGame:
         seed: int | None,
         allow_pickle: bool,
         hiders: Mapping[int, Hider],
+        allow_code: bool = False,
     ) -> None:
         self.rules, self._opponent = rules, opponent_in(rules, opponent)
         self._seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
@@ -62,7 +63,7 @@ class TerminalGame:
         self._batch.start_recording()
         self._seats = []
         for side, name in enumerate(filter(None, (self._adviser, self._opponent))):
-            agent = as_agent(name, side_rules(rules, side), allow_pickle=allow_pickle)
+            agent = as_agent(name, side_rules(rules, side), allow_pickle=allow_pickle, allow_code=allow_code)
             self._seats.append(Seat(agent, self._batch, side))
             if is_built_in(agent):  # a turn in a game of its own, so that a first run compiles now and not in mid-game
                 (trial := GameBatch(rules)).deal(np.arange(1), Setup(first=side))

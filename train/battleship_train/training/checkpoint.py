@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from battleship_agents.neural.card import CARD_FILE, Validation
+from battleship_agents.neural.card import CARD_FILE, Source, Validation
 from battleship_agents.neural.storage import read_tensors
 from battleship_env import UserError
 from battleship_env.arrays import Array
@@ -42,6 +42,7 @@ class Checkpoint(NamedTuple):
     curve: tuple[Validation, ...]
     tensors: dict[str, Tensor]
     hider_checksums: dict[str, str]  # by the recipe's key
+    source: Source | None = None  # of a user's design
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
@@ -69,7 +70,8 @@ def read_checkpoint(folder: Path) -> Checkpoint:
         tensors |= game_tensors({f"{name}/{field}": array[field] for field in layout.names or ()} or {name: array})
     curve = tuple(Validation(*point) for point in fields["curve"])
     recipe, checksums = Recipe.from_dict(fields["recipe"]), fields.get("hider_checksums", {})
-    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums)
+    source = Source(*fields["source"]) if fields.get("source") else None
+    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums, source)
 
 
 def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
@@ -83,5 +85,5 @@ def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
 def _checksum(record: str, tensors: dict[str, Tensor]) -> str:
     digest = hashlib.sha256(record.encode())
     for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].numpy().tobytes())
+        digest.update(name.encode() + tensors[name].flatten().view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()

@@ -3,20 +3,21 @@
 import numpy as np
 import torch
 
-from battleship_agents.neural.network import BattleshipNetwork
+from battleship_agents.neural.network import MaskedNetwork
 from battleship_env.batch.seat import Seat
 from battleship_train.recipe import Recipe
 from battleship_train.sb3_env import Sb3VecEnv
 
 
 def imitate_once(
-    network: BattleshipNetwork, optimiser: torch.optim.Optimizer, teacher: Seat, env: Sb3VecEnv, recipe: Recipe
+    network: MaskedNetwork, optimiser: torch.optim.Optimizer, teacher: Seat, env: Sb3VecEnv, recipe: Recipe
 ) -> float:
     """Learn from one rollout of the teacher's games, and return the mean loss.
 
     The network's critic learns the teacher's returns as well, so that PPO does not start by undoing the lesson.
     """
-    lesson, losses = _watch(network, teacher, env, recipe), []
+    lesson, losses = _watch(network.eval(), teacher, env, recipe), []
+    network.train()
     for rows in torch.randperm(recipe.rollout).split(recipe.minibatch):
         seen, masks, actions, returns = (part[rows] for part in lesson)
         log_chances, values = network(seen, masks)
@@ -29,7 +30,7 @@ def imitate_once(
     return float(np.mean(losses))
 
 
-def _watch(network: BattleshipNetwork, teacher: Seat, env: Sb3VecEnv, recipe: Recipe) -> list[torch.Tensor]:
+def _watch(network: MaskedNetwork, teacher: Seat, env: Sb3VecEnv, recipe: Recipe) -> list[torch.Tensor]:
     """One rollout as observations, masks, actions and returns."""
     batch, steps = env.games.match, []
     for _ in range(recipe.rollout_steps):

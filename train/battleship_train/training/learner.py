@@ -9,7 +9,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from torch import Tensor, nn
 
-from battleship_agents.neural.network import BattleshipNetwork, network_agent
+from battleship_agents.neural.agents import network_agent
+from battleship_agents.neural.designs import build_network
 from battleship_env import ENV_IDS, Agent, UserError
 from battleship_env.batch.games import by_field
 from battleship_env.batch.seat import Seat
@@ -33,8 +34,8 @@ class Learner:
     def __init__(self, recipe: Recipe, partners: Partners) -> None:
         rules, device = recipe.rules, choose_device(recipe.device)
         self.recipe, self._teacher = recipe, partners.teacher
-        self.imitated = 0
-        self.snapshots = nn.ModuleList(BattleshipNetwork(rules, recipe.shape) for _ in range(recipe.snapshots))
+        self.imitated, self._maker = 0, partners.design and partners.design.maker
+        self.snapshots = nn.ModuleList(build_network(rules, recipe.shape, self._maker) for _ in range(recipe.snapshots))
         rivals: list[Agent] = [*partners.pool, *(network_agent(each, rules) for each in self.snapshots.to(device))]  # type: ignore[arg-type]
         opponent = Pool(rivals, recipe.envs, rules.opponent_rules) if rivals else partners.opponent
         options: dict[str, Any] = {"opponent": opponent, "reward": recipe.reward, **partners.hiders}
@@ -160,7 +161,7 @@ class Learner:
             ent_coef=recipe.entropy,
             vf_coef=recipe.value_weight,
             stats_window_size=1000,
-            policy_kwargs={"rules": recipe.rules, **vars(recipe.shape)},
+            policy_kwargs={"rules": recipe.rules, **vars(recipe.shape), "design": self._maker or recipe.design},
             seed=recipe.seed,
             device=device,
             **(focused if recipe.focus < 1 else {}),

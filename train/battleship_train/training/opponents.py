@@ -1,4 +1,4 @@
-"""What a recipe trains with: its opponents, its hiders, its teacher and its starting weights."""
+"""What a recipe trains with: its opponents, its hiders, its teacher, its starting weights and a user's design."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,9 @@ import numpy as np
 
 from battleship_agents.adapters.hiders import as_hider
 from battleship_agents.adapters.resolver import as_agent
-from battleship_agents.neural.card import WEIGHTS_FILE, Card, read_card
+from battleship_agents.neural.card import WEIGHTS_FILE, Card, mismatch, read_card
+from battleship_agents.neural.designs import Design, check_design, import_design
+from battleship_agents.neural.storage import design_of, load_network
 from battleship_agents.registry import starting_folder
 from battleship_env import Agent, Hider, Rules, UserError
 from battleship_env.agent import RowAgent, ask_about, built_in, placings, sees_every_row, ship_to_place
@@ -27,6 +29,7 @@ from battleship_train.recipe import Recipe
 class Start(NamedTuple):
     card: Card
     weights: dict[str, object]  # tensors, by name
+    design: Design | None
 
 
 class Partners(NamedTuple):
@@ -36,26 +39,37 @@ class Partners(NamedTuple):
     start: Start | None = None
     hiders: Mapping[str, Hider] = {}  # by the recipe's key
     checksums: Mapping[str, str] = {}  # of those that were read from a file or a folder
+    design: Design | None = None  # unless it is one of ours
 
 
-def make_partners(recipe: Recipe, allow_pickle: bool = False) -> Partners:
+def make_partners(
+    recipe: Recipe, allow_pickle: bool = False, allow_code: bool = False, design: Design | None = None
+) -> Partners:
+    """`design` stands for the recipe's, where a run that is resumed has found it already."""
+
     @cache
     def agent(name: str, rules: Rules = recipe.rules.opponent_rules) -> Agent:
-        return as_agent(name, rules, allow_pickle=allow_pickle, seed=recipe.seed)
+        return as_agent(name, rules, allow_pickle=allow_pickle, allow_code=allow_code, seed=recipe.seed)
 
     hiders = {}
     for key, name in recipe.hidden.items():
         with prefixing_errors(key):
-            hiders[key] = as_hider(name, recipe.rules, allow_pickle=allow_pickle)
+            hiders[key] = as_hider(name, recipe.rules, allow_pickle=allow_pickle, allow_code=allow_code)
     checksums = {key: checksum for key, name in recipe.hidden.items() if (checksum := _checksum(name, hiders[key]))}
     opponent, pool = recipe.rival, recipe.pool
     members = tuple(map(agent, (opponent or DEFAULT_OPPONENT, *pool))) if pool or recipe.snapshots else ()
     # The teacher is never an opponent's object, as it has its own rows.
     teacher = agent.__wrapped__(recipe.teacher, recipe.rules) if recipe.imitation_steps else None
-    start = None if recipe.start is None else _read_start(recipe.start, recipe)
+    start = None if recipe.start is None else _read_start(recipe.start, recipe, allow_code)
+    if start is not None:
+        design = start.design
+    elif design is None and not recipe.shape.is_ours:
+        design = import_design(recipe.design, Path.cwd())
+    if design is not None:
+        check_design(recipe.rules, design.maker)
     # A SalvoAI level plays fastest by name, inside the engine.
     rival = opponent if opponent is None or opponent in LEVELS else agent(opponent)
-    return Partners(rival, teacher, members, start, hiders, checksums)
+    return Partners(rival, teacher, members, start, hiders, checksums, design)
 
 
 def _checksum(name: str, hider: Hider) -> str | None:
@@ -67,16 +81,15 @@ def _checksum(name: str, hider: Hider) -> str | None:
     return hashlib.sha256((path / WEIGHTS_FILE if path.is_dir() else path).read_bytes()).hexdigest()
 
 
-def _read_start(name: str, recipe: Recipe) -> Start:
-    from battleship_agents.neural.storage import load_network
-
+def _read_start(name: str, recipe: Recipe, allow_code: bool) -> Start:
     folder = starting_folder(name, recipe.rules)
     card = read_card(folder)
     if card.rules.ships != recipe.rules.ships or type(card.rules.grid) is not type(recipe.rules.grid):
-        raise UserError(f"{name} cannot be the start, as it was trained for {card.mismatch(recipe.rules)}")
+        raise UserError(f"{name} cannot be the start, as it was trained for {mismatch(card.rules, recipe.rules)}")
     if not (card.rules.traits.places or recipe.rules.traits.fires):
         raise UserError(f"{name} cannot be the start in Hide, as it has not learnt to place ships")
-    return Start(card, dict(load_network(folder, card).state_dict()))
+    design = design_of(folder, card, allow_code)
+    return Start(card, dict(load_network(folder, card, design).state_dict()), design)
 
 
 @built_in

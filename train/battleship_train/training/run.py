@@ -17,9 +17,10 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from battleship_agents.adapters.importing import explain
+from battleship_agents.importing import explain
+from battleship_agents.neural.agents import network_agent
 from battleship_agents.neural.card import Card, Validation, best_of
-from battleship_agents.neural.network import network_agent
+from battleship_agents.neural.designs import Design, reopen_design
 from battleship_agents.neural.storage import save_weights
 from battleship_agents.statistics import metric_for
 from battleship_env import UserError
@@ -45,7 +46,12 @@ _OUT_OF_MEMORY = re.compile(r"can't allocate memory|not enough memory|out of mem
 
 
 def train(
-    recipe: Recipe, folder: str | os.PathLike[str], progress: Progress | None = None, *, allow_pickle: bool = False
+    recipe: Recipe,
+    folder: str | os.PathLike[str],
+    progress: Progress | None = None,
+    *,
+    allow_pickle: bool = False,
+    allow_code: bool = False,
 ) -> Path:
     """Train an agent, saving the best weights and a checkpoint as it goes. Returns the folder.
 
@@ -54,10 +60,12 @@ def train(
         folder: A new or empty folder.
         progress: Called after each rollout with the steps done, out of `recipe.total_steps`, and a dict of statistics.
         allow_pickle: Whether an opponent or a teacher may be an SB3 zip. Opening one can run any code.
+        allow_code: Whether one of those, a hider or the start may be a run with a network of its own.
+            The recipe's own `design` is imported without it.
     """
     folder = Path(folder).expanduser()
     _require_unused(folder)
-    return train_with(recipe, make_partners(recipe, allow_pickle), folder, progress)
+    return train_with(recipe, make_partners(recipe, allow_pickle, allow_code), folder, progress)
 
 
 def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progress | None = None) -> Path:
@@ -68,7 +76,8 @@ def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progr
         learner = Learner(recipe, partners)
         with _sole_use(require_folder(folder)):
             _require_unused(folder)
-            first = Checkpoint(recipe, os.getcwd(), 0.0, (), {}, dict(partners.checksums))
+            source = partners.design and partners.design.source
+            first = Checkpoint(recipe, os.getcwd(), 0.0, (), {}, dict(partners.checksums), source)
             _Run(learner, partners, folder, first, progress).finish()
     return folder
 
@@ -79,18 +88,21 @@ def resume(
     *,
     device: str | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
 ) -> Path:
     """Go on from a run's last checkpoint. On the same CPU it ends with the weights of a run that never stopped.
 
     `device` overrides the recipe's, and the other arguments are those of `train`.
+    A run with a network of its own needs `allow_code`.
     """
     folder = Path(folder).expanduser()
     read_checkpoint(folder)  # so that no lock is left in a folder that is not a run
     with _sole_use(folder):
         checkpoint = read_checkpoint(folder)
         recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
+        design = checkpoint.source and reopen_design(recipe.design, checkpoint.source, folder, allow_code)
         with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
-            partners = _same_partners(recipe, checkpoint, allow_pickle)
+            partners = _same_partners(recipe, checkpoint, allow_pickle, allow_code, design)
         with _torch_settings(recipe.threads), _explaining_memory(recipe):
             learner = Learner(recipe, partners)
             learner.restore(checkpoint.tensors)
@@ -98,7 +110,9 @@ def resume(
     return folder
 
 
-def _same_partners(recipe: Recipe, checkpoint: Checkpoint, allow_pickle: bool) -> Partners:
+def _same_partners(
+    recipe: Recipe, checkpoint: Checkpoint, allow_pickle: bool, allow_code: bool, design: Design | None
+) -> Partners:
     """Refuses other fleets than the run began with, as its card and its validation scores would mix the two."""
 
     def refusal(key: str, fault: str) -> UserError:
@@ -110,7 +124,7 @@ def _same_partners(recipe: Recipe, checkpoint: Checkpoint, allow_pickle: bool) -
     for key in checkpoint.hider_checksums:
         if not Path(recipe.hidden[key]).expanduser().exists():
             raise refusal(key, "is gone")
-    partners = make_partners(recipe, allow_pickle)
+    partners = make_partners(recipe, allow_pickle, allow_code, design)
     for key, checksum in checkpoint.hider_checksums.items():
         if partners.checksums.get(key) != checksum:
             raise refusal(key, "has changed")
@@ -166,7 +180,7 @@ class _Run:
     def _take_stock(self) -> Validation | None:
         """Validate if it is time to, and hold a checkpoint in memory: Ctrl-C may come halfway through an update."""
         learner, curve, tensors = self._learner, self._checkpoint.curve, self._learner.state()
-        if not all(tensor.isfinite().all() for tensor in under("network", tensors).values()):
+        if not learner.network.is_finite():
             raise UserError("training has diverged, as some weights are no longer finite: lower the learning rate")
         validation = None
         if self._is_time_to_validate():
@@ -191,7 +205,7 @@ class _Run:
         return done in ends or done % recipe.validate_every < recipe.rollout
 
     def _save(self) -> None:
-        recipe, _, cpu_seconds, curve, tensors, _ = self._checkpoint
+        recipe, _, cpu_seconds, curve, tensors, _, source = self._checkpoint
         write_checkpoint(self._folder, self._checkpoint)
         imitated, improved = tensors["steps"].tolist()
         best = best_of(curve, recipe.rules)
@@ -199,7 +213,7 @@ class _Run:
         card = Card(
             recipe.rules, recipe.shape, recipe.to_dict(), recipe.seed, steps, recipe.method, round(cpu_seconds), curve
         )
-        save_weights(self._folder, under("best", tensors), card)
+        save_weights(self._folder, under("best", tensors), replace(card, source=source))
         self._saved_at = time.monotonic()
 
 
@@ -233,8 +247,9 @@ def _sole_use(folder: Path) -> Iterator[None]:
 def _explaining_memory(recipe: Recipe) -> Iterator[None]:
     try:
         yield
-    except (RuntimeError, MemoryError) as error:
-        if isinstance(error, RuntimeError) and not _OUT_OF_MEMORY.search(str(error)):
+    except (RuntimeError, MemoryError, UserError) as error:
+        cause = error.__cause__ if isinstance(error, UserError) else error  # a user's network is explained already
+        if not isinstance(cause, MemoryError) and not _OUT_OF_MEMORY.search(str(cause)):
             raise
         sizes = (f"{name} ({getattr(recipe, name)})" for name in ("envs", "rollout_steps", "minibatch", "channels"))
         raise MemoryError(f"start a new run with less of {', '.join(sizes)}") from None

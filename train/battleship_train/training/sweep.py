@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from battleship_agents.adapters.importing import explain
+from battleship_agents.importing import explain
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
@@ -42,6 +42,7 @@ def sweep(
     executor: Executor | None = None,
     progress: Callable[[SweepRun, int, int], None] | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     **overrides: Any,
 ) -> list[SweepRun]:
     """Train each recipe with each seed. A run that fails has an `error`, and the others go on.
@@ -50,13 +51,13 @@ def sweep(
         recipes: Names, files or `Recipe`s, or a dict of them by name.
         folder: Each run goes in `folder/RECIPE-seed-N`.
         seeds: By default, each recipe's own.
-        workers: As in `evaluate`, like `scheduler`, `executor` and `allow_pickle`.
+        workers: As in `evaluate`, like `scheduler`, `executor`, `allow_pickle` and `allow_code`.
         progress: Called as each run ends, with it, the runs done and the runs in all.
         **overrides: For every recipe, as in `load_recipe`.
     """
     worker_config, folder = WorkerConfig(workers, scheduler, executor), Path(folder).expanduser()
     runs = _plan(_by_name(recipes, overrides), seeds, folder)
-    partners = {run: make_partners(run.recipe, allow_pickle) for run in runs}
+    partners = {run: make_partners(run.recipe, allow_pickle, allow_code) for run in runs}
     ended: dict[Path, SweepRun] = {}
     with closing(_train_all(partners, worker_config)) as outcomes:  # type: ignore[type-var]
         for run, outcome in outcomes:
@@ -126,10 +127,13 @@ def _train_all(
 
 def _packed(partners: Partners) -> bytes:
     agents = partners.opponent, partners.teacher, *partners.pool, *partners.hiders.values()
+    code = *agents, partners.design and partners.design.maker
     try:
-        return pickled_with_code(partners, [home for agent in agents for home in homes_of(agent)])
+        return pickled_with_code(partners, [home for each in code for home in homes_of(each)])
     except Exception as error:
-        raise WorkerError(f"an opponent, a hider or a teacher cannot be sent to a worker: {explain(error)}") from None
+        raise WorkerError(
+            f"a design, an opponent, a hider or a teacher cannot be sent to a worker: {explain(error)}"
+        ) from None
 
 
 def _scratch_folder(inside: str | None = None) -> tempfile.TemporaryDirectory[str]:

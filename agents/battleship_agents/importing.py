@@ -38,6 +38,11 @@ class Reference(NamedTuple):
     attribute: str  # or nothing, for the file's one policy
     folder: Path  # in which the source is looked for first
 
+    @classmethod
+    def of(cls, text: str, folder: Path) -> "Reference":
+        source, _, attribute = text.rpartition(":")
+        return cls(source, attribute, folder)
+
     def load(self) -> Any:
         file = self.file()
         try:
@@ -61,6 +66,13 @@ class Reference(NamedTuple):
     def home(self) -> Path:
         """The folder that holds the module and its neighbours."""
         return (self.folder / Path(self.source).expanduser()).resolve().parent if self._is_path else self.folder
+
+    @property
+    def is_in_folder(self) -> bool:
+        """Whether the folder holds the file, the module or its package."""
+        top = self.source.partition(".")[0]
+        names = [Path(self.source).expanduser()] if self._is_path else [top, f"{top}.py"]
+        return self.folder.is_dir() and any((self.folder / name).exists() for name in names)
 
     @property
     def _is_path(self) -> bool:
@@ -105,6 +117,10 @@ def _policy_in(module: ModuleType, source: str) -> Any:
         if found:
             raise UserError(f"{source} has several policies ({', '.join(found)}): name the one to play `policy`")
     raise UserError(f"{source} has no policy: define `policy(observation, mask)`, or a class with `act` or `hide`")
+
+
+def is_reference(text: object) -> bool:
+    return isinstance(text, str) and _REFERENCE.fullmatch(text) is not None
 
 
 def parse_reference(policy: object) -> Reference | None:
