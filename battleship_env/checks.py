@@ -11,7 +11,9 @@ import numpy as np
 
 _EXTRAS = {
     "dask": ("distributed",),
+    "export": ("onnx", "onnxscript"),
     "figures": ("matplotlib",),
+    "onnx": ("onnxruntime",),
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
     "train": ("torch", "safetensors", "stable_baselines3", "sb3_contrib", "tensorboard"),

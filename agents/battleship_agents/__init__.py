@@ -14,6 +14,7 @@ from battleship_agents.evaluation.trial import evaluation_seed
 from battleship_agents.exploitability.attack import exploit
 from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
 from battleship_agents.exploitability.solving import Solution, solve
+from battleship_agents.export import export_onnx
 from battleship_agents.odds.agent import SamplingWarning
 from battleship_agents.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.parallel.pool import WorkerError
@@ -49,6 +50,7 @@ __all__ = [
     "evaluation_seed",
     "exploit",
     "export_games",
+    "export_onnx",
     "hardest_mix",
     "locate",
     "make_agent",

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from battleship_agents import tables
 from battleship_agents.baselines.firing import LineRoutineAgent, RandomAgent
 from battleship_agents.baselines.rangefinder import HeronAgent, LatticeAgent
-from battleship_agents.neural.agents import network_agent
+from battleship_agents.neural.agents import ONNX_SUFFIX, network_agent, onnx_file
 from battleship_agents.neural.card import agent_folder, mismatch, read_card
 from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.search.agent import FastSearchAgent, SearchAgent
@@ -20,6 +20,9 @@ from battleship_env.fleets.hiders import HIDERS, BuiltInHider
 from battleship_env.fleets.mixes import is_mix
 from battleship_env.rules import RULE_NAMES, checked_rules
 
+if TYPE_CHECKING:
+    from battleship_agents.neural.onnx_runtime import OnnxModel
+
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
 # What `ppo` plays. Any other shipped agent plays only by its own name.
@@ -27,7 +30,7 @@ _FAVOURITES = ("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", 
 _FIRING_GAMES = tuple(game for game in GAMES if game != "hide")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
 # A file with any other suffix, or none, is tried as a firing table.
-_NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth")
+_NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth", ONNX_SUFFIX)
 
 
 class BuiltIn(NamedTuple):
@@ -84,13 +87,15 @@ def make_agent(
     """A built-in agent, a saved one or a firing table. `as_agent` also takes code and SB3 models.
 
     Args:
-        name: One of `AGENT_NAMES`, `ppo/NAME`, a run's folder, or a table's or a chain's file. A name wins over a path.
-            In Hide it may also be a hider's name or a fleet file.
+        name: One of `AGENT_NAMES`, `ppo/NAME`, a run's folder, an `.onnx` file, or a table's or a chain's file.
+            A name wins over a path. In Hide it may also be a hider's name or a fleet file.
         rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
         seed: For its draws in games for which `begin` was not called.
         allow_code: Whether a run's own network may be imported. That can run any code.
     """
     checked_rules(rules)
+    if file := onnx_file(name):
+        return network_agent(_read_onnx(file).network(rules), rules, seed)
     if not rules.traits.fires and (name in HIDERS or is_mix(name) or table_file(name)):
         return _hiding(name, rules, seed)
     if name in HIDERS and not Path(name).exists():
@@ -107,6 +112,14 @@ def make_agent(
         raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}; choose from {', '.join(names_for(rules))}")
     require_understood(str(name), entry.understands, rules)
     return entry.make(rules, seed)
+
+
+def saved_rules(name: str | os.PathLike[str]) -> Rules | None:
+    """Those of a saved agent, or of an ONNX file that states them."""
+    if file := onnx_file(name):
+        return _read_onnx(file).rules
+    folder = saved_agent_folder(name)
+    return read_card(folder).rules if folder else None
 
 
 def _hiding(name: str | os.PathLike[str], rules: Rules, seed: int | None) -> Agent:
@@ -144,8 +157,8 @@ def table_file(name: str | os.PathLike[str]) -> Path | None:
 
 
 def saved_agent_folder(name: str | os.PathLike[str]) -> Path | None:
-    """The folder that this names, or None for a built-in agent or a firing table."""
-    if name in AGENT_NAMES or table_file(name):
+    """The folder that this names, or None for a built-in agent, a firing table or an ONNX file."""
+    if name in AGENT_NAMES or table_file(name) or onnx_file(name):
         return None
     if not isinstance(name, str | os.PathLike):
         raise UserError(f"an agent is a name, a path or an object with act(observations, masks), not {name!r}")
@@ -185,6 +198,15 @@ def _shipped(rules: Rules, seed: int | None) -> Agent:
         if not mismatch(read_card(folder).rules, rules):
             return _load(folder, rules, seed)
     raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
+
+
+def _read_onnx(file: Path) -> "OnnxModel":
+    if not file.exists():
+        raise UserError(f"there is no ONNX file at {file}")
+    require_extra("onnx", "an ONNX file")
+    from battleship_agents.neural.onnx_runtime import read_onnx
+
+    return read_onnx(file)
 
 
 def _load(folder: Path, rules: Rules, seed: int | None, allow_code: bool = False) -> Agent:

@@ -11,6 +11,7 @@ import numpy as np
 
 from battleship_agents.adapters.resolver import AgentLike, adapted, agent_name, as_agent, is_maker, made, opened
 from battleship_agents.importing import explain
+from battleship_agents.neural.agents import onnx_file
 from battleship_env import Agent, Rules, UserError
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
@@ -30,7 +31,7 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False, allow
     Args:
         hider: What `make_hider` takes; "module:attribute" or "file.py:attribute"; a `Hider`'s class;
             a function whose only parameter is `seeds`, which stands for `hide`; or
-            any policy for Hide that `as_agent` takes, such as a run's folder.
+            any policy for Hide that `as_agent` takes, such as a run's folder or an `.onnx` file.
         rules: The board, the ships, and whether they may touch.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
         allow_code: Whether a run's own network may be imported. That can run any code.
@@ -40,7 +41,7 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False, allow
     name, found = agent_name(hider), opened(hider, allow_pickle)  # type: ignore[arg-type]
     hide = rules.changed(game="hide", illegal="forfeit")
     if isinstance(found, str | os.PathLike):
-        if Path(found).expanduser().is_dir():
+        if Path(found).expanduser().is_dir() or onnx_file(found):
             return PlayingHider(name, as_agent(found, hide, allow_code=allow_code), hide)
         return make_hider(found, rules)
     if is_maker(found):

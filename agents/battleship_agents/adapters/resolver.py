@@ -12,8 +12,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from battleship_agents.importing import explain, parse_reference
-from battleship_agents.neural.card import read_card
-from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_agent_folder
+from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_rules
 from battleship_env import GAMES, Agent, Rules, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.arrays import Array
@@ -101,8 +100,7 @@ def own_rules(agent: AgentLike) -> Rules | None:
             return Rules(game="hide")
         if is_mix(agent):
             return read_mix(Path(agent).expanduser())[0].changed(game="hide")
-        folder = saved_agent_folder(agent)
-        return read_card(folder).rules if folder else None
+        return saved_rules(agent)
     if _is_sb3(agent):
         from battleship_agents.adapters.sb3 import model_rules
 

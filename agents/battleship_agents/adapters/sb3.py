@@ -13,8 +13,11 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
+from torch import Tensor, nn
 
 from battleship_agents.importing import explain
+from battleship_agents.neural.designs import UserNetwork
+from battleship_agents.neural.network import MaskedNetwork
 from battleship_env import Agent, BattleshipEnv, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
@@ -99,6 +102,20 @@ class FrameStacks:
         return np.stack([np.concatenate(self._frames[row], self._axis) for row in rows.tolist()])
 
 
+class _Heads(nn.Module):
+    """A stock actor and critic, as a network of a user's own."""
+
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.policy = policy
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        policy = self.policy
+        shown = planes.reshape(-1, *policy.observation_space.shape).to(policy.device)
+        features = BasePolicy.extract_features(policy, shown, policy.pi_features_extractor)
+        return policy.action_net(policy.mlp_extractor.forward_actor(features)), policy.predict_values(shown)[:, 0]
+
+
 class Sb3Agent:
     """Plays the model's likeliest action. It holds the policy alone, so that it can be sent to a worker."""
 
@@ -112,6 +129,15 @@ class Sb3Agent:
     def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         planes, masks = checked_batch(self.rules, observations, masks)
         return self._predict(self._normalised(self._form.apply(planes, masks)), masks)[0]
+
+    @property
+    def network(self) -> MaskedNetwork | None:
+        """For an export, if the model is masked and reads nothing but the planes."""
+        plain = type(self) is Sb3Agent and not self._form.masked_dict
+        if not plain or not self._takes_masks or (self._normaliser and self._normaliser.norm_obs):
+            return None
+        own = getattr(self._policy, "network", None)
+        return own if isinstance(own, MaskedNetwork) else UserNetwork(self.rules, lambda rules: _Heads(self._policy))
 
     def _normalised(self, shown: Any) -> Any:
         return shown if self._normaliser is None else self._normaliser.normalize_obs(shown)

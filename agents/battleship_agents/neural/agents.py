@@ -1,5 +1,7 @@
 """The agents that play a network, whether torch or ONNX Runtime computes it."""
 
+import os
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +13,7 @@ from battleship_env.arrays import Array
 from battleship_env.fleets.options import one_way
 
 CHUNK = 256  # larger batches fall out of the processor's cache and run slower
+ONNX_SUFFIX = ".onnx"
 
 
 class Network(Protocol):
@@ -74,6 +77,12 @@ def network_agent(network: Network, rules: Rules, seed: int | None = None) -> Ag
     if rules.traits.places:
         return (PlacingNetworkAgent if network.is_ours else UserPlacingNetworkAgent)(network, rules, seed)
     return (NetworkAgent if network.is_ours else UserNetworkAgent)(network)
+
+
+def onnx_file(name: object) -> Path | None:
+    """The ONNX file that this names, whether or not it is there."""
+    path = Path(name).expanduser() if isinstance(name, str | os.PathLike) else None
+    return path if path and path.suffix.lower() == ONNX_SUFFIX and not path.is_dir() else None
 
 
 def network_of(agent: object) -> Network | None:

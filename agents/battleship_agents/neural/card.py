@@ -9,13 +9,14 @@ from battleship_agents.importing import is_reference
 from battleship_agents.statistics import metric_for
 from battleship_env import Rules, UserError
 from battleship_env.checks import check_options, option, unknown, whole_number
-from battleship_env.files import parsing, read_versioned
+from battleship_env.files import GB, parsing, read_versioned
 
 FORMAT = "battleship-agent"
 # Version 1 lacks the network's design and every field of `Card` that has a default. Version 3 adds `source`, and is
 # written only with one, so that earlier releases still open our own designs.
 FORMAT_VERSION = 3
 CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
+MAX_WEIGHTS_BYTES = 2 * GB
 DESIGNS = ("lines", "lattice")
 # A network understands the rules that it was trained on. These two change neither an observation nor a move.
 _FREE_RULES = ("placement", "illegal")

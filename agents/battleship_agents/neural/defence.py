@@ -104,7 +104,7 @@ class PlacingNetwork(nn.Module):
         maps = _LOGIT_GAIN * self.cell / max(self.rules.ships) + self.nearby(own.sum(1, keepdim=True))
         logits = _by_place(self.rules, maps) + _LOGIT_GAIN * self.place
         next_ship = any_marked(own).sum(1).long().clamp(max=len(self.rules.ships) - 1)
-        return logits[torch.arange(len(own), device=own.device), next_ship]
+        return logits[torch.arange(own.shape[0], device=own.device), next_ship]
 
     def summary(self, planes: Planes) -> Tensor:
         """`(batch, summary_size)`: where the ships lie, for the critic."""

@@ -9,6 +9,7 @@ from battleship_env import Rules
 
 _GUESSES_READ = 6
 _LEAST_GAP = 1e-3
+_FINEST_READING = 2**-20
 
 
 class RangingNetwork(nn.Module):
@@ -30,13 +31,16 @@ class RangingNetwork(nn.Module):
 
     def forward(self, planes: Planes) -> tuple[Tensor, Tensor]:
         """Logits `(batch, cells)`, and a summary `(batch, channels + context_size)` for the critic."""
-        readings, guesses = planes["distance"].flatten(1).topk(min(_GUESSES_READ, self.rules.cells))
-        points, width = torch.arange(self.rules.cells, device=readings.device), self.rules.width
-        offsets = (
-            (guesses[..., None] // width - points // width).float(),
-            (guesses[..., None] % width - points % width).float(),
-        )
-        gap = ((torch.hypot(*offsets) - readings[..., None]).abs() * (readings[..., None] > 0)).amax(1)
+        distances = planes["distance"].flatten(1)
+        points, width = torch.arange(self.rules.cells, device=distances.device), self.rules.width
+        # Of equal readings the first is read: `topk` alone leaves that to each runtime.
+        order = (distances / _FINEST_READING).round().long() * self.rules.cells - points
+        guesses = order.topk(min(_GUESSES_READ, self.rules.cells)).indices
+        readings = distances.gather(1, guesses)
+        down, across = guesses[..., None] // width - points // width, guesses[..., None] % width - points % width
+        gap = (
+            ((down * down + across * across).float().sqrt() - readings[..., None]).abs() * (readings[..., None] > 0)
+        ).amax(1)
         inputs = torch.stack([gap / width, torch.log(gap + _LEAST_GAP) / 4], -1)
         context = count(planes["miss"]).clamp(max=3)[:, None]
         cells = functional.relu(self.gap(inputs) + self.place)

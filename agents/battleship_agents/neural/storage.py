@@ -9,13 +9,11 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE, Card
+from battleship_agents.neural.card import CARD_FILE, MAX_WEIGHTS_BYTES, WEIGHTS_FILE, Card
 from battleship_agents.neural.designs import Design, build_network, reopen_design
 from battleship_agents.neural.network import MaskedNetwork
 from battleship_env import UserError
-from battleship_env.files import GB, naming, parsing, require_size, write_whole
-
-MAX_WEIGHTS_BYTES = 2 * GB
+from battleship_env.files import naming, parsing, require_size, write_whole
 
 
 def save_weights(folder: Path, weights: Mapping[str, Tensor], card: Card) -> None:

@@ -12,6 +12,7 @@ from battleship_train.cli import (
     diagnose,
     evaluate,
     exploit,
+    export,
     hardest,
     locate,
     play,
@@ -38,7 +39,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (compare, evaluate, diagnose, exploit, solve, hardest, train, sweep, play, replay):
+for _module in (compare, evaluate, diagnose, exploit, solve, hardest, train, sweep, export, play, replay):
     app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
 app.command(context_settings={"ignore_unknown_options": True})(locate.locate)  # so that -10,-10 is an argument
 

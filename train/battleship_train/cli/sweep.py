@@ -10,7 +10,7 @@ import typer
 
 from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS, mistake, with_flags, with_loading, with_workers
 from battleship_train.cli.output import progress_bar, say
-from battleship_train.cli.train import RECIPE_HELP, unused_folder
+from battleship_train.cli.train import RECIPE_HELP, allowing, unused_folder
 
 if TYPE_CHECKING:
     from battleship_train.training.sweep import SweepRun
@@ -53,7 +53,8 @@ def sweep(
         raise
     if trained := [run for run in runs if not run.error]:
         say(f"Trained {len(trained)} of {len(runs)} runs:", *(f"  {run.folder}" for run in trained))
-        say(f"Rank them with: battleship compare {' '.join(shlex.quote(str(run.folder)) for run in trained)}")
+        folders = [run.folder for run in trained]
+        say(f"Rank them with: battleship compare {shlex.join(map(str, folders))}{allowing(folders)}")
     if len(trained) < len(runs):
         raise typer.Exit(SOME_RUN_FAILED)
 

@@ -70,13 +70,22 @@ def train(
         metric = metric_for(card.rules)
         score = f"{metric.text(Estimate(best.score, best.score - best.margin, best.score + best.margin))} {metric.unit}"
         say(f"Kept the weights that did best on the validation fleets, from step {best.steps:,}: {score}.")
-    say(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines")
+    say(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines{allowing([folder])}")
+
+
+def allowing(folders: list[Path]) -> str:
+    """The flag that opening these runs will need, if any."""
+    from battleship_agents.neural.card import CARD_FILE, read_card
+
+    needed = any((folder / CARD_FILE).is_file() and read_card(folder).source for folder in folders)
+    return " --allow-code" * needed
 
 
 def _way_on(folder: Path) -> str:
     if not (folder / "checkpoint.safetensors").is_file():
         return ""
-    return f" The run so far is in {folder}. Go on with: battleship train --resume {shlex.quote(str(folder))}"
+    command = f"battleship train --resume {shlex.quote(str(folder))}{allowing([folder])}"
+    return f" The run so far is in {folder}. Go on with: {command}"
 
 
 def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:

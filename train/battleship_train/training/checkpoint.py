@@ -70,7 +70,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
         tensors |= game_tensors({f"{name}/{field}": array[field] for field in layout.names or ()} or {name: array})
     curve = tuple(Validation(*point) for point in fields["curve"])
     recipe, checksums = Recipe.from_dict(fields["recipe"]), fields.get("hider_checksums", {})
-    source = Source(*fields["source"]) if fields.get("source") else None
+    source = None if recipe.shape.is_ours else Source(*fields.get("source") or (fields["home"], ""))
     return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums, source)
 
 

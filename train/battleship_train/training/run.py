@@ -105,6 +105,8 @@ def resume(
             partners = _same_partners(recipe, checkpoint, allow_pickle, allow_code, design)
         with _torch_settings(recipe.threads), _explaining_memory(recipe):
             learner = Learner(recipe, partners)
+            if misfit := learner.network.misfit(under("network", checkpoint.tensors)):
+                raise UserError(f"the checkpoint in {folder} does not fit its network, {recipe.design}: {misfit}")
             learner.restore(checkpoint.tensors)
             _Run(learner, partners, folder, checkpoint, progress).finish()
     return folder
