@@ -1,7 +1,6 @@
 """A network of your own in our trainer, against ours with the same recipe, and then as an ONNX file.
 
-python examples/own_network.py
-battleship train --design examples/own_network.py:CNN    # the same training, from the command line
+The first run is the same as: battleship train --design examples/own_network.py:CNN --steps 1000000
 """
 
 import tempfile
@@ -44,5 +43,5 @@ def train_and_compare(folder: Path, games: int = 10_000, **overrides: object) ->
 if __name__ == "__main__":
     Path("runs").mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="own-network-", dir="runs"))
-    print(train_and_compare(folder))
+    print(train_and_compare(folder, steps=1_000_000))
     print("Saved", export_onnx(folder / "cnn", folder / "cnn.onnx", allow_code=True))

@@ -3,18 +3,16 @@
 import io
 import json
 import logging
-import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from battleship_agents.importing import explain
 from battleship_agents.neural.designs import random_positions
@@ -46,9 +44,16 @@ def to_onnx(network: MaskedNetwork, path: Path) -> bytes:
     except Exception as error:
         if network.is_ours:
             raise
-        cause = error.__cause__ if isinstance(error, torch.onnx.OnnxExporterError) and error.__cause__ else error
-        raise UserError(f"the network cannot be written as ONNX: {explain(cause)}") from error
+        raise UserError(f"the network cannot be written as ONNX: {_reason(error)}") from error
     return content
+
+
+def _reason(error: BaseException) -> str:
+    while error.__cause__ is not None:
+        error = error.__cause__
+    if isinstance(error, GuardOnDataDependentSymNode):
+        return "its Python code depends on a tensor's values, as with `if x.any():`. Use torch.where or torch.cond"
+    return explain(error)
 
 
 class _Unmasked(nn.Module):
@@ -63,7 +68,7 @@ class _Unmasked(nn.Module):
 def _exported(network: MaskedNetwork) -> bytes:
     module, example = _Unmasked(deepcopy(network)).cpu().eval(), torch.zeros(7, *network.rules.observation_shape)
     module(example)  # what it computes once and keeps must be real tensors, and not the exporter's stand-ins
-    with _quietly(), _symbolic_len(module):
+    with _quietly():
         program = torch.onnx.export(
             module,
             (example,),
@@ -94,20 +99,6 @@ def _check(network: MaskedNetwork, model: OnnxModel, observations: Array, masks:
                 f"the file would choose another move in {differing} of {count} positions, "
                 "as it does if the network draws random numbers, or keeps something between calls"
             )
-
-
-@contextmanager
-def _symbolic_len(module: nn.Module) -> Iterator[None]:
-    """Python makes `len(x)` a plain int, which would fix the size of the batch. So the layers' files get another."""
-
-    def length(sized: Any) -> Any:
-        return sized.shape[0] if isinstance(sized, Tensor) else len(sized)
-
-    with ExitStack() as stack:
-        for name in {type(each).__module__ for each in module.modules()} & sys.modules.keys():
-            if not name.startswith("torch."):
-                stack.enter_context(patch.object(sys.modules[name], "len", length, create=True))
-        yield
 
 
 @contextmanager

@@ -38,9 +38,8 @@ class RangingNetwork(nn.Module):
         guesses = order.topk(min(_GUESSES_READ, self.rules.cells)).indices
         readings = distances.gather(1, guesses)
         down, across = guesses[..., None] // width - points // width, guesses[..., None] % width - points % width
-        gap = (
-            ((down * down + across * across).float().sqrt() - readings[..., None]).abs() * (readings[..., None] > 0)
-        ).amax(1)
+        away = (down * down + across * across).float().sqrt()
+        gap = ((away - readings[..., None]).abs() * (readings[..., None] > 0)).amax(1)
         inputs = torch.stack([gap / width, torch.log(gap + _LEAST_GAP) / 4], -1)
         context = count(planes["miss"]).clamp(max=3)[:, None]
         cells = functional.relu(self.gap(inputs) + self.place)
