@@ -11,8 +11,10 @@ import numpy as np
 
 _EXTRAS = {
     "dask": ("distributed",),
+    "export": ("onnx", "onnxscript"),
     "figures": ("matplotlib",),
     "minari": ("minari", "h5py", "PIL"),
+    "onnx": ("onnxruntime",),
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
     "serve": ("flask", "platformdirs", "waitress"),

@@ -18,7 +18,6 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from battleship_agents.adapters.importing import parse_reference
 from battleship_agents.adapters.resolver import AgentLike
 from battleship_agents.evaluation.api import choose_rules, make_trial
 from battleship_agents.evaluation.chunk import CHUNK
@@ -27,6 +26,7 @@ from battleship_agents.evaluation.players import Pairing, Player, isolated, make
 from battleship_agents.evaluation.runner import Progress
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, checked_timeout
 from battleship_agents.evaluation.trial import Fleets, Trial, in_order
+from battleship_agents.importing import parse_reference
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_agents.registry import AGENT_NAMES, make_agent
 from battleship_env import ENV_IDS, FIRST_RESERVED_SEED, BattleshipEnv, Rules, UserError, __version__, make_hider
@@ -71,6 +71,7 @@ def record(
     own_fleets: HiderLike | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -98,7 +99,8 @@ def record(
     rival = opponent_in(rules, one_opponent(rules, opponent, seeker))
     spec = _env_spec(rules, reward, rival, fleets=fleets, own_fleets=own_fleets)
     trial = _EnvGames.of(make_trial(rules, games, seed, rival), spec)
-    pairing = make_pairing(trial, make_player(agent, rules, allow_pickle), make_rival(rival, rules))
+    player = make_player(agent, rules, allow_pickle, allow_code=allow_code)
+    pairing = make_pairing(trial, player, make_rival(rival, rules, allow_code=allow_code))
     name = pairing.player.name
     dataset_id = _default_id(name, rules) if dataset_id is None else dataset_id
     folder = _new_folder(dataset_id)

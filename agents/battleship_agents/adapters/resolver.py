@@ -11,11 +11,10 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from battleship_agents.adapters.importing import explain, parse_reference
-from battleship_agents.adapters.text import TextAgent, is_text_function
 from battleship_agents.adapters.memory import MemoryAgent
-from battleship_agents.neural.card import read_card
-from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_agent_folder
+from battleship_agents.adapters.text import TextAgent, is_text_function
+from battleship_agents.importing import explain, parse_reference
+from battleship_agents.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_rules
 from battleship_env import GAMES, Agent, MemoryRules, Rules, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.arrays import Array
@@ -33,7 +32,9 @@ class Sb3Model(Protocol):
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Sb3Model | Callable[..., Any]
 
 
-def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed: int | None = None) -> Agent:
+def as_agent(
+    agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, allow_code: bool = False, seed: int | None = None
+) -> Agent:
     """An agent from anything that names or is a policy. Every command and function resolves its players here.
 
     Args:
@@ -41,11 +42,12 @@ def as_agent(agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, seed
             a function of one observation and one mask, or of one prompt; or an SB3 model or the path of its zip.
         rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+        allow_code: Whether a run's own network may be imported. That can run any code.
         seed: As in `make_agent`.
     """
     name, policy = agent_name(agent), opened(agent, allow_pickle)
     if isinstance(policy, str | os.PathLike):
-        return make_agent(policy, rules, seed)
+        return make_agent(policy, rules, seed, allow_code=allow_code)
     return adapted(name, policy, rules)
 
 
@@ -123,8 +125,7 @@ def own_rules(agent: AgentLike) -> Rules | None:
             return Rules(game="hide")
         if is_mix(agent):
             return read_mix(Path(agent).expanduser())[0].changed(game="hide")
-        folder = saved_agent_folder(agent)
-        return read_card(folder).rules if folder else None
+        return saved_rules(agent)
     if _is_sb3(agent):
         from battleship_agents.adapters.sb3 import model_rules
 

@@ -34,6 +34,7 @@ def diagnose(
     fleets: AnyHider | None = None,
     progress: Progress | None = None,
     allow_pickle: bool = False,
+    allow_code: bool = False,
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     retries: int | None = None,
     concurrency: int | None = None,
@@ -49,8 +50,9 @@ def diagnose(
     if not can_diagnose(rules):
         raise UserError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
-    trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES)
-    (player,) = with_text_options([make_player(agent, rules, allow_pickle)], retries, concurrency)
+    trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES, allow_code=allow_code)
+    player = make_player(agent, rules, allow_pickle, allow_code=allow_code)
+    (player,) = with_text_options([player], retries, concurrency)
     games = games or (min(trial.games, TEXT_GAMES) if player.text_options else None)
     played = games or min(trial.games, MOST_GAMES)
     trial = replace(trial, games=played, recorded=played)

@@ -5,11 +5,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from battleship_agents.adapters.importing import PolicyError, explain
 from battleship_agents.adapters.text import Outcome, TextOptions, decide, new_dialogues
 from battleship_agents.evaluation.players import Player
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.trial import Trial
+from battleship_agents.importing import PolicyError, explain
 from battleship_agents.parallel.isolation import KeepsCrashingError, NoAnswerError
 from battleship_env import IllegalActionError, UserError
 from battleship_env.agent import is_built_in, ship_to_place

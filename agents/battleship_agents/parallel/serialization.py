@@ -14,10 +14,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from battleship_agents.adapters.importing import is_users_file
 from battleship_agents.adapters.memory import MemoryAgent
 from battleship_agents.adapters.resolver import FunctionAgent, FunctionHider
 from battleship_agents.adapters.text import TextAgent
+from battleship_agents.importing import is_users_file
+from battleship_agents.neural.agents import network_of
 from battleship_agents.parallel.randomness import UNSHARED_RANDOM, Generator, global_generators, is_generator
 
 
@@ -41,6 +42,7 @@ def homes_of(agent: object) -> list[Path]:
     policy = agent.hide if isinstance(agent, FunctionHider) else policy
     if isinstance(shell := getattr(policy, "__self__", policy), MemoryAgent):
         policy = shell.policy
+    policy = getattr(network_of(agent), "maker", policy)
     file = _users_file(sys.modules.get(getattr(policy, "__module__", "")))
     return [Path.cwd(), *([file.parent] if file else [])]
 

@@ -15,7 +15,7 @@ from battleship_train.cli.flags import (
     mistake,
     with_benchmark,
     with_both_fleets,
-    with_entry_handling,
+    with_handling,
     with_rules,
     with_text,
     with_workers,
@@ -35,7 +35,7 @@ _BUDGET = "The budget of each attack. It implies --exploit."
 @with_both_fleets
 @with_workers
 @with_text
-@with_entry_handling
+@with_handling
 @with_outputs
 def compare(
     context: typer.Context,

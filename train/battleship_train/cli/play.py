@@ -50,7 +50,7 @@ def play(
     from battleship_env.fleets.options import hiders_by_side
     from battleship_train.play.game import TerminalGame, require_save_path
 
-    allow_pickle = loading.get("allow_pickle", False)
+    allow_pickle, allow_code = loading.get("allow_pickle", False), loading.get("allow_code", False)
     file = Path(agent).expanduser() if agent and _is_saved_game(agent) else None
     save = save and require_save_path(save, file)
     if file:
@@ -59,9 +59,8 @@ def play(
             raise mistake(f"--{flag.replace('_', '-')} sets up a new game, and {file} has its own rules and fleets")
         with progress_bar():
             replay = Replay.load(file)
-            game = TerminalGame(
-                replay.rules, opponent or _saved_opponent(replay, file), hint, replay.seed, allow_pickle, {}
-            )
+            opponent = opponent or _saved_opponent(replay, file)
+            game = TerminalGame(replay.rules, opponent, hint, replay.seed, allow_pickle, {}, allow_code)
         game.resume(replay, file, save)
         return
     if agent and opponent:
@@ -74,8 +73,10 @@ def play(
             raise mistake("--place and --first need a duel")
         if place and "own_fleets" in hiding:
             raise mistake("--own-fleets places your ships for you, so it goes without --place")
-        hiders = hiders_by_side(chosen, hiding.get("fleets"), hiding.get("own_fleets"), resolver(allow_pickle))
-        game = TerminalGame(chosen, opponent, hint, seed, allow_pickle, hiders)
+        hiders = hiders_by_side(
+            chosen, hiding.get("fleets"), hiding.get("own_fleets"), resolver(allow_pickle, allow_code)
+        )
+        game = TerminalGame(chosen, opponent, hint, seed, allow_pickle, hiders, allow_code)
     game.run(place, opener, save)
 
 

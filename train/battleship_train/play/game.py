@@ -59,6 +59,7 @@ class TerminalGame:
         seed: int | None,
         allow_pickle: bool,
         hiders: Mapping[int, Hider],
+        allow_code: bool = False,
     ) -> None:
         self.rules, self._opponent = rules, opponent_in(rules, opponent)
         self._seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
@@ -69,7 +70,7 @@ class TerminalGame:
         self._agents: list[Agent] = []
         self._resumed: Path | None = None
         for side, name in enumerate(filter(None, (self._adviser, self._opponent))):
-            agent = as_agent(name, side_rules(rules, side), allow_pickle=allow_pickle)
+            agent = as_agent(name, side_rules(rules, side), allow_pickle=allow_pickle, allow_code=allow_code)
             self._agents.append(agent)
             self._seats.append(Seat(agent, self._batch, side))
             if is_built_in(agent):  # a turn in a game of its own, so that a first run compiles now and not in mid-game

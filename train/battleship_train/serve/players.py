@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.adapters.importing import explain
 from battleship_agents.adapters.resolver import policy_rules
 from battleship_agents.evaluation.players import isolated, make_player
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
+from battleship_agents.importing import explain
 from battleship_agents.registry import BUILT_IN, shipped_folder
 from battleship_env import Agent, MissingExtraError, Replay, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError, checked_action, is_built_in, require_understood
@@ -130,9 +130,13 @@ class Roster:
     """The built-in agents, and those named on the command line. A name from the page is only ever looked up here."""
 
     def __init__(
-        self, named: Sequence[str] = (), allow_pickle: bool = False, move_timeout: float | None = DEFAULT_MOVE_TIMEOUT
+        self,
+        named: Sequence[str] = (),
+        allow_pickle: bool = False,
+        allow_code: bool = False,
+        move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     ) -> None:
-        self.named, self._allow_pickle = list(dict.fromkeys(named)), allow_pickle
+        self.named, self._allow_pickle, self._allow_code = list(dict.fromkeys(named)), allow_pickle, allow_code
         names = [*self.named, *(name for name in _PLAIN_WORDS if name in BUILT_IN), *BUILT_IN]
         self._policies = {name: isolated(name, move_timeout) for name in dict.fromkeys(names)}
         self._locks = {name: threading.Lock() for name in self._policies}
@@ -147,9 +151,8 @@ class Roster:
             return self._players(name, rules)
 
     def _make(self, name: str, rules: Rules) -> Player:
-        return Player(
-            name, make_player(self._policies[name], rules, self._allow_pickle).agent, rules, self._locks[name]
-        )
+        player = make_player(self._policies[name], rules, self._allow_pickle, allow_code=self._allow_code)
+        return Player(name, player.agent, rules, self._locks[name])
 
     def own_rules(self, name: str) -> Rules | None:
         return policy_rules(self._policies[name], self._allow_pickle)
