@@ -5,6 +5,7 @@ The first run is the same as: battleship train --design examples/own_network.py:
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -34,7 +35,7 @@ class CNN(nn.Module):
         return self.actor(cells).flatten(1), self.critic(cells.mean((2, 3)))[:, 0]
 
 
-def train_and_compare(folder: Path, games: int = 10_000, **overrides: object) -> Comparison:
+def train_and_compare(folder: Path, games: int = 10_000, **overrides: Any) -> Comparison:
     designs = {"cnn": f"{__file__}:CNN", "lines": "lines"}
     runs = {name: train(load_recipe(design=design, **overrides), folder / name) for name, design in designs.items()}
     return compare(runs, games=games, allow_code=True)

@@ -1,40 +1,46 @@
-"""RecurrentPPO on `LastResult`. It sees only its last shot and the answer, so it must remember the rest."""
+"""RecurrentPPO on the memory env. It sees only its last shot and the answer, so it must remember the rest."""
 
-import gymnasium as gym
+import torch
 from sb3_contrib import RecurrentPPO
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from battleship_env.wrappers import LastResult
-
-
-def make_env() -> gym.Env:
-    return LastResult(gym.make("Battleship/Hunt-v0", height=3, width=3, ships=(2,), reward="hits"))
+from battleship_agents import Evaluation, evaluate, sampling
+from battleship_train import make_sb3_env
 
 
-def main(steps: int = 30_000) -> float:
-    # The observation is nearly all zeros. Scaled up, it reaches the LSTM's memory in far fewer steps.
-    env = VecNormalize(make_vec_env(make_env, n_envs=32, seed=0), norm_reward=False)
+class FineRepeats(VecEnvWrapper):
+    """A repeat pays what a miss does. A fine tells the two apart at once, so the LSTM learns sooner where it fired."""
+
+    def reset(self) -> VecEnvObs:
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, ended, infos = self.venv.step_wait()
+        return observations, rewards - [info["illegal"] for info in infos], ended, infos
+
+
+def main(size: int, ships: tuple[int, ...], steps: int, games: int = 2000, seed: int = 0) -> Evaluation:
+    # pobax's task shows the last cell one-hot. RecurrentPPO never reads its mask.
+    task = {"benchmark": "pobax", "height": size, "width": size, "ships": ships}
+    env = make_sb3_env("Battleship/Memory-v0", n_envs=128, seed=seed, reward="hits", **task)
     model = RecurrentPPO(
         "MlpLstmPolicy",
-        env,
-        learning_rate=2e-2,
-        n_steps=8,
-        batch_size=256,
-        n_epochs=4,
-        gamma=0.3,
-        policy_kwargs={"lstm_hidden_size": 64, "net_arch": [], "shared_lstm": True, "enable_critic_lstm": False},
-        seed=0,
+        # The observation is nearly all zeros. Scaled up, it reaches the LSTM's memory in far fewer steps.
+        VecNormalize(FineRepeats(env), norm_reward=False),
+        learning_rate=lambda left: 8e-3 * left,
+        n_steps=16,
+        batch_size=512,
+        n_epochs=2,
+        gamma=0.5,  # the next few hits say more about a shot than the game's length does
+        gae_lambda=0.8,
+        policy_kwargs={"lstm_hidden_size": 128, "net_arch": [], "shared_lstm": True, "enable_critic_lstm": False},
+        seed=seed,
     )
-    model.learn(steps)
-    env.training = False  # which fixes the scales
-    env.seed(1000)
-    # It draws its shots, as its likeliest one may be a repeat, and then again and again.
-    _, lengths = evaluate_policy(model, env, n_eval_episodes=200, deterministic=False, return_episode_rewards=True)
-    assert isinstance(lengths, list)
-    return sum(lengths) / len(lengths)
+    return evaluate(sampling(model.learn(steps)), games=games)
 
 
 if __name__ == "__main__":
-    print(f"{main():.1f} turns a game; random fire takes 13.3, or 6.7 if it never repeats a shot")
+    torch.set_num_threads(1)  # more only slow a network this small
+    print(main(4, (3,), 200_000))
+    print(main(5, (3, 2), 1_500_000))

@@ -45,7 +45,8 @@ def test_dqn_learns_without_masks():
 
 
 def test_recurrent_ppo_learns_from_the_last_result_alone():
-    assert recurrent.main(12_000) < 0.7 * random_turns(recurrent.make_env(), masked=False)
+    """Never repeating a shot takes 20/3 turns on this board."""
+    assert recurrent.main(3, (2,), 50_000, games=200).turns.mean() < 6
 
 
 def test_self_play_learns():

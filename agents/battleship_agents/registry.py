@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from battleship_agents import tables
 from battleship_agents.baselines.firing import LineRoutineAgent, RandomAgent
 from battleship_agents.baselines.rangefinder import HeronAgent, LatticeAgent
+from battleship_agents.baselines.robust import RobustAgent
 from battleship_agents.neural.agents import ONNX_SUFFIX, network_agent, onnx_file
 from battleship_agents.neural.card import agent_folder, mismatch, read_card
 from battleship_agents.odds.agent import PosteriorAgent
@@ -65,6 +66,7 @@ BUILT_IN = {
     "salvo-easy": _salvo_ai("easy", "SalvoAI, hunting at random in proportion to its counts"),
     "salvo-medium": _salvo_ai("medium", "SalvoAI, which also finishes ships by its counts, and dodges"),
     "salvo-hard": _salvo_ai("hard", "SalvoAI, which fires at its best cell, pings, and dodges with care"),
+    "robust": BuiltIn("Counts places, with randomness that a hider cannot use", RobustAgent.understands, RobustAgent),
     "posterior": _counting(PosteriorAgent, "The likeliest cell by exact count. That is greedy, so not optimal"),
     "search": _counting(SearchAgent, "The same odds, with look-ahead"),
     "search-fast": _counting(FastSearchAgent, "The same with less effort, for teaching a network", is_baseline=False),

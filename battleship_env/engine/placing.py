@@ -90,7 +90,7 @@ def _ask_for_next_ship(spec: Record, packing: Record, games: Games, game: int, s
         fill(mask[: spec.first_place], True)
     else:
         fill(to_place[: spec.lengths[fleet.afloat]], 1)
-        allow_places(spec, packing, fleet, mask[spec.first_place :], np.int64(NO_PLACE))
+        allow_places(spec, packing, fleet, mask[spec.first_place :], np.int64(NO_PLACE))  # type: ignore[arg-type]
 
 
 @kernel

@@ -41,7 +41,7 @@ def read_all(spec: Record, scratch: Record, view: Array) -> None:
             store(scratch.lead, first, where(contacts & (free != 0), 1.0, load(scratch.lead, first)))
             store(scratch.free, first, where(contacts | marked(view[spec.sonar_empty], first), 0, free))
     if spec.gap:
-        _keep_distance(spec, scratch, view)
+        keep_distance(spec, scratch, view)
     if spec.stale_ship != ABSENT and view[spec.enemy_moved, 0]:
         _doubt_stale_readings(spec, scratch, view)
     scratch.lead_count = 0
@@ -110,7 +110,7 @@ def _tally_wreck_places(spec: Record, scratch: Record, view: Array, ship: int, c
 
 
 @kernel
-def _keep_distance(spec: Record, scratch: Record, view: Array) -> None:
+def keep_distance(spec: Record, scratch: Record, view: Array) -> None:
     """No ship lies next to a wreck, or at a corner of any known ship cell."""
     for cell in range(spec.cells):
         if view[spec.hit, cell] or scratch.lead[cell] > 0:

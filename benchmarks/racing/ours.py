@@ -149,7 +149,7 @@ def _follow_points(orders: Array, stepped: Array, fired: Array, actions: Array) 
         shot = min(fired[row] + 1, orders.shape[1] - 1) * has_stepped
         point = orders[row & (_ORDERS - 1), shot]
         fired[row], actions[row, 0], actions[row, 1] = shot, point[0], point[1]
-        steps += has_stepped
+        steps += int(has_stepped)
     return steps
 
 

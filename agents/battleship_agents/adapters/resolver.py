@@ -57,7 +57,7 @@ def adapted(name: str, policy: Any, rules: Rules) -> Agent:
     if not isinstance(rules, MemoryRules) or is_built_in(agent) or isinstance(agent, MemoryAgent):
         return agent
     if isinstance(agent, FunctionAgent):
-        return FunctionAgent(MemoryAgent(agent.function, rules).act_once)
+        return FunctionAgent(MemoryAgent(agent.function, rules).act_once, rules)
     return MemoryAgent(agent, rules)
 
 

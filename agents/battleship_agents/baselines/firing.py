@@ -8,7 +8,7 @@ from battleship_env.agent import BOARD_RULES, OCEAN_RULES, KernelAgent, built_in
 from battleship_env.engine.geometry import neighbour
 from battleship_env.engine.spec import ABSENT
 from battleship_env.jit import Array, Record, kernel
-from battleship_env.salvo_ai.knowledge import read_shots
+from battleship_env.salvo_ai.knowledge import keep_distance, read_shots
 from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, random_shot, start_move
 
 
@@ -46,7 +46,7 @@ class LineRoutineAgent(KernelAgent):
         self._scratch = make_scratch()
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
-        _choose_all(self._spec, self._scratch, (self._tables, self._needs_sunk), views, masks, seeds, actions)
+        _choose_all(self._spec, self._scratch, (self._tables, self._needs_sunk), views, masks.copy(), seeds, actions)
 
 
 def sinkings_needed(rules: Rules, plan: FiringPlan) -> Array:
@@ -63,10 +63,23 @@ def _choose_all(
         view, mask = views[row], masks[row]
         start_move(scratch, seeds[row], view)
         read_shots(spec, scratch, view)
+        if spec.gap:
+            _rule_out_neighbours(spec, scratch, view, mask)
         offer_finishing_shots(spec, scratch, view, mask)
         if scratch.choice == NO_ACTION:
             _offer_table(scratch, tables[current_stage(spec, scratch, needs_sunk)], mask)
         actions[row] = scratch.choice if scratch.choice != NO_ACTION else random_shot(spec, scratch, mask)
+
+
+@kernel
+def _rule_out_neighbours(spec: Record, scratch: Record, view: Array, mask: Array) -> None:
+    """Mask the cells where a ship would touch another, unless a volley has no other cell left to fire at."""
+    keep_distance(spec, scratch, view)
+    left = False
+    for cell in range(spec.cells):
+        left |= mask[cell] and scratch.free[cell] != 0
+    for cell in range(spec.cells * left):
+        mask[cell] &= scratch.free[cell] != 0
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from battleship_env import Rules
-from battleship_env.agent import KernelAgent, built_in, require_understood
+from battleship_env.agent import BOARD_RULES, KernelAgent, built_in, require_understood
 from battleship_env.arrays import boxed
 from battleship_env.engine.bitplanes import marked
 from battleship_env.engine.geometry import neighbour, stride
@@ -64,10 +64,10 @@ _PRIOR = np.dtype(
 
 @built_in
 class WeightedCounter(KernelAgent):
-    """Plays Hunt against fleets drawn by these `weights`, which are `(ships, places)` as for `weighted_hider`."""
+    """Only fires, at fleets drawn by these `weights`, which are `(ships, places)` as for `weighted_hider`."""
 
     name = "weighted counting"
-    understands = ("hunt", "height", "width", "ships", "touching", "placement", "reveal")
+    understands = BOARD_RULES
 
     def __init__(self, rules: Rules, weights: Array, tuning: Tuning | None = None, seed: int | None = None) -> None:
         require_understood(self.name, self.understands, rules)

@@ -62,8 +62,9 @@ class Fleets:
         source = source_of(hider) if listed is None else None
         if listed is None and source is None:
             listed = _asked(name or hider_name(hider), hider, side, trial)
-        if name is None and not _DIGEST.search(name := hider_name(hider)):
-            name += f" ({hashlib.sha256(np.ascontiguousarray(source if listed is None else listed)).hexdigest()[:8]})"
+        if name is None:
+            name, content = hider_name(hider), np.ascontiguousarray(source if listed is None else listed).tobytes()
+            name += "" if _DIGEST.search(name) else f" ({hashlib.sha256(content).hexdigest()[:8]})"
         return cls(name, source, listed)
 
     @property

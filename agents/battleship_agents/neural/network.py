@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -66,6 +67,8 @@ class MaskedNetwork(nn.Module, ABC):
         return ""
 
     def _in_chunks(self, answer: Callable[[Tensor, Tensor], Tensor], observations: Array, masks: Array) -> Array:
+        if not len(masks):
+            return np.zeros(0, np.int64)
         if self.training:  # play has no dropout, and leaves running statistics alone
             self.eval()
         chunks = (self.as_tensor(array).split(CHUNK) for array in (observations, masks))

@@ -42,22 +42,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (
-    compare,
-    evaluate,
-    diagnose,
-    exploit,
-    solve,
-    hardest,
-    train,
-    sweep,
-    export,
-    record,
-    play,
-    serve,
-    replay,
-    advise,
-):
+_JUDGING = (compare, evaluate, diagnose, exploit, solve, hardest)
+for _module in (*_JUDGING, train, sweep, export, record, play, serve, replay, advise):
     app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
 app.command(context_settings={"ignore_unknown_options": True})(locate.locate)  # so that -10,-10 is an argument
 

@@ -36,6 +36,7 @@ _PLAIN_WORDS = {
     "j2fk2": ("Class champion", "Searches in the fixed order that won a student competition."),
     "spiral-switch": ("Widening spiral", "Searches in a spiral that widens as the small ships sink."),
     "salvo-hard": ("Hard", "Fires where the most ships would fit. It pings and moves a ship if the game allows."),
+    "robust": ("Hard to fool", "Counts where ships fit, and varies its search so that no hiding place is safe."),
     "posterior": ("Exact odds", "Counts every fleet that still fits, and fires at the likeliest cell. It only fires."),
     "search-fast": ("Quick look-ahead", "Plans a little way ahead from the odds. It only fires."),
     "search": ("Look-ahead", "Plans its shots ahead from the exact odds. It only fires."),

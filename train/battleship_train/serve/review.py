@@ -41,7 +41,7 @@ def review(game: Game, roster: Roster) -> dict[str, Any]:
     shots = _judged(game.replay)
     costly = sorted((shot for shot in shots if shot.given_up >= _WORTH_TELLING), key=lambda shot: -shot.given_up)
     rows = [{"title": "You", "name": None} | _tally(game.replay)]
-    for name in dict.fromkeys([*_RIVALS, *roster.named, *filter(roster.has, [game.opponent])]):
+    for name in dict.fromkeys([*_RIVALS, *roster.named, *filter(roster.has, [game.opponent or ""])]):
         if not is_slow(name, rules) and not roster.refusal(name, rules):
             with suppress(AgentFailedError):
                 played = roster.player(name, rules).play_unopposed(end.start(), game.adviser_seed)

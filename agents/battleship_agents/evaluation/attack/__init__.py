@@ -53,7 +53,7 @@ def attack_each(players: Sequence[Player], rules: Rules, budget: int, seed: int,
     """Each round of a search needs the last, so a worker is given a whole attack."""
     if not runner.worker_config.is_parallel:
         return {player.name: attack(player, rules, budget, seed, runner) for player in players}
-    attacks = {}
+    attacks: dict[str, Attack] = {}
     with runner.worker_config.start() as pool:
         options = rules, budget, seed, runner.move_timeout
         futures = {each.name: pool.submit(_attack_here, pack_players([each]), *options) for each in players}
@@ -70,7 +70,7 @@ def _attack_here(player: bytes, rules: Rules, budget: int, seed: int, move_timeo
 
 def attack(player: Player, rules: Rules, budget: int, seed: int, runner: Runner) -> Attack:
     fresh = Trial(rules, FRESH_GAMES, seed, None)
-    places, log = _search(player, fresh, budget, runner)
+    places, log = search_fleets(player, rules, budget, seed, runner)
     hider = FleetList(rules, places)
     trials = replace(fresh, fleets=Fleets(hider.name, listed=places)), replace(fresh, fleets=_uniform(rules))
     attacked, uniform = _play(player, trials, runner)
@@ -90,16 +90,17 @@ def _play(player: Player, trials: Sequence[Trial], runner: Runner) -> list[Evalu
     return cast(list[Evaluation], runner.measure([Pairing(trial, player, None) for trial in trials]))
 
 
-def _search(player: Player, fresh: Trial, budget: int, runner: Runner) -> tuple[Array, SearchLog]:
-    rules, quiet = fresh.rules, runner._replace(progress=None)
-    search, log = FleetSearch(rules, budget, np.random.default_rng(fresh.seed)), SearchLog(budget)
+def search_fleets(player: Player, rules: Rules, budget: int, seed: int, runner: Runner) -> tuple[Array, SearchLog]:
+    """The costliest fleets found, as place numbers."""
+    quiet = runner._replace(progress=None)
+    search, log = FleetSearch(rules, budget, np.random.default_rng(seed)), SearchLog(budget)
     leader_turns: dict[int, list[int]] = defaultdict(list)  # by point of the curve
     ends: dict[int, int] = {}
     failures = 0
     while search.spent < budget and failures < _HOPELESS:
         proposed = search.propose()
         count, fleets = len(proposed.fleets), Fleets("search", listed=proposed.fleets)
-        trial = _SearchRound(rules, count, fresh.seed, None, count, fleets, played_before=search.spent)
+        trial = _SearchRound(rules, count, seed, None, count, fleets, played_before=search.spent)
         (result,) = _play(player, [trial], quiet)
         finished = np.isin(np.arange(count), [fault.game for fault in result.faults], invert=True)
         search.learn(proposed, result.turns, search.layouts.cell_times(result.recording), finished)

@@ -37,7 +37,7 @@ class Layouts:
     def free_places(self, fleets: Array, ship: int) -> Array:
         """`(fleets, places)` bools: where this ship could lie, given the others. Later ships may be left out."""
         others = np.flatnonzero(self._ships[: fleets.shape[1]] != ship)
-        blocked = self._blocks[others, fleets[:, others]].any(1)
+        blocked = np.asarray(self._blocks[others, fleets[:, others]].any(1))
         return self.on_board[ship] & ~blocked[:, self._cells[ship].T].any(1)
 
     def cell_times(self, recording: Recording) -> Array:

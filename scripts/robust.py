@@ -1,0 +1,68 @@
+"""Tunes the constants of `robust` by fictitious play: `python -m scripts.robust`.
+
+Each round attacks the seeker and keeps the costliest fleets. The constants then move, by simultaneous perturbation,
+to do better on the kept fleets that still cost most, and on uniform ones. No evaluation seed is used.
+"""
+
+import argparse
+
+import numpy as np
+from scipy.special import softmax
+
+from battleship_agents.baselines.robust import Constants, PlaceFactors, RobustAgent
+from battleship_agents.baselines.weighted_counting import Tuning
+from battleship_agents.evaluation.attack import search_fleets
+from battleship_agents.evaluation.players import make_player
+from battleship_agents.evaluation.runner import Runner
+from battleship_agents.exploitability.hardest import draw_seeds, shots_taken
+from battleship_agents.parallel.workers import WorkerConfig
+from battleship_env import Rules, make_hider
+from battleship_env.arrays import Array
+
+RULES = Rules()
+NUDGES = np.array([0, 0, 0.2, 0.3, 0.4, 0.25, 0.3, 0.4, 0.25, 0.2, 0.2, 0.3, *[0.07] * 8])  # to the constants' logs
+STEPS, STEP, LARGEST_DIFFERENCE = 40, 0.03, 1.5
+KEPT_GAMES, UNIFORM_GAMES = 300, 200  # in each step
+GAMES_ON_EACH = 60  # to find the kept fleets that still cost most
+TEMPERATURE = 1.2  # a kept fleet that costs this many shots more is drawn e times as often
+MOST_KEPT = 400
+FIRST_SEARCH = 1000  # the searches have other seeds than those that the manual reports
+
+
+def constants_of(logs: Array) -> Constants:
+    values = np.exp(logs).round(3).tolist()
+    return Constants(Tuning(*values[:-8]), PlaceFactors(*values[-8:-4]), PlaceFactors(*values[-4:]))
+
+
+def seeker(logs: Array) -> RobustAgent:
+    return RobustAgent(RULES, constants=constants_of(logs))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=60)
+    parser.add_argument("--attack-games", type=int, default=40_000)
+    arguments, rng = parser.parse_args(), np.random.default_rng(0)
+    uniform, kept = make_hider("uniform", RULES), np.zeros((0, len(RULES.ships)), np.int32)
+    logs, path = np.log(np.concatenate(Constants())), []
+    for number in range(arguments.rounds):
+        player, runner = make_player(seeker(logs), RULES), Runner(WorkerConfig(), None, None)
+        found, _ = search_fleets(player, RULES, arguments.attack_games, FIRST_SEARCH + number, runner)
+        kept = np.concatenate([kept, found])[-MOST_KEPT:]
+        fleets = kept.repeat(GAMES_ON_EACH, 0)
+        costs = shots_taken(player.agent, RULES, fleets, draw_seeds(rng, len(fleets))).reshape(len(kept), -1).mean(1)
+        on_uniform = []
+        for _ in range(STEPS):
+            drawn = rng.choice(kept, KEPT_GAMES, p=softmax(costs / TEMPERATURE))
+            fleets = np.concatenate([drawn, uniform.places(draw_seeds(rng, UNIFORM_GAMES))])
+            seeds, nudge = draw_seeds(rng, len(fleets)), NUDGES * rng.choice([-1, 1], len(NUDGES))
+            ahead, back = (shots_taken(seeker(logs + way), RULES, fleets, seeds) for way in (nudge, -nudge))
+            logs = logs - STEP * nudge * np.clip((ahead - back).mean(), -LARGEST_DIFFERENCE, LARGEST_DIFFERENCE)
+            on_uniform.append(ahead[KEPT_GAMES:].mean())
+        path.append(logs)
+        print(f"{number}: attacked {costs[-len(found) :].mean():.2f}, uniform {np.mean(on_uniform):.2f}")
+        print(constants_of(np.mean(path[len(path) // 2 :], 0)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
