@@ -28,6 +28,7 @@ benchmark: install
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/odds.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/serve.py
 
 install: $(VENV)/installed
 

@@ -51,10 +51,12 @@ nav:
       - Glossary: glossary.md
   - Guides:
       - Use an RL library: libraries.md
+      - Play in the browser: browser.md
       - Play and watch: playing.md
       - Get advice for a game on paper: advice.md
       - Use and write agents: agents.md
       - Train: training.md
+      - Train your own network: networks.md
       - Compare agents: evaluation.md
       - Judge your own policy: policies.md
       - Test a language model: language-models.md

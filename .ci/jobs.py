@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 import sys
+from http.client import HTTPConnection
 from importlib.metadata import requires, version
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import gymnasium as gym
 
@@ -43,6 +45,7 @@ def core():
         envs.reset(seed=0)
         assert envs.step(envs.action_space.sample())[0] in envs.observation_space
     assert "With perfect memory" in battleship("evaluate random --benchmark pobax --games 10")
+    assert json.loads(battleship("advise B7 miss --json"))["odds"][6][1] == 0
     assert "compare" in battleship("--help")
     assert "Missing argument" in battleship("replay", status=2)
     assert "No such option" in battleship("evaluate random --gmes 3", status=2)
@@ -61,6 +64,8 @@ def core():
 def missing_extras():
     assert "[train]" in battleship("train demo", status=2)
     assert "[pictures]" in battleship("replay mine.json --gif mine.gif", status=2)
+    assert "[serve]" in battleship("serve", status=2)
+    assert "[export]" in battleship("export ppo ppo.onnx", status=2)
     assert "[minari]" in battleship("record random", status=2)
     assert "[figures]" in battleship("compare random parity --games 2 --figures figures", status=2)
 
@@ -71,6 +76,22 @@ def bounds_are_installed():
         if "'dev'" not in requirement:
             name, bound = re.match(r"([\w-]+)[^;]*>=([\d.]+)", requirement).groups()
             assert re.fullmatch(rf"{re.escape(bound)}(\.0)*", version(name)), f"{requirement}, not {version(name)}"
+
+
+def served_game():
+    with subprocess.Popen(
+        ["battleship", "serve", "--port", "0", "--folder", "games"], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            page = HTTPConnection(urlsplit(server.stdout.readline().split()[-1].decode()).netloc)
+            page.request("POST", "/api/games", b'{"rules": {"game": "hunt"}}', {"Content-Type": "application/json"})
+            assert json.load(page.getresponse())["phase"] == "playing"
+            for path in ("/", "/assets/board.js", "/assets/game.js"):
+                page.request("GET", path)
+                assert (answer := page.getresponse()).status == 200
+                answer.read()
+        finally:
+            server.terminate()
 
 
 def extras():
@@ -87,6 +108,10 @@ def extras():
     envs = make_sb3_env("Battleship/Hunt-v0", n_envs=8, seed=0, height=5, width=5, ships=(3, 2))
     MaskablePPO(BattleshipPolicy, envs, n_steps=8, policy_kwargs={"rules": envs.rules}).learn(128).save("model.zip")
     assert "model" in battleship(f"compare run model.zip --allow-pickle --games 10 {SMALL}")
+
+    battleship("export run run.onnx")
+    assert "run.onnx" in battleship("evaluate run.onnx --games 10")
+    served_game()
 
     book = openpyxl.Workbook()
     for row in range(10):

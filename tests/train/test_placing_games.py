@@ -49,7 +49,10 @@ def test_placings_are_drawn_with_the_networks_chances(hiding_run):
 
 
 def test_classic_is_learnt_both_in_firing_and_in_placing(tmp_path):
-    run = train(small("classic", imitation_steps=8000, steps=10_000, learning_rate=0.004), tmp_path)
+    run = train(
+        small("classic", imitation_steps=8000, imitation_learning_rate=0.02, steps=10_000, learning_rate=0.004),
+        tmp_path,
+    )
     placed, drawn = (evaluate(run, games=1000, own_fleets=own) for own in (None, "uniform"))
     assert plays_properly(placed)
     assert drawn.score.low > 0.3
