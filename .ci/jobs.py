@@ -79,17 +79,16 @@ def bounds_are_installed():
 
 
 def served_game():
-    with subprocess.Popen(
-        ["battleship", "serve", "--port", "0", "--folder", "games"], stdout=subprocess.PIPE
-    ) as server:
+    command = ["battleship", "serve", "--port", "0", "--folder", "games"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             page = HTTPConnection(urlsplit(server.stdout.readline().split()[-1].decode()).netloc)
             page.request("POST", "/api/games", b'{"rules": {"game": "hunt"}}', {"Content-Type": "application/json"})
             assert json.load(page.getresponse())["phase"] == "playing"
             for path in ("/", "/assets/board.js", "/assets/game.js"):
                 page.request("GET", path)
-                assert (answer := page.getresponse()).status == 200
-                answer.read()
+                answer = page.getresponse()
+                assert (answer.status, len(answer.read()) > 0) == (200, True)
         finally:
             server.terminate()
 

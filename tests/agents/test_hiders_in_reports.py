@@ -38,7 +38,7 @@ def page_of(results, path):
 def run_repeat_command(page, capsys):
     command = html.unescape(re.sub("<.*?>", "", re.search("<pre>(.*?)</pre>", page)[1]))
     with pytest.raises(SystemExit) as stop:
-        main([*shlex.split(command)[1:-2], "--json"])
+        main([*shlex.split(re.sub(r" --(report|diagnosed-games) \S+", "", command))[1:], "--json"])
     return stop.value.code, capsys.readouterr()
 
 

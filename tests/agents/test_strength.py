@@ -1,8 +1,9 @@
 """The agents are as strong as the manual says, on the evaluation fleets."""
 
+import numpy as np
 import pytest
 
-from battleship_agents import compare, evaluate
+from battleship_agents import compare, evaluate, exploit
 from battleship_agents.registry import SHIPPED_WEIGHTS
 from battleship_env import Rules, SalvoAI
 
@@ -24,6 +25,27 @@ def test_the_levels_are_clearly_in_order_and_hard_is_hard():
     assert min(medium.behind(hard).low, easy.behind(medium).low) > 2
     assert hard.score.high <= 45.0
     assert evaluate("salvo-hard", sonar=True, games=4000).score.high <= 25.5
+
+
+@pytest.mark.parametrize("name", ["hunt-target", "parity"])
+def test_the_line_routine_never_fires_where_a_ship_would_touch_another(name):
+    rules = Rules(ships=(4, 3, 3, 2, 2, 2, 1, 1, 1, 1), touching=False)
+    result = evaluate(name, rules, games=200)
+    assert result.score.high < 64
+    for game in result.recorded_games()[:20]:
+        hits = []
+        for move in game.replay(rules).moves():
+            row, column = divmod(move.action, rules.width)
+            assert not any(abs(row - hit[0]) == abs(column - hit[1]) == 1 for hit in hits)
+            hits = np.argwhere(move.state.planes()["hit"].reshape(rules.height, rules.width))
+
+
+def test_robust_costs_little_on_uniform_fleets_and_stands_up_to_an_attack_and_to_people():
+    attack = exploit("robust", games=10_000)
+    assert attack.uniform_turns < 47
+    assert attack.mean_turns < 49.5
+    on_people = compare(["robust", "salvo-hard"], fleets="people", games=4000)
+    assert on_people["salvo-hard"].behind(on_people["robust"]).low > 0
 
 
 def test_hards_dodge_wins_duels_and_two_hards_finish_quickly():
