@@ -230,8 +230,8 @@ class RecordGames(gym.Wrapper, gym.utils.RecordConstructorArgs):
         folder: Where to save. It is made if need be, and several processes can share it.
     """
 
-    def __new__(cls, env: Any = None, *arguments: Any, **options: Any) -> Any:
-        return _VectorRecordGames(env, *arguments, **options) if isinstance(env, VectorEnv) else super().__new__(cls)
+    def __new__(cls, env: Any = None, folder: Any = None, *_: Any, **__: Any) -> Any:
+        return _VectorRecordGames(env, folder) if isinstance(env, VectorEnv) else super().__new__(cls)
 
     def __init__(self, env: Any, folder: str | os.PathLike[str]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, folder=os.fspath(folder))

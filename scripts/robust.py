@@ -21,10 +21,11 @@ from battleship_env.arrays import Array
 
 RULES = Rules()
 NUDGES = np.array([0, 0, 0.2, 0.3, 0.4, 0.25, 0.3, 0.4, 0.25, 0.2, 0.2, 0.3, *[0.07] * 8])  # to the constants' logs
-STEPS, STEP, LARGEST_DIFFERENCE = 40, 0.03, 1.5
-KEPT_GAMES, UNIFORM_GAMES = 300, 200  # in each step
+STEPS, STEP, LARGEST_DIFFERENCE = 40, 0.015, 1.5
+KEPT_GAMES, UNIFORM_GAMES = 500, 300  # in each step
+MOST_ON_UNIFORM = 46.35  # over it, uniform fleets count for more
 GAMES_ON_EACH = 60  # to find the kept fleets that still cost most
-TEMPERATURE = 1.2  # a kept fleet that costs this many shots more is drawn e times as often
+TEMPERATURE = 1.0  # a kept fleet that costs this many shots more is drawn e times as often
 MOST_KEPT = 400
 FIRST_SEARCH = 1000  # the searches have other seeds than those that the manual reports
 
@@ -41,10 +42,10 @@ def seeker(logs: Array) -> RobustAgent:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=60)
-    parser.add_argument("--attack-games", type=int, default=40_000)
+    parser.add_argument("--attack-games", type=int, default=50_000)
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
     uniform, kept = make_hider("uniform", RULES), np.zeros((0, len(RULES.ships)), np.int32)
-    logs, path = np.log(np.concatenate(Constants())), []
+    logs, path, uniform_weight = np.log(np.concatenate(Constants())), [], 0.4
     for number in range(arguments.rounds):
         player, runner = make_player(seeker(logs), RULES), Runner(WorkerConfig(), None, None)
         found, _ = search_fleets(player, RULES, arguments.attack_games, FIRST_SEARCH + number, runner)
@@ -57,9 +58,12 @@ def main() -> None:
             fleets = np.concatenate([drawn, uniform.places(draw_seeds(rng, UNIFORM_GAMES))])
             seeds, nudge = draw_seeds(rng, len(fleets)), NUDGES * rng.choice([-1, 1], len(NUDGES))
             ahead, back = (shots_taken(seeker(logs + way), RULES, fleets, seeds) for way in (nudge, -nudge))
-            logs = logs - STEP * nudge * np.clip((ahead - back).mean(), -LARGEST_DIFFERENCE, LARGEST_DIFFERENCE)
-            on_uniform.append(ahead[KEPT_GAMES:].mean())
+            parts = [part.mean() for part in np.split(ahead - back, [KEPT_GAMES])]
+            difference = np.average(parts, weights=[1 - uniform_weight, uniform_weight])
+            logs = logs - STEP * nudge * np.clip(difference, -LARGEST_DIFFERENCE, LARGEST_DIFFERENCE)
+            on_uniform.append((ahead + back)[KEPT_GAMES:].mean() / 2)
         path.append(logs)
+        uniform_weight = float(np.clip(uniform_weight + (np.mean(on_uniform) - MOST_ON_UNIFORM) / 10, 0, 0.8))
         print(f"{number}: attacked {costs[-len(found) :].mean():.2f}, uniform {np.mean(on_uniform):.2f}")
         print(constants_of(np.mean(path[len(path) // 2 :], 0)), flush=True)
 

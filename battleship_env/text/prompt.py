@@ -41,7 +41,7 @@ def describe_rules(rules: Rules) -> str:
     ]
     if not rules.traits.fires:
         return " ".join([*sentences, "Place your fleet so that the enemy needs as many shots as possible to sink it."])
-    goal = "before the enemy sinks yours" if rules.traits.sides == 2 else "in as few turns as you can"
+    goal = "before the enemy sinks yours" if "enemy_shots" in rules.planes else "in as few turns as you can"
     volley = "one shot for each of your ships afloat" if rules.salvo == "ships" else f"{rules.salvo} shots"
     pings = "" if rules.max_pings is None else f", {rules.max_pings} times a game"
     options = (

@@ -1,13 +1,25 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 from battleship_agents import UnsuitedRulesError, evaluate, make_agent
-from battleship_agents.registry import names_for
-from battleship_env import Rules
+from battleship_agents.registry import BUILT_IN, names_for
+from battleship_env import Rules, UserError
 from tests.helpers import ROWS_FLEET, make_env, odd_rules, random_action, seeds
 
-ANY_BOARD = ("random", "hunt-target", "parity", "salvo-easy", "salvo-medium", "salvo-hard", "posterior", "search")
+ANY_BOARD = (
+    "random",
+    "hunt-target",
+    "parity",
+    "salvo-easy",
+    "salvo-medium",
+    "salvo-hard",
+    "robust",
+    "posterior",
+    "search",
+)
 
 
 def shots(name, fleet, opening=(), count=100, **rules):
@@ -56,11 +68,12 @@ def test_agents_keep_to_a_narrower_mask(name):
 
 
 @pytest.mark.parametrize("name", names_for(Rules()))
-def test_agents_stay_within_the_mask_on_observations_that_no_game_gives(name):
+def test_agents_stay_within_the_mask_or_refuse_on_observations_that_no_game_gives(name):
     rules, rng = Rules(game="duel"), np.random.default_rng(0)
     observations = (rng.random((60, *rules.observation_shape)) < rng.random((60, 22, 1, 1)) ** 3).astype(np.uint8)
     masks = rng.random((60, 1200)) < 0.5
-    assert masks[np.arange(60), make_agent(name, rules, seed=0).act(observations, masks)].all()
+    with pytest.raises(UserError, match="no fleet fits") if BUILT_IN[name].counts_layouts else nullcontext():
+        assert masks[np.arange(60), make_agent(name, rules, seed=0).act(observations, masks)].all()
 
 
 @pytest.mark.parametrize("name", ["random", "salvo-hard", "ppo"])

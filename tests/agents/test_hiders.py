@@ -99,7 +99,7 @@ def test_all_games_and_a_diagnosis_are_on_the_same_fleets():
     diagnosis = diagnose(sweep, HUNT, fleets=FLEETS)
     assert [len(review.shots) for review in diagnosis.reviews] == SWEPT
     assert diagnosis.worst_games(1)[0].replay().opening().fleet == FLEETS[2]
-    assert "which the hider 3 listed" in str(diagnosis)
+    assert "though the hider “3 listed" in str(diagnosis)
     assert "equally likely" not in str(diagnose(sweep, HUNT, fleets="uniform", placement="edges", games=1))
 
 

@@ -148,5 +148,5 @@ def test_a_report_of_classic_shows_each_side_placing():
     assert [shares[3].tolist() for shares in chapter.maps[2].shares] == [[0, 1, 1, 1], [0, 0, 0, 0]]
     viewer = chapter.viewer_data.to_dict()
     frames = viewer["agents"][1]["games"][0]["frames"]
-    assert [len(viewer["pool"][frame[5][1]]) for frame in frames[:4]] == [0, 1, 2, 2]  # the hulls on its own board
-    assert [frame[1] for frame in frames[:6]] == [None] * 5 + [0]  # the cell aimed at
+    assert [len(viewer["pool"][frame[4][1]]) for frame in frames[:4]] == [0, 1, 2, 2]  # the hulls on its own board
+    assert viewer["agents"][1]["games"][0]["placings"] == 4

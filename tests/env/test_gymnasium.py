@@ -12,12 +12,13 @@ from gymnasium.utils.env_checker import check_env
 
 from battleship_env import Rules
 from battleship_env.wrappers import LastResult, MaskedDict
-from tests.helpers import DUEL, HIDE, HUNT, RANGEFINDER, ROOT, SALVO
+from tests.helpers import DUEL, HIDE, HUNT, MEMORY, RANGEFINDER, ROOT, SALVO
 
-ENV_IDS = [env_id for env_id in gym.registry if env_id.startswith("Battleship/")]
+EVERY_ID = [env_id for env_id in gym.registry if env_id.startswith("Battleship/")]
+ENV_IDS = [env_id for env_id in EVERY_ID if env_id != MEMORY]  # which has no planes, and by default no mask
 
 
-@pytest.mark.parametrize("env_id", ENV_IDS)
+@pytest.mark.parametrize("env_id", EVERY_ID)
 def test_gymnasiums_checker_passes_without_a_warning(env_id):
     check_env(gym.make(env_id).unwrapped)
 

@@ -19,7 +19,7 @@ TINY = {"height": 3, "width": 4, "ships": (2,)}
 
 
 @pytest.mark.filterwarnings("ignore:.*(image|resolution).*:UserWarning")  # it takes the planes for a picture
-@pytest.mark.parametrize("env_id", [env_id for env_id in gym.registry if env_id.startswith("Battleship/")])
+@pytest.mark.parametrize("env_id", ENV_IDS.values())
 def test_sb3s_checker_passes_and_a_stock_maskable_ppo_trains(env_id):
     check_env(gym.make(env_id))
     model = MaskablePPO("MlpPolicy", gym.make(env_id, illegal="raise"), n_steps=128, n_epochs=1, seed=0)

@@ -151,10 +151,9 @@ class Diagnosis:
 
 
 def _per_shot(totals: Array, shots: Array) -> Estimate | None:
-    """A share: a ratio of two sums over games, with its interval by the delta method."""
+    """A ratio of two sums over games, with its interval by the delta method."""
     if not shots.any():
         return None
     ratio = float(totals.sum() / shots.sum())
     margin = mean_of((totals - ratio * shots) / shots.mean()).margin
-    ends = ratio - margin, ratio + margin
-    return Estimate(ratio, *(np.clip(ends, 0, 1).tolist() if np.isfinite(margin) else ends))
+    return Estimate(ratio, ratio - margin, ratio + margin)

@@ -64,7 +64,7 @@ class Entrant:
     def won(self) -> Array:
         """Of the same games. Only a duel's can be lost."""
         won = np.concatenate([each.won[each.played_out] for each in self.series])
-        return won | (not self.series[0].result.trial.rules.is_duel)
+        return won | (self.series[0].result.win_rate is None)
 
     @property
     def games(self) -> int:

@@ -43,7 +43,7 @@ def play(
     hiding: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
-    """Play against any agent in the terminal, or go on with a saved game."""
+    """Play any agent in the terminal, or go on with a saved game."""
     from battleship_agents.adapters.hiders import resolver
     from battleship_env import Replay
     from battleship_env.checks import one_of

@@ -16,6 +16,7 @@ from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
 from battleship_env import MissingExtraError, UserError
+from battleship_env.batch.opponent import opponent_in
 from battleship_env.checks import one_of, whole_number
 from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.files import KB, parse_json
@@ -85,7 +86,7 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
     def create() -> tuple[_Json, int]:
         body = _body()
         rules = served_rules(body.get("rules"))
-        game = Game.new(rules, roster.require_suited(body.get("opponent"), rules) if rules.traits.sides == 2 else None)
+        game = Game.new(rules, roster.require_suited(body.get("opponent"), rules) if opponent_in(rules, None) else None)
         return game.view() | {"id": store.add(game, _owner())}, 201
 
     @app.get("/api/games/<game_id>")
