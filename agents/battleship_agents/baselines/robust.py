@@ -23,9 +23,9 @@ class PlaceFactors(NamedTuple):
 class Constants(NamedTuple):
     """Tuned against `exploit` under the standard rules, on training seeds, by scripts/robust.py."""
 
-    tuning: Tuning = Tuning(1, 1, 0.5, 0.7, 0.11, 2.6, 10.8, 0.32, 2.7, 0.96, 0.235, 0.12)
-    short: PlaceFactors = PlaceFactors(1.37, 1.17, 1.23, 1.0)  # for ships of up to 2 cells
-    long: PlaceFactors = PlaceFactors(1.41, 1.25, 1.16, 1.23)  # for a ship of 4, and to the power length / 4
+    tuning: Tuning = Tuning(1, 1, 0.44, 0.97, 0.114, 2.47, 10.7, 0.276, 2.6, 1.0, 0.234, 0.11)
+    short: PlaceFactors = PlaceFactors(1.36, 1.2, 1.15, 0.99)  # for ships of up to 2 cells
+    long: PlaceFactors = PlaceFactors(1.4, 1.24, 1.16, 1.23)  # for a ship of 4, and to the power length / 4
 
 
 @built_in
