@@ -24,7 +24,7 @@ def load(name: str = "HuggingFaceTB/SmolLM2-135M-Instruct") -> Callable[[str], s
     return model
 
 
-def main(model: Callable[[str], str], games: int = 5) -> battleship_agents.Comparison:
+def main(model: Callable[[str], str], games: int = 3) -> battleship_agents.Comparison:
     # One call at a time, as a local model has no waiting to overlap. A server can take many.
     return battleship_agents.compare([model, "random", "salvo-hard"], RULES, games=games, concurrency=1)
 

@@ -23,7 +23,7 @@ RULES = Rules()
 NUDGES = np.array([0, 0, 0.2, 0.3, 0.4, 0.25, 0.3, 0.4, 0.25, 0.2, 0.2, 0.3, *[0.07] * 8])  # to the constants' logs
 STEPS, STEP, LARGEST_DIFFERENCE = 40, 0.015, 1.5
 KEPT_GAMES, UNIFORM_GAMES = 500, 300  # in each step
-MOST_ON_UNIFORM = 46.35  # over it, uniform fleets count for more
+MOST_ON_UNIFORM = 46.5  # with nudged constants; over it, uniform fleets count for more
 GAMES_ON_EACH = 60  # to find the kept fleets that still cost most
 TEMPERATURE = 1.0  # a kept fleet that costs this many shots more is drawn e times as often
 MOST_KEPT = 400
@@ -41,8 +41,8 @@ def seeker(logs: Array) -> RobustAgent:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=60)
-    parser.add_argument("--attack-games", type=int, default=50_000)
+    parser.add_argument("--rounds", type=int, default=24)
+    parser.add_argument("--attack-games", type=int, default=100_000)
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
     uniform, kept = make_hider("uniform", RULES), np.zeros((0, len(RULES.ships)), np.int32)
     logs, path, uniform_weight = np.log(np.concatenate(Constants())), [], 0.4

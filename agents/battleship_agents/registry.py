@@ -184,6 +184,10 @@ def starting_folder(name: str, rules: Rules) -> Path:
             raise UserError(f"{name} has no weights to start from: name ppo or a saved agent, or make it the teacher")
         return folder
 
+    # With nothing to do but fire, the best hunter is the best start.
+    only_fires = "enemy_shots" in rules.planes and not (rules.sonar or rules.reposition or rules.has_volleys)
+    rules = Rules(height=rules.height, width=rules.width, ships=(1,)) if only_fires else rules
+
     def distance(folder: Path) -> tuple[bool, ...]:
         own = read_card(folder).rules
         return tuple(getattr(own, rule) != getattr(rules, rule) for rule in ("game", "has_volleys", "sonar", "cells"))

@@ -27,7 +27,7 @@ from tests.helpers import HUNT, MEMORY, ROOT
 
 BOARD = {"height": 3, "width": 4, "ships": (2, 2)}
 EASY = BOARD | {"benchmark": "popgym-easy"}
-TINY_LSTM = {"lstm_hidden_size": 8, "net_arch": []}
+TINY_LSTM = {"lstm_hidden_size": 32, "net_arch": []}
 
 
 class Hashing:
@@ -183,7 +183,7 @@ def test_a_recurrent_model_plays_as_it_does_in_its_env_live_or_from_its_zip(prev
     env = make_sb3_env(MEMORY, 2, previous_action=previous_action, **EASY)
     model = RecurrentPPO("MlpLstmPolicy", env, n_steps=16, batch_size=32, n_epochs=1, policy_kwargs=TINY_LSTM, seed=0)
     for weights in model.learn(32).policy.parameters():
-        weights.data.normal_(std=3.0 if weights.ndim == 2 else 0.0)  # so that its shots depend on what it remembers
+        weights.data.normal_(std=3.0 if weights.ndim == 2 else 1.0)  # so that its shots depend on what it remembers
     model.save(tmp_path / "model.zip")
     result, state = evaluate(model, games=8), [None]
 

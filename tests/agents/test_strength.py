@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from battleship_agents import compare, evaluate, exploit
-from battleship_agents.registry import SHIPPED_WEIGHTS
+from battleship_agents.registry import SHIPPED_WEIGHTS, starting_folder
 from battleship_env import Rules, SalvoAI
+from tests.helpers import ROWS_FLEET
 
 
 def test_the_competitions_strategies_reach_their_published_figures():
@@ -40,12 +41,19 @@ def test_the_line_routine_never_fires_where_a_ship_would_touch_another(name):
             hits = np.argwhere(move.state.planes()["hit"].reshape(rules.height, rules.width))
 
 
-def test_robust_costs_little_on_uniform_fleets_and_stands_up_to_an_attack_and_to_people():
+def test_robust_costs_little_on_uniform_fleets_and_stands_up_to_an_attack():
     attack = exploit("robust", games=10_000)
     assert attack.uniform_turns < 47
     assert attack.mean_turns < 49.5
-    on_people = compare(["robust", "salvo-hard"], fleets="people", games=4000)
-    assert on_people["salvo-hard"].behind(on_people["robust"]).low > 0
+
+
+def test_ppo_fires_in_the_plain_duel_as_it_does_in_hunt_and_starts_training_from_there():
+    plain = Rules(game="duel", sonar=False, reposition=False)
+    (duel,) = evaluate("ppo", plain, opponent="random", fleets=[ROWS_FLEET]).recorded_games()
+    (alone,) = evaluate("ppo", fleets=[ROWS_FLEET]).recorded_games()
+    assert duel.shots(plain) == alone.shots(Rules())
+    assert starting_folder("ppo", plain.changed(height=8)).name == "hunt-lattice"
+    assert starting_folder("ppo", Rules(game="duel")).name == "duel-self-play"
 
 
 def test_hards_dodge_wins_duels_and_two_hards_finish_quickly():

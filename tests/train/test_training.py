@@ -89,7 +89,7 @@ def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, start, design,
     [
         ({"start": "salvo-hard"}, "has no weights to start from"),
         ({"start": "ppo/dule"}, "did you mean 'ppo/duel'"),
-        ({"start": "ppo", "rules": {"ships": [3, 2]}}, "trained for ships="),
+        ({"start": "ppo", "rules": {"ships": [3, 2], "touching": False}}, r"for ships=.* \(not \(3, 2\)\)$"),
         ({"start": "ppo", "channels": 8}, "takes its shape from ppo"),
         ({"device": "cuda:99"}, "finds no device"),
     ],

@@ -41,7 +41,7 @@ class NetworkAgent:
 class PlacingNetworkAgent(KernelAgent):
     """Draws each placing from the network's chances by the game's seed, as one fixed fleet would be easy to find.
 
-    A network that was made for Hunt or Duel fires by the planes that it knows, and places as `rules.placement` says.
+    A network that was made for a simpler game fires by the planes that it knows, and places as `rules.placement` says.
     """
 
     def __init__(self, network: Network, rules: Rules, seed: int | None = None) -> None:
@@ -74,7 +74,7 @@ class UserPlacingNetworkAgent(PlacingNetworkAgent):
 
 
 def network_agent(network: Network, rules: Rules, seed: int | None = None) -> Agent:
-    if rules.traits.places:
+    if rules.traits.places or rules.planes != network.rules.planes:
         return (PlacingNetworkAgent if network.is_ours else UserPlacingNetworkAgent)(network, rules, seed)
     return (NetworkAgent if network.is_ours else UserNetworkAgent)(network)
 

@@ -81,12 +81,12 @@ class Card:
 
 def mismatch(own: Rules, rules: Rules) -> str:
     """How these rules differ from those that a network made for `own` can play, or an empty string."""
-    free = set(_FREE_RULES)
-    if rules.traits.places and rules.traits.fires and not own.traits.places and own.names == rules.names:
-        free |= {"game", "shoot_again"}  # it fires as it would in its own game, and its fleet is drawn for it
-    names = [name for name in own.differences(rules) if name not in free]
+    names = [name for name in own.differences(rules) if name not in _FREE_RULES]
     if "game" in names:
-        names = ["game"]
+        # Where it is shown all its own planes, it fires as in its own game, and its fleet is drawn for it.
+        carries_over = own.traits.fires and set(own.planes) < set(rules.planes)
+        rest = [name for name in names if name not in ("game", "shoot_again")]
+        names = rest if carries_over and (rules.traits.places or not rest) else ["game"]
     return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
 
 

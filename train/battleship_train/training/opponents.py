@@ -10,7 +10,7 @@ import numpy as np
 
 from battleship_agents.adapters.hiders import as_hider
 from battleship_agents.adapters.resolver import as_agent
-from battleship_agents.neural.card import WEIGHTS_FILE, Card, mismatch, read_card
+from battleship_agents.neural.card import WEIGHTS_FILE, Card, read_card
 from battleship_agents.neural.designs import Design, check_design, import_design
 from battleship_agents.neural.storage import design_of, load_network
 from battleship_agents.registry import starting_folder
@@ -84,8 +84,9 @@ def _checksum(name: str, hider: Hider) -> str | None:
 def _read_start(name: str, recipe: Recipe, allow_code: bool) -> Start:
     folder = starting_folder(name, recipe.rules)
     card = read_card(folder)
-    if card.rules.ships != recipe.rules.ships or type(card.rules.grid) is not type(recipe.rules.grid):
-        raise UserError(f"{name} cannot be the start, as it was trained for {mismatch(card.rules, recipe.rules)}")
+    rule = "ships" if type(card.rules.grid) is type(recipe.rules.grid) else "game"
+    if (own := getattr(card.rules, rule)) != (wanted := getattr(recipe.rules, rule)):
+        raise UserError(f"{name} cannot be the start, as it was trained for {rule}={own!r} (not {wanted!r})")
     if not (card.rules.traits.places or recipe.rules.traits.fires):
         raise UserError(f"{name} cannot be the start in Hide, as it has not learnt to place ships")
     design = design_of(folder, card, allow_code)
