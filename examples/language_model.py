@@ -15,7 +15,7 @@ RULES = Rules(height=4, width=4, ships=(3,))
 def load(name: str = "HuggingFaceTB/SmolLM2-135M-Instruct") -> Callable[[str], str]:
     from transformers import pipeline
 
-    chat = pipeline("text-generation", name)
+    chat = pipeline("text-generation", name, dtype="float32")  # half precision is slow on most CPUs
 
     def model(prompt: str) -> str:
         (result,) = chat([{"role": "user", "content": prompt}], max_new_tokens=32, return_full_text=False)
