@@ -1,5 +1,7 @@
 """RecurrentPPO on the memory env. It sees only its last shot and the answer, so it must remember the rest."""
 
+from typing import Any
+
 import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
@@ -22,7 +24,7 @@ class FineRepeats(VecEnvWrapper):
 
 def main(size: int, ships: tuple[int, ...], steps: int, games: int = 2000, seed: int = 0) -> Evaluation:
     # pobax's task shows the last cell one-hot. RecurrentPPO never reads its mask.
-    task = {"benchmark": "pobax", "height": size, "width": size, "ships": ships}
+    task: dict[str, Any] = {"benchmark": "pobax", "height": size, "width": size, "ships": ships}
     env = make_sb3_env("Battleship/Memory-v0", n_envs=128, seed=seed, reward="hits", **task)
     model = RecurrentPPO(
         "MlpLstmPolicy",

@@ -16,8 +16,9 @@ from battleship_agents.evaluation.players import make_player
 from battleship_agents.evaluation.runner import Runner
 from battleship_agents.exploitability.hardest import draw_seeds, shots_taken
 from battleship_agents.parallel.workers import WorkerConfig
-from battleship_env import Rules, make_hider
+from battleship_env import Rules
 from battleship_env.arrays import Array
+from battleship_env.fleets.hiders import HIDERS
 
 RULES = Rules()
 NUDGES = np.array([0, 0, 0.2, 0.3, 0.4, 0.25, 0.3, 0.4, 0.25, 0.2, 0.2, 0.3, *[0.07] * 8])  # to the constants' logs
@@ -44,7 +45,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=24)
     parser.add_argument("--attack-games", type=int, default=100_000)
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    uniform, kept = make_hider("uniform", RULES), np.zeros((0, len(RULES.ships)), np.int32)
+    uniform, kept = HIDERS["uniform"](RULES), np.zeros((0, len(RULES.ships)), np.int32)
     logs, path, uniform_weight = np.log(np.concatenate(Constants())), [], 0.4
     for number in range(arguments.rounds):
         player, runner = make_player(seeker(logs), RULES), Runner(WorkerConfig(), None, None)
