@@ -86,7 +86,9 @@ def mismatch(own: Rules, rules: Rules) -> str:
         # Where it is shown all its own planes, it fires as in its own game, and its fleet is drawn for it.
         carries_over = own.traits.fires and set(own.planes) < set(rules.planes)
         rest = [name for name in names if name not in ("game", "shoot_again")]
-        names = rest if carries_over and (rules.traits.places or not rest) else ["game"]
+        # Classic can take the other games' rules, so there they are what to change.
+        can_follow = own.traits.fires and rules.traits.fires and rules.traits.places and own.names == rules.names
+        names = rest if (can_follow if rest else carries_over) else ["game"]
     return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
 
 
