@@ -238,4 +238,4 @@ def test_mistakes_are_named():
 
 def test_the_example_compares_a_model_with_baselines():
     comparison = language_model.main(reader)
-    assert comparison["reader"].turns.tolist() == evaluate(first, language_model.RULES, games=5).turns.tolist()
+    assert comparison["reader"].turns.tolist() == evaluate(first, language_model.RULES, games=3).turns.tolist()

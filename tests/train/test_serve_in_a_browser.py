@@ -302,6 +302,7 @@ def test_two_tabs_a_double_click_a_reload_and_a_restart(visit, server):
         first.press(cell("D5"))
         assert first.marks().keys() - shown.keys() == {"D5"}
         first.press("#new-game")
+        first.page.wait_for_selector("#saved li")  # a link changes the screen a moment after its click
         assert first.page.locator("#saved li").count() == 2
 
 
