@@ -83,12 +83,13 @@ def mismatch(own: Rules, rules: Rules) -> str:
     """How these rules differ from those that a network made for `own` can play, or an empty string."""
     names = [name for name in own.differences(rules) if name not in _FREE_RULES]
     if "game" in names:
-        # Where it is shown all its own planes, it fires as in its own game, and its fleet is drawn for it.
-        carries_over = own.traits.fires and set(own.planes) < set(rules.planes)
-        rest = [name for name in names if name not in ("game", "shoot_again")]
+        names = [name for name in names if name not in ("game", "shoot_again")]
         # Classic can take the other games' rules, so there they are what to change.
-        can_follow = own.traits.fires and rules.traits.fires and rules.traits.places and own.names == rules.names
-        names = rest if (can_follow if rest else carries_over) else ["game"]
+        can_follow = rules.traits.fires and rules.traits.places
+        # Where it is shown all its own planes, it fires as in its own game, and its fleet is drawn for it.
+        carries_over = set(own.planes) < set(rules.planes)
+        if not own.traits.fires or not (can_follow if names else carries_over):
+            names = ["game"]
     return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
 
 
