@@ -5,6 +5,7 @@ to do better on the kept fleets that still cost most, and on uniform ones. No ev
 """
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 from scipy.special import softmax
@@ -19,15 +20,18 @@ from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import Rules
 from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import HIDERS
+from battleship_env.fleets.text import read_fleets
 
 RULES = Rules()
-NUDGES = np.array([0, 0, 0.2, 0.3, 0.4, 0.25, 0.3, 0.4, 0.25, 0.2, 0.2, 0.3, *[0.07] * 8])  # to the constants' logs
-STEPS, STEP, LARGEST_DIFFERENCE = 40, 0.015, 1.5
+NUDGES = np.array(
+    [0, 0, 0.2, 0.3, 0.4, 0.25, 0.3, 0.3, 0.5, 0.25, 0.2, 0.2, 0.3, *[0.07] * 8]
+)  # to the constants' logs
+STEPS, STEP, LARGEST_DIFFERENCE = 30, 0.04, 1.5
 KEPT_GAMES, UNIFORM_GAMES = 500, 300  # in each step
-MOST_ON_UNIFORM = 46.5  # with nudged constants; over it, uniform fleets count for more
-GAMES_ON_EACH = 60  # to find the kept fleets that still cost most
+MOST_ON_UNIFORM = 46.6  # with nudged constants; over it, uniform fleets count for more
+GAMES_ON_EACH = 150  # to find the kept fleets that still cost most
 TEMPERATURE = 1.0  # a kept fleet that costs this many shots more is drawn e times as often
-MOST_KEPT = 400
+MOST_KEPT = 150
 FIRST_SEARCH = 1000  # the searches have other seeds than those that the manual reports
 
 
@@ -43,9 +47,11 @@ def seeker(logs: Array) -> RobustAgent:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=24)
-    parser.add_argument("--attack-games", type=int, default=100_000)
+    parser.add_argument("--attack-games", type=int, default=40_000)
+    parser.add_argument("--fleets", type=Path, help="A file of fleets that are known to be costly, to start with.")
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
     uniform, kept = HIDERS["uniform"](RULES), np.zeros((0, len(RULES.ships)), np.int32)
+    kept = read_fleets(arguments.fleets, RULES) if arguments.fleets else kept
     logs, path, uniform_weight = np.log(np.concatenate(Constants())), [], 0.4
     for number in range(arguments.rounds):
         player, runner = make_player(seeker(logs), RULES), Runner(WorkerConfig(), None, None)

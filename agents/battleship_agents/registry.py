@@ -1,7 +1,9 @@
 """Agents by name or path."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -9,10 +11,11 @@ from battleship_agents import tables
 from battleship_agents.baselines.firing import LineRoutineAgent, RandomAgent
 from battleship_agents.baselines.rangefinder import HeronAgent, LatticeAgent
 from battleship_agents.baselines.robust import RobustAgent
-from battleship_agents.neural.agents import ONNX_SUFFIX, network_agent, onnx_file
+from battleship_agents.neural.agents import ONNX_SUFFIX, Network, network_agent, onnx_file
 from battleship_agents.neural.card import agent_folder, mismatch, read_card
 from battleship_agents.odds.agent import PosteriorAgent
 from battleship_agents.search.agent import FastSearchAgent, SearchAgent
+from battleship_agents.search.duel import DuelSearchAgent
 from battleship_agents.tables.plan import FiringPlan, warn_of_gaps
 from battleship_env import GAMES, Agent, Rules, SalvoAI, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, require_understood
@@ -26,9 +29,8 @@ if TYPE_CHECKING:
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
-# What `ppo` plays. Any other shipped agent plays only by its own name.
-_FAVOURITES = ("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large")
-_FIRING_GAMES = tuple(game for game in GAMES if game != "hide")
+# What `ppo` plays: the first that suits the rules. Any other shipped agent plays only by its own name.
+FAVOURITES = (*("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large"),)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
 # A file with any other suffix, or none, is tried as a firing table.
 _NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth", ONNX_SUFFIX)
@@ -70,13 +72,14 @@ BUILT_IN = {
     "posterior": _counting(PosteriorAgent, "The likeliest cell by exact count. That is greedy, so not optimal"),
     "search": _counting(SearchAgent, "The same odds, with look-ahead"),
     "search-fast": _counting(FastSearchAgent, "The same with less effort, for teaching a network", is_baseline=False),
+    "search-duel": _counting(DuelSearchAgent, "`search`, which also pings by rollouts, and dodges", is_baseline=False),
     "heron": BuiltIn("Two corners, then Heron's formula", HeronAgent.understands, HeronAgent),
     "lattice": BuiltIn("Splits the points left best", LatticeAgent.understands, LatticeAgent),
     # Each network's card says which rules it understands.
     "ppo": BuiltIn(
         "The shipped weights that suit the rules",
-        (*_FIRING_GAMES, *RULE_NAMES),
-        lambda rules, seed: _load(shipped_folder(rules), rules, seed),
+        (*GAMES, *RULE_NAMES),
+        lambda rules, seed: ppo_agent(rules, seed),
     ),
 }
 AGENT_NAMES = tuple(BUILT_IN)
@@ -108,7 +111,7 @@ def make_agent(
         warn_of_gaps(str(file), plan, rules)
         return LineRoutineAgent(rules, plan, seed)
     if folder := saved_agent_folder(name):
-        return _load(folder, rules, seed, allow_code)
+        return network_agent(_load(folder, rules, allow_code), rules, seed)
     entry = BUILT_IN[str(name)]
     if rules.game not in entry.understands:
         raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}; choose from {', '.join(names_for(rules))}")
@@ -184,27 +187,43 @@ def starting_folder(name: str, rules: Rules) -> Path:
             raise UserError(f"{name} has no weights to start from: name ppo or a saved agent, or make it the teacher")
         return folder
 
-    # With nothing to do but fire, the best hunter is the best start.
-    only_fires = "enemy_shots" in rules.planes and not (rules.sonar or rules.reposition or rules.has_volleys)
-    rules = Rules(height=rules.height, width=rules.width, ships=(1,)) if only_fires else rules
+    with suppress(UnsuitedRulesError):
+        return shipped_folders(rules)[0]
 
     def distance(folder: Path) -> tuple[bool, ...]:
-        own = read_card(folder).rules
-        return tuple(getattr(own, rule) != getattr(rules, rule) for rule in ("game", "has_volleys", "sonar", "cells"))
+        card = read_card(folder)
+        own = card.rules_for(rules)
+        return tuple(
+            getattr(own, rule) != getattr(rules, rule) for rule in ("ships", "has_volleys", "sonar", "game", "cells")
+        )
 
-    return min(_favourite_folders(), key=distance)
+    return min((SHIPPED_WEIGHTS / name for name in FAVOURITES), key=distance)
 
 
-def _favourite_folders() -> list[Path]:
-    return [SHIPPED_WEIGHTS / name for name in _FAVOURITES]
+def shipped_folders(rules: Rules, favourites: Sequence[str] = FAVOURITES) -> list[Path]:
+    """The weights that `ppo` plays under these rules, and in Classic then any that place its ships."""
+
+    def suiting(rules: Rules) -> list[Path]:
+        folders = (SHIPPED_WEIGHTS / name for name in favourites)
+        return [*islice((each for each in folders if not mismatch(_rules_for(each, rules), rules)), 1)]
+
+    if not (folders := suiting(rules)):
+        raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
+    return folders + (suiting(rules.changed(game="hide")) if rules.traits.places and rules.traits.fires else [])
 
 
-def shipped_folder(rules: Rules) -> Path:
-    """The weights that `ppo` plays under these rules."""
-    for folder in _favourite_folders():
-        if not mismatch(read_card(folder).rules, rules):
-            return folder
-    raise UnsuitedRulesError("ppo has no shipped weights for these rules: make some with `battleship train`")
+def ppo_agent(rules: Rules, seed: int | None, favourites: Sequence[str] = FAVOURITES) -> Agent:
+    """It keeps the names of the weights in `weights_chosen`."""
+    folder, *others = folders = shipped_folders(rules, favourites)
+    placer = _load(others[0], rules.changed(game="hide")) if others else None
+    agent = network_agent(_load(folder, rules), rules, seed, placer)
+    vars(agent)["weights_chosen"] = tuple(SHIPPED_PREFIX + each.name for each in folders)
+    return agent
+
+
+def _rules_for(folder: Path, rules: Rules) -> Rules:
+    """The shipped networks are known to hold up on boards of other sizes."""
+    return read_card(folder).rules_for(rules, any_size=folder.parent == SHIPPED_WEIGHTS)
 
 
 def _read_onnx(file: Path) -> "OnnxModel":
@@ -216,11 +235,11 @@ def _read_onnx(file: Path) -> "OnnxModel":
     return read_onnx(file)
 
 
-def _load(folder: Path, rules: Rules, seed: int | None, allow_code: bool = False) -> Agent:
-    card = read_card(folder)
-    if differences := mismatch(card.rules, rules):
+def _load(folder: Path, rules: Rules, allow_code: bool = False) -> Network:
+    card, own = read_card(folder), _rules_for(folder, rules)
+    if differences := mismatch(own, rules):
         raise UnsuitedRulesError(f"{folder} was trained for other rules: {differences}")
     require_extra("train", "a PPO agent")
     from battleship_agents.neural.storage import design_of, load_network
 
-    return network_agent(load_network(folder, card, design_of(folder, card, allow_code)), rules, seed)
+    return load_network(folder, card, design_of(folder, card, allow_code), own)

@@ -17,7 +17,7 @@ from battleship_env.engine.placing import begin_placing, play_all_placing
 from battleship_env.engine.rewards import PAYOFF, SHAPING, outcome
 from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
-from battleship_env.fleets.hiders import HIDERS, Hider, ask_hider, source_of
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, ask_hider, source_of
 from battleship_env.fleets.options import Setup, hider_seeds
 from battleship_env.memory_rules import MemoryRules
 from battleship_env.rules import Rules, make_spec
@@ -84,6 +84,11 @@ class GameBatch:
             if row in self.logs:
                 self.earlier_logs[row] = self.logs[row]
             self.logs[row] = GameLog(GameBatch.state(self, row), [])
+
+    def use_hider(self, side: int, hider: BuiltInHider) -> None:
+        """For the side's fleet in later deals, where it had no hider or a built-in one."""
+        self._hiders[side], self._sources[side] = hider, hider.source
+        self._all_drawn = pack_setup(NOBODY, self._sources)
 
     def _ask_hider(self, side: int, rows: Array) -> Array:
         status = self.games.status[rows]

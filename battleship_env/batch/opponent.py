@@ -16,7 +16,7 @@ from battleship_env.checks import UserError, unknown
 from battleship_env.engine.rewards import ENDED, STEPPED, outcome_arrays, write_outcomes
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
-from battleship_env.fleets.hiders import Hider
+from battleship_env.fleets.hiders import BuiltInHider, Hider
 from battleship_env.fleets.options import Setup
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.player import SalvoAI
@@ -72,6 +72,10 @@ class OpponentBatch(GameBatch):
             self._seat = Seat(SalvoAI(self.rules, LEVELS[self._scratch["level"][0]]), self, OPPONENT)
             self._scratch, self._needs_python = None, True
             self._seat.begin()
+
+    def use_hider(self, side: int, hider: BuiltInHider) -> None:
+        super().use_hider(side, hider)
+        self._boxes = self._spec, self._payoff, self._all_drawn
 
     def deal(self, rows: Array, setup: Setup | None = None) -> None:
         super().deal(rows, setup)

@@ -13,7 +13,7 @@ FIRST_RESERVED_SEED = 2**62
 
 
 @kernel
-def _scramble(bits: np.uint64) -> np.uint64:
+def scramble(bits: np.uint64) -> np.uint64:
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MULTIPLIER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MULTIPLIER
     return bits ^ (bits >> np.uint64(31))
@@ -22,15 +22,15 @@ def _scramble(bits: np.uint64) -> np.uint64:
 @kernel
 def branch(seed: np.uint64, label: int) -> np.uint64:
     """A new seed below `FIRST_RESERVED_SEED`, unrelated to the seed's other branches."""
-    trunk = _scramble(np.uint64(seed) + _GOLDEN_GAMMA)
-    return _scramble(trunk + np.uint64(label) * _GOLDEN_GAMMA) >> np.uint64(2)
+    trunk = scramble(np.uint64(seed) + _GOLDEN_GAMMA)
+    return scramble(trunk + np.uint64(label) * _GOLDEN_GAMMA) >> np.uint64(2)
 
 
 @kernel
 def draw_below(owner: Record, count: int) -> int:
     """Draw from `range(count)`, advancing the record's `rng` field."""
     owner.rng += _GOLDEN_GAMMA
-    return int(np.int64(_scramble(owner.rng) % np.uint64(count)))
+    return int(np.int64(scramble(owner.rng) % np.uint64(count)))
 
 
 @kernel

@@ -108,7 +108,7 @@ def _best_attack(spec: Record, scratch: Record, mask: Array, can_ping: bool) -> 
     if not can_ping or (shot != NO_ACTION and _odds(scratch, shot) >= LIKELY_ENOUGH * CERTAIN):
         return shot
     forget_offers(scratch)
-    _offer_pings(spec, scratch, mask[actions_of(spec, PING)])
+    offer_pings(spec, scratch, mask[actions_of(spec, PING)])
     return scratch.choice if scratch.best_score > 0 or shot == NO_ACTION else shot
 
 
@@ -158,7 +158,7 @@ def _colours(spec: Record, first: int) -> Lanes:
 
 
 @kernel
-def _offer_pings(spec: Record, scratch: Record, allowed: Array) -> None:
+def offer_pings(spec: Record, scratch: Record, allowed: Array) -> None:
     if scratch.lead_count:
         _measure_unsettled(spec, scratch)
     for first in range(0, spec.cells, LANES):

@@ -151,7 +151,11 @@ def test_estimated_odds_are_owned_up_to_and_prove_no_shot_impossible(monkeypatch
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"game": "duel"}, "not of Duel"), ({"game": "rangefinder"}, "not of Rangefinder"), ({"games": 0}, "games must")],
+    [
+        ({"game": "hide"}, "in Hide the agent"),
+        ({"game": "rangefinder"}, "in Rangefinder"),
+        ({"games": 0}, "games must"),
+    ],
 )
 def test_what_cannot_be_diagnosed_is_refused(options, cause):
     with pytest.raises(ValueError, match=cause):

@@ -176,7 +176,7 @@ def test_dark_mode_swaps_ink_and_paper(visit, hunt_page):
     assert lightness == {"dark": [True, False], "light": [False, True]}
 
 
-def test_a_duel_has_odds_until_the_enemy_moves_a_ship(visit, tmp_path):
+def test_a_duels_odds_are_estimates_once_the_enemy_has_moved_a_ship(visit, tmp_path):
     robin = round_robin({"medium": "salvo-medium", ODD_NAMES[0]: "salvo-hard"}, DUEL, games=GAMES)
     page = visit(Report(robin).save(tmp_path / "duel.html"), 375)
     assert overflow(page) == 0
@@ -196,8 +196,8 @@ def test_a_duel_has_odds_until_the_enemy_moves_a_ship(visit, tmp_path):
         assert len(shown_odds(page)) == DUEL.cells
         assert "after" not in told
         page.keyboard.press("ArrowRight")
-    assert shown_odds(page) == []
-    assert "not defined" in page.locator(".odds small").inner_text()
+    assert len(shown_odds(page)) == DUEL.cells
+    assert "Estimated" in page.locator(".odds figcaption").inner_text()
 
 
 @pytest.mark.parametrize(("width", "height"), [(320, 640), (390, 720), (1280, 800)])

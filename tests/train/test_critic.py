@@ -3,19 +3,20 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from gymnasium import spaces
 
 from battleship_agents import make_agent
+from battleship_agents.exploitability.learning_hider import LearningHider
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.fleets.options import hiders_by_side, parse_options
 from battleship_train import Recipe
 from battleship_train.training.critic import FeatureReader
-from battleship_train.training.focus import FocusedBuffer
+from battleship_train.training.ppo import minibatches
+from battleship_train.training.rollouts import Rollout
 
 
 def reader_for(rules, **hiders):
-    return FeatureReader(rules, Recipe(rules=rules, **hiders).uniform_sides)
+    return FeatureReader(rules, Recipe(rules=rules, **hiders).known_sides)
 
 
 def every_fleet(rules):
@@ -53,6 +54,21 @@ def test_over_every_fleet_luck_sums_to_0_in_each_position_that_the_critic_can_te
     assert largest > 1
 
 
+def test_luck_sums_to_0_over_every_fleet_by_a_learning_hiders_chances():
+    rules, rng = Rules(height=4, width=5, ships=(3, 2)), np.random.default_rng(0)
+    match, reader, hider = every_fleet(rules), reader_for(rules, fleets="learning"), LearningHider(rules, 1, rng)
+    hider.logs[:] = rng.normal(0, 0.5, len(hider.logs))
+    ships = match.games.fleets[:, 1]
+    fleets = (ships["vertical"] * rules.cells + ships["row"] * rules.width + ships["column"])[:, :2]
+    chances, liking = np.exp(hider.logs[hider.groups_of(fleets)].sum(1)), rng.random(rules.cells)
+    for _ in range(5):
+        before = reader.position(match.observations(), match.games.boards)
+        match.play((match.masks() * liking).argmax(1))
+        terms = reader.luck(before, match.observations(), hider.weights(fleets))
+        assert np.abs(chances @ terms).max() < 1e-5 * chances.sum()
+    assert np.abs(chances @ reader.luck(before, match.observations())).max() > 1e-3 * chances.sum()
+
+
 def test_the_luck_and_outlook_of_one_small_position():
     rules = Rules(height=2, width=3, ships=(2,))  # 7 places, 3 of them through B1
     match, reader = OpponentBatch(rules, 1), reader_for(rules)
@@ -77,8 +93,8 @@ def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(g
         match.play(agent.act(match.observations(), match.masks()))
         terms = reader.luck(before, match.observations())
         totals += terms
-        assert not terms[~before.uniform[0], : reader.term_count // 2].any()
-    assert before.uniform.all() == (game == "salvo")
+        assert not terms[~before.known[0], : reader.term_count // 2].any()
+    assert before.known.all() == (game == "salvo")
     assert totals.std(0).min() > 0.1
     assert np.abs(totals.mean(0) / totals.std(0)).max() < 4 / np.sqrt(4000)
 
@@ -108,15 +124,13 @@ def test_luck_is_claimed_only_in_attacks_on_fleets_that_are_known_to_be_uniform(
 
 
 def test_a_focused_draw_favours_large_gradients_and_is_weighted_back():
-    np.random.seed(0)  # noqa: NPY002
-    rng, steps = np.random.default_rng(0), 400
-    buffer = FocusedBuffer(steps, spaces.Box(0, steps, (1,)), spaces.Discrete(2), "cpu", share=0.25)
-    buffer.observations[:, 0, 0], buffer.full = np.arange(steps), True
-    buffer.advantages[:, 0] = advantages = rng.standard_normal(steps)
-    buffer.log_probs[:, 0] = np.log(np.where(np.arange(steps) % 2, 0.99, 0.3))
-    batches = [batch for _ in range(1000) for batch in buffer.get(50)]
-    drawn = torch.cat([batch.observations[:, 0] for batch in batches]).long().numpy()
+    torch.manual_seed(0)
+    steps, recipe = 400, Recipe(envs=25, minibatch=50, focus=0.25)
+    advantages, numbers = torch.randn(steps), torch.arange(steps)
+    rollout = Rollout(numbers, numbers, numbers, torch.where(numbers % 2 == 1, 0.99, 0.3).log(), advantages, advantages)
+    batches = [batch for _ in range(3000) for batch in minibatches(rollout, recipe)]
+    drawn, advantages = torch.cat([batch.actions for batch in batches]).numpy(), advantages.numpy()
     totals = np.bincount(drawn, torch.cat([batch.advantages for batch in batches]).numpy(), steps)
-    assert len(drawn) == 1000 * steps // 4
+    assert len(drawn) == 3000 * steps // 4
     assert (drawn % 2).mean() < 0.2
-    assert np.abs(totals * 4 / 1000 - (advantages - advantages.mean()) / advantages.std()).mean() < 0.04
+    assert np.abs(totals * 4 / 3000 - (advantages - advantages.mean()) / advantages.std()).mean() < 0.04

@@ -17,7 +17,7 @@ from battleship_env import Rules
 from battleship_env.batch.games import GameBatch, by_field
 from battleship_train import resume, train
 from battleship_train.training import run as training
-from battleship_train.training.checkpoint import game_tensors, read_checkpoint
+from battleship_train.training.checkpoint import game_tensors, read_checkpoint, write_checkpoint
 from battleship_train.training.learner import under
 from tests.train.small import plays_properly, small, stop_at, weights
 
@@ -33,6 +33,13 @@ EVERYTHING = SHORT | {
     "snapshots": 2,
     "snapshot_every": 256,
 }
+MANY_RULES = SHORT | {
+    "design": "general",
+    "critic": "fleet",
+    "fleets": "learning",
+    "envs": 8,
+    "other_rules": [{"height": 3, "ships": [2]}],
+}
 
 
 class Killed(BaseException):
@@ -43,7 +50,11 @@ def last_state(folder):
     return hashlib.sha256(safetensors.torch.save(read_checkpoint(folder).tensors)).hexdigest()
 
 
-@pytest.mark.parametrize("recipe", [small("duel", **EVERYTHING), small(**SHORT)], ids=["everything", "plain"])
+@pytest.mark.parametrize(
+    "recipe",
+    [small("duel", **EVERYTHING), small(**SHORT), small(**MANY_RULES)],
+    ids=["everything", "plain", "many rules"],
+)
 def test_a_run_stopped_again_and_again_ends_as_one_that_never_stopped(tmp_path, recipe):
     whole, pieces = train(recipe, tmp_path / "whole"), tmp_path / "pieces"
     with pytest.raises(KeyboardInterrupt):
@@ -130,6 +141,18 @@ def test_a_run_finds_its_opponent_from_another_folder_and_no_longer_needs_its_st
     shutil.rmtree("first")
     monkeypatch.chdir("run")
     assert read_card(resume(".")).recipe["start"] == "first"
+
+
+def test_a_resumed_run_keeps_the_weights_that_ppo_stood_for_when_it_began(tmp_path, monkeypatch):
+    rivals = []
+    monkeypatch.setattr(
+        training.Learner, "run", lambda learner, _: rivals.append(learner.collectors[0].batch._seat._agent)
+    )
+    train(small("duel", {"ships": [5, 4, 3, 3, 2], "height": 10, "width": 10}, opponent="ppo", **SHORT), tmp_path)
+    earlier = read_checkpoint(SAMPLE).favourites
+    write_checkpoint(tmp_path, read_checkpoint(tmp_path)._replace(favourites=earlier))
+    resume(tmp_path)
+    assert [each.weights_chosen for each in rivals] == [("ppo/duel-robust",), ("ppo/duel-self-play",)]
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -13,6 +13,7 @@ from battleship_agents.neural.card import DESIGNS, NetworkShape, Validation, bes
 from battleship_agents.neural.network import BattleshipNetwork
 from battleship_agents.registry import SHIPPED_WEIGHTS
 from battleship_env import Rules
+from battleship_env.fleets.places import legal_places
 from battleship_train import Recipe, load_recipe, resume, train
 from battleship_train.cli.flags import RECIPE_FLAGS
 from battleship_train.training.checkpoint import read_checkpoint
@@ -72,7 +73,7 @@ def test_a_lucky_rough_score_does_not_beat_a_later_precise_one():
     ("start", "design", "rules"),
     [
         ("ppo", "lattice", {"height": 7, "width": 12}),
-        ("ppo", "lattice", {"touching": False}),
+        ("ppo", "general", {"touching": False}),
         ("ppo/duel", "lines", {"touching": False, "sonar": True}),
         ("ppo/duel", "lines", {"height": 8}),
     ],
@@ -89,7 +90,8 @@ def test_a_shipped_agent_is_carried_over_to_other_rules(tmp_path, start, design,
     [
         ({"start": "salvo-hard"}, "has no weights to start from"),
         ({"start": "ppo/dule"}, "did you mean 'ppo/duel'"),
-        ({"start": "ppo", "rules": {"ships": [3, 2], "touching": False}}, r"for ships=.* \(not \(3, 2\)\)$"),
+        ({"start": "ppo/hunt-lattice", "rules": {"ships": [3, 2], "touching": False}}, r"ships=.* \(not \(3, 2\)\)$"),
+        ({"start": "ppo/hunt-lattice", "other_rules": [{"height": 8}]}, 'need Hunt and design="general"'),
         ({"start": "ppo", "channels": 8}, "takes its shape from ppo"),
         ({"device": "cuda:99"}, "finds no device"),
     ],
@@ -164,6 +166,23 @@ def test_odd_rules_train_against_any_agent(tmp_path, rules):
     assert plays_properly(evaluate(run, games=10))
 
 
+def test_one_network_learns_several_rules_and_plays_one_that_it_never_met(tmp_path):
+    others = [{"height": 4, "ships": [4, 2], "reveal": "cells"}, {"width": 6, "ships": [2, 2], "touching": False}]
+    run = train(small(design="general", other_rules=others, steps=24_000, learning_rate=0.01), tmp_path)
+    results = compare({"trained": run, "baseline": "hunt-target"}, games=1000, height=6, ships=(3, 3, 2))
+    assert results["baseline"].behind(results["trained"]).low > 0.5
+    assert read_card(run).method == "PPO from scratch on 3 sets of rules."
+
+
+def test_against_a_learning_hider_a_network_nears_the_value_of_a_small_game(tmp_path):
+    """Every fleet is played, so this is its worst case. The best reply to uniform fleets needs 9 shots for some."""
+    rules = Rules(height=4, width=3, ships=(2,))
+    recipe = small("learning-hider", rules.to_dict(), steps=60_000, envs=128, learning_rate=0.01, warm_up=0)
+    fleets = [[place] for place in legal_places(rules, 2)]
+    turns = evaluate(train(recipe, tmp_path), fleets=fleets, games=600 * len(fleets)).turns
+    assert turns.reshape(-1, len(fleets)).mean(0).max() < 1.08 * 534 / 103
+
+
 def test_volleys_train(tmp_path):
     run = train(small("duel", {"game": "salvo"}, imitation_steps=512), tmp_path / "run")
     result = evaluate(run, games=10)
@@ -198,6 +217,12 @@ def test_ctrl_c_keeps_the_agent_so_far_and_a_run_is_never_overwritten(tmp_path):
         ("focus = 0", "focus must be above 0"),
         ("validation_games = 1", "at least 2"),
         ('pool = "ppo"', "pool must be a list"),
+        ("other_rules = [8]", "other_rules must be a list of tables"),
+        ("other_rules = [{height = 8}]", 'need Hunt and design="general"'),
+        ('design = "general"\nother_rules = [{sonar = true}]', "unknown rule in other_rules 'sonar'"),
+        ('design = "general"\nother_rules = [{height = 2, width = 2}]', "other_rules: a ship of length 5 cannot fit"),
+        ('design = "general"\nfleets = "people"\nother_rules = [{height = 8}]', "neither imitation nor fleets"),
+        ('own_fleets = "learning"\n[rules]\ngame = "duel"', "give it as fleets"),
         ("snapshots = 2", "needs a duel"),
         ("rules = 3", "rules must be a table"),
         ("steps = ", "mine.toml: Invalid value"),

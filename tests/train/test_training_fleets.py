@@ -45,7 +45,10 @@ def test_a_run_trains_and_validates_on_its_hider_and_records_it():
 
 def test_each_side_keeps_its_hider_from_game_to_game():
     recipe = small("duel", {"reposition": False}, fleets="corner.txt", own_fleets="middle_hider.py:Middle", envs=16)
-    assert fleets_after_many_games(Learner(recipe, make_partners(recipe)).env) == [(CORNER, MIDDLE)] * 16
+    (learner := Learner(recipe, make_partners(recipe))).run(lambda figures: None)
+    batch = learner.collectors[0].batch
+    assert batch.games.status["games_dealt"].min() > 1
+    assert [(batch.state(row).fleet, batch.state(row).own_fleet) for row in range(16)] == [(CORNER, MIDDLE)] * 16
 
 
 def test_the_sb3_adapter_takes_any_hider_and_any_seeker():

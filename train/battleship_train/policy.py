@@ -12,6 +12,7 @@ from torch import Tensor
 
 from battleship_agents.neural.card import NetworkShape
 from battleship_agents.neural.designs import Maker, build_network, import_design
+from battleship_agents.neural.network import draw_actions
 from battleship_env import Rules, UserError
 
 
@@ -57,7 +58,7 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
             warnings.warn("BattleshipPolicy reads the env's own planes: give VecNormalize norm_obs=False", stacklevel=2)
         masks = self._masks(obs, action_masks)
         log_chances, values = self.network(obs, masks)
-        actions = self.network.greedy(obs, masks) if deterministic else _sample(log_chances)
+        actions = self.network.greedy(obs, masks) if deterministic else draw_actions(log_chances)
         return actions, values, log_chances.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -79,10 +80,3 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         if masks is None:
             return torch.ones(shape, dtype=torch.bool, device=self.device)
         return torch.as_tensor(masks, dtype=torch.bool, device=self.device).reshape(shape)
-
-
-def _sample(log_chances: Tensor) -> Tensor:
-    """One draw a row. `torch.multinomial` makes one for every action, which is slow with 1,200 of them."""
-    totals = log_chances.exp().cumsum(1)
-    draws = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
-    return torch.searchsorted(totals, draws)[:, 0]

@@ -5,20 +5,31 @@ import os
 import re
 import reprlib
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from battleship_agents.neural.card import NetworkShape
+from battleship_agents.neural.card import NetworkShape, free_rules
 from battleship_env import Rules, UserError
 from battleship_env.batch.games import make_payoff
 from battleship_env.batch.opponent import DEFAULT_OPPONENT, one_opponent, opponent_in
-from battleship_env.checks import check_options, number, one_of, only_known, option, unknown, whole_number
+from battleship_env.checks import (
+    check_options,
+    number,
+    one_of,
+    only_known,
+    option,
+    true_or_false,
+    unknown,
+    whole_number,
+)
 from battleship_env.files import prefixing_errors, read_toml
 from battleship_env.fleets.options import FLEET_OPTIONS, HIDER_ARGUMENTS, require_fleet
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
 MAX_ENVS = 2**16
+LEARNING_HIDER = "learning"
 
 
 def _count(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -47,17 +58,27 @@ def _agents(name: str, value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
+def _rule_changes(name: str, value: object) -> tuple[dict[str, Any], ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(each, dict) for each in value):
+        raise UserError(
+            f"{name} must be a list of tables, such as [{{height = 8}}, {{touching = false}}], not {value!r}"
+        )
+    return tuple({rule: list(new) if isinstance(new, tuple) else new for rule, new in each.items()} for each in value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """A run's options. Each field is also a key of a TOML recipe and a flag, and the rules go in a `[rules]` table."""
 
     rules: Rules = field(default_factory=Rules)
+    other_rules: tuple[dict[str, Any], ...] = option((), _rule_changes)
+    """For the general design, more rules to train on, as changes to the first: [{height = 8}, {ships = [4, 3]}]."""
     opponent: str | None = option(None, _agent)
     """In a duel: any agent that evaluate takes. By default salvo-hard."""
     seeker: str | None = option(None, _agent)
     """Hide's name for the opponent, which hunts the agent's fleet."""
     fleets: str | None = option(None, _hider)
-    """What hides the fleet that the agent fires at: any hider that evaluate takes, such as people or a fleet file."""
+    """What hides the fleet that the agent fires at: any hider that evaluate takes, or learning, which adapts to it."""
     own_fleets: str | None = option(None, _hider)
     """In a duel, what hides the agent's own fleet."""
     pool: tuple[str, ...] = option((), _agents)
@@ -77,11 +98,11 @@ class Recipe:
     start: str | None = option(None, _agent)
     """Start from these weights, and take their shape: ppo, ppo/NAME or a run's folder. "" turns a recipe's off."""
     design: str = NetworkShape.design
-    """The network: lines, lattice, or your own as module:Class or file.py:Class."""
+    """The network: lines, lattice, general, or your own as module:Class or file.py:Class."""
     channels: int = NetworkShape.channels
-    """The width of lines or lattice."""
+    """The width of a built-in design."""
     blocks: int = NetworkShape.blocks
-    """The depth of lines or lattice."""
+    """The depth of a built-in design."""
     imitation_steps: int = option(0, _count, 0)
     """A warm start before PPO: moves to learn from the teacher's own games."""
     teacher: str = option(DEFAULT_OPPONENT, _agent)
@@ -91,7 +112,7 @@ class Recipe:
     steps: int = option(1_000_000, _count, 0)
     """PPO steps, rounded up to whole rollouts."""
     envs: int = option(256, _count, 1, MAX_ENVS)
-    """Games played at once."""
+    """Games played at once, under each set of rules."""
     rollout_steps: int = option(16, _count, 1, 2**16)
     """Steps in each game between updates. A rollout is this many times envs."""
     epochs: int = option(1, _count, 1)
@@ -103,7 +124,9 @@ class Recipe:
     warm_up: int = option(0, _count, 0)
     """Steps over which the learning rate first rises from 0, while a new critic catches up."""
     entropy: float = option(0.01, number, 100)
-    """The entropy bonus. It falls in a straight line to 0."""
+    """The entropy bonus. It falls in a straight line to 0, unless the agent samples."""
+    sample: bool = option(False, true_or_false)
+    """Whether the agent draws its moves from its chances, and so is hard to exploit. A learning hider turns it on."""
     gamma: float = option(0.5, number, 1)
     """The discount."""
     gae_lambda: float = option(0.8, number, 1)
@@ -124,6 +147,8 @@ class Recipe:
     def __post_init__(self) -> None:
         check_options(self)
         NetworkShape(self.channels, self.blocks, self.design)
+        vars(self).update(sample=self.sample or self.has_learning_hider)
+        self._check_other_rules()
         make_payoff(self.rules, self.reward)
         opponent_in(self.rules, self.pool or self.snapshots or self.rival)
         for name in FLEET_OPTIONS:
@@ -131,6 +156,8 @@ class Recipe:
                 require_fleet(self.rules, name)
         if not self.rules.traits.fires and (self.snapshots or self.critic == "fleet"):
             raise UserError('snapshots and critic="fleet" need an agent that fires, and in Hide it only places ships')
+        if self.sample and self.rules.is_rangefinder:
+            raise UserError("sample is for games with a fleet to hide, and Rangefinder has none")
         if self.critic == "fleet" and self.rules.is_rangefinder:
             raise UserError('critic="fleet" needs a fleet, and Rangefinder has none')
         if not isinstance(self.device, str) or not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
@@ -139,8 +166,36 @@ class Recipe:
             raise UserError("focus must be above 0, as it is the share of each rollout that is learnt from")
         if self.validation_games == 1:
             raise UserError("validation_games must be 0, or at least 2 to give an interval")
-        if self.rollout % self.minibatch:
-            raise UserError(f"minibatch ({self.minibatch}) must divide envs × rollout_steps ({self.rollout})")
+        if (steps := self.envs * self.rollout_steps) % self.minibatch:
+            raise UserError(f"minibatch ({self.minibatch}) must divide envs × rollout_steps ({steps})")
+        if self.own_fleets == LEARNING_HIDER:
+            raise UserError("the learning hider hides from the agent, so give it as fleets, and not as own_fleets")
+
+    def __hash__(self) -> int:
+        return hash(repr(self))  # `other_rules` holds dicts
+
+    def _check_other_rules(self) -> None:
+        # A start brings its own design, which is checked once it has been read.
+        free = free_rules(NetworkShape(design="general") if self.start else self.shape, self.rules)
+        if self.other_rules and not free:
+            raise UserError('other_rules need Hunt and design="general", as other weights are for one fleet')
+        for changes in self.other_rules:
+            only_known("rule in other_rules", changes, (*free, "placement"))
+        if any(rules.has_volleys != self.rules.has_volleys for rules in self.all_rules):
+            raise UserError("other_rules must all have volleys if the first rules do")
+        if self.other_rules and (self.hidden or self.imitation_steps):
+            raise UserError("other_rules go with neither imitation nor fleets, unless that is learning")
+        if self.envs * len(self.all_rules) > MAX_ENVS:
+            raise UserError(f"envs × the sets of rules must be at most {MAX_ENVS}")
+
+    @cached_property
+    def all_rules(self) -> tuple[Rules, ...]:
+        with prefixing_errors("other_rules"):
+            return self.rules, *(self.rules.changed(**changes) for changes in self.other_rules)
+
+    @property
+    def has_learning_hider(self) -> bool:
+        return self.fleets == LEARNING_HIDER
 
     @property
     def shape(self) -> NetworkShape:
@@ -152,14 +207,15 @@ class Recipe:
 
     @property
     def hidden(self) -> dict[str, str]:
-        """Those of `fleets` and `own_fleets` that were given."""
-        return {key: name for key in HIDER_ARGUMENTS if (name := getattr(self, key))}
+        """Those of `fleets` and `own_fleets` that were given, and do not learn."""
+        return {key: name for key in HIDER_ARGUMENTS if (name := getattr(self, key)) not in (None, LEARNING_HIDER)}
 
     @property
-    def uniform_sides(self) -> list[int]:
-        """The sides whose every legal fleet is known to be equally likely. A player that places may have habits."""
+    def known_sides(self) -> list[int]:
+        """Those whose fleets' chances are known: uniform, or the learning hider's. A player may have habits."""
         drawn = None if self.rules.traits.places else self.rules.placement
-        return [side for key, side in HIDER_ARGUMENTS.items() if self.hidden.get(key, drawn) == "uniform"]
+        hiders = {side: getattr(self, key) or drawn for key, side in HIDER_ARGUMENTS.items()}
+        return [side for side, name in hiders.items() if name in ("uniform", LEARNING_HIDER)]
 
     @property
     def pays_by_score(self) -> bool:
@@ -177,16 +233,18 @@ class Recipe:
             if self.rules.traits.sides == 2:
                 rivals = dict.fromkeys((self.rival or DEFAULT_OPPONENT, *self.pool))
                 ppo += f" against {', '.join(rivals)}{' and its own past snapshots' if self.snapshots else ''}"
+            ppo += " against a learning hider" * self.has_learning_hider
+            ppo += f" on {len(self.all_rules)} sets of rules" * bool(self.other_rules)
             seeing = ", with a critic that sees the hidden fleet and counts its places"
             stages.append(ppo + (seeing if self.critic == "fleet" else ""))
         sentence = ", then ".join(stages) or "no training"
         whose = {"fleets": "The fleets that it fired at", "own_fleets": "Its own fleets"}
         hiders = "".join(f" {whose[key]} came from {name}." for key, name in self.hidden.items())
-        return f"{sentence[0].upper()}{sentence[1:]}.{hiders}"
+        return f"{sentence[0].upper()}{sentence[1:]}.{hiders}{' It samples its moves.' * self.sample}"
 
     @property
     def rollout(self) -> int:
-        return self.envs * self.rollout_steps
+        return self.envs * self.rollout_steps * len(self.all_rules)
 
     @property
     def total_steps(self) -> int:
@@ -199,7 +257,11 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """As a card and a checkpoint hold it."""
-        return asdict(self) | {"rules": self.rules.to_dict(), "pool": list(self.pool)}
+        return asdict(self) | {
+            "rules": self.rules.to_dict(),
+            "pool": list(self.pool),
+            "other_rules": list(self.other_rules),
+        }
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Recipe":

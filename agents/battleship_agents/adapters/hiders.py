@@ -12,6 +12,7 @@ import numpy as np
 from battleship_agents.adapters.resolver import AgentLike, adapted, agent_name, as_agent, is_maker, made, opened
 from battleship_agents.importing import explain
 from battleship_agents.neural.agents import onnx_file
+from battleship_agents.registry import SHIPPED_PREFIX
 from battleship_env import Agent, Rules, UserError
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
@@ -42,7 +43,7 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False, allow
     name, found = agent_name(hider), opened(hider, allow_pickle)  # type: ignore[arg-type]
     hide = rules.changed(game="hide", illegal="forfeit")
     if isinstance(found, str | os.PathLike):
-        if Path(found).expanduser().is_dir() or onnx_file(found):
+        if Path(found).expanduser().is_dir() or onnx_file(found) or str(found).startswith(SHIPPED_PREFIX):
             return PlayingHider(name, as_agent(found, hide, allow_code=allow_code), hide)
         return make_hider(found, rules)
     if is_maker(found):

@@ -11,6 +11,7 @@ import numpy as np
 from battleship_agents.advice.answers import Answer, read_answers
 from battleship_agents.odds.census import MAX_SAMPLES
 from battleship_agents.odds.counter import Counter, Posterior
+from battleship_agents.odds.moved import MovedCounter, has_moved
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.fleets.places import legal_places, ship_cells
@@ -98,15 +99,19 @@ def advise(
     sources = [answers] if isinstance(answers, str) or not isinstance(answers, Iterable) else answers
     for answer in read_answers(rules, sources):
         game.add(answer)
-    layouts, odds = game.checked_count()
-    return Advice(rules, game.view.reshape(rules.observation_shape), odds, layouts)
+    return _advice(rules, game.view, game.checked_count())
 
 
 def advise_on(rules: Rules, observation: Array) -> Advice:
     """For a game that the engine is playing."""
     _require_fleet(rules)
-    layouts, odds = _count(Counter(rules), observation.reshape(len(rules.planes), rules.cells))
-    return Advice(rules, observation, odds, layouts)
+    view = observation.reshape(len(rules.planes), rules.cells)
+    return _advice(rules, view, _count(Counter(rules), view))
+
+
+def _advice(rules: Rules, view: Array, counted: Posterior) -> Advice:
+    odds = MovedCounter(rules).odds(view).reshape(counted.odds.shape) if has_moved(rules, view) else counted.odds
+    return Advice(rules, view.reshape(rules.observation_shape), odds, counted.layouts)
 
 
 def _require_fleet(rules: Rules) -> None:
@@ -231,6 +236,6 @@ def _make_stale(rules: Rules, planes: dict[str, Array]) -> None:
         raise UserError("needs reposition, which these rules lack")
     if planes["enemy_moved"].any():
         raise UserError("cannot be true: the enemy may move only once")
-    planes["enemy_moved"][:] = 1
+    planes["enemy_moved"][:], planes["fired_before_move"][:] = 1, planes["hit"] | planes["miss"]
     for reading in ("empty", "ship") * rules.sonar:
         planes[f"stale_{reading}"][:], planes[f"sonar_{reading}"][:] = planes[f"sonar_{reading}"], 0

@@ -23,7 +23,7 @@ class PlaceFactors(NamedTuple):
 class Constants(NamedTuple):
     """Tuned against `exploit` under the standard rules, on training seeds, by scripts/robust.py."""
 
-    tuning: Tuning = Tuning(1, 1, 0.44, 0.97, 0.114, 2.47, 10.7, 0.276, 2.6, 1.0, 0.234, 0.11)
+    tuning: Tuning = Tuning(1, 1, 0.44, 1.1, 0.114, 2.47, 10.7, 0.2, 0.1, 2.0, 1.0, 0.19, 0.15)
     short: PlaceFactors = PlaceFactors(1.36, 1.2, 1.15, 0.99)  # for ships of up to 2 cells
     long: PlaceFactors = PlaceFactors(1.4, 1.24, 1.16, 1.23)  # for a ship of 4, and to the power length / 4
 

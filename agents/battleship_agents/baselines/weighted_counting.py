@@ -13,9 +13,21 @@ from battleship_env.engine.geometry import neighbour, stride
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, PADDED_CELLS
 from battleship_env.fleets.places import legal_places, ship_cells
-from battleship_env.jit import Array, Record, fill, kernel
-from battleship_env.jit.simd import LANES, count_bits, floor, from_bits, lane_sum, load, store, to_bits, where, zeros
-from battleship_env.salvo_ai.counting import measure_free_water, smallest_afloat
+from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
+from battleship_env.jit.simd import (
+    LANES,
+    Lanes,
+    count_bits,
+    floor,
+    from_bits,
+    lane_sum,
+    load,
+    store,
+    to_bits,
+    where,
+    zeros,
+)
+from battleship_env.salvo_ai.counting import measure_free_water, measure_room, smallest_afloat
 from battleship_env.salvo_ai.knowledge import read_all
 from battleship_env.salvo_ai.scratch import CERTAIN, NO_ACTION, make_scratch, offer_scores, random_shot, start_move
 from battleship_env.salvo_ai.targeting import ORDINARY_ODDS, SPARE_PLACES, line_through, read_line, weigh_place
@@ -39,6 +51,7 @@ class Tuning(NamedTuple):
     diagonal: float = 0.1  # and for keeping to every third diagonal, while the shortest is a 3-ship
     hunt_worth: float = 1.9  # of a hit on a new ship, beside one on a ship that is found already
     explains: float = 16.0  # how much likelier a place is for each further hit that it explains
+    unwalled: float = 0.0  # how far a cell that could hold a ship still counts the places that walls have taken from it
     walled: float = 0.0  # a cell's hunting bonus is this times the share of its sides that are walls,
     walled_squared: float = 0.0  # and this times the square of that share
     miss_wall: float = 0.0  # how much of a wall a miss beside a hit is
@@ -54,6 +67,9 @@ _PRIOR = np.dtype(
         ("blurs", np.float64, (2, _BLURS + PADDED_CELLS)),  # for hunting and for finishing
         ("side_share", np.float64, PADDED_CELLS),  # one over the cell's number of neighbours
         # Scratch.
+        ("is_wall", np.uint8, PADDED_CELLS),
+        ("over", np.uint32, (MAX_SHIPS, PADDED_CELLS)),  # the weight of a ship's places over each cell
+        ("worth", np.float64, MAX_SHIPS),  # of each unit of that
         ("walls", np.float64, PADDED_CELLS),
         ("room", np.float64, MAX_SHIPS),  # the weight of a ship's places in open water
         ("open", np.uint32, (2, MAX_CELLS + PADDED_CELLS)),  # one ship's, after zeros for the cells before the board
@@ -120,8 +136,8 @@ def _choose_all(
         read_all(spec, scratch, view)
         measure_free_water(spec, scratch, view, ABSENT)
         _follow_leads(spec, scratch, prior, view)
-        _count_places(spec, scratch, prior)
         _count_walls(spec, scratch, prior, view)
+        _count_places(spec, scratch, prior)
         _offer_shots(spec, scratch, prior, mask, seeds[row])
         actions[row] = scratch.choice if scratch.choice != NO_ACTION else random_shot(spec, scratch, mask)
 
@@ -199,12 +215,37 @@ def _count_places(spec: Record, scratch: Record, prior: Record) -> None:
         worth /= max(_weigh_open_places(spec, scratch, prior, prior.hunting_weights[ship], length), 1)
         for _ in range(length - shortest):
             worth *= prior.length_discount
+        prior.worth[ship] = worth
         for first in range(0, spec.cells, LANES):
-            over = zeros(np.uint32)
-            for vertical in range(2):
-                for offset in range(length):
-                    over = over + load(prior.open[vertical], MAX_CELLS + first - offset * stride(spec, vertical))
+            over = _weight_over(spec, prior, length, first)
+            store(prior.over[ship], first, over)
             store(scratch.cover, first, load(scratch.cover, first) + over * worth)
+    if prior.unwalled:
+        _count_through_walls(spec, scratch, prior)
+
+
+@kernel
+def _count_through_walls(spec: Record, scratch: Record, prior: Record) -> None:
+    """So that the order of the hunt depends little on where the other ships lay, which the hider chose."""
+    for first in range(0, spec.cells, LANES):
+        store(scratch.water, first, load(scratch.water, first) | load(prior.is_wall, first))
+    measure_room(spec, scratch)
+    for ship in range(spec.ship_count):
+        if scratch.unfound[ship]:
+            _weigh_open_places(spec, scratch, prior, prior.hunting_weights[ship], spec.lengths[ship])
+            for first in range(0, spec.cells, LANES):
+                over = load(prior.over[ship], first)
+                taken = where(over > 0, _weight_over(spec, prior, spec.lengths[ship], first) - over, 0)
+                store(scratch.cover, first, load(scratch.cover, first) + taken * (prior.unwalled * prior.worth[ship]))
+
+
+@inlined_kernel
+def _weight_over(spec: Record, prior: Record, length: int, first: int) -> Lanes:
+    over = zeros(np.uint32)
+    for vertical in range(2):
+        for offset in range(length):
+            over = over + load(prior.open[vertical], MAX_CELLS + first - offset * stride(spec, vertical))
+    return over
 
 
 @kernel
@@ -220,6 +261,7 @@ def _count_walls(spec: Record, scratch: Record, prior: Record, view: Array) -> N
             beside = neighbour(spec, cell, way)
             if beside >= 0 and view[spec.hit, beside]:
                 wall = prior.miss_wall
+        prior.is_wall[cell] = wall > 0
         for way in range(4 * (wall > 0)):
             beside = neighbour(spec, cell, way)
             if beside >= 0:

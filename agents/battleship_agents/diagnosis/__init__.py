@@ -9,7 +9,7 @@ from battleship_agents.adapters.resolver import AgentLike
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation.api import TEXT_GAMES, choose_rules, make_trial
-from battleship_agents.evaluation.players import isolated, make_pairing, make_player, with_text_options
+from battleship_agents.evaluation.players import isolated, make_pairing, make_player, make_rival, with_text_options
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import Progress, Runner
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
@@ -40,15 +40,17 @@ def diagnose(
     concurrency: int | None = None,
     **rule_changes: Any,
 ) -> Diagnosis:
-    """Play a policy in Hunt, and set each shot against the likeliest cell. Arguments are as in `evaluate`.
+    """Play a policy in Hunt, or in a duel against `salvo-hard`, and set each shot against the likeliest cell.
+
+    Arguments are as in `evaluate`.
 
     Args:
         games: How many to review. By default 200, or fewer where the odds are slow to count, or 20 for a text function.
     """
     agent = isolated(agent, move_timeout)
     rules = choose_rules([agent], rules, rule_changes, allow_pickle)
-    if not can_diagnose(rules):
-        raise UserError(f"a diagnosis is of Hunt, with or without sonar or volleys, and not of {rules.preset.title()}")
+    if rules.is_rangefinder or not rules.traits.fires:
+        raise UserError(f"a diagnosis is of shots at a fleet, and in {rules.preset.title()} the agent fires none")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
     trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES, allow_code=allow_code)
     player = make_player(agent, rules, allow_pickle, allow_code=allow_code)
@@ -56,14 +58,10 @@ def diagnose(
     games = games or (min(trial.games, TEXT_GAMES) if player.text_options else None)
     played = games or min(trial.games, MOST_GAMES)
     trial = replace(trial, games=played, recorded=played)
-    pairing = make_pairing(trial, player, None)
+    pairing = make_pairing(trial, player, make_rival(None, rules, False, None))
     (result,) = Runner(WorkerConfig(), move_timeout, progress).measure([pairing])
-    assert isinstance(result, Evaluation)  # Hunt has no opponent that could fail
+    assert isinstance(result, Evaluation)  # a built-in opponent does not fail
     return diagnose_results([result], OddsCache(rules), games, progress)[0]
-
-
-def can_diagnose(rules: Rules) -> bool:
-    return rules.game == "hunt"
 
 
 def diagnose_results(

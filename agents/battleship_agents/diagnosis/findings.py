@@ -109,7 +109,7 @@ class Diagnosis:
 
     @property
     def estimated_shots(self) -> int:
-        """Those judged against sampled odds, as the exact count would have been too slow."""
+        """Those judged against estimates: the exact count would have been too slow, or the enemy had moved a ship."""
         return sum(not shot.exact for review in self.reviews for shot in review.shots)
 
     def worst_games(self, count: int = DEFAULT_WORST, by: str = "turns") -> list[GameReview]:

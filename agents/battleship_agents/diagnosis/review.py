@@ -27,7 +27,7 @@ class Shot(NamedTuple):
     best_cell: int
     best_chance: float
     phase: str
-    exact: bool  # whether the odds were counted rather than sampled
+    exact: bool  # whether the odds were counted, rather than sampled or modelled
 
     @property
     def given_up(self) -> float:
@@ -97,7 +97,7 @@ def review_game(
 
 
 def judge_shots(replay: Replay, odds_cache: OddsCache) -> tuple[list[Shot], int]:
-    """The agent's shots, and its number of pings. Shots after the enemy's reposition have no odds and are left out."""
+    """The agent's shots, and its number of pings."""
     rules = odds_cache.rules
     batch = GameBatch(rules)
     batch.restore(replay.opening().games)
@@ -115,13 +115,9 @@ def judge_shots(replay: Replay, odds_cache: OddsCache) -> tuple[list[Shot], int]
                 pings += kind == "sonar"
         batch.move(side, np.array([action], np.int64))
         if picks and not batch.games.players["picks_left"][0, AGENT]:
-            shots += _judge_turn(picks, before, odds_cache) if has_odds(rules, before) else []
+            shots += _judge_turn(picks, before, odds_cache)
             picks = []
     return sorted(shots), pings
-
-
-def has_odds(rules: Rules, view: Array) -> bool:
-    return not (rules.reposition and view[rules.planes.index("enemy_moved"), 0])
 
 
 def _judge_turn(picks: list[tuple[int, int | None]], view: Array, odds_cache: OddsCache) -> Iterator[Shot]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from battleship_agents.evaluation.faults import (
     located,
     parts_of,
 )
-from battleship_agents.evaluation.players import Pairing
+from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation, Fault, FaultLog
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.trial import MoveRecorder, Recording, Trial
@@ -69,10 +70,11 @@ class Scores:
         faults = [Fault(game, self.trial.seeds[game], why) for game, why in self.faults[side].items()]
         return FaultLog(self.illegal[side], faults, self.replies[side])
 
-    def result(self, agent: str) -> Evaluation:
+    def result(self, player: Player) -> Evaluation:
         recording = Recording.of(self.moves, self.ships, min(self.count, self.trial.recorded))
         logs = self.log(AGENT), self.log(OPPONENT), recording
-        return Evaluation.of(agent, self.trial, self.turns, self.winners, *logs, hits=self.hits)
+        result = Evaluation.of(player.name, self.trial, self.turns, self.winners, *logs, hits=self.hits)
+        return replace(result, weights=getattr(player.agent, "weights_chosen", ()))
 
 
 def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:

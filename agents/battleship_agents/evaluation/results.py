@@ -86,6 +86,8 @@ class Evaluation:
     recording: Recording = field(default_factory=Recording, repr=False)
     hits: Array | None = field(default=None, repr=False)
     """`(games,)`, in a memory benchmark: the ships' cells that the agent hit."""
+    weights: tuple[str, ...] = field(default=(), repr=False)
+    """For `ppo`, the names of the shipped weights that it chose for these rules."""
 
     @classmethod
     def of(
@@ -178,6 +180,7 @@ class Evaluation:
             "worst_turns": self.worst_turns,
             **self.conduct.figures(self.trial),
             "illegal_actions": self.illegal_actions,
+            **({"weights": list(self.weights)} if self.weights else {}),
         }
         if self.trial.rules.is_duel:
             figures |= self.score.figures("win_rate")

@@ -29,13 +29,11 @@ class Runner(NamedTuple):
     def measure(self, pairings: list[Pairing]) -> list[Evaluation | OpponentFaultError]:
         """The opponent is the yardstick, so a pairing in which it fails has no result."""
         totals = self._play(pairings, opponent_competes=False)
-        return [_spoilt(pairing, scores) or scores.result(pairing.player.name) for pairing, scores in totals.items()]
+        return [_spoilt(pairing, scores) or scores.result(pairing.player) for pairing, scores in totals.items()]
 
     def hold_duels(self, pairings: list[Pairing]) -> list[Evaluation]:
         """Both sides compete, so whichever fails forfeits that game."""
-        return [
-            scores.result(each.player.name) for each, scores in self._play(pairings, opponent_competes=True).items()
-        ]
+        return [scores.result(each.player) for each, scores in self._play(pairings, opponent_competes=True).items()]
 
     def _play(self, pairings: list[Pairing], opponent_competes: bool) -> dict[Pairing, Scores]:
         """Chunks are taken in order, so what is given up after a fault does not depend on which came back first."""

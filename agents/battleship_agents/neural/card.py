@@ -17,9 +17,10 @@ FORMAT = "battleship-agent"
 FORMAT_VERSION = 3
 CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
 MAX_WEIGHTS_BYTES = 2 * GB
-DESIGNS = ("lines", "lattice")
+DESIGNS = ("lines", "lattice", "general")
 # A network understands the rules that it was trained on. These two change neither an observation nor a move.
 _FREE_RULES = ("placement", "illegal")
+_SIZE = ("height", "width")
 
 
 def _design(name: str, value: object) -> str:
@@ -70,13 +71,33 @@ class Card:
 
     @property
     def best_validation(self) -> Validation | None:
-        return best_of(self.validation, self.rules)
+        return best_of(self.validation, self.rules, self.samples)
+
+    @property
+    def samples(self) -> bool:
+        return self.recipe.get("sample") is True
+
+    def rules_for(self, rules: Rules, any_size: bool = False) -> Rules:
+        """Those of its network when it is to play these: its own, with each that its weights do not depend on."""
+        names = free_rules(self.network, self.rules, any_size) if not rules.is_rangefinder else ()
+        changes = {name: getattr(rules, name) for name in names if name != "salvo" or rules.has_volleys}
+        try:
+            return self.rules.changed(**changes, placement=rules.placement) if changes else self.rules
+        except UserError:  # its own fleet does not fit that board
+            return self.rules
 
     def to_json(self) -> str:
         header = {"format": FORMAT, "format_version": FORMAT_VERSION if self.source else 2}
         fields = {"rules": self.rules.to_dict(), "validation": [point._asdict() for point in self.validation]}
         card = header | asdict(self) | fields | {"source": self.source and self.source._asdict()}
         return json.dumps({key: value for key, value in card.items() if value or key != "source"}, indent=2) + "\n"
+
+
+def free_rules(shape: NetworkShape, rules: Rules, any_size: bool = False) -> tuple[str, ...]:
+    """The rules that a network made for these is told, and with `any_size` also those that it can do without."""
+    if shape.design == "general" and rules.game == "hunt":
+        return (*_SIZE, "ships", "touching", "reveal", *["salvo"] * rules.has_volleys)
+    return _SIZE if any_size and shape.is_ours and not (rules.is_rangefinder or rules.traits.places) else ()
 
 
 def mismatch(own: Rules, rules: Rules) -> str:
@@ -93,8 +114,13 @@ def mismatch(own: Rules, rules: Rules) -> str:
     return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
 
 
-def best_of(curve: tuple[Validation, ...], rules: Rules) -> Validation | None:
-    """The latest that no earlier one clearly beats: the very best of many close scores is mostly the luckiest."""
+def best_of(curve: tuple[Validation, ...], rules: Rules, samples: bool = False) -> Validation | None:
+    """The latest that no earlier one clearly beats: the very best of many close scores is mostly the luckiest.
+
+    For an agent that samples it is the last, as such a one gives up score to be hard to exploit.
+    """
+    if samples:
+        return curve[-1] if curve else None
     sign, best = metric_for(rules).sign, None
     for index, point in enumerate(curve):
         if all(sign * (other.score - point.score) <= max(other.margin, point.margin) for other in curve[:index]):

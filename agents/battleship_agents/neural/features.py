@@ -1,9 +1,15 @@
 """A network's inputs: the observation's planes recombined cell by cell, with no counting of places."""
 
+import math
+
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from battleship_env import Rules
+
+_LENGTHS = 6  # that a general network tells apart; a longer ship counts as the longest of these
+_NEWS, _PICKS, _RACE = 3, 2, 4  # figures in a context
 
 
 class Planes:
@@ -37,37 +43,85 @@ def any_marked(planes: Tensor) -> Tensor:
     return count(planes).clamp(max=1)
 
 
-def input_names(rules: Rules) -> list[str]:
-    names = ["unknown", "open_hit", "doubtful_hit"]
-    names += [] if rules.touching else ["hit"]
-    names += ["contact"] if rules.sonar else []
-    names += ["stale_empty", "stale_contact"] if "stale_ship" in rules.planes else []
-    return names + (["pending"] if rules.has_volleys else [])
+class Features:
+    """What a network is shown under the rules that it is made for."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.names = ["unknown", "open_hit", "doubtful_hit"]
+        self.names += [] if rules.touching else ["hit"]
+        self.names += ["contact"] if rules.sonar else []
+        self.names += ["stale_empty", "stale_contact"] if "stale_ship" in rules.planes else []
+        self.names += ["pending"] if rules.has_volleys else []
+        self.reach = max(max(rules.ships) - 1, 1)  # of a window, each way
+        self.context_size = self.window_context = len(rules.ships) + _NEWS  # windows are told only the first of it
+
+    def __call__(self, planes: Planes) -> tuple[Tensor, Tensor]:
+        """The inputs `(batch, names, height, width)`, and what holds for the whole board, `(batch, context_size)`."""
+        inputs, afloat = _read_inputs(self.rules, planes)
+        context = self._context(planes, afloat)
+        return torch.stack([self._input(name, inputs) for name in self.names], 1), context
+
+    def _input(self, name: str, inputs: dict[str, Tensor]) -> Tensor:
+        return inputs[name]
+
+    def _context(self, planes: Planes, fleet: Tensor) -> Tensor:
+        if not (self.rules.sonar or self.rules.reposition):
+            return functional.pad(fleet, (0, _NEWS))
+        mover_found = any_marked(planes["stale_empty"] * (planes["hit"] + planes["sonar_ship"]))
+        news = [planes["enemy_moved"][:, 0, 0], mover_found, count(planes["pings_left"]).clamp(max=8) / 8]
+        return torch.cat([fleet, torch.stack(news, 1)], 1)
 
 
-def context_size(rules: Rules) -> int:
-    return len(rules.ships) + 3
+class GeneralFeatures(Features):
+    """The same for any board, fleet, `touching` and `reveal`, which the context tells.
+
+    The context ends with the picks left in a volley, and then with how a duel's race stands.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self.names, self.reach = [name for name in self.names if name != "hit"], _LENGTHS - 1
+        self.window_context = 2 * _LENGTHS + 4 + _NEWS
+        self.context_size = self.window_context + _PICKS * rules.has_volleys + _RACE * rules.is_duel
+
+    def _input(self, name: str, inputs: dict[str, Tensor]) -> Tensor:
+        if name != "unknown" or self.rules.touching:
+            return inputs[name]
+        # No ship lies at a hit's corner, or beside a wreck.
+        hit, wreck = (functional.pad(each, (1,) * 4) for each in (inputs["hit"], inputs["hit"] - inputs["open_hit"]))
+        corners = hit[:, :-2, :-2] + hit[:, :-2, 2:] + hit[:, 2:, :-2] + hit[:, 2:, 2:]
+        sides = wreck[:, :-2, 1:-1] + wreck[:, 2:, 1:-1] + wreck[:, 1:-1, :-2] + wreck[:, 1:-1, 2:]
+        return inputs[name] * (corners + sides == 0)
+
+    def _context(self, planes: Planes, fleet: Tensor) -> Tensor:
+        rules, hits = self.rules, count(planes["hit"]) / sum(self.rules.ships)
+        lengths = [[min(ship, _LENGTHS) == length for length in range(1, _LENGTHS + 1)] for ship in rules.ships]
+        by_length = fleet @ fleet.new_tensor(lengths)
+        is_silent = rules.reveal == "nothing"  # then only the hits say how far the game has come
+        told = fleet.new_tensor([not rules.touching, is_silent, math.log(rules.cells / 100)]).expand(hits.shape[0], -1)
+        fleet = torch.cat(
+            [by_length.clamp(max=1), by_length / 3, (4 * hits).floor()[:, None] * (is_silent / 4), told], 1
+        )
+        unhit = count(planes.by_ship("own") * (1 - planes["enemy_shots"][:, None]))
+        ships, life = unhit.clamp(max=1).sum(1), unhit.sum(1) / sum(rules.ships)
+        picks = (ships if rules.salvo == "ships" else int(rules.salvo)) - count(planes["pending"])
+        last = [picks.clamp(max=6) / 3, picks.clamp(max=2) - 1] * rules.has_volleys
+        last += [hits, life, 3 * (hits + life - 1), ships / len(rules.ships)] * rules.is_duel
+        return torch.cat([super()._context(planes, fleet), *(each[:, None] for each in last)], 1)
 
 
-def read_features(rules: Rules, planes: Planes) -> tuple[list[Tensor], Tensor]:
-    """Each input as `(batch, height, width)`, and what holds for the whole board, `(batch, context_size)`."""
+def _read_inputs(rules: Rules, planes: Planes) -> tuple[dict[str, Tensor], Tensor]:
+    """Each input as `(batch, height, width)`, and which ships float, `(batch, ships)`."""
     hit, sunk = planes["hit"], planes.by_ship("sunk")
     marked = count(sunk)
     # A wreck is pinned down when its plane marks exactly as many cells as the ship has.
     pinned = (marked == marked.new_tensor(rules.ships)).float()
     surely_sunk, maybe_sunk = (sunk * pinned[..., None, None]).amax(1), sunk.amax(1)
     unfired = 1 - hit - planes["miss"]
-    unknown = unfired * (1 - planes["sonar_empty"] - planes["sonar_ship"])
-    inputs = {
-        "unknown": unknown,
-        "hit": hit,
-        "pending": planes["pending"],
-        "open_hit": hit - maybe_sunk,
-        "doubtful_hit": maybe_sunk - surely_sunk,
-        "contact": unfired * planes["sonar_ship"],
-        "stale_empty": unknown * planes["stale_empty"],
-        "stale_contact": unknown * planes["stale_ship"],
-    }
-    mover_found = any_marked(planes["stale_empty"] * (hit + planes["sonar_ship"]))
-    news = [planes["enemy_moved"][:, 0, 0], mover_found, count(planes["pings_left"]).clamp(max=8) / 8]
-    return [inputs[name] for name in input_names(rules)], torch.cat([(marked == 0).float(), torch.stack(news, 1)], 1)
+    inputs = {"unknown": unfired, "hit": hit, "open_hit": hit - maybe_sunk, "doubtful_hit": maybe_sunk - surely_sunk}
+    if rules.sonar:
+        unknown = inputs["unknown"] = unfired * (1 - planes["sonar_empty"] - planes["sonar_ship"])
+        inputs["contact"] = unfired * planes["sonar_ship"]
+        inputs["stale_empty"], inputs["stale_contact"] = unknown * planes["stale_empty"], unknown * planes["stale_ship"]
+    return inputs | ({"pending": planes["pending"]} if rules.has_volleys else {}), (marked == 0).float()

@@ -1,6 +1,6 @@
-"""The `lattice` design of the part that reads enemy waters: it sees the whole board's pattern of shots.
+"""The `lattice` and `general` designs of the part that reads enemy waters: they see the whole board's pattern of shots.
 
-Tensors here are `(channels, cells, batch)`. Every layer is then one matrix product, as a CPU is slow to train
+Tensors here are `(batch, cells, channels)`. Every layer is then one matrix product, as a CPU is slow to train
 small convolutions.
 """
 
@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from battleship_agents.neural.features import Planes, context_size, input_names, read_features
+from battleship_agents.neural.features import Features, GeneralFeatures, Planes
+from battleship_agents.neural.windows import Windows
 from battleship_env import Rules
 
 _NEARBY = 3  # cells each way that have weights of their own
@@ -24,10 +25,13 @@ class LatticeNetwork(nn.Module):
     No weight belongs to one cell or one size of board.
     """
 
+    features_for = Features
+
     def __init__(self, rules: Rules, channels: int, blocks: int) -> None:
         super().__init__()
-        self.rules, self.context_size = rules, context_size(rules)
-        self.lines = _Lines(rules, channels)
+        self.rules, self._features = rules, self.features_for(rules)
+        self.context_size = self._features.context_size
+        self.lines = _Lines(self._features, channels)
         self.blocks = nn.ModuleList(_Block(channels, self.context_size) for _ in range(blocks))
         self.heads = nn.ModuleDict(
             {kind: _overall(channels + self.context_size, channels) for kind in rules.action_planes[: 1 + rules.sonar]}
@@ -35,56 +39,49 @@ class LatticeNetwork(nn.Module):
 
     def forward(self, planes: Planes) -> tuple[Tensor, Tensor]:
         """Logits `(batch, attack actions)`, and a summary `(batch, channels + context_size)` for the critic."""
-        inputs, context = read_features(self.rules, planes)
-        cells = self.lines(torch.stack([plane.permute(1, 2, 0) for plane in inputs]), context)
+        board, context = self._features(planes)
+        cells = self.lines(board, context)
         relations = _relations(self.rules.height, self.rules.width, cells.device)
         for block in self.blocks:
             cells = block(cells, context, relations)
         summary = _summary(cells, context)
         # The whole board decides how each cell's channels add up to its logit.
-        logits = [(cells * head(summary).T.contiguous()[:, None]).sum(0) for head in self.heads.values()]
-        return torch.cat(logits).T, summary
+        heads = [head(summary) for head in self.heads.values()]
+        return torch.cat([(cells * each[:, None]).sum(2) for each in heads], 1), summary
+
+
+class GeneralNetwork(LatticeNetwork):
+    """No weight belongs to one fleet either."""
+
+    features_for = GeneralFeatures
 
 
 class _Lines(nn.Module):
     """Reads a window along each row and each column, forwards and backwards, all with the same weights."""
 
-    def __init__(self, rules: Rules, channels: int) -> None:
+    def __init__(self, features: Features, channels: int) -> None:
         super().__init__()
-        self._reach = max(max(rules.ships) - 1, 1)
-        self._names = input_names(rules)
+        self._reach, self._names = features.reach, features.names
         patterns = channels - channels // 4
         self.windows = nn.ParameterDict(
             {name: 0.25 * torch.randn(patterns, 2 * self._reach + 1) for name in self._names}
         )
-        self.context = nn.Linear(context_size(rules), patterns)
+        self.context = nn.Linear(features.window_context, patterns)
         self.line = nn.Linear(patterns, channels, bias=False)
         # A ping spans three lines, so each line also hears the two beside it.
-        self.beside = nn.Parameter(torch.zeros(channels, 1, 1)) if rules.sonar else None
+        self.beside = nn.Parameter(torch.zeros(channels, 1, 1)) if features.rules.sonar else None
 
     def forward(self, board: Tensor, context: Tensor) -> Tensor:
-        """From `(inputs, height, width, batch)`."""
-        down, across = self._along_columns(board, context), self._along_columns(board.transpose(1, 2), context)
-        return (down + across.transpose(1, 2)).flatten(1, 2)
+        windows = Windows(board, context[:, : self.context.in_features], self._reach, self._read, reversible=True)
+        return windows.sums() if self.beside is None else windows.sums().addcmul(windows.sums(1), self.beside.flatten())
 
-    def _along_columns(self, board: Tensor, context: Tensor) -> Tensor:
-        """A sliding window, written as one product with a banded matrix so that the windows are never copied out."""
-        _, size, columns, batch = board.shape
-        told = functional.pad(context, (0, 1), value=1).T[:, None].expand(-1, columns, -1)
-        seen = torch.cat([board.reshape(-1, columns, batch), told]).flatten(1)
+    def _read(self, windows: Tensor) -> Tensor:
         taps = torch.stack([self.windows[name] for name in self._names], 1)
-        picks = (
-            _offsets(size, board.device) == torch.arange(-self._reach, self._reach + 1).to(board.device)[:, None, None]
+        forwards, backwards = (
+            functional.linear(windows, torch.cat([each.flatten(1), self.context.weight], 1), self.context.bias).relu_()
+            for each in (taps, taps.flip(2))
         )
-        band = torch.einsum("pit,tab->paib", torch.cat([taps, taps.flip(2)]), picks.float()).flatten(2)
-        told_weights = torch.cat([self.context.weight, self.context.bias[:, None]], 1).repeat(2, 1)
-        band = torch.cat([band, told_weights[:, None].expand(-1, size, -1)], 2)
-        patterns = (band.flatten(0, 1) @ seen).relu_().view(len(band), -1)
-        lines = (self.line.weight.repeat(1, 2) @ patterns).relu_().view(-1, size, columns, batch)
-        if self.beside is None:
-            return lines
-        gaps = _offsets(columns, board.device).abs()
-        return ((gaps == 0) + self.beside * (gaps == 1))[:, None] @ lines
+        return self.line(forwards + backwards).relu_()
 
 
 class _Block(nn.Module):
@@ -98,16 +95,13 @@ class _Block(nn.Module):
         self.overall = _overall(channels + context_size, channels)
 
     def forward(self, cells: Tensor, context: Tensor, relations: Tensor) -> Tensor:
-        shared = (self.share.weight @ cells.flatten(1)).view(-1, *cells.shape[1:])
-        others = (self.relations @ relations.flatten(1)).unflatten(1, relations.shape[1:]) @ shared
-        own = self.own.weight + torch.eye(len(cells), device=cells.device)  # the skip connection, at no cost
-        mixed = (own @ cells.flatten(1)).addmm_(self.others.weight, others.flatten(1)).view_as(cells)
-        return (mixed + self.overall(_summary(cells, context)).T.contiguous()[:, None]).relu_()
-
-
-def _offsets(size: int, device: torch.device) -> Tensor:
-    positions = torch.arange(size, device=device)
-    return positions - positions[:, None]
+        rows = cells.flatten(0, 1)
+        shared = (self.share.weight @ rows.T).unflatten(1, cells.shape[:2])
+        others = shared @ (self.relations @ relations.flatten(1)).unflatten(1, relations.shape[1:])
+        own = self.own.weight + torch.eye(cells.shape[2], device=cells.device)  # the skip connection, at no cost
+        heard = self.others.weight.T.contiguous()  # else its gradient is a product of two transposes, ten times slower
+        mixed = (rows @ own.T).addmm_(others.flatten(1).T, heard).view_as(cells)
+        return (mixed + self.overall(_summary(cells, context))[:, None]).relu_()
 
 
 def _overall(inputs: int, outputs: int) -> nn.Module:
@@ -115,10 +109,10 @@ def _overall(inputs: int, outputs: int) -> nn.Module:
 
 
 def _summary(cells: Tensor, context: Tensor) -> Tensor:
-    return torch.cat([cells.sum(1).T / cells.shape[1], context], 1)
+    return torch.cat([cells.sum(1) / cells.shape[1], context], 1)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def _relations(height: int, width: int, device: torch.device) -> Tensor:
     """`(relations, cells, cells)`: the ways in which one cell can stand to another.
 

@@ -12,7 +12,7 @@ from battleship_agents.neural.agents import CHUNK
 from battleship_agents.neural.card import NetworkShape
 from battleship_agents.neural.defence import RACE_SIZE, SHIP_SIZE, DodgeNetwork, PlacingNetwork, read_race
 from battleship_agents.neural.features import Planes
-from battleship_agents.neural.lattice import LatticeNetwork
+from battleship_agents.neural.lattice import GeneralNetwork, LatticeNetwork
 from battleship_agents.neural.lines import LinesNetwork
 from battleship_agents.neural.rangefinder import RangingNetwork
 from battleship_env import Rules
@@ -21,12 +21,25 @@ from battleship_env.arrays import Array
 # Finite, so that a group with no legal action still has a softmax and a gradient.
 RULED_OUT = -1e8
 _CRITIC_HIDDEN = 64
-_DESIGNS: dict[str, type[LinesNetwork | LatticeNetwork]] = {"lines": LinesNetwork, "lattice": LatticeNetwork}
+_DESIGNS: dict[str, type[LinesNetwork | LatticeNetwork]] = {
+    "lines": LinesNetwork,
+    "lattice": LatticeNetwork,
+    "general": GeneralNetwork,
+}
+# Mirrored moves often tie, and their logits then differ by rounding, which varies with the batch and the processor.
+_TIE = 5e-4
+_LARGE_BLOCK = 31 * 2**20
 
 
 class MaskedNetwork(nn.Module, ABC):
     rules: Rules
     is_ours = True
+    samples = False  # whether its agent draws its moves from its chances
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Once glibc has taken back a block this large it keeps such memory, which the system then need not wipe again.
+        torch.empty(_LARGE_BLOCK, dtype=torch.uint8, device="cpu")
 
     @abstractmethod
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -41,7 +54,7 @@ class MaskedNetwork(nn.Module, ABC):
         """From a network of this design and fleet, made for `rules`."""
 
     def greedy(self, observations: Tensor, masks: Tensor) -> Tensor:
-        return self(observations, masks)[0].masked_fill(~masks, -torch.inf).argmax(1)
+        return self._best(self(observations, masks)[0].masked_fill(~masks, -torch.inf))
 
     def best_actions(self, observations: Array, masks: Array) -> Array:
         return self._in_chunks(self.greedy, observations, masks)
@@ -65,6 +78,10 @@ class MaskedNetwork(nn.Module, ABC):
                 shapes = f"{theirs.get(name, 'missing')} in the weights, and {own.get(name, 'missing')} in the network"
                 return f"{name.removeprefix('module.')} is {shapes}"
         return ""
+
+    def _best(self, scores: Tensor) -> Tensor:
+        """The first of those that tie."""
+        return (scores >= scores.amax(-1, keepdim=True) - _TIE * self.is_ours).byte().argmax(-1)
 
     def _in_chunks(self, answer: Callable[[Tensor, Tensor], Tensor], observations: Array, masks: Array) -> Array:
         if not len(masks):
@@ -143,7 +160,7 @@ class BattleshipNetwork(MaskedNetwork):
         attacks, moves = log_chances[:, : self._attacks], self._by_ship(log_chances)
         kind_chances = torch.cat([attacks.logsumexp(1, keepdim=True), moves.logsumexp(2)], 1)
         first_moves = self._by_ship(torch.arange(masks.shape[1], device=masks.device)[None])[..., 0]
-        best = torch.cat([attacks.argmax(1, keepdim=True), first_moves + moves.argmax(2)], 1)
+        best = torch.cat([self._best(attacks)[:, None], first_moves + self._best(moves)], 1)
         return best.gather(1, kind_chances.argmax(1, keepdim=True))[:, 0]
 
     def take_weights(self, weights: Mapping[str, Any], rules: Rules) -> None:
@@ -154,6 +171,8 @@ class BattleshipNetwork(MaskedNetwork):
         for name, tensor in own.items():
             if name in weights and weights[name].shape == tensor.shape:
                 own[name] = weights[name]
+            elif name in weights and name.startswith(("attack.blocks.", "attack.heads.")):  # its context differs
+                own[name] = nn.functional.pad(weights[name], (0, tensor.shape[1] - weights[name].shape[1]))
             elif ".windows." in name and rules.traits.fires:
                 own[name] = torch.zeros_like(tensor)
         self.load_state_dict(own)
@@ -192,6 +211,13 @@ def _ranks(scores: Tensor) -> Tensor:
     own, others = scores[:, :, None], scores[:, None]
     order = torch.arange(scores.shape[1], device=scores.device)
     return ((own > others) | ((own >= others) & (order[:, None] < order))).float().sum(2)
+
+
+def draw_actions(log_chances: Tensor) -> Tensor:
+    """One draw a row. `torch.multinomial` makes one for every action, which is slow with 1,200 of them."""
+    totals = log_chances.exp().cumsum(1)
+    draws = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
+    return torch.searchsorted(totals, draws)[:, 0]
 
 
 def masked_log_softmax(logits: Tensor, legal: Tensor) -> Tensor:

@@ -87,7 +87,7 @@ class OnnxModel:
 class OnnxNetwork:
     """Applies the mask to a model's logits. A model that states no rules plays any that fit its shapes."""
 
-    is_ours = False
+    is_ours = samples = False
 
     def __init__(self, model: OnnxModel, rules: Rules) -> None:
         self._model, self.rules = model, model.rules or rules

@@ -12,7 +12,7 @@ from torch import Tensor
 from battleship_agents.neural.card import CARD_FILE, MAX_WEIGHTS_BYTES, WEIGHTS_FILE, Card
 from battleship_agents.neural.designs import Design, build_network, reopen_design
 from battleship_agents.neural.network import MaskedNetwork
-from battleship_env import UserError
+from battleship_env import Rules, UserError
 from battleship_env.files import naming, parsing, require_size, write_whole
 
 
@@ -36,7 +36,8 @@ def design_of(folder: Path, card: Card, allow_code: bool) -> Design | None:
     return card.source and reopen_design(card.network.design, card.source, folder, allow_code)
 
 
-def load_network(folder: Path, card: Card, design: Design | None) -> MaskedNetwork:
+def load_network(folder: Path, card: Card, design: Design | None, rules: Rules | None = None) -> MaskedNetwork:
+    """`rules` are from `card.rules_for`."""
     path = folder / WEIGHTS_FILE
     if not path.is_file():
         raise UserError(f"{folder} is not a whole agent: it has no {WEIGHTS_FILE}")
@@ -46,12 +47,13 @@ def load_network(folder: Path, card: Card, design: Design | None) -> MaskedNetwo
             f"{path} is damaged, or was made for other rules than those in {CARD_FILE}: its checksum is wrong"
         )
     with torch.random.fork_rng(devices=[]):  # loading an agent must not disturb the caller's seeded run
-        network = build_network(card.rules, card.network, design and design.maker)
+        network = build_network(rules or card.rules, card.network, design and design.maker)
     if misfit := network.misfit(tensors):
         raise UserError(f"{path} does not fit the network that {CARD_FILE} describes, {card.network.design}: {misfit}")
     network.load_state_dict(tensors)
     if not network.is_finite():
         raise UserError(f"{path} is damaged: some weights are not finite numbers")
+    network.samples = card.samples
     return network.eval()
 
 

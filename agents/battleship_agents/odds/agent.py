@@ -27,6 +27,7 @@ class PosteriorAgent(KernelAgent):
     understands = BOARD_RULES
     _telling_planes: tuple[str, ...] = TELLING_PLANES
     _most_work: int | None = None  # on an exact count, if less than the rules allow
+    _unpickled: tuple[str, ...] = ("_counter", "_cache", "_boxes")
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
@@ -37,7 +38,7 @@ class PosteriorAgent(KernelAgent):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy gets memory of its own, rather than tens of megabytes of ours."""
-        return {name: value for name, value in vars(self).items() if name not in ("_counter", "_cache", "_boxes")}
+        return {name: value for name, value in vars(self).items() if name not in self._unpickled}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

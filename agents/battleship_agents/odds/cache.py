@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from battleship_agents.odds.counter import TELLING_PLANES, Counter
+from battleship_agents.odds.moved import MOVE_PLANES, MovedCounter, has_moved
 from battleship_env import Rules
 from battleship_env.arrays import Array
 
@@ -62,6 +63,7 @@ _SAMPLES = 1024
 # In the exact count's units of work.
 _WORK_OF_A_SAMPLE = 400
 _WORK_OF_A_LOOK_UP = 8000
+_WORK_OF_A_CASE = 8000
 
 
 class OddsCache:
@@ -70,7 +72,8 @@ class OddsCache:
     def __init__(self, rules: Rules) -> None:
         self.rules, self.work = rules, 0
         self._counter = Counter(rules)
-        self._cache = PositionCache(rules, TELLING_PLANES, self._count)
+        self._moved = MovedCounter(rules) if rules.reposition else None
+        self._cache = PositionCache(rules, (*TELLING_PLANES, *MOVE_PLANES), self._count)
 
     def odds(self, view: Array) -> tuple[Array, bool]:
         """For a view of shape `(planes, cells)`: the chance of a ship on each cell, and whether that is exact."""
@@ -80,6 +83,10 @@ class OddsCache:
 
     def _count(self, view: Array) -> Array:
         """`PositionCache` keeps nothing but a number for each cell, so estimates are marked by a minus sign."""
+        if self._moved is not None and has_moved(self.rules, view):
+            before, odds = self._moved.counts, self._moved.odds(view)
+            self.work += (self._moved.counts - before) * _WORK_OF_A_CASE
+            return -odds
         counted = self._counter.count(view, _SAMPLES)
         assert counted is not None
         exact = counted.is_exact

@@ -30,6 +30,7 @@ CENSUS = np.dtype(
         # The places that each ship could take if it were alone. One ship's run from `first_place[ship]`.
         ("first_place", np.int64, MAX_SHIPS + 1),
         ("sunk", np.uint8, MAX_SHIPS),
+        ("barred", np.uint8, (MAX_SHIPS, MAX_CELLS)),  # set by the caller, for what it knows beyond the observation
         *((name, np.uint16, MAX_PLACES) for name in ("ship", "vertical", "top", "left", "bottom", "right", "corner")),
         ("holds", np.uint16, MAX_PLACES),  # how many known ship cells a place covers
         ("known", np.uint8, MAX_CELLS),  # a hit or a sonar contact

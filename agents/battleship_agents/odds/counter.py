@@ -99,6 +99,18 @@ class Counter:
             layouts_found = _estimate(self.spec, self.census, min(_RETRY * samples, MAX_SAMPLES), odds.ravel())
         return Posterior(layouts_found, odds)
 
+    def sample(self, view: Array, count: int) -> Array:
+        """`count` layouts as place numbers, `(count, ships)`, or none if none is found. Neighbours are often alike."""
+        census, odds, ships = self.census[0], np.empty(self.rules.cells), len(self.rules.ships)
+        _count(self.spec, self.census, view, 0, odds)
+        for size in (count, MAX_SAMPLES):
+            if _estimate(self.spec, self.census, size, odds):
+                drawn = census["samples"][ships % 2, : size // count * count : size // count, :ships]
+                drawn = np.take_along_axis(drawn, census["ship"][drawn].argsort(1), 1)
+                parts = (census[name][drawn] for name in ("vertical", "top", "left"))
+                return np.ravel_multi_index(tuple(parts), (2, self.rules.height, self.rules.width))
+        return np.zeros((0, ships), np.int64)
+
 
 @kernel
 def _count(boxed_spec: Array, boxed_census: Array, view: Array, most_work: int, odds: Array) -> int:

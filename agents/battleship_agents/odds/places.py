@@ -10,7 +10,7 @@ NO_QUESTION = -1
 
 @kernel
 def list_places(spec: Record, census: Record, view: Array) -> None:
-    """Stale sonar readings are left out, as any ship may have moved since."""
+    """Stale sonar readings are left out, as any ship may have moved since: `moved` makes use of them."""
     for cell in range(spec.cells):
         census.known[cell] = view[spec.hit, cell] or (spec.sonar and view[spec.sonar_ship, cell])
     place = 0
@@ -51,7 +51,7 @@ def _fits(spec: Record, census: Record, view: Array, place: int) -> bool:
     ship, hits, holds = census.ship[place], 0, 0
     in_last_volley = spec.volley_0 == ABSENT
     for cell in cells_of(spec, census, place):
-        if view[spec.miss, cell] or (spec.sonar and view[spec.sonar_empty, cell]):
+        if view[spec.miss, cell] or (spec.sonar and view[spec.sonar_empty, cell]) or census.barred[ship, cell]:
             return False
         if census.sunk[ship]:
             if not view[spec.sunk_0 + ship, cell]:

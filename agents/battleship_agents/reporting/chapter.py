@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from battleship_agents.diagnosis import can_diagnose, diagnose_results
+from battleship_agents.diagnosis import diagnose_results
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation.attack.result import Attack
@@ -102,6 +102,7 @@ class Chapter:
         if isinstance(self.result, RoundRobin):
             notes += wording.forfeit_notes(self.result.duels)
         else:
+            notes += wording.weights_notes(self.result.results)
             notes += wording.reference_notes(self.trial) + wording.fault_notes(self.result.results)
             notes += wording.forfeit_notes(self.round_robin.duels) if self.round_robin and self.rules.is_duel else []
         return notes + [f"Left out: {reason}" for reason in self.result.skipped.values()]
@@ -189,7 +190,7 @@ class Chapter:
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """One for each entrant in Hunt, and none in other games."""
-        if not can_diagnose(self.rules) or not self.has_moves:
+        if self.rules.game != "hunt" or not self.has_moves:
             return []
         results = [entrant.series[0].result for entrant in self.entrants]
         return diagnose_results(results, self._odds_cache, self.diagnosed_games, self.progress, self.share_of_work)

@@ -60,7 +60,7 @@ def _comparison_table(comparison: Comparison) -> RenderableType:
         notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
         notes += [f"It entered {teams}."] if teams else []
 
-    notes += wording.reference_notes(comparison.trial)
+    notes += wording.reference_notes(comparison.trial) + wording.weights_notes(results)
     notes += wording.verdict_notes(comparison.verdicts()) + wording.fault_notes(results)
     notes += attack_words.column_notes(comparison.attacks.values())
     notes += [f"Left out: {reason}" for reason in comparison.skipped.values()]
@@ -266,7 +266,7 @@ def _advice_table(advice: Advice) -> RenderableType:
     if isinstance(advice.layouts, float):
         notes.append("There are too many fleets to count, so these odds are estimates.")
     elif not advice.exact:
-        notes.append("The enemy has moved a ship, so these odds leave out stale readings and are only a guide.")
+        notes.append("The enemy has moved a ship, so these odds rest on a guess at how it chose, and are only a guide.")
     best = ", ".join(f"{name} ({chance:.1%})" for name, chance in listed.items())
     verdict = f"Best shot{'s' * (len(listed) > 1)}: {best}" if best else "Every ship is sunk."
     return Group(*lines, "", *(_text(note, "dim") for note in notes if note), _text(verdict, "bold"))

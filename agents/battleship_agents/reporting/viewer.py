@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.diagnosis.review import GameReview, Shot, has_odds
+from battleship_agents.diagnosis.review import GameReview, Shot
 from battleship_agents.odds.cache import OddsCache
 from battleship_agents.reporting.board import Area, board_data, ship_areas
 from battleship_env import GameState
@@ -68,10 +68,8 @@ class ViewerData:
         }
 
     def _frame(self, caption: str, state: GameState, outlines: list[_Outlines]) -> list[Any]:
-        view, odds, exact = state.games.views[0, AGENT], None, False
-        if has_odds(self._rules, view):
-            chances, exact = self._odds_cache.odds(view)
-            odds = self._pooled(_packed_odds(chances))
+        chances, exact = self._odds_cache.odds(state.games.views[0, AGENT])
+        odds = self._pooled(_packed_odds(chances))
         boards = zip(make_scene(state, False).boards, (OPPONENT, AGENT), strict=False)
         packed = (self._board(board, state, side, outlines[side]) for board, side in boards)
         return [self._pooled(caption), odds, exact, *packed]

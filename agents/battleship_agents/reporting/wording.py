@@ -134,6 +134,10 @@ def verdict_notes(verdicts: list[Verdict], most: int = 8) -> list[str]:
     return ["These games tell each agent apart from the next."]
 
 
+def weights_notes(results: list[Evaluation]) -> list[str]:
+    return [f"{each.agent} played the weights {' and '.join(each.weights)}." for each in results if each.weights]
+
+
 def fault_notes(results: list[Evaluation]) -> list[str]:
     notes = []
     for result in results:
@@ -214,8 +218,14 @@ def odds_notes(diagnoses: Sequence[Diagnosis]) -> list[str]:
     """What limits the odds that these diagnoses of one trial rest on."""
     rules, notes = diagnoses[0].trial.rules, []
     if estimated := sum(diagnosis.estimated_shots for diagnosis in diagnoses):
+        cause = "These rules have too many layouts to count"
+        cause = (
+            "Where the enemy has moved a ship, or counting is too slow, layouts are sampled"
+            if rules.reposition
+            else cause
+        )
         notes.append(
-            f"These rules have too many layouts to count, so the odds of {counted(estimated, 'shot')} are estimates. "
+            f"{cause}, so the odds of {counted(estimated, 'shot')} are estimates. "
             "Their noise overstates what is given up, and none of those shots counts as impossible."
         )
     hider = diagnoses[0].trial.hider_names.get("fleets")

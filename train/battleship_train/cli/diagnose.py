@@ -30,7 +30,7 @@ def diagnose(
     hiding: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
-    """Set each shot of a Hunt policy against the exact odds."""
+    """Set each shot of a policy against the exact odds."""
     with playing() as progress:
         from rich.console import Console
 

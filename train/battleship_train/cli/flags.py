@@ -44,9 +44,21 @@ def _point(text: str) -> tuple[int, int]:
     return parse_point(text)
 
 
+def _tables(text: str) -> Any:
+    import tomllib
+
+    try:
+        return tomllib.loads(f"tables = {text}")["tables"]
+    except tomllib.TOMLDecodeError:
+        raise mistake(
+            f"--other-rules takes TOML, such as '[{{height = 8}}, {{touching = false}}]', not {text!r}"
+        ) from None
+
+
 _PLAIN = {"bool": bool, "int": int, "float": float, "str": str}
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "Point": _point,
+    "tuple[dict[str, Any], ...]": _tables,
     "int | str": lambda text: int(text) if text.isdecimal() else text,
     "tuple[int, ...]": _whole_numbers,
     "tuple[str, ...]": lambda text: [name.strip() for name in text.split(",") if name.strip()],

@@ -38,7 +38,7 @@ def train(
         raise mistake("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
     if recipe is None and overrides.get("start"):
         rules = _rules_of_start(overrides["start"], rules)
-    recipe = recipe or _suitable_recipe(rules, fine_tuning=bool(overrides.get("start")))
+    recipe = recipe or _suitable_recipe(rules, overrides)
     folder = (resume or out or unused_folder(Path(recipe).stem)).expanduser()
     started = time.monotonic()
     try:
@@ -94,7 +94,8 @@ def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:
     return own.changed(**changes).to_dict() if (own := own_rules(start)) else changes
 
 
-def _suitable_recipe(rules: dict[str, Any], fine_tuning: bool) -> str:
+def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
+    fine_tuning = bool(overrides.get("start"))
     if rules.get("game") == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
         return "rangefinder"
     if rules.get("game") == "hide":
@@ -103,6 +104,8 @@ def _suitable_recipe(rules: dict[str, Any], fine_tuning: bool) -> str:
         return "fine-tune-classic" if fine_tuning else "classic"
     if rules.get("game") in ("duel", "salvo"):
         return "fine-tune-duel" if fine_tuning else "duel"
+    if overrides.get("fleets") == "learning":
+        return "learning-hider"
     if fine_tuning:
         return "fine-tune"
     return "hunt-sonar" if rules.get("sonar") else "hunt"

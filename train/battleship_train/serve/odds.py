@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from battleship_agents import advise
-from battleship_agents.diagnosis.review import has_odds
 from battleship_agents.odds.cache import OddsCache
 from battleship_agents.reporting.board import board_data
 from battleship_env import GameState, Rules, UserError
@@ -33,14 +32,13 @@ def odds_cache(rules: Rules) -> Iterator[OddsCache]:
 
 
 def odds_in(state: GameState) -> dict[str, Any]:
-    """From the person's observation alone. Once the enemy has moved a ship they are rough, as `posterior`'s are."""
+    """From the person's observation alone."""
     if "distance" in state.rules.planes:
         return {"odds": point_odds(state).tolist(), "kind": "exact"}
     view = state.games.views[0, AGENT]
     with odds_cache(state.rules) as cache:
         odds, exact = cache.odds(view)
-    kind = "exact" if exact else "estimated"
-    return {"odds": odds.tolist(), "kind": kind if has_odds(state.rules, view) else "rough"}
+    return {"odds": odds.tolist(), "kind": "exact" if exact else "estimated"}
 
 
 def point_odds(state: GameState) -> Array:

@@ -13,7 +13,7 @@ from battleship_agents.adapters.resolver import policy_rules
 from battleship_agents.evaluation.players import isolated, make_player
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.importing import explain
-from battleship_agents.registry import BUILT_IN, shipped_folder
+from battleship_agents.registry import BUILT_IN, shipped_folders
 from battleship_env import Agent, MissingExtraError, Replay, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError, checked_action, is_built_in, require_understood
 from battleship_env.batch.games import GameBatch
@@ -40,6 +40,10 @@ _PLAIN_WORDS = {
     "posterior": ("Exact odds", "Counts every fleet that still fits, and fires at the likeliest cell. It only fires."),
     "search-fast": ("Quick look-ahead", "Plans a little way ahead from the odds. It only fires."),
     "search": ("Look-ahead", "Plans its shots ahead from the exact odds. It only fires."),
+    "search-duel": (
+        "Full look-ahead",
+        "Tries its pings on thousands of possible fleets, and keeps its move for its smallest ship.",
+    ),
     "heron": ("Geometer", "Guesses two corners, then works out the triangle."),
     "lattice": ("Best guesser", "Guesses the point whose answer tells the most."),
     "ppo": ("Neural network", "Was trained by reinforcement learning, and counts nothing as it plays."),
@@ -162,7 +166,7 @@ class Roster:
         """Why the agent cannot play these rules, if it cannot."""
         try:
             if name == "ppo":  # without loading torch, which takes seconds
-                shipped_folder(rules)
+                shipped_folders(rules)
                 require_extra("train", "a neural network")
             elif is_counting(name):  # without its warning that a large board will be sampled
                 require_understood(name, BUILT_IN[name].understands, rules)

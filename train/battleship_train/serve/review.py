@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from battleship_agents.diagnosis.review import HUNTING, Shot, has_odds, judge_shots
+from battleship_agents.diagnosis.review import HUNTING, Shot, judge_shots
+from battleship_agents.odds.moved import has_moved
 from battleship_agents.registry import is_slow
 from battleship_env import GameState, Replay
 from battleship_env.engine.state import AGENT
@@ -50,7 +51,7 @@ def review(game: Game, roster: Roster) -> dict[str, Any]:
         "rows": sorted(rows, key=lambda row: (not row["finished"], row["turns"], row["shots"])),
         "costliest": [shot._asdict() for shot in costly[:_COSTLIEST]],
         "judged": len(shots),
-        "enemy_moved": not has_odds(rules, end.games.views[0, AGENT]),
+        "enemy_moved": has_moved(rules, end.games.views[0, AGENT]),
     }
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from battleship_agents.neural.card import CARD_FILE, Source, Validation
 from battleship_agents.neural.storage import read_tensors
+from battleship_agents.registry import FAVOURITES
 from battleship_env import UserError
 from battleship_env.arrays import Array
 from battleship_env.files import GB, checked_version, write_whole
@@ -31,6 +32,15 @@ _V1_GAMES = {
     ),
     "boards": np.dtype("i1"),
 }
+# Those of a checkpoint that names none.
+_FIRST_FAVOURITES = (
+    "hunt-lattice",
+    "hunt-sonar-lattice",
+    "duel-self-play",
+    "salvo",
+    "rangefinder",
+    "rangefinder-large",
+)
 CHECKPOINT_FILE, LOCK_FILE = "checkpoint.safetensors", ".lock"
 MAX_CHECKPOINT_BYTES = 32 * GB
 
@@ -43,6 +53,7 @@ class Checkpoint(NamedTuple):
     tensors: dict[str, Tensor]
     hider_checksums: dict[str, str]  # by the recipe's key
     source: Source | None = None  # of a user's design
+    favourites: tuple[str, ...] = FAVOURITES  # among which `ppo` chose when the run began
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
@@ -71,7 +82,8 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     curve = tuple(Validation(*point) for point in fields["curve"])
     recipe, checksums = Recipe.from_dict(fields["recipe"]), fields.get("hider_checksums", {})
     source = None if recipe.shape.is_ours else Source(*fields.get("source") or (fields["home"], ""))
-    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums, source)
+    favourites = tuple(fields.get("favourites", _FIRST_FAVOURITES))
+    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums, source, favourites)
 
 
 def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:

@@ -43,15 +43,15 @@ class Position(NamedTuple):
     features: Array  # (games, feature_count)
     probes: Array  # (attacks, games, cells)
     boards: Array  # (attacks, games, cells)
-    uniform: Array  # (attacks, games): whether the fleet still lies as a uniform draw left it
+    known: Array  # (attacks, games): whether the fleet still lies as a draw with known chances left it
 
 
 class FeatureReader:
-    """Luck is measured only in attacks on `uniform_sides`: against any other hider its terms would not average 0."""
+    """Luck is measured only in attacks on `known_sides`: against any other hider its terms would not average 0."""
 
-    def __init__(self, rules: Rules, uniform_sides: Collection[int]) -> None:
+    def __init__(self, rules: Rules, known_sides: Collection[int]) -> None:
         self._rules, self._attacks = rules, _ATTACKS[: rules.traits.sides]
-        self._uniform = np.array([[each.target in uniform_sides] for each in self._attacks])
+        self._known = np.array([[each.target in known_sides] for each in self._attacks])
         self._spec, self._scratch = boxed(make_spec(rules)), np.zeros(1, CRITIC_SCRATCH)
         self.feature_count = len(self._attacks) * (len(rules.ships) * SHIP_FIGURES + _ATTACK_FIGURES) + 2
         self.term_count = len(self._attacks) * len(rules.ships) * LUCK_TERMS
@@ -67,15 +67,19 @@ class FeatureReader:
             describe(self._spec, self._scratch, probes[attack], boards[attack], figures, hunts)
             shares = [(probes[attack] == kind).mean(1) for kind in (0, STALE)]
             features += [figures.reshape(count, -1), hunts, moved[attack], *shares]
-        return Position(np.column_stack(features).astype(np.float32), probes, boards, self._uniform & ~moved)
+        return Position(np.column_stack(features).astype(np.float32), probes, boards, self._known & ~moved)
 
-    def luck(self, before: Position, observations: Array) -> Array:
-        """`(games, term_count)` for the step that led to these observations. Each term's expectation is 0."""
-        after = self._probes(observations)
-        terms = np.zeros((*before.uniform.shape, len(self._rules.ships), LUCK_TERMS), np.float32)
-        for attack, uniform in enumerate(before.uniform):
-            probes = before.probes[attack], after[attack] * uniform[:, None]
-            measure_luck(self._spec, self._scratch, *probes, before.boards[attack], terms[attack])
+    def luck(self, before: Position, observations: Array, odds: Array | None = None) -> Array:
+        """`(games, term_count)` for the step that led to these observations. Each term's expectation is 0.
+
+        `odds` are a learning hider's `weights` for the fleets that the agent fires at. Other fleets are uniform.
+        """
+        after, ships = self._probes(observations), len(self._rules.ships)
+        terms = np.zeros((*before.known.shape, ships, LUCK_TERMS), np.float32)
+        for attack, known in enumerate(before.known):
+            probes = before.probes[attack], after[attack] * known[:, None]
+            weights = np.ones((1, ships, 2 * self._rules.cells)) if attack or odds is None else odds
+            measure_luck(self._spec, self._scratch, *probes, before.boards[attack], weights, terms[attack])
         return terms.swapaxes(0, 1).reshape(len(observations), -1)
 
     def _probes(self, observations: Array) -> Array:
@@ -101,9 +105,9 @@ class FleetCritic(nn.Module):
     Luck averages 0 whatever it is thought to be worth, so taking it out of a return removes noise and adds no bias.
     """
 
-    def __init__(self, rules: Rules, uniform_sides: Collection[int]) -> None:
+    def __init__(self, rules: Rules, known_sides: Collection[int]) -> None:
         super().__init__()
-        self.reader = FeatureReader(rules, uniform_sides)
+        self.reader = FeatureReader(rules, known_sides)
         features, outputs = self.reader.feature_count, 1 + self.reader.term_count
         self._scale = 1.0 if rules.is_duel else rules.cells / (40 if rules.sonar else 10)
         self.score_per_reward = 0.5 if rules.is_duel else -1.0  # a win pays 2 more than a loss, and a turn costs 1
@@ -113,7 +117,7 @@ class FleetCritic(nn.Module):
         self.direct = nn.Linear(features, outputs)
         for parameter in (*self.direct.parameters(), *self.deep[-1].parameters()):
             nn.init.zeros_(parameter)
-        self.optimiser = torch.optim.Adam(self.parameters(), foreach=True)
+        self.optimiser = torch.optim.Adam(self.parameters(), fused=True)
 
     def forward(self, features: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
         """The value of each position, and of the luck in the step from it."""
@@ -135,32 +139,3 @@ class FleetCritic(nn.Module):
             self.optimiser.zero_grad()
             (functional.mse_loss(values, earned) + functional.mse_loss(luck, gained)).backward()
             self.optimiser.step()
-
-
-class Rollout:
-    """Follows the games through one rollout."""
-
-    def __init__(self, critic: FleetCritic, observations: Array, boards: Array) -> None:
-        self._critic = critic
-        self._position = critic.reader.position(observations, boards)
-        self._features: list[Array] = [self._position.features]
-        self._steps: list[tuple[Array, Array, Array]] = []
-
-    def add(self, rewards: Array, ended: Array, reached: Array, observations: Array, boards: Array) -> None:
-        """`reached` differs from `observations` in holding the last position of each game that ended."""
-        self._steps.append((self._critic.reader.luck(self._position, reached), rewards.copy(), ended.copy()))
-        self._position = self._critic.reader.position(observations, boards)
-        self._features.append(self._position.features)
-
-    def settle(self, gamma: float, gae_lambda: float, learning_rate: float) -> tuple[Array, Array]:
-        """Advantages and values, `(steps, games)`: GAE with the luck taken out. The critic then learns from them."""
-        features = np.stack(self._features)
-        terms, rewards, ended = (np.stack(part) for part in zip(*self._steps, strict=True))
-        values, luck = self._critic.judge(features, np.concatenate([terms, terms[:1]]))
-        advantages = np.zeros_like(values)
-        for step in reversed(range(len(terms))):
-            later = gamma * (values[step + 1] + gae_lambda * advantages[step + 1]) * ~ended[step]
-            advantages[step] = rewards[step] - luck[step] + later - values[step]
-        advantages, values = advantages[:-1], values[:-1]
-        self._critic.learn(features[:-1], terms, advantages + values, advantages + luck[:-1], learning_rate)
-        return advantages, values

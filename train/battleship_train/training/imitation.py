@@ -3,20 +3,17 @@
 import numpy as np
 import torch
 
-from battleship_agents.neural.network import MaskedNetwork
 from battleship_env.batch.seat import Seat
-from battleship_train.recipe import Recipe
-from battleship_train.sb3_env import Sb3VecEnv
+from battleship_train.training.rollouts import Collector
 
 
-def imitate_once(
-    network: MaskedNetwork, optimiser: torch.optim.Optimizer, teacher: Seat, env: Sb3VecEnv, recipe: Recipe
-) -> float:
+def imitate_once(collector: Collector, optimiser: torch.optim.Optimizer, teacher: Seat) -> float:
     """Learn from one rollout of the teacher's games, and return the mean loss.
 
     The network's critic learns the teacher's returns as well, so that PPO does not start by undoing the lesson.
     """
-    lesson, losses = _watch(network.eval(), teacher, env, recipe), []
+    network, recipe = collector.network, collector.recipe
+    lesson, losses = _watch(collector, teacher), []
     network.train()
     for rows in torch.randperm(recipe.rollout).split(recipe.minibatch):
         seen, masks, actions, returns = (part[rows] for part in lesson)
@@ -30,16 +27,16 @@ def imitate_once(
     return float(np.mean(losses))
 
 
-def _watch(network: MaskedNetwork, teacher: Seat, env: Sb3VecEnv, recipe: Recipe) -> list[torch.Tensor]:
+def _watch(collector: Collector, teacher: Seat) -> list[torch.Tensor]:
     """One rollout as observations, masks, actions and returns."""
-    batch, steps = env.games.match, []
+    network, recipe, batch, steps = collector.network.eval(), collector.recipe, collector.batch, []
     for _ in range(recipe.rollout_steps):
         observations, masks = batch.observations(), batch.masks()
         actions = teacher.ask(np.arange(recipe.envs))
-        _, rewards, ended, _ = env.step(actions)
+        rewards, ended, _ = collector.step(actions)
         if ended.any():
             teacher.begin(np.flatnonzero(ended))
-        steps.append((observations, masks, actions, rewards, ended))
+        steps.append((observations, masks, actions, rewards.astype(np.float32), ended))
     seen, all_masks, all_actions, returns, all_ended = (
         network.as_tensor(np.stack(part)) for part in zip(*steps, strict=True)
     )

@@ -23,6 +23,7 @@ CRITIC_SCRATCH = np.dtype(
         ("cover", np.int64, MAX_CELLS),  # how many of a ship's places
         ("fresh", np.uint8, MAX_CELLS),  # probed in this step
         ("answers", np.int64, 2 * MAX_CELLS),  # what the fresh probes would show, for each place that they touch
+        ("chances", np.float64, 2 * MAX_CELLS),  # the weights of those places
         # The plan.
         ("unfound", np.uint8, MAX_SHIPS),
         ("untouched", np.uint8, (MAX_SHIPS, 2, MAX_CELLS)),
@@ -69,12 +70,12 @@ def list_places(spec: Record, scratch: Record, ship: int, known: int) -> None:
 
 @kernel
 def measure_luck(
-    boxed_spec: Array, boxed_scratch: Array, before: Array, after: Array, boards: Array, terms: Array
+    boxed_spec: Array, boxed_scratch: Array, before: Array, after: Array, boards: Array, odds: Array, terms: Array
 ) -> None:
     """How what the new probes showed of each ship differs from what was to be expected: `(n, ships, LUCK_TERMS)`.
 
-    Given where the other ships lie, a ship is equally likely to be in each place left for it. So the expectation is
-    exact and cheap, and each term averages 0 whatever the attacker does.
+    Given where the other ships lie, each place left for a ship is as likely as its `odds`, `(n or 1, ships, places)`.
+    So the expectation is exact and cheap, and each term averages 0 whatever the attacker does.
     """
     spec, scratch = boxed_spec[0], boxed_scratch[0]
     for game in range(len(boards)):
@@ -88,7 +89,7 @@ def measure_luck(
             if known < spec.lengths[ship]:
                 _block_other_ships(spec, scratch, board, ship)
                 list_places(spec, scratch, ship, known)
-                _compare_with_chance(spec, scratch, board, ship, terms[game, ship])
+                _compare_with_chance(spec, scratch, board, ship, odds[game % len(odds), ship], terms[game, ship])
 
 
 @kernel
@@ -104,33 +105,35 @@ def _block_other_ships(spec: Record, scratch: Record, board: Array, ship: int) -
 
 
 @kernel
-def _compare_with_chance(spec: Record, scratch: Record, board: Array, ship: int, terms: Array) -> None:
+def _compare_with_chance(spec: Record, scratch: Record, board: Array, ship: int, odds: Array, terms: Array) -> None:
     """The terms are whether the ship was touched, in how many cells, and how surprising that answer was."""
-    places, touching, cells_shown = scratch.places[ship], 0, 0
+    touching, touched, untouched, cells_shown = 0, 0.0, 0.0, 0.0
     for vertical in range(2):
         step = spec.width if vertical else 1
         for first in range(spec.cells):
             if scratch.fits[ship, vertical, first]:
-                answer = 0
+                answer, weight = 0, odds[vertical * spec.cells + first]
                 for offset in range(spec.lengths[ship]):
                     cell = first + offset * step
                     if scratch.fresh[cell]:
-                        answer, cells_shown = _extend(answer, cell), cells_shown + 1
+                        answer, cells_shown = _extend(answer, cell), cells_shown + weight
                 if answer:
-                    scratch.answers[touching] = answer
-                    touching += 1
+                    scratch.answers[touching], scratch.chances[touching] = answer, weight
+                    touching, touched = touching + 1, touched + weight
+                else:
+                    untouched += weight
     true_answer = truly_shown = 0
     for cell in range(spec.cells):
         if scratch.fresh[cell] and board[cell] == ship:
             true_answer, truly_shown = _extend(true_answer, cell), truly_shown + 1
 
-    mean_log = (places - touching) * math.log(max(places - touching, 1))
+    total, mean_log = touched + untouched, untouched * math.log(untouched) if untouched else 0.0
     for index in range(touching):
-        mean_log += math.log(_count_alike(scratch, touching, scratch.answers[index]))
-    alike = _count_alike(scratch, touching, true_answer) if true_answer else places - touching
-    terms[0] = (true_answer != 0) - touching / places
-    terms[1] = truly_shown - cells_shown / places
-    terms[2] = mean_log / places - math.log(alike)
+        mean_log += scratch.chances[index] * math.log(_weigh_alike(scratch, touching, scratch.answers[index]))
+    alike = _weigh_alike(scratch, touching, true_answer) if true_answer else untouched
+    terms[0] = (true_answer != 0) - touched / total
+    terms[1] = truly_shown - cells_shown / total
+    terms[2] = mean_log / total - math.log(alike)
 
 
 @kernel
@@ -140,8 +143,8 @@ def _extend(answer: int, cell: int) -> int:
 
 
 @kernel
-def _count_alike(scratch: Record, count: int, answer: int) -> int:
-    alike = 0
+def _weigh_alike(scratch: Record, count: int, answer: int) -> float:
+    alike = 0.0
     for index in range(count):
-        alike += scratch.answers[index] == answer
+        alike += scratch.chances[index] * (scratch.answers[index] == answer)
     return alike

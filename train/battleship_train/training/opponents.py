@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from battleship_agents.adapters.resolver import as_agent
 from battleship_agents.neural.card import WEIGHTS_FILE, Card, read_card
 from battleship_agents.neural.designs import Design, check_design, import_design
 from battleship_agents.neural.storage import design_of, load_network
-from battleship_agents.registry import starting_folder
+from battleship_agents.registry import FAVOURITES, ppo_agent, starting_folder
 from battleship_env import Agent, Hider, Rules, UserError
 from battleship_env.agent import RowAgent, ask_about, built_in, placings, sees_every_row, ship_to_place
 from battleship_env.arrays import Array
@@ -43,12 +44,18 @@ class Partners(NamedTuple):
 
 
 def make_partners(
-    recipe: Recipe, allow_pickle: bool = False, allow_code: bool = False, design: Design | None = None
+    recipe: Recipe,
+    allow_pickle: bool = False,
+    allow_code: bool = False,
+    design: Design | None = None,
+    favourites: Sequence[str] = FAVOURITES,
 ) -> Partners:
-    """`design` stands for the recipe's, where a run that is resumed has found it already."""
+    """A run that is resumed has found its `design` already, and `ppo` chooses among the `favourites` of its day."""
 
     @cache
     def agent(name: str, rules: Rules = recipe.rules.opponent_rules) -> Agent:
+        if name == "ppo":
+            return ppo_agent(rules, recipe.seed, favourites)
         return as_agent(name, rules, allow_pickle=allow_pickle, allow_code=allow_code, seed=recipe.seed)
 
     hiders = {}
@@ -85,10 +92,11 @@ def _read_start(name: str, recipe: Recipe, allow_code: bool) -> Start:
     folder = starting_folder(name, recipe.rules)
     card = read_card(folder)
     rule = "ships" if type(card.rules.grid) is type(recipe.rules.grid) else "game"
-    if (own := getattr(card.rules, rule)) != (wanted := getattr(recipe.rules, rule)):
+    if (own := getattr(card.rules_for(recipe.rules), rule)) != (wanted := getattr(recipe.rules, rule)):
         raise UserError(f"{name} cannot be the start, as it was trained for {rule}={own!r} (not {wanted!r})")
     if not (card.rules.traits.places or recipe.rules.traits.fires):
         raise UserError(f"{name} cannot be the start in Hide, as it has not learnt to place ships")
+    replace(recipe, start=None, **vars(card.network))  # checks the recipe with this network
     design = design_of(folder, card, allow_code)
     return Start(card, dict(load_network(folder, card, design).state_dict()), design)
 

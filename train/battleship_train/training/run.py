@@ -12,7 +12,6 @@ from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
-from stable_baselines3.common.logger import KVWriter, Logger
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -40,7 +39,6 @@ from battleship_train.training.validation import validate
 Progress = Callable[[int, Statistics], None]
 
 _SAVE_EVERY_SECONDS = 30
-_LARGE_BLOCK = 31 * 2**20
 # Torch raises a plain RuntimeError, in words that depend on the device and the system.
 _OUT_OF_MEMORY = re.compile(r"can't allocate memory|not enough memory|out of memory|bad_alloc|create a primitive$")
 
@@ -126,7 +124,7 @@ def _same_partners(
     for key in checkpoint.hider_checksums:
         if not Path(recipe.hidden[key]).expanduser().exists():
             raise refusal(key, "is gone")
-    partners = make_partners(recipe, allow_pickle, allow_code, design)
+    partners = make_partners(recipe, allow_pickle, allow_code, design, checkpoint.favourites)
     for key, checksum in checkpoint.hider_checksums.items():
         if partners.checksums.get(key) != checksum:
             raise refusal(key, "has changed")
@@ -151,8 +149,7 @@ class _Run:
     def finish(self) -> None:
         self._take_stock()
         self._save()
-        logger = Logger(None, [EventFile(self._folder / "tensorboard", self._learner)])
-        self._learner.model.set_logger(logger)
+        self._events = EventFile(self._folder / "tensorboard", self._learner.steps_done)
         try:
             self._learner.run(self._rollout_done)
             self._save()
@@ -165,15 +162,13 @@ class _Run:
             raise
         finally:
             with suppress(OSError):  # a full disk has been reported already
-                logger.close()
+                self._events.close()
 
     def _rollout_done(self, statistics: Statistics) -> None:
         learner = self._learner
         if (validation := self._take_stock()) is not None:
             statistics |= {f"validation/{metric_for(self._recipe.rules).key}": validation.score}
-        for name, value in statistics.items():
-            learner.model.logger.record(name, value)
-        learner.model.logger.dump()
+        self._events.write(learner.steps_done, statistics)
         if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
             self._save()
         if self._progress is not None:
@@ -186,11 +181,15 @@ class _Run:
             raise UserError("training has diverged, as some weights are no longer finite: lower the learning rate")
         validation = None
         if self._is_time_to_validate():
-            critic = learner.critic if self._recipe.pays_by_score else None
+            # A learning hider is no fixed measure, so such a run is validated on the fleets of its rules.
+            has_luck = self._recipe.pays_by_score and not self._recipe.has_learning_hider
+            critic = learner.collectors[0].critic if has_luck else None
             agent = network_agent(learner.network, self._recipe.rules)
             validation = validate(agent, self._recipe, self._opponents, self._hiders, critic, learner.steps_done)
             curve = (*curve, validation)
-        is_best = best_of(curve, self._recipe.rules) is validation  # as it is until the first validation
+        is_best = (
+            best_of(curve, self._recipe.rules, self._recipe.sample) is validation
+        )  # as it is until the first validation
         best = under("network", tensors) if is_best else under("best", self._checkpoint.tensors)
         tensors |= {f"best/{name}": tensor.clone() for name, tensor in best.items()}
         cpu_seconds = time.process_time() - self._cpu_origin
@@ -207,10 +206,10 @@ class _Run:
         return done in ends or done % recipe.validate_every < recipe.rollout
 
     def _save(self) -> None:
-        recipe, _, cpu_seconds, curve, tensors, _, source = self._checkpoint
+        recipe, _, cpu_seconds, curve, tensors, _, source, _ = self._checkpoint
         write_checkpoint(self._folder, self._checkpoint)
         imitated, improved = tensors["steps"].tolist()
-        best = best_of(curve, recipe.rules)
+        best = best_of(curve, recipe.rules, recipe.sample)
         steps = improved if best is None else max(best.steps - imitated, 0)
         card = Card(
             recipe.rules, recipe.shape, recipe.to_dict(), recipe.seed, steps, recipe.method, round(cpu_seconds), curve
@@ -262,8 +261,6 @@ def _torch_settings(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # a confident policy's tiny gradients otherwise slow a CPU by half
-    # Once glibc has taken back a block this large it keeps such memory, which the system then need not wipe again.
-    torch.empty(_LARGE_BLOCK, dtype=torch.uint8)
     try:
         yield
     finally:
@@ -271,25 +268,23 @@ def _torch_settings(threads: int) -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-class EventFile(KVWriter):
+class EventFile:
     """Written in the caller's thread: TensorBoard's own writer has a thread, which a full disk kills noisily.
 
     Steps count imitation and PPO together.
     """
 
-    def __init__(self, folder: Path, learner: Learner) -> None:
+    def __init__(self, folder: Path, steps_done: int) -> None:
         folder.mkdir(exist_ok=True)
-        self._learner = learner
         self._file = (folder / f"events.out.tfevents.{time.time_ns()}").open("xb")
         self._records = RecordWriter(self._file)
         self._add(file_version="brain.Event:2")
         # Tells TensorBoard to forget what a killed run logged after its last checkpoint.
-        self._add(step=learner.steps_done + 1, session_log=SessionLog(status=SessionLog.START))
+        self._add(step=steps_done + 1, session_log=SessionLog(status=SessionLog.START))
 
-    def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
-        shown = [name for name in key_values if "tensorboard" not in key_excluded[name]]
-        values = [Summary.Value(tag=name, simple_value=float(key_values[name])) for name in shown]
-        self._add(step=self._learner.steps_done, summary=Summary(value=values))
+    def write(self, steps_done: int, statistics: Statistics) -> None:
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in statistics.items()]
+        self._add(step=steps_done, summary=Summary(value=values))
 
     def close(self) -> None:
         self._file.close()

@@ -164,13 +164,8 @@ class Viewer {
 
     this.boards.game.show({ ...enemy, marks, ships });
     this.boards.own?.show(own);
-    if (odds === null) {
-      this.find(".odds figcaption").textContent = "No odds";
-      this.boards.odds.show({ marks, note: "The enemy has moved a ship, so the odds are not defined." });
-    } else {
-      this.find(".odds figcaption").textContent = `${exact ? "Exact" : "Estimated"} chance of a ship, %`;
-      this.boards.odds.show({ marks, note: "Point at a cell, or tap it, for its odds.", odds: unpackOdds(pool[odds]) });
-    }
+    this.find(".odds figcaption").textContent = `${exact ? "Exact" : "Estimated"} chance of a ship, %`;
+    this.boards.odds.show({ marks, note: "Point at a cell, or tap it, for its odds.", odds: unpackOdds(pool[odds]) });
     if (shot && shot.bestChance > shot.chance) this.boards.odds.outline(shot.bestCell, "likeliest");
     if (shot && shot.cell !== null) this.boards.odds.outline(shot.cell, "played");
 

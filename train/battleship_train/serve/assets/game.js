@@ -1,7 +1,7 @@
 "use strict";
 // A game against the server, from placing the ships to its end.
 
-const ODDS_TITLES = { exact: "Exact odds, %", estimated: "Estimated odds, %", rough: "Rough odds, %" };
+const ODDS_TITLES = { exact: "Exact odds, %", estimated: "Estimated odds, %" };
 const WAY_WORDS = { h: "across", v: "down" };
 const HULL = { x: 0.05, y: 0.2, width: 0.9, height: 0.6, rx: 0.3 };
 
@@ -65,7 +65,7 @@ class GameView extends View {
     if (rules.reposition) this.addToLegend("moved", "a ship that has moved", HULL);
     this.addToLegend("played", this.own ? "each side's last move" : "your last move");
     this.addToLegend("likeliest", "a hint, or in the review the likeliest cell");
-    if (rules.reposition) add(this.find(".legend"), "li", { textContent: "Once the enemy has moved a ship, the odds are only rough." });
+    if (rules.reposition) add(this.find(".legend"), "li", { textContent: "Once the enemy has moved a ship, the odds are estimates." });
   }
 
   async listAdvisers(rules) {

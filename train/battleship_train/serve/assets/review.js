@@ -82,7 +82,7 @@ class Review {
       for (const key of Object.keys(columns)) add(line, "td", { textContent: row[key] });
     }
     const unopposed = this.view.own ? ", with nobody firing back" : "";
-    const moved = enemyMoved ? " The agents met the ships where they ended, and shots after the enemy moved one are not judged." : "";
+    const moved = enemyMoved ? " The agents met the ships where they ended, and the odds after the enemy moved one are estimates." : "";
     add(section, "small", { textContent: `One game each${unopposed}, so luck counts.${moved}` });
 
     add(section, "h3", { textContent: "Your moves that gave up most" });

@@ -1,0 +1,68 @@
+"""Our networks' arithmetic, and the agents that sample their moves."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from battleship_agents import evaluate, make_agent
+from battleship_agents.neural import windows
+from battleship_agents.neural.agents import network_agent
+from battleship_agents.neural.card import DESIGNS, NetworkShape
+from battleship_agents.neural.designs import random_positions
+from battleship_agents.neural.network import BattleshipNetwork
+from battleship_env import Rules
+from tests.helpers import ROWS_FLEET, odd_rules
+
+
+@settings(max_examples=15)
+@given(odd_rules(), st.sampled_from(DESIGNS))
+def test_looking_windows_up_gives_what_reading_each_does_and_the_same_gradients(rules, design):
+    torch.manual_seed(0)
+    network, shown = (
+        BattleshipNetwork(rules, NetworkShape(8, 1, design)),
+        map(torch.from_numpy, random_positions(rules, 2)),
+    )
+    observations, masks = shown
+    for parameter in network.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+
+    def answers():
+        log_chances, values = network(observations, masks)
+        loss = log_chances.exp().square().sum() + values.mean()
+        return [log_chances, *torch.autograd.grad(loss, list(network.attack.parameters()), materialize_grads=True)]
+
+    looked_up = answers()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(windows, "uses_kernels", lambda tensor: False)
+        torch.testing.assert_close(looked_up, answers(), rtol=1e-3, atol=1e-4)
+
+
+def test_of_mirrored_moves_ppo_plays_the_same_in_any_batch():
+    agent, (observations, masks) = make_agent("ppo", Rules()), random_positions(Rules(), 1)
+    openings = {int(move) for n in (1, 7, 256) for move in agent.act(observations[[0] * n], masks[[0] * n])}
+    assert openings == {25}
+
+
+class LikesOneCorner:
+    rules, is_ours, samples = Rules(height=3, width=3, ships=(2,)), True, True
+
+    def log_chances(self, observations, masks):
+        chances = np.array([6, 2, 0, 0, 2, 0, 0, 0, 0]) * masks + 1e-9
+        return np.log(chances / chances.sum(1, keepdims=True))
+
+
+def test_a_hunter_that_samples_draws_by_its_chances_on_a_board_that_is_turned_anew_each_game():
+    agent, rows = network_agent(LikesOneCorner(), LikesOneCorner.rules), np.arange(4000)
+    agent.begin(rows, rows.astype(np.uint64))
+    shots = agent.act(np.zeros((4000, 3, 3, 3), np.uint8), np.ones((4000, 9), bool))
+    assert np.bincount(shots) / 4000 == pytest.approx([0.15, 0.05, 0.15, 0.05, 0.2, 0.05, 0.15, 0.05, 0.15], abs=0.02)
+
+
+@pytest.mark.parametrize(("name", "game"), [("ppo/robust", "hunt"), ("ppo", "duel")])
+def test_an_agent_that_samples_varies_on_one_fleet_and_repeats_by_the_games_seed(name, game):
+    many, few = (evaluate(name, game=game, fleets=[ROWS_FLEET], games=games).recorded_games() for games in (8, 3))
+    shots = [tuple(each.shots(Rules(game=game))) for each in (*many, *few)]
+    assert len(set(shots)) == 8
+    assert shots[:3] == shots[8:]

@@ -1,0 +1,69 @@
+"""PPO's update (Schulman and others, 2017), with the settings of Stable-Baselines3's where a recipe has none."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from battleship_agents.neural.network import MaskedNetwork
+from battleship_train.recipe import Recipe
+from battleship_train.training.rollouts import Rollout
+
+_LARGEST_GRADIENT = 0.5
+# Keep a step that seems to teach nothing from getting a huge weight on the rare occasion that it is drawn.
+_LEAST_DOUBT, _LEAST_NEED = 0.01, 0.05
+_FIGURES = ("policy_gradient_loss", "value_loss", "entropy_loss", "loss", "approx_kl", "clip_fraction")
+
+
+def update(
+    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: torch.optim.Optimizer, recipe: Recipe, entropy: float
+) -> dict[str, float]:
+    """Learn from the rollouts of networks that share their weights, and return figures under SB3's names."""
+    parameters, figures = optimiser.param_groups[0]["params"], []
+    for _ in range(recipe.epochs):
+        batches = [(network, batch) for network, rollout in lessons for batch in minibatches(rollout, recipe)]
+        for index in torch.randperm(len(batches)).tolist():
+            network, batch = batches[index]
+            loss, measured = _loss(network.train(), batch, recipe, entropy)
+            optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT, foreach=True)
+            optimiser.step()
+            figures.append(measured)
+    rollout, means = lessons[0][1], dict(zip(_FIGURES, torch.stack(figures).mean(0).tolist(), strict=True))
+    means["advantage_deviation"] = float(rollout.advantages.std())
+    means["explained_variance"] = float(1 - rollout.advantages.var() / rollout.returns.var())
+    return {f"train/{name}": value for name, value in means.items()}
+
+
+def minibatches(rollout: Rollout, recipe: Recipe) -> Iterator[Rollout]:
+    """One pass, with the advantages normalised.
+
+    Under `focus`, steps are drawn in proportion to the size of their gradients, and weighted back. A step teaches
+    little if its advantage is small or its action was all but certain, and it costs as much as any other.
+    """
+    advantages = (rollout.advantages - rollout.advantages.mean()) / (rollout.advantages.std() + 1e-8)
+    count = max(round(recipe.focus * len(advantages) / recipe.minibatch), 1) * recipe.minibatch
+    drawn = torch.randperm(count)
+    if recipe.focus < 1:
+        need = (advantages.abs() + _LEAST_NEED) * (1 + _LEAST_DOUBT - rollout.log_chances.exp()).sqrt()
+        advantages, running = advantages * need.mean() / need, need.cpu().double().cumsum(0)
+        drawn = torch.searchsorted(running, (drawn + torch.rand((), dtype=torch.float64)) / count * running[-1])
+    for rows in drawn.clamp(max=len(advantages) - 1).to(advantages.device).split(recipe.minibatch):
+        yield Rollout(*(part[rows] for part in rollout._replace(advantages=advantages)))
+
+
+def _loss(network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float) -> tuple[Tensor, Tensor]:
+    log_chances, values = network(batch.observations, batch.masks)
+    change = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
+    ratio, clip = change.exp(), recipe.clip_range
+    policy_loss = -torch.min(ratio * batch.advantages, ratio.clamp(1 - clip, 1 + clip) * batch.advantages).mean()
+    value_loss = functional.mse_loss(values[:, 0], batch.returns)
+    entropy_loss = (log_chances.exp() * log_chances).sum(1).mean()
+    loss = policy_loss + entropy * entropy_loss
+    if recipe.value_weight:
+        loss = loss + recipe.value_weight * value_loss
+    with torch.no_grad():
+        drift = (ratio - 1 - change).mean(), ((ratio - 1).abs() > clip).float().mean()
+        return loss, torch.stack([policy_loss, value_loss, entropy_loss, loss, *drift])

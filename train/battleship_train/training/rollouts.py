@@ -1,0 +1,135 @@
+"""The games that a run plays under one set of rules, and the rollouts that its network makes in them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from battleship_agents.exploitability.learning_hider import LearningHider
+from battleship_agents.neural.network import MaskedNetwork, draw_actions
+from battleship_env import Agent, Hider
+from battleship_env.arrays import Array
+from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.engine.rewards import ENDED
+from battleship_env.engine.state import OPPONENT
+from battleship_env.fleets.hiders import FleetList
+from battleship_train.recipe import Recipe
+from battleship_train.training.critic import FleetCritic
+
+_CRITIC_RATE, _LAST_CRITIC_RATE = 2e-3, 1e-4
+
+
+class Rollout(NamedTuple):
+    """Each is `(steps × games, ...)`."""
+
+    observations: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_chances: Tensor  # of those actions
+    advantages: Tensor
+    returns: Tensor
+
+
+class Collector:
+    """A game that ends is dealt anew at once."""
+
+    def __init__(
+        self, recipe: Recipe, network: MaskedNetwork, opponent: str | Agent | None, hiders: Mapping[int, Hider]
+    ) -> None:
+        self.recipe, self.network, self.rules = recipe, network, network.rules
+        self.batch = OpponentBatch(self.rules, recipe.envs, opponent, recipe.reward, None, hiders)
+        self.critic = FleetCritic(self.rules, recipe.known_sides) if recipe.critic == "fleet" else None
+        self.hider = LearningHider(self.rules, recipe.envs, _generator()) if recipe.has_learning_hider else None
+        self._ended: list[dict[str, Array]] = []
+
+    def begin(self, first_seed: int) -> None:
+        rows = np.arange(self.batch.count)
+        self._use_hider()
+        self.batch.seed(rows, first_seed + rows)
+        self.batch.deal(rows)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array]:
+        """Rewards, which games ended, and the observations before those were dealt anew."""
+        (rewards, flags, _, reached, _), ended, _ = self.batch.step_and_observe(actions)
+        if ended:
+            rows = np.flatnonzero(flags[ENDED])
+            scores = {name: values[rows] for name, values in self.batch.scores().items()}
+            self._ended.append(scores | {"fleets": self._fleets(rows)})
+            self.batch.deal(rows)
+        return rewards, flags[ENDED], reached
+
+    def collect(self, share_left: float) -> tuple[Rollout, dict[str, float]]:
+        """And the mean scores of the games that ended. The critic and the hider learn from them at once."""
+        recipe, batch, critic, self._ended = self.recipe, self.batch, self.critic, []
+        self._use_hider()
+        odds = None if self.hider is None else self.hider.weights(self._fleets())
+        steps: list[tuple[Array, ...]] = []
+        features, terms = [], []
+        self.network.eval()
+        while True:
+            observations, masks = batch.observations(), batch.masks()
+            if critic is not None:
+                features.append((position := critic.reader.position(observations, batch.games.boards)).features)
+            if len(steps) == recipe.rollout_steps:
+                break
+            actions, log_chances, values = self._act(observations, masks)
+            rewards, ended, reached = self.step(actions)
+            steps.append((observations, masks, actions, log_chances, values, rewards.astype(np.float32), ended.copy()))
+            if critic is not None:
+                terms.append(critic.reader.luck(position, reached, odds))
+                if self.hider is not None and odds is not None and ended.any():
+                    odds[ended] = self.hider.weights(self._fleets(ended))
+        *played, values, rewards, ended = (np.stack(part) for part in zip(*steps, strict=True))
+        if critic is None:
+            values = np.concatenate([values, self._act(observations, masks)[2][None]])
+            advantages = self._advantages(rewards, values, ended)
+        else:
+            values, luck = critic.judge(seen := np.stack(features), np.stack([*terms, terms[0]]))
+            advantages = self._advantages(rewards - luck[:-1], values, ended)
+            rate = _LAST_CRITIC_RATE + _CRITIC_RATE * share_left
+            critic.learn(seen[:-1], np.stack(terms), advantages + values[:-1], advantages + luck[:-1], rate)
+        parts = (self.network.as_tensor(part).flatten(0, 1) for part in (*played, advantages, advantages + values[:-1]))
+        return Rollout(*parts), self._review(share_left)
+
+    @torch.no_grad()
+    def _act(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
+        log_chances, values = self.network(self.network.as_tensor(observations), self.network.as_tensor(masks))
+        actions = draw_actions(log_chances)
+        chosen = log_chances.gather(1, actions[:, None])
+        return actions.cpu().numpy(), chosen[:, 0].cpu().numpy(), values[:, 0].cpu().numpy()
+
+    def _advantages(self, rewards: Array, values: Array, ended: Array) -> Array:
+        """GAE. Legal play never reaches the turn limit, so a game that ends has no value left."""
+        advantages = np.zeros_like(values)
+        for step in reversed(range(len(rewards))):
+            later = values[step + 1] + self.recipe.gae_lambda * advantages[step + 1]
+            advantages[step] = rewards[step] + self.recipe.gamma * later * ~ended[step] - values[step]
+        return advantages[:-1]
+
+    def _review(self, share_left: float) -> dict[str, float]:
+        if not self._ended:
+            return {}
+        games = {name: np.concatenate([each[name] for each in self._ended]) for name in self._ended[0]}
+        if self.hider is not None:
+            costs = 1.0 - games["won"] if self.rules.is_duel else games["turns"].astype(np.float64)
+            self.hider.learn(games["fleets"], costs, share_left)
+            self.hider.redraw(_generator())
+        return {f"game/{name}": float(games[name].mean()) for name in self.rules.traits.scores}
+
+    def _use_hider(self) -> None:
+        if self.hider is not None:
+            self.batch.use_hider(OPPONENT, FleetList(self.rules, self.hider.fleets, name="learning"))
+
+    def _fleets(self, rows: Array | slice = slice(None)) -> Array:
+        """Those that the agent fires at, as place numbers."""
+        fleets, rules = self.batch.games.fleets[:, OPPONENT][rows], self.rules
+        return (fleets["vertical"] * rules.cells + fleets["row"] * rules.width + fleets["column"])[
+            :, : len(rules.ships)
+        ]
+
+
+def _generator() -> np.random.Generator:
+    """Seeded from torch's, which a checkpoint holds."""
+    return np.random.default_rng(int(torch.randint(2**62, ())))
