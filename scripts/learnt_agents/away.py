@@ -1,34 +1,30 @@
-"""How the shipped agents fare, untrained, under rules that they never met."""
+"""How the shipped agents fare under rules that they never trained on."""
 
-import tempfile
-from collections.abc import Sequence
 from typing import Any
 
-from battleship_agents import evaluate
+from battleship_agents import compare, evaluate
 from battleship_env import Rules
-from battleship_train import Recipe, train
 
-BASELINES = ("salvo-hard", "posterior", "search")
-_CHANGES: dict[str, dict[str, Any]] = {
-    '`placement="edges"`': {"placement": "edges"},
-    "No touching": {"touching": False},
+UNSEEN: dict[str, dict[str, Any]] = {
+    "6×6; 4,3,2": {"height": 6, "width": 6, "ships": (4, 3, 2)},
     "8×8": {"height": 8, "width": 8},
-    "12×12": {"height": 12, "width": 12},
+    "7×12; 5,4,4,2": {"height": 7, "width": 12, "ships": (5, 4, 4, 2)},
+    "12×12; 6,4,4,3,3,2,2": {"height": 12, "width": 12, "ships": (6, 4, 4, 3, 3, 2, 2)},
+    "15×15": {"height": 15, "width": 15},
+    '`reveal="cells"`': {"reveal": "cells"},
+    '`reveal="nothing"`': {"reveal": "nothing"},
+    "No touching": {"touching": False},
+    "Russian: 4,3,3,2,2,2,1,1,1,1, no touching": {"ships": (4, 3, 3, 2, 2, 2, 1, 1, 1, 1), "touching": False},
 }
-_GAMES = {"Hunt": Rules(), "Sonar": Rules(sonar=True), "Duel": Rules(game="duel"), "Salvo": Rules(game="salvo")}
-_SHARE_OF_GAMES = {"Hunt": 1, "Sonar": 0.2, "Duel": 0.4, "Salvo": 0.4}
+_DUEL_SHARE = 0.1
 
 
-def report(games: int, baselines: Sequence[str]) -> None:
-    for game, home in _GAMES.items():
-        for place, changes in _CHANGES.items():
-            rules, count = home.changed(**changes), max(round(games * _SHARE_OF_GAMES[game]), 2)
-            with tempfile.TemporaryDirectory() as folder:
-                carried = train(Recipe(rules=rules, start="ppo", steps=0, validation_games=0), folder)
-                result = evaluate(carried, games=count)
-            scale = 100 if rules.is_duel else 1
-            figures = [f"ppo {scale * result.score.value:.2f} ± {scale * result.score.margin:.2f}"]
-            for name in () if rules.is_duel else baselines[:1] if rules.sonar else baselines:
-                gap = result.behind(evaluate(name, rules, games=count))
-                figures.append(f"behind {name} {gap.value:+.2f} ± {gap.margin:.2f}")
-            print(f"{game}, {place}, {count:,} games: {'; '.join(figures)}", flush=True)
+def report(games: int) -> None:
+    for place, changes in UNSEEN.items():
+        results = compare(["ppo/general", "salvo-hard"], Rules(**changes), games=games)
+        own, gap = results["ppo/general"].score, results["ppo/general"].behind(results["salvo-hard"])
+        print(f"| {place} | {own.value:.2f} ± {own.margin:.2f} | {gap.value:+.2f} ± {gap.margin:.2f} |", flush=True)
+    for game in ("duel", "salvo"):
+        for side in (8, 12):
+            won = evaluate("ppo", game=game, height=side, width=side, games=max(round(games * _DUEL_SHARE), 2)).score
+            print(f"{game.title()}, {side}×{side}: ppo wins {won.value:.1%} ± {100 * won.margin:.1f}", flush=True)

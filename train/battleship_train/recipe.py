@@ -29,7 +29,7 @@ from battleship_env.fleets.options import FLEET_OPTIONS, HIDER_ARGUMENTS, requir
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
 MAX_ENVS = 2**16
-LEARNING_HIDER = "learning"
+LEARNING = "learning"
 
 
 def _count(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -76,7 +76,7 @@ class Recipe:
     opponent: str | None = option(None, _agent)
     """In a duel: any agent that evaluate takes. By default salvo-hard."""
     seeker: str | None = option(None, _agent)
-    """Hide's name for the opponent, which hunts the agent's fleet."""
+    """Hide's name for the opponent, which hunts the agent's fleet. Here and in the pool, learning adapts to it."""
     fleets: str | None = option(None, _hider)
     """What hides the fleet that the agent fires at: any hider that evaluate takes, or learning, which adapts to it."""
     own_fleets: str | None = option(None, _hider)
@@ -168,7 +168,7 @@ class Recipe:
             raise UserError("validation_games must be 0, or at least 2 to give an interval")
         if (steps := self.envs * self.rollout_steps) % self.minibatch:
             raise UserError(f"minibatch ({self.minibatch}) must divide envs × rollout_steps ({steps})")
-        if self.own_fleets == LEARNING_HIDER:
+        if self.own_fleets == LEARNING:
             raise UserError("the learning hider hides from the agent, so give it as fleets, and not as own_fleets")
 
     def __hash__(self) -> int:
@@ -195,7 +195,7 @@ class Recipe:
 
     @property
     def has_learning_hider(self) -> bool:
-        return self.fleets == LEARNING_HIDER
+        return self.fleets == LEARNING
 
     @property
     def shape(self) -> NetworkShape:
@@ -208,14 +208,14 @@ class Recipe:
     @property
     def hidden(self) -> dict[str, str]:
         """Those of `fleets` and `own_fleets` that were given, and do not learn."""
-        return {key: name for key in HIDER_ARGUMENTS if (name := getattr(self, key)) not in (None, LEARNING_HIDER)}
+        return {key: name for key in HIDER_ARGUMENTS if (name := getattr(self, key)) not in (None, LEARNING)}
 
     @property
     def known_sides(self) -> list[int]:
         """Those whose fleets' chances are known: uniform, or the learning hider's. A player may have habits."""
         drawn = None if self.rules.traits.places else self.rules.placement
         hiders = {side: getattr(self, key) or drawn for key, side in HIDER_ARGUMENTS.items()}
-        return [side for side, name in hiders.items() if name in ("uniform", LEARNING_HIDER)]
+        return [side for side, name in hiders.items() if name in ("uniform", LEARNING)]
 
     @property
     def pays_by_score(self) -> bool:

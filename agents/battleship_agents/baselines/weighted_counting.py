@@ -36,6 +36,8 @@ _MEAN_WEIGHT = 2**12  # weights are whole numbers, so that sums are exact and ti
 _LONGEST_LATTICE = 3
 _BLURS = 2**14  # a game's draws are a stretch of this many, made once
 _HUNTING, _FINISHING, _LATTICES = range(3)
+_GAMES_REMEMBERED = 10_000
+_SPARE_GAMES = 5  # on each place, so that a few games change little
 
 
 class Tuning(NamedTuple):
@@ -88,15 +90,11 @@ class WeightedCounter(KernelAgent):
     def __init__(self, rules: Rules, weights: Array, tuning: Tuning | None = None, seed: int | None = None) -> None:
         require_understood(self.name, self.understands, rules)
         super().__init__(rules, seed)
-        tuning = tuning or Tuning()
+        self._tuning = tuning = tuning or Tuning()
         self._scratch, self._prior = boxed(make_scratch()), np.zeros(1, _PRIOR)
         for name, value in tuning._asdict().items():
             self._prior[name] = value
-        gaps = border_gaps(rules)
-        hunting = weights**tuning.temper * np.where(gaps == 0, tuning.border, 1)
-        for name, table in (("weights", weights * (gaps >= 0)), ("hunting_weights", hunting * (gaps >= 0))):
-            table = np.ceil(table * _MEAN_WEIGHT * ((gaps >= 0).sum(1) / table.sum(1))[:, None])
-            self._prior[name][0, : len(table), :, : rules.cells] = table.reshape(len(table), 2, -1)
+        self.expect(weights)
         rows, columns = np.divmod(np.arange(PADDED_CELLS), rules.width)
         for spacing in range(2, _LONGEST_LATTICE + 1):
             self._prior["diagonals"][0, spacing] = (rows + columns) % spacing, (rows - columns) % spacing
@@ -104,8 +102,32 @@ class WeightedCounter(KernelAgent):
         normal = np.random.default_rng(0).standard_normal(self._prior["blurs"].shape)
         self._prior["blurs"] = np.exp(normal * [[tuning.hunting_blur], [tuning.finishing_blur]]).round(4)
 
+    def expect(self, weights: Array) -> None:
+        gaps = border_gaps(self.rules)
+        hunting = weights**self._tuning.temper * np.where(gaps == 0, self._tuning.border, 1)
+        for name, table in (("weights", weights * (gaps >= 0)), ("hunting_weights", hunting * (gaps >= 0))):
+            table = np.ceil(table * _MEAN_WEIGHT * ((gaps >= 0).sum(1) / table.sum(1))[:, None])
+            self._prior[name][0, : len(table), :, : self.rules.cells] = table.reshape(len(table), 2, -1)
+
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
         _choose_all(boxed(self._spec), self._scratch, self._prior, views, masks, seeds, actions)
+
+
+@built_in
+class LearningSeeker(WeightedCounter):
+    """Expects each ship where it has lately been."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.seen = np.zeros(border_gaps(rules).shape)
+        super().__init__(rules, self.seen + _SPARE_GAMES, Tuning(temper=1), 0)
+
+    def learn(self, fleets: Array) -> None:
+        """From place numbers."""
+        self.seen *= np.exp(-len(fleets) / _GAMES_REMEMBERED)
+        np.add.at(self.seen, (np.arange(len(self.seen)), fleets), 1)
+
+    def expect_seen(self) -> None:
+        self.expect(self.seen + _SPARE_GAMES)
 
 
 @lru_cache(maxsize=16)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from battleship_agents.baselines.weighted_counting import LearningSeeker
 from battleship_agents.neural.agents import network_agent
 from battleship_agents.neural.designs import build_network
 from battleship_agents.neural.network import MaskedNetwork
@@ -45,6 +46,8 @@ class Learner:
         hiders = {HIDER_ARGUMENTS[key]: hider for key, hider in partners.hiders.items()}
         networks = [self.network, *map(self._twin, recipe.all_rules[1:])]
         self.collectors = [Collector(recipe, network, opponent, hiders) for network in networks]
+        seekers = (each for each in (partners.opponent, *partners.pool) if isinstance(each, LearningSeeker))
+        self.collectors[0].seeker = next(seekers, None)
         fused = self.network.is_ours or None  # a user's weights may be of a kind that it cannot take
         self._imitator = torch.optim.Adam(self.network.parameters(), fused=fused)
         self._optimiser = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=fused)
@@ -87,7 +90,7 @@ class Learner:
                 state |= {f"{name}/{key}/{moment}": tensor for moment, tensor in moments.items()}
         for prefix, collector in self._by_prefix().items():
             state |= {prefix + name: each for name, each in game_tensors(by_field(collector.batch.games)).items()}
-        state |= {name: torch.from_numpy(array) for name, array in self._hiders().items()}
+        state |= {name: torch.from_numpy(array) for name, array in self._adversaries().items()}
         return {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in state.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
@@ -99,7 +102,7 @@ class Learner:
             optimiser.load_state_dict(optimiser.state_dict() | {"state": {n: m for n, m in enumerate(moments) if m}})
         for prefix, collector in self._by_prefix().items():
             collector.batch.restore({name: tensor.numpy() for name, tensor in under(f"{prefix}games", state).items()})
-        for name, array in self._hiders().items():
+        for name, array in self._adversaries().items():
             array[...] = state[name].numpy()
         torch.set_rng_state(state["random/torch"])
         *key, position = state["random/numpy"].tolist()
@@ -140,11 +143,15 @@ class Learner:
     def _by_prefix(self) -> dict[str, Collector]:
         return {f"rules-{number}/" * bool(number): each for number, each in enumerate(self.collectors)}
 
-    def _hiders(self) -> dict[str, Array]:
-        hiders = {prefix: each.hider for prefix, each in self._by_prefix().items() if each.hider is not None}
-        return {
-            f"{prefix}hider/{name}": getattr(hiders[prefix], name) for prefix in hiders for name in ("logs", "fleets")
-        }
+    def _adversaries(self) -> dict[str, Array]:
+        """What the learning hider and the learning seeker have learnt."""
+        arrays = {}
+        for prefix, each in self._by_prefix().items():
+            if each.hider is not None:
+                arrays |= {f"{prefix}hider/logs": each.hider.logs, f"{prefix}hider/fleets": each.hider.fleets}
+            if each.seeker is not None:
+                arrays[f"{prefix}seeker/seen"] = each.seeker.seen
+        return arrays
 
     def _modules(self) -> dict[str, nn.Module]:
         critics = {f"{prefix}critic": each.critic for prefix, each in self._by_prefix().items() if each.critic}

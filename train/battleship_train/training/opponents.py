@@ -11,6 +11,7 @@ import numpy as np
 
 from battleship_agents.adapters.hiders import as_hider
 from battleship_agents.adapters.resolver import as_agent
+from battleship_agents.baselines.weighted_counting import LearningSeeker
 from battleship_agents.neural.card import WEIGHTS_FILE, Card, read_card
 from battleship_agents.neural.designs import Design, check_design, import_design
 from battleship_agents.neural.storage import design_of, load_network
@@ -24,7 +25,7 @@ from battleship_env.files import prefixing_errors
 from battleship_env.fleets.hiders import HIDERS, FleetList, ask_hider
 from battleship_env.fleets.options import one_way
 from battleship_env.salvo_ai.scratch import LEVELS
-from battleship_train.recipe import Recipe
+from battleship_train.recipe import LEARNING, Recipe
 
 
 class Start(NamedTuple):
@@ -54,6 +55,8 @@ def make_partners(
 
     @cache
     def agent(name: str, rules: Rules = recipe.rules.opponent_rules) -> Agent:
+        if name == LEARNING and not recipe.rules.traits.fires:
+            return LearningSeeker(rules)
         if name == "ppo":
             return ppo_agent(rules, recipe.seed, favourites)
         return as_agent(name, rules, allow_pickle=allow_pickle, allow_code=allow_code, seed=recipe.seed)

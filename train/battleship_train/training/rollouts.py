@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from battleship_agents.baselines.weighted_counting import LearningSeeker
 from battleship_agents.exploitability.learning_hider import LearningHider
 from battleship_agents.neural.network import MaskedNetwork, draw_actions
 from battleship_env import Agent, Hider
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.engine.rewards import ENDED
-from battleship_env.engine.state import OPPONENT
+from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.fleets.hiders import FleetList
 from battleship_train.recipe import Recipe
 from battleship_train.training.critic import FleetCritic
@@ -42,11 +43,12 @@ class Collector:
         self.batch = OpponentBatch(self.rules, recipe.envs, opponent, recipe.reward, None, hiders)
         self.critic = FleetCritic(self.rules, recipe.known_sides) if recipe.critic == "fleet" else None
         self.hider = LearningHider(self.rules, recipe.envs, _generator()) if recipe.has_learning_hider else None
+        self.seeker: LearningSeeker | None = None  # if it is among the opponents
         self._ended: list[dict[str, Array]] = []
 
     def begin(self, first_seed: int) -> None:
         rows = np.arange(self.batch.count)
-        self._use_hider()
+        self._use_adversaries()
         self.batch.seed(rows, first_seed + rows)
         self.batch.deal(rows)
 
@@ -63,7 +65,7 @@ class Collector:
     def collect(self, share_left: float) -> tuple[Rollout, dict[str, float]]:
         """And the mean scores of the games that ended. The critic and the hider learn from them at once."""
         recipe, batch, critic, self._ended = self.recipe, self.batch, self.critic, []
-        self._use_hider()
+        self._use_adversaries()
         odds = None if self.hider is None else self.hider.weights(self._fleets())
         steps: list[tuple[Array, ...]] = []
         features, terms = [], []
@@ -116,15 +118,20 @@ class Collector:
             costs = 1.0 - games["won"] if self.rules.is_duel else games["turns"].astype(np.float64)
             self.hider.learn(games["fleets"], costs, share_left)
             self.hider.redraw(_generator())
+        if self.seeker is not None:
+            self.seeker.learn(games["fleets"])
         return {f"game/{name}": float(games[name].mean()) for name in self.rules.traits.scores}
 
-    def _use_hider(self) -> None:
+    def _use_adversaries(self) -> None:
+        if self.seeker is not None:
+            self.seeker.expect_seen()
         if self.hider is not None:
             self.batch.use_hider(OPPONENT, FleetList(self.rules, self.hider.fleets, name="learning"))
 
     def _fleets(self, rows: Array | slice = slice(None)) -> Array:
-        """Those that the agent fires at, as place numbers."""
-        fleets, rules = self.batch.games.fleets[:, OPPONENT][rows], self.rules
+        """Those that the agent fires at or, in Hide, its own. They are place numbers."""
+        rules = self.rules
+        fleets = self.batch.games.fleets[:, OPPONENT if rules.traits.fires else AGENT][rows]
         return (fleets["vertical"] * rules.cells + fleets["row"] * rules.width + fleets["column"])[
             :, : len(rules.ships)
         ]
