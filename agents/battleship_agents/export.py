@@ -1,6 +1,7 @@
 """Any agent that is a network, as an ONNX file."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,11 @@ def export_onnx(
         raise UserError(
             f"{agent_name(agent)} has no torch network to export: name ppo, ppo/NAME, a run's folder, or a "
             "MaskablePPO model that reads the env's own planes"
+        )
+    if network.samples and network.rules.traits.fires:
+        warnings.warn(
+            f"{agent_name(agent)} samples its moves, and the file plays the likeliest, which is easier to exploit",
+            stacklevel=2,
         )
     content = to_onnx(network, path)
     return write_new(path, lambda draft: draft.write_bytes(content))

@@ -17,8 +17,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from battleship_agents import evaluate
 from battleship_agents.statistics import mean_of
 from battleship_env import ENV_IDS
+from battleship_env.batch.opponent import OpponentBatch
 from battleship_train import BattleshipPolicy, load_recipe, train
-from battleship_train.sb3_env import Sb3VecEnv
+from battleship_train.training.rollouts import Collector
 from benchmarks.racing.starting import seconds_to_run
 from benchmarks.racing.turns import Burst
 
@@ -52,7 +53,7 @@ def stock(steps: int) -> Burst:
 
 
 def env_shares(steps: int) -> list[float]:
-    """For each rollout but the first, the share of its time, update included, that went on steps and masks."""
+    """For each rollout but the first, the share of its time, update included, that went on the games."""
     in_env, marks = 0.0, []
 
     def timed(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -65,7 +66,8 @@ def env_shares(steps: int) -> list[float]:
 
         return call
 
-    with patch.multiple(Sb3VecEnv, step=timed(Sb3VecEnv.step), env_method=timed(Sb3VecEnv.env_method)):
+    looks = {name: timed(getattr(OpponentBatch, name)) for name in ("observations", "masks")}
+    with patch.object(Collector, "step", timed(Collector.step)), patch.multiple(OpponentBatch, **looks):
         _train(steps, lambda *_: marks.append((in_env, time.perf_counter())))
     return [(after[0] - before[0]) / (after[1] - before[1]) for before, after in pairwise(marks)]
 

@@ -19,7 +19,7 @@ def ppo(rounds: int = 11, steps: int = 16_384) -> list[RenderableType]:
     }
     tables = rates_and_ratios(in_turns(workloads, rounds, 0), [(_OURS, _STOCK), (_UNFOCUSED, _STOCK)])
     share, spread = median_and_spread(alone(Workload("learners.env_shares", (rounds * steps,), cores=2)), "{:.2%}")
-    return [*tables, f"The env and its adapter take {share} of a rollout and its update (middle half {spread})."]
+    return [*tables, f"The games take {share} of a rollout and its update (middle half {spread})."]
 
 
 def learning(

@@ -1,4 +1,4 @@
-"""Training with sb3-contrib's MaskablePPO, and the `battleship` command."""
+"""Training by PPO, adapters for Stable-Baselines3, and the `battleship` command."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -23,7 +23,7 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         rules: The env's.
         channels: The network's width.
         blocks: Its depth.
-        design: "lines", "lattice", or a network of your own: its class, "module:Class" or "file.py:Class".
+        design: "lines", "lattice", "general", or a network of your own: its class, "module:Class" or "file.py:Class".
     """
 
     def __init__(
