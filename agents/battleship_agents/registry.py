@@ -30,7 +30,10 @@ if TYPE_CHECKING:
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
 # What `ppo` plays: the first that suits the rules. Any other shipped agent plays only by its own name.
-FAVOURITES = (*("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large"),)
+FAVOURITES = (
+    *("hunt-lattice", "hunt-sonar-lattice", "duel-robust", "salvo-general", "rangefinder", "rangefinder-large"),
+    *("general", "volleys", "hide-mixed"),
+)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")
 # A file with any other suffix, or none, is tried as a firing table.
 _NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt", ".pth", ONNX_SUFFIX)

@@ -47,7 +47,7 @@ def test_turned_and_mirrored_fleets_are_as_likely(rules):
 def test_it_learns_that_ships_cost_more_side_by_side():
     rules, rng = Rules(height=6, width=6, ships=(3, 3)), np.random.default_rng(0)
     hider, shares = LearningHider(rules, 500, rng), []
-    for _ in range(30):
+    for _ in range(40):
         low, high = np.sort(hider.fleets).T
         beside = high - low == np.where(low < rules.cells, rules.width, 1)
         hider.learn(hider.fleets, beside + rng.normal(0, 0.5, 500))

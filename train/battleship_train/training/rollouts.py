@@ -66,7 +66,7 @@ class Collector:
         """And the mean scores of the games that ended. The critic and the hider learn from them at once."""
         recipe, batch, critic, self._ended = self.recipe, self.batch, self.critic, []
         self._use_adversaries()
-        odds = None if self.hider is None else self.hider.weights(self._fleets())
+        known = self._odds_by_fleet()
         steps: list[tuple[Array, ...]] = []
         features, terms = [], []
         self.network.eval()
@@ -77,12 +77,11 @@ class Collector:
             if len(steps) == recipe.rollout_steps:
                 break
             actions, log_chances, values = self._act(observations, masks)
+            odds = np.stack([known[fleet.tobytes()] for fleet in self._fleets()]) if known else None
             rewards, ended, reached = self.step(actions)
             steps.append((observations, masks, actions, log_chances, values, rewards.astype(np.float32), ended.copy()))
             if critic is not None:
                 terms.append(critic.reader.luck(position, reached, odds))
-                if self.hider is not None and odds is not None and ended.any():
-                    odds[ended] = self.hider.weights(self._fleets(ended))
         *played, values, rewards, ended = (np.stack(part) for part in zip(*steps, strict=True))
         if critic is None:
             values = np.concatenate([values, self._act(observations, masks)[2][None]])
@@ -121,6 +120,13 @@ class Collector:
         if self.seeker is not None:
             self.seeker.learn(games["fleets"])
         return {f"game/{name}": float(games[name].mean()) for name in self.rules.traits.scores}
+
+    def _odds_by_fleet(self) -> dict[bytes, Array]:
+        """For the critic: the learning hider's weights for each fleet that is in play, or may be dealt."""
+        if self.hider is None or self.critic is None:
+            return {}
+        fleets = np.concatenate([self._fleets(), self.hider.fleets])
+        return dict(zip(map(np.ndarray.tobytes, fleets), self.hider.weights(fleets), strict=True))
 
     def _use_adversaries(self) -> None:
         if self.seeker is not None:
