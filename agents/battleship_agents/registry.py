@@ -31,7 +31,7 @@ SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_PREFIX = "ppo/"
 # What `ppo` plays: the first that suits the rules. Any other shipped agent plays only by its own name.
 FAVOURITES = (
-    *("hunt-lattice", "hunt-sonar-lattice", "duel-robust", "salvo-general", "rangefinder", "rangefinder-large"),
+    *("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo-general", "rangefinder", "rangefinder-large"),
     *("general", "volleys", "hide-mixed"),
 )
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".md", ".xlsx", ".toml")

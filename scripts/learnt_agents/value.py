@@ -20,7 +20,7 @@ _FINALISTS = 6
 
 
 def report(games: int, steps: int, seeds: Sequence[int] = (0, 1, 2), boards: Sequence[Rules] = GAMES) -> None:
-    """Every fleet is played, and the costliest again on other seeds. The highest of those means errs on the high side."""
+    """Every fleet is played, and the costliest again on other seeds. The highest of those means errs high."""
     for rules in boards:
         value, fleets = solve(rules).value, describe_fleets(rules, Layouts(rules).every_fleet(1000))
         for seed in seeds:

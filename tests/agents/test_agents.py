@@ -145,7 +145,7 @@ def test_parity_hunts_on_one_colour_and_still_finds_a_ship_of_length_one():
         ("spiral", {"width": 12}, "firing table is 10×10"),
         ("heron", {}, "heron cannot play Hunt"),
         ("salvo-hard", {"game": "rangefinder"}, "choose from random, heron, lattice, ppo"),
-        ("ppo", {"height": 8}, "no shipped weights for these rules"),
+        ("ppo", {"sonar": True, "ships": (3, 2)}, "no shipped weights for these rules"),
     ],
 )
 def test_an_agent_refuses_rules_that_it_cannot_play(name, rules, message):

@@ -102,7 +102,7 @@ def test_duels_rank_by_win_rate():
 
 def test_built_in_agents_that_cannot_play_are_left_out_but_named_ones_are_an_error():
     comparison = compare({"mine": InOrder()}, height=8, games=5, baselines=True)
-    assert set(comparison.skipped) == {"j2fk2", "spiral", "spiral-switch", "ppo"}
+    assert set(comparison.skipped) == {"j2fk2", "spiral", "spiral-switch"}
     assert "Left out: j2fk2 cannot play" in str(comparison)
     assert comparison["mine"].trial.rules == Rules(height=8)
     with pytest.raises(UnsuitedRulesError):

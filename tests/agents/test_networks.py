@@ -60,9 +60,8 @@ def test_a_hunter_that_samples_draws_by_its_chances_on_a_board_that_is_turned_an
     assert np.bincount(shots) / 4000 == pytest.approx([0.15, 0.05, 0.15, 0.05, 0.2, 0.05, 0.15, 0.05, 0.15], abs=0.02)
 
 
-@pytest.mark.parametrize(("name", "game"), [("ppo/robust", "hunt"), ("ppo", "duel")])
-def test_an_agent_that_samples_varies_on_one_fleet_and_repeats_by_the_games_seed(name, game):
-    many, few = (evaluate(name, game=game, fleets=[ROWS_FLEET], games=games).recorded_games() for games in (8, 3))
-    shots = [tuple(each.shots(Rules(game=game))) for each in (*many, *few)]
+def test_an_agent_that_samples_varies_on_one_fleet_and_repeats_by_the_games_seed():
+    many, few = (evaluate("ppo/robust", fleets=[ROWS_FLEET], games=games).recorded_games() for games in (8, 3))
+    shots = [tuple(each.shots(Rules())) for each in (*many, *few)]
     assert len(set(shots)) == 8
     assert shots[:3] == shots[8:]

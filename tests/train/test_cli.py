@@ -76,7 +76,7 @@ def test_a_saved_start_brings_its_rules_and_a_recipe_for_fine_tuning(run, tmp_pa
         ("evaluate random --ships five", "--ships takes lengths"),
         ("evaluate random --height 5 --width 5 --no-touching", "cannot fit"),
         ("evaluate random --opponent parity", "needs a duel"),
-        ("evaluate ppo --width 8", "no shipped weights"),
+        ("evaluate ppo --sonar --ships 3,2", "no shipped weights"),
         ("compare random nobody", "unknown agent 'nobody'"),
         ("compare --competition --sonar", "sonar cannot be changed"),
         ("compare --all-games --height 8", "default rules"),

@@ -91,7 +91,7 @@ def test_the_game_picks_the_recipe(run, flags, folder):
     [
         ({"snapshots": 1}, "in Hide it only places ships"),
         ({"critic": "fleet"}, "in Hide it only places ships"),
-        ({"start": "ppo"}, "has not learnt to place ships"),
+        ({"start": "ppo/hunt-lattice"}, "has not learnt to place ships"),
         ({"seeker": "random", "opponent": "random"}, "in place of opponent"),
     ],
 )

@@ -91,7 +91,7 @@ def test_all_games_make_one_page(run):
         ("diagnose parity --replays taken.html", "is a file"),
         ("diagnose parity --worst-by luck", "choose from turns, given-up"),
         ("diagnose parity --worst -1", "--worst"),
-        ("diagnose heron", "not of Rangefinder"),
+        ("diagnose heron", "in Rangefinder the agent fires none"),
     ],
 )
 def test_a_mistake_is_refused_before_any_game(run, monkeypatch, command, cause):

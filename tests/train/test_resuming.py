@@ -148,11 +148,14 @@ def test_a_resumed_run_keeps_the_weights_that_ppo_stood_for_when_it_began(tmp_pa
     monkeypatch.setattr(
         training.Learner, "run", lambda learner, _: rivals.append(learner.collectors[0].batch._seat._agent)
     )
-    train(small("duel", {"ships": [5, 4, 3, 3, 2], "height": 10, "width": 10}, opponent="ppo", **SHORT), tmp_path)
+    train(
+        small("duel", {"game": "salvo", "ships": [5, 4, 3, 3, 2], "height": 10, "width": 10}, opponent="ppo", **SHORT),
+        tmp_path,
+    )
     earlier = read_checkpoint(SAMPLE).favourites
     write_checkpoint(tmp_path, read_checkpoint(tmp_path)._replace(favourites=earlier))
     resume(tmp_path)
-    assert [each.weights_chosen for each in rivals] == [("ppo/duel-robust",), ("ppo/duel-self-play",)]
+    assert [each.weights_chosen for each in rivals] == [("ppo/salvo-general",), ("ppo/salvo",)]
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -141,6 +141,21 @@ def test_snapshots_hold_the_recent_and_the_distant_past():
     assert ages == [[7], [6]]
 
 
+def test_a_duellist_that_samples_plays_legally_and_variously(tmp_path):
+    run = train(small("duel", sample=True, snapshots=1, fleets="learning"), tmp_path)
+    result = evaluate(run, games=6, fleets=[[(0, 0, "h"), (2, 0, "h")]], own_fleets=[[(0, 0, "v"), (0, 2, "v")]])
+    assert plays_properly(result)
+    assert len({tuple(game.shots(result.trial.rules)) for game in result.recorded_games()}) == 6
+
+
+def test_a_learning_seeker_soon_finds_ships_that_keep_to_one_place():
+    recipe = small("hide", seeker="learning", steps=2048, learning_rate=0)
+    learner, turns = Learner(recipe, make_partners(recipe)), []
+    learner.network.placing.place.data[:, [0, 18]] = torch.eye(2)
+    learner.run(lambda figures: turns.append(figures["game/turns"]))
+    assert turns[-1] < 6 < turns[0]
+
+
 def test_imitation_learns_to_duel(tmp_path):
     run = train(small("duel", imitation_steps=40_000, steps=512, blocks=1), tmp_path / "run")
     assert evaluate(run, games=500, opponent="hunt-target").score.low > 0.7

@@ -23,9 +23,9 @@ class PlaceFactors(NamedTuple):
 class Constants(NamedTuple):
     """Tuned against `exploit` under the standard rules, on training seeds, by scripts/robust.py."""
 
-    tuning: Tuning = Tuning(1, 1, 0.44, 1.1, 0.114, 2.47, 10.7, 0.2, 0.1, 2.0, 1.0, 0.19, 0.15)
-    short: PlaceFactors = PlaceFactors(1.36, 1.2, 1.15, 0.99)  # for ships of up to 2 cells
-    long: PlaceFactors = PlaceFactors(1.4, 1.24, 1.16, 1.23)  # for a ship of 4, and to the power length / 4
+    tuning: Tuning = Tuning(1, 1, 0.415, 1.13, 0.14, 2.22, 11.7, 0.146, 0.081, 1.85, 1.1, 0.237, 0.143)
+    short: PlaceFactors = PlaceFactors(1.35, 1.12, 1.22, 0.98)  # for ships of up to 2 cells
+    long: PlaceFactors = PlaceFactors(1.55, 1.19, 1.21, 1.24)  # for a ship of 4, and to the power length / 4
 
 
 @built_in

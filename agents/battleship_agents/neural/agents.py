@@ -51,7 +51,7 @@ class SeededNetworkAgent(KernelAgent):
         super().__init__(rules, seed)
         self.network, self._placer = network, placer or (network if network.rules.traits.places else None)
         # A hider could use a liking for one side, so a hunter that samples sees each board turned or mirrored anew.
-        turns = network.samples and network.rules.game == "hunt" and "pings_left" not in network.rules.planes
+        turns = network.samples and {"enemy_shots", "pings_left"}.isdisjoint(network.rules.planes)
         self._symmetries = symmetries(rules) if turns else None
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:

@@ -79,7 +79,7 @@ class Card:
 
     def rules_for(self, rules: Rules, any_size: bool = False) -> Rules:
         """Those of its network when it is to play these: its own, with each that its weights do not depend on."""
-        names = free_rules(self.network, self.rules, any_size) if not rules.is_rangefinder else ()
+        names = free_rules(self.network, self.rules, any_size) if "distance" not in rules.planes else ()
         changes = {name: getattr(rules, name) for name in names if name != "salvo" or rules.has_volleys}
         try:
             return self.rules.changed(**changes, placement=rules.placement) if changes else self.rules
@@ -95,9 +95,11 @@ class Card:
 
 def free_rules(shape: NetworkShape, rules: Rules, any_size: bool = False) -> tuple[str, ...]:
     """The rules that a network made for these is told, and with `any_size` also those that it can do without."""
-    if shape.design == "general" and rules.game == "hunt":
+    if "distance" in rules.planes or rules.traits.places:
+        return ()
+    if shape.design == "general" and "enemy_shots" not in rules.planes:
         return (*_SIZE, "ships", "touching", "reveal", *["salvo"] * rules.has_volleys)
-    return _SIZE if any_size and shape.is_ours and not (rules.is_rangefinder or rules.traits.places) else ()
+    return _SIZE if any_size and shape.is_ours else ()
 
 
 def mismatch(own: Rules, rules: Rules) -> str:

@@ -83,7 +83,8 @@ class GeneralFeatures(Features):
         super().__init__(rules)
         self.names, self.reach = [name for name in self.names if name != "hit"], _LENGTHS - 1
         self.window_context = 2 * _LENGTHS + 4 + _NEWS
-        self.context_size = self.window_context + _PICKS * rules.has_volleys + _RACE * rules.is_duel
+        self._races = "enemy_shots" in rules.planes
+        self.context_size = self.window_context + _PICKS * rules.has_volleys + _RACE * self._races
 
     def _input(self, name: str, inputs: dict[str, Tensor]) -> Tensor:
         if name != "unknown" or self.rules.touching:
@@ -107,7 +108,7 @@ class GeneralFeatures(Features):
         ships, life = unhit.clamp(max=1).sum(1), unhit.sum(1) / sum(rules.ships)
         picks = (ships if rules.salvo == "ships" else int(rules.salvo)) - count(planes["pending"])
         last = [picks.clamp(max=6) / 3, picks.clamp(max=2) - 1] * rules.has_volleys
-        last += [hits, life, 3 * (hits + life - 1), ships / len(rules.ships)] * rules.is_duel
+        last += [hits, life, 3 * (hits + life - 1), ships / len(rules.ships)] * self._races
         return torch.cat([super()._context(planes, fleet), *(each[:, None] for each in last)], 1)
 
 

@@ -145,7 +145,7 @@ with_benchmark = with_flags(
 )
 with_loading = with_flags("loading", "Your own policies", _PICKLE, _CODE)
 with_handling = with_flags("handling", "Your own policies", _PICKLE, _CODE, _TIMEOUT)
-_HIDERS = "uniform, sequential, edges, people, hardest, a fleet file, ppo/hide-mixed or a Hide run's folder, or file.py:attribute"
+_HIDERS = "uniform, sequential, edges, people, hardest, a fleet file, a Hide run's folder, or file.py:attribute"
 _FLEETS = Flag("fleets", str, f"What hides the fleet that the agent fires at: {_HIDERS}.")
 _OWN_FLEETS = Flag("own_fleets", str, "In a duel, what hides the agent's own fleet.")
 with_fleets = with_flags("hiding", "Fleets (by default, as --placement says)", _FLEETS)

@@ -114,7 +114,7 @@ class Collector:
             return {}
         games = {name: np.concatenate([each[name] for each in self._ended]) for name in self._ended[0]}
         if self.hider is not None:
-            costs = 1.0 - games["won"] if self.rules.is_duel else games["turns"].astype(np.float64)
+            costs = 1.0 - games["won"] if "won" in games else games["turns"].astype(np.float64)
             self.hider.learn(games["fleets"], costs, share_left)
             self.hider.redraw(_generator())
         if self.seeker is not None:
