@@ -13,11 +13,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name, module, games in (
         ("away", away, 10_000),
         ("worth", worth, 5000),
-        ("value", value, 60_000),
+        ("value", value, 48_000),
         ("card", cards, 20_000),
     ):
         jobs.add_parser(name, help=module.__doc__).add_argument("--games", type=int, default=games)
-    jobs.choices["value"].add_argument("--steps", type=int, default=600_000)
+    jobs.choices["value"].add_argument("--steps", type=int, default=1_200_000)
     jobs.choices["card"].add_argument("folder", type=Path)
     jobs.add_parser("curves", help=curves.__doc__).add_argument("--out", type=Path, default=curves.PICTURE)
     options = parser.parse_args(arguments)

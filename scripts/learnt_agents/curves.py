@@ -43,22 +43,34 @@ _PANELS = (
         {"salvo-hard": 24.66},
     ),
     Panel(
-        "Duel: wins against the pool",
+        "Duel: wins against its fixed opponents",
         (0, 1),
-        {"duel-self-play": ("duel-self-play", _BLUE), "short, from scratch": ("duel-scratch", _GREEN)},
-        {"salvo-hard": 0.53},
+        {"duel-self-play": ("duel-self-play", _BLUE), "duel-scratch": ("duel-scratch", _GREEN)},
+        {"even": 0.5},
         in_wins=True,
     ),
     Panel(
-        "Salvo: wins against salvo-hard", (0.3, 0.55), {"salvo": ("salvo", _BLUE)}, {"salvo-hard": 0.5}, in_wins=True
+        "Salvo: wins against salvo-hard",
+        (0.3, 0.55),
+        {"salvo": ("salvo", _BLUE), "salvo-general": ("salvo-general", _GREEN)},
+        {"salvo-hard": 0.5},
+        in_wins=True,
     ),
+    Panel(
+        "Hunt: shots on uniform fleets",
+        (43.5, 50),
+        {"robust": ("robust", _ORANGE), "general": ("general", _BLUE)},
+        {"salvo-hard": 44.14},
+    ),
+    Panel("Hunt in volleys of 4: turns", (12.3, 12.9), {"volleys": ("volleys", _BLUE)}, {"salvo-hard": 12.65}),
+    Panel("Hide: the seekers' turns", (43.5, 49), {"hide-mixed": ("hide-mixed", _BLUE)}, {"uniform": 44.14}),
 )
 
 
 def draw(path: Path) -> None:
-    figure = Figure((10, 7), layout="constrained")
-    for axes, panel in zip(figure.subplots(2, 2).flat, _PANELS, strict=True):
-        _draw_panel(axes, panel)
+    figure = Figure((10, 13), layout="constrained")
+    for number, panel in enumerate(_PANELS, 1):
+        _draw_panel(figure.add_subplot(-(-len(_PANELS) // 2), 2, number), panel)
     figure.savefig(path, dpi=110)
 
 
