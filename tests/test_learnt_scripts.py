@@ -34,7 +34,7 @@ def test_an_agent_denied_sonar_plays_as_in_a_game_without_it():
 def test_each_game_is_reported_away_from_home(capsys, monkeypatch):
     monkeypatch.setattr(away, "UNSEEN", {"6×6": {"height": 6, "width": 6}})
     main(["away", "--games", "2"])
-    assert [line[:5] for line in capsys.readouterr().out.splitlines()] == ["| 6×6", "Duel,", "Duel,", "Salvo", "Salvo"]
+    assert [line[:5] for line in capsys.readouterr().out.splitlines()] == ["| 6×6", "Salvo", "Salvo"]
 
 
 def test_the_general_agent_never_trained_on_the_rules_that_it_is_measured_on():

@@ -16,7 +16,7 @@ UNSEEN: dict[str, dict[str, Any]] = {
     "No touching": {"touching": False},
     "Russian: 4,3,3,2,2,2,1,1,1,1, no touching": {"ships": (4, 3, 3, 2, 2, 2, 1, 1, 1, 1), "touching": False},
 }
-_DUEL_SHARE = 0.1
+_SALVO_SHARE = 0.1
 
 
 def report(games: int) -> None:
@@ -24,7 +24,6 @@ def report(games: int) -> None:
         results = compare(["ppo/general", "salvo-hard"], Rules(**changes), games=games)
         own, gap = results["ppo/general"].score, results["ppo/general"].behind(results["salvo-hard"])
         print(f"| {place} | {own.value:.2f} ± {own.margin:.2f} | {gap.value:+.2f} ± {gap.margin:.2f} |", flush=True)
-    for game in ("duel", "salvo"):
-        for side in (8, 12):
-            won = evaluate("ppo", game=game, height=side, width=side, games=max(round(games * _DUEL_SHARE), 2)).score
-            print(f"{game.title()}, {side}×{side}: ppo wins {won.value:.1%} ± {100 * won.margin:.1f}", flush=True)
+    for side in (8, 12):
+        won = evaluate("ppo", game="salvo", height=side, width=side, games=max(round(games * _SALVO_SHARE), 2)).score
+        print(f"Salvo, {side}×{side}: ppo wins {won.value:.1%} ± {100 * won.margin:.1f}", flush=True)
