@@ -66,7 +66,7 @@ def env_shares(steps: int) -> list[float]:
 
         return call
 
-    looks = {name: timed(getattr(OpponentBatch, name)) for name in ("observations", "masks")}
+    looks: dict[str, Any] = {name: timed(getattr(OpponentBatch, name)) for name in ("observations", "masks")}
     with patch.object(Collector, "step", timed(Collector.step)), patch.multiple(OpponentBatch, **looks):
         _train(steps, lambda *_: marks.append((in_env, time.perf_counter())))
     return [(after[0] - before[0]) / (after[1] - before[1]) for before, after in pairwise(marks)]

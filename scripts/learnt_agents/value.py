@@ -22,7 +22,9 @@ _FINALISTS = 6
 def report(games: int, steps: int, seeds: Sequence[int] = (0, 1, 2), boards: Sequence[Rules] = GAMES) -> None:
     """Every fleet is played, and the costliest again on other seeds. The highest of those means errs high."""
     for rules in boards:
-        value, fleets = solve(rules).value, describe_fleets(rules, Layouts(rules).every_fleet(1000))
+        value, every = solve(rules).value, Layouts(rules).every_fleet(1000)
+        assert every is not None  # a game that can be solved has fewer
+        fleets = describe_fleets(rules, every)
         for seed in seeds:
             with tempfile.TemporaryDirectory() as folder:
                 run = train(

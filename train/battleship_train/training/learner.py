@@ -145,7 +145,7 @@ class Learner:
 
     def _adversaries(self) -> dict[str, Array]:
         """What the learning hider and the learning seeker have learnt."""
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for prefix, each in self._by_prefix().items():
             if each.hider is not None:
                 arrays |= {f"{prefix}hider/logs": each.hider.logs, f"{prefix}hider/fleets": each.hider.fleets}
