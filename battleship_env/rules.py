@@ -28,7 +28,7 @@ _ONE_SHOT = {"sonar": False, "reposition": False, "salvo": 1}
 _OCEAN = {"low": (0, 0), "high": (10, 10), "decimals": 4}
 # The rules that every stored file lists. Later ones are listed only when they are set, so old files read back alike.
 _ALWAYS_STORED = {*_BOARD, *_ONE_SHOT, *_OCEAN, "game", "touching", "placement", "max_pings", "illegal"}
-_FITS_NEEDED = 8
+_FITS_NEEDED, _PLAINLY_ROOMY = 8, 0.01
 # A sequential attempt lists every free place before it gives up, so it costs far more than the others.
 _ATTEMPTS = {"uniform": 4_000_000, "edges": 4_000_000, "sequential": 10_000}
 
@@ -357,6 +357,8 @@ def _require_room(rules: Rules) -> None:
     # Ships that may not touch each need a margin below and to the right, on a board one larger.
     if not rules.touching and sum(2 * (length + 1) for length in rules.ships) > (rules.height + 1) * (rules.width + 1):
         raise UserError(f"{fleet} cannot fit on {board} without touching")
+    if rules.placement == "uniform" and _least_share_that_fits(rules) > _PLAINLY_ROOMY:
+        return  # which spares a first run the compiling of the trial
     attempts = _ATTEMPTS[rules.placement]
     fits = count_fits(make_spec(rules), np.zeros(1, FLEET)[0], rules.fleet_source, attempts, _FITS_NEEDED)
     if fits < _FITS_NEEDED:
@@ -367,3 +369,14 @@ def _require_room(rules: Rules) -> None:
             f"{fleet} {verdict} on {board}{apart}: {fits} of {attempts:,} random fleets were legal; "
             f"use a larger board or fewer ships{other_way}"
         )
+
+
+def _least_share_that_fits(rules: Rules) -> float:
+    """Of random fleets: as if each ship ruled out as many places as it can, and no two the same ones."""
+    share, margin = 1.0, 0 if rules.touching else 2
+    for placed, length in enumerate(rules.ships):
+        places = rules.height * max(rules.width - length + 1, 0) + rules.width * max(rules.height - length + 1, 0)
+        alongside = sum((length + other - 1 + margin) * (1 + margin) for other in rules.ships[:placed])
+        across = sum((length + margin) * (other + margin) for other in rules.ships[:placed])
+        share *= max(1 - (alongside + across) / places, 0)
+    return share

@@ -10,7 +10,7 @@ from battleship_env.agent import Agent, checked_actions, require_understood
 from battleship_env.arrays import Array, BufferPool, boxed
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.seat import Seat
-from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_alone, reply_all
+from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_alone, play_shots, reply_all
 from battleship_env.batch.threads import share_out, share_size, thread_count
 from battleship_env.checks import UserError, unknown
 from battleship_env.engine.rewards import ENDED, STEPPED, outcome_arrays, write_outcomes
@@ -59,6 +59,8 @@ class OpponentBatch(GameBatch):
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
+        only_shoots = rules.traits.sides == 1 and not (rules.sonar or rules.has_volleys)
+        self._rounds = play_against_salvo_ai if level else play_shots if only_shoots else play_alone
         self._buffers = (
             *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(count)),
             BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
@@ -107,8 +109,8 @@ class OpponentBatch(GameBatch):
         if self._seat is not None or self.logs:
             self.play(actions)
             return self.outcome(0)
-        rounds = play_alone if self._scratch is None else play_against_salvo_ai
-        refused, _, _, outcome = rounds.unchecked(self._boxes, self._scratch, self._arrays, 0, 1, actions, NO_OUTPUT)
+        rounds = self._rounds.unchecked
+        refused, _, _, outcome = rounds(self._boxes, self._scratch, self._arrays, 0, 1, actions, NO_OUTPUT)
         if refused != ALL_PLAYED:
             self._raise_if_refused(AGENT, 0, actions)
         return outcome
@@ -179,7 +181,7 @@ class OpponentBatch(GameBatch):
 
     def _play_rounds(self, actions: Array, output: StepOutput) -> tuple[int, int]:
         """For actions as `checked_actions` returns them. Returns how many games ended, and how many were dealt."""
-        rounds = (play_alone if self._scratch is None else play_against_salvo_ai).unchecked
+        rounds = self._rounds.unchecked
         if self.threads == 1 or not actions.size:
             refused, ended, dealt, _ = rounds(self._boxes, self._scratch, self._arrays, 0, self.count, actions, output)
             self._raise_if_refused(AGENT, refused, actions)

@@ -3,14 +3,15 @@
 from battleship_env.arrays import CACHE_LINE, Array, Record
 from battleship_env.engine.dealing import deal
 from battleship_env.engine.rewards import STEPPED, clear_outcomes, outcome, write_outcome
-from battleship_env.engine.spec import ABSENT
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER, Games
-from battleship_env.engine.turns import ALL_PLAYED, first_refused, forget_last_action, play
+from battleship_env.engine.turns import ALL_PLAYED, first_refused, forget_last_action, play, play_shot
 from battleship_env.jit import Kernel, inlined_kernel, kernel, unaliased_kernel
 from battleship_env.jit.simd import copy, prefetch
 from battleship_env.salvo_ai.player import choose
 
 StepOutput = tuple[Array, Array, Array, Array, Array]  # `outcome_arrays`, observations, and masks as int8
+# What `play_all` would return, how many games ended, how many were dealt, and the first game's outcome.
+Rounds = tuple[int, int, int, tuple[float, bool, bool, bool]]
 _GAMES_AHEAD = 8
 _GAMES_A_COPY = 128  # enough for one long copy, which is faster than many short ones, and few enough to stay in cache
 
@@ -23,58 +24,78 @@ def _play_rounds(
     stop: int,
     actions: Array,
     output: StepOutput,
-) -> tuple[int, int, int, tuple[float, bool, bool, bool]]:
+) -> Rounds:
     """Play games `first` to `stop`. With no actions, only SalvoAI moves.
 
     With room for output it is a vector env's step, in which a game that was over is dealt anew.
-    Returns what `play_all` would, how many games ended, how many were dealt, and the first game's outcome.
     """
     boxed_spec, boxed_payoff, setup = boxes
     spec, payoff, games = boxed_spec[0], boxed_payoff[0], Games(*arrays)
     ended = dealt = 0
-    refused = first_refused(spec, games, AGENT, actions, first, min(stop, actions.size))
-    if refused == ALL_PLAYED:
+    refused = _begin(spec, games, first, stop, actions, output)
+    for game in range(first, stop if refused == ALL_PLAYED else first):
+        status, agent_waits = games.status[game], actions.size > 0
+        if agent_waits and status.to_move == NOBODY:
+            dealt += _deal_or_rest(spec, setup, games, game, output)
+            agent_waits = False
+        if boxed_scratch is not None and game + 1 < stop:
+            _fetch(games.views[game + 1, OPPONENT])  # it arrives while SalvoAI thinks
+        while agent_waits or status.to_move == OPPONENT:
+            play(spec, games, game, actions[game] if agent_waits else _reply(spec, boxed_scratch, games, game))
+            agent_waits = False
         if output[0].size:
-            clear_outcomes(output, first, stop)
-        if boxed_scratch is None:
-            ended, dealt = _hunt(spec, payoff, setup, games, first, stop, actions, output)
-        else:
-            ended, dealt = _duel(spec, payoff, setup, boxed_scratch[0], games, first, stop, actions, output)
+            ended += write_outcome(spec, payoff, games.status, games.players, game, output)
+        if output[3].size:
+            copy(games.views[game, AGENT], output[3][game])
+            copy(games.masks[game, AGENT], output[4][game])
     return refused, ended, dealt, outcome(boxed_spec, boxed_payoff, games.status, games.players, first, AGENT)
 
 
-# Two kernels, so that Hunt need not wait for SalvoAI to compile.
+# Two kernels, so that a game for one need not wait for SalvoAI to compile.
 play_alone, play_against_salvo_ai = Kernel(_play_rounds), Kernel(_play_rounds)
 
 
-@unaliased_kernel
-def _hunt(
-    spec: Record, payoff: Record, setup: Array, games: Games, first: int, stop: int, actions: Array, output: StepOutput
-) -> tuple[int, int]:
-    ended = dealt = 0
-    for low in range(first, stop, _GAMES_A_COPY):
+@inlined_kernel
+def _reply(spec: Record, boxed_scratch: Array | None, games: Games, game: int) -> int:
+    if boxed_scratch is None:
+        return 0
+    view, mask = games.views[game, OPPONENT], games.masks[game, OPPONENT]
+    return choose(spec, boxed_scratch[0], view, mask, games.players[game, OPPONENT].seed)
+
+
+@Kernel
+def play_shots(
+    boxes: tuple[Array, Array, Array],
+    _: None,
+    arrays: tuple[Array, ...],
+    first: int,
+    stop: int,
+    actions: Array,
+    output: StepOutput,
+) -> Rounds:
+    """`play_alone` for the rules of `play_shot`."""
+    boxed_spec, boxed_payoff, setup = boxes
+    games, ended, dealt = Games(*arrays), 0, 0
+    refused = _begin(boxed_spec[0], games, first, stop, actions, output)
+    for low in range(first, stop if refused == ALL_PLAYED else first, _GAMES_A_COPY):
         high = min(low + _GAMES_A_COPY, stop)
-        # The same call twice: LLVM then makes a copy of the loop in which it knows that these rules are off.
-        if spec.sides == 1 and not spec.sonar and spec.pending == spec.enemy_shots == ABSENT and output[0].size:
-            counts = _hunt_each(spec, payoff, setup, games, low, high, actions, output)
-        else:
-            counts = _hunt_each(spec, payoff, setup, games, low, high, actions, output)
+        counts = _shoot_each(boxed_spec[0], boxed_payoff[0], setup, games, low, high, actions, output)
         ended, dealt = ended + counts[0], dealt + counts[1]
-        if output[0].size:
+        if output[3].size:
             copy(games.views[low:high], output[3][low:high])
             copy(games.masks[low:high], output[4][low:high])
-    return ended, dealt
+    return refused, ended, dealt, outcome(boxed_spec, boxed_payoff, games.status, games.players, first, AGENT)
 
 
-@inlined_kernel
-def _hunt_each(
+@unaliased_kernel
+def _shoot_each(
     spec: Record, payoff: Record, setup: Array, games: Games, first: int, stop: int, actions: Array, output: StepOutput
 ) -> tuple[int, int]:
     ended = dealt = 0
     for game in range(first, stop):
         _fetch_later_shots(spec, games, actions, game)
         if games.status[game].to_move == AGENT:
-            play(spec, games, game, actions[game])
+            play_shot(spec, games, game, actions[game])
         else:
             dealt += _deal_or_rest(spec, setup, games, game, output)
         if output[0].size:
@@ -82,36 +103,12 @@ def _hunt_each(
     return ended, dealt
 
 
-@kernel
-def _duel(
-    spec: Record,
-    payoff: Record,
-    setup: Array,
-    scratch: Record,
-    games: Games,
-    first: int,
-    stop: int,
-    actions: Array,
-    output: StepOutput,
-) -> tuple[int, int]:
-    ended = dealt = 0
-    for game in range(first, stop):
-        status, view, mask = games.status[game], games.views[game, OPPONENT], games.masks[game, OPPONENT]
-        agent_waits = actions.size > 0
-        if agent_waits and status.to_move == NOBODY:
-            dealt += _deal_or_rest(spec, setup, games, game, output)
-            agent_waits = False
-        if game + 1 < stop:
-            _fetch(games.views[game + 1, OPPONENT])  # it arrives while SalvoAI thinks
-        while agent_waits or status.to_move == OPPONENT:
-            seed = games.players[game, OPPONENT].seed
-            play(spec, games, game, actions[game] if agent_waits else choose(spec, scratch, view, mask, seed))
-            agent_waits = False
-        if output[0].size:
-            ended += write_outcome(spec, payoff, games.status, games.players, game, output)
-            copy(games.views[game, AGENT], output[3][game])
-            copy(games.masks[game, AGENT], output[4][game])
-    return ended, dealt
+@inlined_kernel
+def _begin(spec: Record, games: Games, first: int, stop: int, actions: Array, output: StepOutput) -> int:
+    refused = first_refused(spec, games, AGENT, actions, first, min(stop, actions.size))
+    if output[0].size:
+        clear_outcomes(output, first, stop)
+    return refused
 
 
 @inlined_kernel

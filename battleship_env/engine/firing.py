@@ -13,25 +13,29 @@ from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 @inlined_kernel
 def fire(spec: Record, games: Games, game: int, side: int, cell: int) -> bool:
     """Land a shot, without announcing a sinking. Returns whether it hit."""
-    enemy = 1 - side
-    view, mask = games.views[game, side], games.masks[game, side]
-    ship = games.boards[game, enemy, cell]
+    view, ship = games.views[game, side], games.boards[game, 1 - side, cell]
     view[spec.miss if ship == WATER else spec.hit, cell] = 1
-    mask[cell] = False
-    if spec.sonar and not (view[spec.sonar_empty, cell] | view[spec.sonar_ship, cell]):
-        mask_spent_pings(spec, view, mask, cell, 1)
-    if spec.enemy_shots != ABSENT:
-        games.views[game, enemy, spec.enemy_shots, cell] = 1
-        if spec.reposition and not view[spec.enemy_moved, 0]:
-            mask_moves_under_fire(spec, games.masks[game, enemy], cell, ship)
+    games.masks[game, side, cell] = False
     if ship == WATER:
         return False
 
-    fleet = games.fleets[game, enemy]
+    fleet = games.fleets[game, 1 - side]
     fleet.unhit[ship] -= 1
     if fleet.unhit[ship] == 0:
         fleet.afloat -= 1
     return True
+
+
+@inlined_kernel
+def show_shot(spec: Record, games: Games, game: int, side: int, cell: int) -> None:
+    """What a shot that has landed does under the other rules: to pings, to the enemy's view, and to its moves."""
+    enemy, view = 1 - side, games.views[game, side]
+    if spec.sonar and not (view[spec.sonar_empty, cell] | view[spec.sonar_ship, cell]):
+        mask_spent_pings(spec, view, games.masks[game, side], cell, 1)
+    if spec.enemy_shots != ABSENT:
+        games.views[game, enemy, spec.enemy_shots, cell] = 1
+        if spec.reposition and not view[spec.enemy_moved, 0]:
+            mask_moves_under_fire(spec, games.masks[game, enemy], cell, games.boards[game, enemy, cell])
 
 
 @inlined_kernel
@@ -41,16 +45,15 @@ def fire_single_shot(spec: Record, games: Games, game: int, side: int, cell: int
         return 0
     ship = games.boards[game, 1 - side, cell]
     if games.fleets[game, 1 - side].unhit[ship] == 0:
-        announce_sinking(spec, games, game, side, ship, cell)
+        announce_sinking(spec, games.fleets[game, 1 - side], games.views[game, side], ship, cell)
     return 1
 
 
 @kernel
-def announce_sinking(spec: Record, games: Games, game: int, side: int, ship: int, shot: int) -> None:
-    """Tell the side what the rules let it know of a ship that this shot may have sunk."""
-    view = games.views[game, side]
+def announce_sinking(spec: Record, fleet: Record, view: Array, ship: int, shot: int) -> None:
+    """Show what the rules let a player know of a ship that this shot may have sunk."""
     if spec.reveal == REVEAL_CELLS:
-        paint_ship(spec, games.fleets[game, 1 - side], ship, view[spec.sunk_0 + ship], 1)
+        paint_ship(spec, fleet, ship, view[spec.sunk_0 + ship], 1)
     elif spec.reveal == REVEAL_NAME:
         _mark_possible_wrecks(spec, view[spec.hit], view[spec.sunk_0 + ship], spec.lengths[ship], shot)
 
@@ -98,13 +101,14 @@ def land_volley(spec: Record, games: Games, game: int, side: int) -> int:
     for cell in range(spec.cells):
         if pending[cell]:
             hits += fire(spec, games, game, side, cell)
+            show_shot(spec, games, game, side, cell)
     if hits and spec.volley_0 != ABSENT:
         for ship in range(spec.ship_count):
             if games.fleets[game, 1 - side].unhit[ship] == 0 and count_marks(view[spec.volley_0 + ship]) == 0:
                 for cell in range(spec.cells):
                     view[spec.volley_0 + ship, cell] = pending[cell]
                     if pending[cell] and view[spec.hit, cell]:
-                        announce_sinking(spec, games, game, side, ship, cell)
+                        announce_sinking(spec, games.fleets[game, 1 - side], view, ship, cell)
     fill(pending, 0)
     _allow_pings_and_moves(spec, games, game, side)
     return hits

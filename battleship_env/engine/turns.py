@@ -1,7 +1,7 @@
 """Whose turn it is, what an action does, and when a game ends."""
 
 from battleship_env.actions import MOVE, PING, decode_action
-from battleship_env.engine.firing import WASTED, fire_single_shot, land_volley, pick
+from battleship_env.engine.firing import WASTED, fire_single_shot, land_volley, pick, show_shot
 from battleship_env.engine.reposition import reposition
 from battleship_env.engine.sonar import ping
 from battleship_env.engine.spec import ABSENT
@@ -69,7 +69,25 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
         player.hits = land_volley(spec, games, game, side)
     elif legal:
         player.hits = fire_single_shot(spec, games, game, side, cell)
+        show_shot(spec, games, game, side, cell)
+    _settle(spec, games, game, side, spec.sides)
 
+
+@inlined_kernel
+def play_shot(spec: Record, games: Games, game: int, cell: int) -> None:
+    """`play` for a lone player who only fires single shots. It is quicker, and far quicker to compile."""
+    player, legal = games.players[game, AGENT], games.masks[game, AGENT, cell]
+    forget_last_action(player)
+    player.last_action, player.was_illegal = cell, not legal
+    if legal:
+        player.hits = fire_single_shot(spec, games, game, AGENT, cell)
+    _settle(spec, games, game, AGENT, 1)
+
+
+@inlined_kernel
+def _settle(spec: Record, games: Games, game: int, side: int, sides: int) -> None:
+    """After an attack: who has won, and who moves next."""
+    status, player = games.status[game], games.players[game, side]
     if player.hits and games.fleets[game, 1 - side].afloat == 0:
         status.winner = side
     elif player.hits and spec.shoot_again:
@@ -77,11 +95,11 @@ def play(spec: Record, games: Games, game: int, action: int) -> None:
         return
     player.ended_turn, player.missed_turn, player.run = True, player.hits + player.run == 0, 0
     player.turns += 1
-    status.to_move = spec.sides - 1 - side
+    status.to_move = sides - 1 - side
     if status.winner != NOBODY or games.players[game, status.to_move].turns >= spec.turn_limit:
         status.to_move = AGENT if spec.agent_must_step and games.players[game, AGENT].turns == 0 else NOBODY
         # An all-true mask keeps samplers working on the last observation.
-        for seat in range(spec.sides):
+        for seat in range(sides):
             fill(games.masks[game, seat], True)
 
 
