@@ -28,23 +28,23 @@ class BufferPool:
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype, source: Array | None = None) -> None:
         """Arrays start as far into a cache line as the `source` that will be copied into them, which is faster."""
-        self._shape, self._dtype, self._source = shape, dtype, source
+        self.shape, self._dtype, self._source = shape, dtype, source
         self._kept: list[tuple[Array, int]] = []  # each with the references to its memory while nobody holds it
 
     def __reduce__(self) -> tuple[type["BufferPool"], tuple[object, ...]]:
-        return BufferPool, (self._shape, self._dtype, self._source)
+        return BufferPool, (self.shape, self._dtype, self._source)
 
     def take(self) -> Array:
         for array, unheld in self._kept:
             if getrefcount(array.base) == unheld:
                 return array[...]
         if len(self._kept) == _MOST_KEPT:
-            return np.empty(self._shape, self._dtype)
+            return np.empty(self.shape, self._dtype)
         array = self._allocate()
         self._kept.append((array, getrefcount(array.base)))
         return array[...]
 
     def _allocate(self) -> Array:
-        memory = np.empty(int(np.prod(self._shape)) * self._dtype.itemsize + CACHE_LINE, np.uint8)
+        memory = np.empty(int(np.prod(self.shape)) * self._dtype.itemsize + CACHE_LINE, np.uint8)
         first = ((0 if self._source is None else self._source.ctypes.data) - memory.ctypes.data) % CACHE_LINE
-        return np.ndarray(self._shape, self._dtype, memory, first)
+        return np.ndarray(self.shape, self._dtype, memory, first)

@@ -16,7 +16,7 @@ from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch, one_opponent
 from battleship_env.batch.snapshot import GameState
 from battleship_env.batch.step import StepOutput
-from battleship_env.checks import UserError, whole_number
+from battleship_env.checks import UserError, true_or_false, whole_number
 from battleship_env.engine.placement import IN_ORDER, make_source
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
 from battleship_env.engine.state import AGENT
@@ -34,7 +34,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
     """Many games in one kernel call. It equals Gymnasium's `SyncVectorEnv` of `BattleshipEnv`s step for step.
 
     Observations are `(num_envs, planes, height, width)`, actions, rewards and flags `(num_envs,)`, and
-    `info["action_mask"]` is int8 `(num_envs, actions)`. Every array that a step returns is safe to keep.
+    `info["action_mask"]` is int8 `(num_envs, actions)`. By default, every array is safe to keep.
 
     Args:
         num_envs: The number of games.
@@ -45,6 +45,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         threads: How many share a step's games. By default, as many as the batch has work and cores for.
         observation_dtype: As in `BattleshipEnv`.
         max_episode_steps: Truncates a game after this many steps, as in `gym.make`.
+        copy: With False, a step's observations and masks may be read-only views, which the next step overwrites.
         fleets: As in `BattleshipEnv`, like `own_fleets` and `seeker`.
         **rules: Any fields of `Rules`.
     """
@@ -65,6 +66,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         threads: int | None = None,
         observation_dtype: DTypeLike | None = None,
         max_episode_steps: int | None = None,
+        copy: bool = True,
         fleets: HiderLike | None = None,
         own_fleets: HiderLike | None = None,
         seeker: str | Agent | None = None,
@@ -74,7 +76,8 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         spaces = observation_space(self.rules, self._dtype), Discrete(self.rules.action_count)
         self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
         opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
-        self._batch: OpponentBatch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders)
+        copy = true_or_false("copy", copy)
+        self._batch: OpponentBatch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders, copy)
 
     def _lay_out(
         self,
@@ -227,10 +230,12 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
                 info[name], info[f"_{name}"] = last[name], going_on.copy()
         self._batch.deal(rows)
         self._steps[rows] = 0
-        observations[rows] = self._batch.observations(AGENT, rows)
+        if observations.flags.writeable:  # or else they are the engine's own
+            observations[rows] = self._batch.observations(AGENT, rows)
         if not self._tells_mask:
             return info
-        last["action_mask"][rows] = self._batch.masks(AGENT, rows)
+        if last["action_mask"].flags.writeable:
+            last["action_mask"][rows] = self._batch.masks(AGENT, rows)
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
 
     def _setup(self, options: Any, rows: Array) -> Setup:

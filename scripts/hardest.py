@@ -47,12 +47,14 @@ class WeightedSearch(SearchAgent):
         super().__init__(rules)
         self._weights = weights
 
-    def _score(self, view: Array) -> Array:
-        odds, scores = PosteriorAgent._score(self, view), np.empty(self.rules.cells)
-        sure = odds == 1
-        _reweigh(self._counter.spec, self._counter.census, self._weights, odds)
-        score_cells(self._boxes, tuple(self._effort), view, np.where(sure, 1, odds.clip(max=0.999)), scores)
-        return scores
+    def _score_each(self, boxes: tuple[Array, ...], views: Array, scores: Array) -> bool:
+        for view, odds in zip(views, scores, strict=True):
+            PosteriorAgent._score_each(self, boxes, view[None], odds[None])
+            sure = odds == 1
+            _reweigh(boxes[0], boxes[1], self._weights, odds)
+            odds[:] = np.where(sure, 1, odds.clip(max=0.999))
+            score_cells(boxes, tuple(self._effort), view, odds)
+        return True
 
 
 @kernel

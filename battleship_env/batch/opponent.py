@@ -42,6 +42,7 @@ class OpponentBatch(GameBatch):
         reward: str | None = None,
         threads: int | None = 1,
         hiders: Mapping[int, Hider] | None = None,
+        copy: bool = True,
     ) -> None:
         super().__init__(rules, count, reward, hiders)
         self._spec["agent_must_step"] = self._always_waits = rules.is_duel and not rules.traits.places
@@ -66,6 +67,7 @@ class OpponentBatch(GameBatch):
             BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
             BufferPool((count, rules.action_count), np.dtype(np.int8), self.games.masks),
         )
+        self._copies = copy or rules.traits.sides == 2  # a view of one side's planes would lead to the other's
         self.one_action = np.zeros(1, np.int64)  # the last that `play_one` was given
 
     def start_recording(self) -> None:
@@ -124,9 +126,15 @@ class OpponentBatch(GameBatch):
         if self._needs_python or self._recording:
             return self._step_in_python(actions)
         rewards, flags, turns, observations, masks = self._buffers
-        output = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
-        ended, dealt = self._play_rounds(actions, output)
-        return output, ended, dealt
+        if self._copies:
+            output = rewards.take(), flags.take(), turns.take(), observations.take(), masks.take()
+            ended, dealt = self._play_rounds(actions, output)
+            return output, ended, dealt
+        outcomes = rewards.take(), flags.take(), turns.take()
+        ended, dealt = self._play_rounds(actions, (*outcomes, *NO_OUTPUT[3:]))
+        planes, legal = self.games.views.reshape(observations.shape), self.games.masks[:, AGENT].view(np.int8)
+        planes.flags.writeable = legal.flags.writeable = False
+        return (*outcomes, planes, legal), ended, dealt
 
     def step_abandoning(self, actions: ArrayLike, abandoned: Array) -> tuple[StepOutput, int, int]:
         """`step_and_observe`, which also deals anew where the bools say, though those games are not over."""

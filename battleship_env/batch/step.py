@@ -3,10 +3,10 @@
 from battleship_env.arrays import CACHE_LINE, Array, Record
 from battleship_env.engine.dealing import deal
 from battleship_env.engine.rewards import STEPPED, clear_outcomes, outcome, write_outcome
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER, Games
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused, forget_last_action, play, play_shot
 from battleship_env.jit import Kernel, inlined_kernel, kernel, unaliased_kernel
-from battleship_env.jit.simd import copy, prefetch
+from battleship_env.jit.simd import copy, flat, prefetch
 from battleship_env.salvo_ai.player import choose
 
 StepOutput = tuple[Array, Array, Array, Array, Array]  # `outcome_arrays`, observations, and masks as int8
@@ -39,9 +39,12 @@ def _play_rounds(
             dealt += _deal_or_rest(spec, setup, games, game, output)
             agent_waits = False
         if boxed_scratch is not None and game + 1 < stop:
-            _fetch(games.views[game + 1, OPPONENT])  # it arrives while SalvoAI thinks
+            _fetch_game(spec, games, game + 1)  # it arrives while SalvoAI thinks
         while agent_waits or status.to_move == OPPONENT:
             play(spec, games, game, actions[game] if agent_waits else _reply(spec, boxed_scratch, games, game))
+            if agent_waits:
+                _fetch(flat(games.views[game, AGENT]))
+                _fetch(games.masks[game, AGENT])
             agent_waits = False
         if output[0].size:
             ended += write_outcome(spec, payoff, games.status, games.players, game, output)
@@ -93,7 +96,7 @@ def _shoot_each(
 ) -> tuple[int, int]:
     ended = dealt = 0
     for game in range(first, stop):
-        _fetch_later_shots(spec, games, actions, game)
+        _fetch_shot(games, min(game + _GAMES_AHEAD, actions.size - 1), actions)
         if games.status[game].to_move == AGENT:
             play_shot(spec, games, game, actions[game])
         else:
@@ -123,16 +126,20 @@ def _deal_or_rest(spec: Record, setup: Array, games: Games, game: int, output: S
 
 
 @inlined_kernel
-def _fetch_later_shots(spec: Record, games: Games, actions: Array, game: int) -> None:
-    """Copying out the observations empties the processor's cache, so ask early for what the next shots will touch."""
-    last = actions.size - 1
-    far, near = min(game + 2 * _GAMES_AHEAD, last), min(game + _GAMES_AHEAD, last)
-    prefetch(games.boards[far, OPPONENT], actions[far])
-    prefetch(games.masks[far, AGENT], actions[far])
-    hits = games.boards[near, OPPONENT, min(actions[near], spec.cells - 1)] != WATER
-    fleet = games.fleets[near if hits else last, OPPONENT]
-    prefetch(fleet.unhit, 0)
-    prefetch(fleet.row, -1)  # where `afloat` lies
+def _fetch_shot(games: Games, game: int, actions: Array) -> None:
+    """Copying out the observations empties the processor's cache, so ask early for what a later shot will touch."""
+    prefetch(games.boards[game, OPPONENT], actions[game])
+    prefetch(games.masks[game, AGENT], actions[game])
+    prefetch(games.fleets[game, OPPONENT].unhit, 0)
+
+
+@inlined_kernel
+def _fetch_game(spec: Record, games: Games, game: int) -> None:
+    _fetch(flat(games.boards[game]))
+    for side in range(2):
+        prefetch(games.fleets[game, side].unhit, 0)
+        _fetch(games.masks[game, side][: spec.first_move])
+    _fetch(flat(games.views[game, OPPONENT]))
 
 
 @kernel

@@ -27,10 +27,14 @@ def thread_count(threads: int | None, rules: Rules, games: int) -> int:
     """With None, as many as there are cores for and the batch has work for."""
     if threads is not None:
         return min(whole_number("threads", threads, 1, _MOST_THREADS), games)
+    return threads_for(games // (2 * share_size(rules)))
+
+
+def threads_for(shares: int) -> int:
+    """One for each, as far as the process's cores and OMP_NUM_THREADS allow."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    allowed = int(limit) if limit.isdecimal() else _MOST_THREADS
-    return max(min(cores, allowed, games // (2 * share_size(rules))), 1)
+    return max(min(cores, int(limit) if limit.isdecimal() else _MOST_THREADS, shares), 1)
 
 
 def share_out(work: Callable[[int, int, int], Result], games: int, size: int, threads: int) -> list[Result]:

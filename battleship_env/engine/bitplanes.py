@@ -3,6 +3,8 @@
 from battleship_env.jit import Array, inlined_kernel, kernel
 from battleship_env.jit.simd import LANES, Lanes, from_bits, lane_sum, load, lowest_bit, store, to_bits, where
 
+_MOST_IN_A_BYTE = 254
+
 
 @inlined_kernel
 def marks_from(plane: Array, first: int) -> int:
@@ -32,17 +34,19 @@ def write_marks(plane: Array, first: int, bits: int) -> None:
 
 @kernel
 def count_marks(plane: Array) -> int:
-    """The sum of its bytes."""
+    """Of a plane that holds only 0 and 1."""
     marks = 0
     if plane.size < LANES:
         for cell in range(plane.size):
             marks += plane[cell]
         return marks
     last = plane.size - LANES
-    for first in range(0, last, LANES):
-        marks += lane_sum(load(plane, first))
-    uncounted = from_bits(-1 << (-last % LANES))
-    return int(marks + lane_sum(where(uncounted, load(plane, last), 0)))
+    for start in range(0, plane.size, _MOST_IN_A_BYTE * LANES):
+        sums = where(from_bits(-1 << (-last % LANES) if start == 0 else 0), load(plane, last), 0)
+        for first in range(start, min(start + _MOST_IN_A_BYTE * LANES, last), LANES):
+            sums += load(plane, first)
+        marks += lane_sum(sums)
+    return marks
 
 
 @kernel

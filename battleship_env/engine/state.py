@@ -45,7 +45,8 @@ FLEET = np.dtype(
     [
         ("rng", np.uint64),
         ("afloat", np.int64),
-        *((name, np.int64, MAX_SHIPS) for name in ("row", "column", "vertical", "unhit")),
+        ("unhit", np.int8, MAX_SHIPS),  # small, so that a hit reads one line of the processor's cache
+        *((name, np.int32, MAX_SHIPS) for name in ("row", "column", "vertical")),
     ],
     align=True,
 )

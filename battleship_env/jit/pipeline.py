@@ -101,7 +101,7 @@ class _Lower(lowering.Lower):
             return self._pack(result, [value, builder.select(*(builder.icmp_signed(*each) for each in tests))])
         if step == "getattr" and isinstance(kind, types.Record) and kind.aligned:
             field = kind.typeof(expression.attr)
-            element = self.context.get_data_type(getattr(field, "dtype", field))
+            element = self.context.get_data_type(field.dtype if isinstance(field, types.NestedArray) else field)
             first = cgutils.get_record_member(builder, held, kind.offset(expression.attr), element)
             if isinstance(field, types.NestedArray):
                 return self._array(result, first, [cgutils.intp_t(size) for size in field.shape])
@@ -122,7 +122,9 @@ class _Lower(lowering.Lower):
         return [self.context.cast(self.builder, *each, types.intp) for each in zip(indices, _axes(kind), strict=True)]
 
     def _field(self, array: Any, name: str) -> Any:
-        return self.context.data_model_manager[self.typeof(array.name)].get(self.builder, self.loadvar(array.name), name)
+        return self.context.data_model_manager[self.typeof(array.name)].get(
+            self.builder, self.loadvar(array.name), name
+        )
 
     def _locate(self, array: Any, indices: list[Any]) -> tuple[Any, list[Any]]:
         """The address of `array[indices]`, and the shape of what lies there."""

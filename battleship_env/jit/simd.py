@@ -95,7 +95,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def zeros(_: Any, dtype: Any) -> Any:
-    kind = _LanesType(dtype.instance_type)
+    kind = _LanesType(dtype.dtype)
     return kind(dtype), lambda *_: ir.Constant(kind.vector, None)
 
 
@@ -136,7 +136,12 @@ def to_bits(_: Any, bools: Any) -> Any:
 @intrinsic
 def from_bits(_: Any, bits: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.bitcast(builder.trunc(values[0], _BITS), _BOOLS.vector)
+        """Spelt out: given a plain cast to bools, LLVM often sets the lanes one by one."""
+        byte, lanes = ir.IntType(8), range(LANES)
+        packed = builder.bitcast(builder.trunc(values[0], _BITS), ir.VectorType(byte, LANES // 8))
+        spread = builder.shuffle_vector(packed, packed, ir.VectorType(_BITS, LANES)([lane // 8 for lane in lanes]))
+        own = ir.VectorType(byte, LANES)([1 << lane % 8 for lane in lanes])
+        return builder.icmp_unsigned("==", builder.and_(spread, own), own)
 
     return _BOOLS(types.int64), generate
 

@@ -85,14 +85,19 @@ def _offer_neighbours(spec: Record, scratch: Record, mask: Array) -> None:
 def _draw_by_counts(spec: Record, scratch: Record, mask: Array) -> int:
     total = 0
     for cell in range(spec.cells):
-        total += mask[cell] * int(scratch.cover[cell])
+        total += mask[cell] * _cover(scratch, cell)
     if total:
         left = draw_below(scratch, total)
         for cell in range(spec.cells):
-            left -= mask[cell] * int(scratch.cover[cell])
+            left -= mask[cell] * _cover(scratch, cell)
             if left < 0:
                 return cell
     return NO_ACTION
+
+
+@kernel
+def _cover(scratch: Record, cell: int) -> int:
+    return int(np.int64(scratch.cover[cell]))
 
 
 @kernel
@@ -125,7 +130,7 @@ def _shots_this_turn(spec: Record, view: Array) -> int:
 @kernel
 def _odds(scratch: Record, cell: int) -> int:
     target = int(scratch.target[cell])
-    return target + int(scratch.cover[cell]) * (CERTAIN - target) // CERTAIN
+    return target + _cover(scratch, cell) * (CERTAIN - target) // CERTAIN
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from battleship_env.engine.bitplanes import marked
+from battleship_env.engine.bitplanes import marked, overlap
 from battleship_env.engine.spec import ABSENT, MAX_SIDE
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.jit.simd import LANES, Lanes, lane_sum, lesser, load, store, where, zeros
@@ -52,33 +52,32 @@ def clear_counts(spec: Record, scratch: Record) -> None:
 
 
 @kernel
-def add_places(spec: Record, scratch: Record, weight: float, for_pings: bool) -> None:
-    """Add each measured place to `cover`, and for pings to `reach`. An unfound ship spreads `weight` over its own."""
+def add_places(spec: Record, scratch: Record, weights: tuple[float, float], for_pings: bool) -> None:
+    """Add each measured place to `cover`, and for pings to `reach`. An unfound ship spreads each weight over its own."""
     smallest, each_place = smallest_afloat(spec, scratch), 0
     for rank in range(spec.ship_count):
         ship = spec.largest_first[rank]
         length = spec.lengths[ship]
         if scratch.afloat[ship] and scratch.places[length]:
-            worth = weight * scratch.unfound[ship]
-            if scratch.level == HARD:
-                for _ in range(length - smallest):
-                    worth *= LENGTH_DISCOUNT
-            each_place += int(CERTAIN * worth / scratch.places[length])
+            one, other = weights[0] * scratch.unfound[ship], weights[1] * scratch.unfound[ship]
+            for _ in range((length - smallest) * (scratch.level == HARD)):
+                one, other = one * LENGTH_DISCOUNT, other * LENGTH_DISCOUNT
+            each_place += int(CERTAIN * one / scratch.places[length]) + int(CERTAIN * other / scratch.places[length])
         last_of_its_length = rank + 1 == spec.ship_count or spec.lengths[spec.largest_first[rank + 1]] != length
         if each_place and last_of_its_length:
-            _add_cover(spec, scratch, length, float(each_place))
+            _add_cover(spec, scratch, length, each_place)
             if for_pings:
-                _add_reach(spec, scratch, float(each_place))
+                _add_reach(spec, scratch, each_place)
             each_place = 0
 
 
 @kernel
-def _add_cover(spec: Record, scratch: Record, length: int, each_place: float) -> None:
+def _add_cover(spec: Record, scratch: Record, length: int, each_place: int) -> None:
     """Also counts, line by line, the places that touch a cell or one of the two beside it, for `_add_reach`."""
     for first in range(0, spec.cells, LANES):
         across = _places_over(load(scratch.left, first), load(scratch.right, first), length)
         down = _places_over(load(scratch.above, first), load(scratch.below, first), length)
-        store(scratch.cover, first, load(scratch.cover, first) + (across + down) * each_place)
+        store(scratch.cover, first, load(scratch.cover, first) + _times(across + down, each_place))
 
         has_left, has_right = _have_neighbours(spec, first)
         across += has_left & (load(scratch.left, first - 1) >= length)
@@ -90,6 +89,11 @@ def _add_cover(spec: Record, scratch: Record, length: int, each_place: float) ->
 
 
 @inlined_kernel
+def _times(places: Lanes, each_place: int) -> Lanes:
+    return (zeros(np.uint32) + places) * each_place
+
+
+@inlined_kernel
 def _places_over(behind: Lanes, ahead: Lanes, length: int) -> Lanes:
     """How many places along one line cover a cell that has this much room each way, itself included."""
     room = lesser(behind, length) + lesser(ahead, length)
@@ -97,11 +101,11 @@ def _places_over(behind: Lanes, ahead: Lanes, length: int) -> Lanes:
 
 
 @kernel
-def _add_reach(spec: Record, scratch: Record, each_place: float) -> None:
+def _add_reach(spec: Record, scratch: Record, each_place: int) -> None:
     """A block is three lines across, and three down."""
     for first in range(0, spec.cells, LANES):
         places = three_down(spec, scratch.touch_across, first) + three_across(spec, scratch.touch_down, first)
-        store(scratch.reach, first, load(scratch.reach, first) + places * each_place)
+        store(scratch.reach, first, load(scratch.reach, first) + _times(places, each_place))
 
 
 @inlined_kernel
@@ -151,10 +155,14 @@ def measure_free_water(spec: Record, scratch: Record, view: Array, read_empty: i
 def count_places(spec: Record, scratch: Record, view: Array, doubting: bool, for_pings: bool) -> None:
     """After `measure_free_water`. With `doubting`, only the ship that moved may lie in water once read as empty."""
     clear_counts(spec, scratch)
-    add_places(spec, scratch, scratch.moved_chance * (1 - HIDES_IN_READ_WATER) if doubting else 1.0, for_pings)
-    if doubting:
-        for read_empty in range(2):
-            weight = scratch.moved_chance * HIDES_IN_READ_WATER if read_empty else 1.0 - scratch.moved_chance
-            if weight:
-                measure_free_water(spec, scratch, view, read_empty)
-                add_places(spec, scratch, weight, for_pings)
+    moved = scratch.moved_chance
+    anywhere, stayed = (moved * (1 - HIDES_IN_READ_WATER), 1.0 - moved) if doubting else (0.0, 1.0)
+    if not (doubting and overlap(view[spec.stale_empty], scratch.water)):  # then one count serves both
+        add_places(spec, scratch, (anywhere, stayed), for_pings)
+        return
+    add_places(spec, scratch, (anywhere, 0.0), for_pings)
+    for read_empty in range(2):
+        weight = moved * HIDES_IN_READ_WATER if read_empty else stayed
+        if weight:
+            measure_free_water(spec, scratch, view, read_empty)
+            add_places(spec, scratch, (weight, 0.0), for_pings)

@@ -70,7 +70,7 @@ def _map_danger(spec: Record, scratch: Record, view: Array, moving: int) -> None
         scratch.unfound[ship] = scratch.afloat[ship] = own_ship_floats(spec, view, ship)
     clear_counts(spec, scratch)
     measure_room(spec, scratch)
-    add_places(spec, scratch, 1.0, False)
+    add_places(spec, scratch, (1.0, 0.0), False)
     for cell in range(spec.cells):
         scratch.tally[cell] = scratch.cover[cell]
     for ship in range(spec.ship_count):

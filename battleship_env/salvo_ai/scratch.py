@@ -4,11 +4,11 @@ import numpy as np
 
 from battleship_env.actions import FIRE, actions_of
 from battleship_env.checks import one_of
-from battleship_env.engine.bitplanes import count_marks
+from battleship_env.engine.bitplanes import count_marks, list_bits
 from battleship_env.engine.rng import branch, draw_below, skip_draws
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE, PADDED_CELLS
 from battleship_env.jit import Array, Record, kernel
-from battleship_env.jit.simd import LANES, flat, load, lowest_bit, to_bits
+from battleship_env.jit.simd import LANES, flat, load, to_bits
 
 LEVELS = ("salvo-easy", "salvo-medium", "salvo-hard")
 EASY, MEDIUM, HARD = range(3)
@@ -41,8 +41,9 @@ SCRATCH = np.dtype(
         # What follows from it.
         ("unfound", np.float64, MAX_SHIPS),  # the chance that a ship is afloat and under none of the leads
         ("target", np.float64, PADDED_CELLS),  # the chance of a ship that is under a lead
-        ("cover", np.float64, PADDED_CELLS),  # the weight of unfound ships' places over a cell
-        ("reach", np.float64, PADDED_CELLS),  # the weight of those that a ping here would touch
+        # These two would overflow only if a cell had every place of MAX_SHIPS ships, and ships do not overlap.
+        ("cover", np.uint32, PADDED_CELLS),  # the weight of unfound ships' places over a cell
+        ("reach", np.uint32, PADDED_CELLS),  # the weight of those that a ping here would touch
         # Scratch.
         *_padded("water", np.uint8, MAX_CELLS),
         *(field for way in ("left", "right", "above", "below") for field in _padded(way, np.uint8, LANES)),
@@ -97,17 +98,14 @@ def offer(scratch: Record, action: int, score: int) -> None:
 @kernel
 def offer_scores(spec: Record, scratch: Record, first_action: int) -> None:
     """As the first offers, those cells in order whose `scores` are not negative. Only the best need be drawn among."""
-    best, tied = 0.0, 0
+    best, level_with_best = -0.5, 0
+    for cell in range(spec.cells):  # with no branch, as the processor could not guess one
+        level_with_best += scratch.scores[cell] == best
+        best = max(best, scratch.scores[cell])
+    tied = 0
     for first in range(0, spec.cells, LANES):
-        scores = load(scratch.scores, first)
-        contenders = to_bits(scores >= best)
-        while contenders:
-            cell = first + lowest_bit(contenders)
-            beaten = tied * (scratch.scores[cell] > best)
-            skip_draws(scratch, max(beaten - 1, 0))
-            scratch.marked[tied - beaten] = cell
-            best, tied = scratch.scores[cell], tied - beaten + 1
-            contenders &= (contenders - 1) & to_bits(scores >= best)
+        tied = list_bits(to_bits(load(scratch.scores, first) == best), first, scratch.marked, tied)
+    skip_draws(scratch, level_with_best - max(tied - 1, 0))
     for cell in scratch.marked[:tied]:
         offer(scratch, first_action + cell, int(best))
 

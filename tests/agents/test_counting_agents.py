@@ -87,13 +87,13 @@ def test_moves_do_not_depend_on_what_is_remembered(name, monkeypatch):
     agent = make_agent(name, SMALL)
     evaluate(agent, SMALL, games=5, seed=1)
     assert evaluate(agent, SMALL, games=30).turns.tolist() == remembering.turns.tolist()
-    assert agent._cache._openings.cache_info().currsize + agent._cache._later.cache_info().currsize <= 3
+    assert sum(map(len, agent._cache._kept)) <= 3
 
 
 def test_a_position_is_counted_once_however_it_is_turned():
     worked_out = []
     remember = recall.PositionCache(
-        SMALL, ("miss", "hit"), lambda view: worked_out.append(view) or view[0] + 2.0 * view[1]
+        SMALL, ("miss", "hit"), lambda views: worked_out.extend(views) or views[:, 0] + 2.0 * views[:, 1]
     )
     observation = positions(SMALL, 0, count=6)[0][-1]
     forms = np.array(
@@ -102,6 +102,16 @@ def test_a_position_is_counted_once_however_it_is_turned():
     views = forms.reshape(8, -1, SMALL.cells)
     assert remember(views).tolist() == (views[:, 0] + 2 * views[:, 1]).tolist()
     assert len(worked_out) == 1
+
+
+@pytest.mark.parametrize("name", ["posterior", "search"])
+def test_threads_change_no_move(name, monkeypatch):
+    games = []
+    for threads in (1, 3):
+        monkeypatch.setattr("battleship_agents.odds.agent.threads_for", lambda _, threads=threads: threads)
+        games.append(evaluate(agent := make_agent(name, SMALL), SMALL, games=100).turns.tolist())
+        assert len(agent._thread_boxes) == threads
+    assert games[0] == games[1]
 
 
 def test_a_copy_is_small_and_plays_alike():

@@ -4,6 +4,9 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from battleship_env import IllegalActionError, Rules
+from battleship_env.engine.placement import count_fits
+from battleship_env.engine.state import FLEET
+from battleship_env.rules import _least_share_that_fits, make_spec
 from tests.helpers import DUEL, HUNT, RANGEFINDER, ROWS_FLEET, SALVO, Scripted, make_env, play_out
 
 
@@ -74,6 +77,14 @@ def test_crowded_but_possible_fleets_play(options):
     env = gym.make(HUNT, **options)
     env.reset(seed=0)
     assert play_out(env, np.random.default_rng(0))[-1][0][1].sum() == sum(options["ships"])
+
+
+@pytest.mark.parametrize("touching", [True, False])
+@pytest.mark.parametrize(("height", "width", "ships"), [(10, 10, (5, 4, 2)), (5, 26, (6, 3)), (7, 7, (1, 1, 2, 1))])
+def test_the_bound_that_spares_a_trial_of_crowding_is_below_the_truth(height, width, ships, touching):
+    rules = Rules(height=height, width=width, ships=ships, touching=touching)
+    fits = count_fits(make_spec(rules), np.zeros(1, FLEET)[0], rules.fleet_source, 100_000, -1)
+    assert 0 < _least_share_that_fits(rules) < fits / 100_000
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The tools that kernels are built from, against NumPy."""
 
 import gc
+import itertools
 import json
 import os
 import pickle
@@ -32,7 +33,7 @@ def test_planes_of_every_size_are_read_and_written_to_their_ends_and_no_further(
     for size in range(131):
         memory = np.full((3, size + 2 * LANES), 7, np.uint8)
         plane, other, rewritten = memory[:, LANES:-LANES]
-        plane[:], other[:] = rng.choice([0, 0, 1, 255], size), rng.random(size) < 0.03
+        plane[:], other[:] = rng.integers(2, size=size), rng.random(size) < 0.03
         cells = np.zeros(size, np.int64)
         total, count, overlaps = _read_and_rewrite(plane, other, cells, rewritten)
         assert (total, overlaps) == (plane.sum(), (plane * other).any())
@@ -40,6 +41,26 @@ def test_planes_of_every_size_are_read_and_written_to_their_ends_and_no_further(
         assert_equal(rewritten, plane != 0)
         assert (memory[:, :LANES] == 7).all()
         assert (memory[:, -LANES:] == 7).all()
+
+
+@pytest.mark.parametrize("size", [254 * LANES, 255 * LANES, 255 * LANES + 1, 40_000])
+def test_marks_are_counted_past_what_a_byte_holds(size):
+    assert count_marks(np.ones(size, np.uint8)) == size
+
+
+@kernel
+def _walk(rows, first, stop, step):
+    total = 0
+    for number in range(first, stop, step):
+        total = 3 * total + number
+    part = rows[first:stop]
+    return total, len(part), part.size, part[0, 1] if len(part) else -1, len(rows[first:]), len(rows[:stop])
+
+
+def test_loops_and_slices_end_where_pythons_do():
+    rows = np.arange(12).reshape(6, 2)
+    for first, stop, step in itertools.product(range(9), range(9), (1, 2, 5, -1, -3)):
+        assert _walk(rows, first, stop, step) == _walk.py_func(rows, first, stop, step)
 
 
 @kernel

@@ -15,8 +15,10 @@ from tests.helpers import ROOT
 
 pty = pytest.importorskip("pty")
 
-# Rules compile one small kernel. Root may write anywhere, so a folder is made unwritable by being a file.
-PROGRAM = "import sys, battleship_env; battleship_env.Rules(); print(battleship_env.__file__, *sys.modules)"
+# Such rules compile one small kernel. Root may write anywhere, so a folder is made unwritable by being a file.
+PROGRAM = (
+    "import sys, battleship_env; battleship_env.Rules(placement='edges'); print(battleship_env.__file__, *sys.modules)"
+)
 MINE = """
 import numpy as np
 from battleship_env.engine.rng import branch

@@ -49,6 +49,24 @@ def test_the_vector_env_equals_single_envs_step_for_step(rules, seed, mode, limi
     assert_equal_rollouts(native, singles, seed, 70)
 
 
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("options", [{}, {"sonar": True}, {"game": "duel"}, {"max_episode_steps": 5}], ids=str)
+def test_without_copying_it_plays_the_same_games(mode, options):
+    options = options | {"height": 4, "width": 4, "ships": (3, 2), "autoreset_mode": mode}
+    assert_equal_rollouts(BattleshipVectorEnv(3, copy=False, **options), BattleshipVectorEnv(3, **options), 0, 60)
+
+
+def test_without_copying_a_step_overwrites_the_last_and_no_caller_can_spoil_the_game():
+    envs = gym.make_vec(HUNT, 2, copy=False)
+    envs.reset(seed=0)
+    observations, *_, info = envs.step([0, 0])
+    envs.step([1, 1])
+    assert (observations[:, :2].sum(), info["action_mask"].sum()) == (4, 196)
+    for array in (observations, info["action_mask"]):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+
+
 @pytest.mark.parametrize("level", ["salvo-easy", "salvo-medium", "salvo-hard"])
 def test_salvo_ai_plays_alike_as_an_object_and_inside_the_engine(level):
     native = gym.make_vec(DUEL, 4, opponent=SalvoAI(Rules(game="duel"), level))

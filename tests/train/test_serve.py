@@ -235,7 +235,7 @@ def test_thinking_ahead_saves_counting_and_changes_no_move(monkeypatch):
     plain, rehearsed = (Game(rules, "search", 1, start, False) for _ in range(2))
     plain.play("F5 F4", Roster())
     (player := roster.player("search", rules)).think_ahead(rehearsed.replay, OPPONENT, 1)
-    monkeypatch.setattr(player._agent._counter, "count", None)
+    monkeypatch.setattr(player._agent, "_score_each", None)
     rehearsed.play("F5 F4", roster)
     assert rehearsed.replay == plain.replay
 

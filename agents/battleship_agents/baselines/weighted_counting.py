@@ -72,6 +72,7 @@ _PRIOR = np.dtype(
         ("is_wall", np.uint8, PADDED_CELLS),
         ("over", np.uint32, (MAX_SHIPS, PADDED_CELLS)),  # the weight of a ship's places over each cell
         ("worth", np.float64, MAX_SHIPS),  # of each unit of that
+        ("cover", np.float64, PADDED_CELLS),
         ("walls", np.float64, PADDED_CELLS),
         ("room", np.float64, MAX_SHIPS),  # the weight of a ship's places in open water
         ("open", np.uint32, (2, MAX_CELLS + PADDED_CELLS)),  # one ship's, after zeros for the cells before the board
@@ -228,7 +229,7 @@ def _tally_line(spec: Record, scratch: Record, prior: Record, view: Array, lead:
 @kernel
 def _count_places(spec: Record, scratch: Record, prior: Record) -> None:
     """Set `cover`: the chance of a ship not yet found on each cell, with long ships discounted."""
-    fill(scratch.cover[: spec.cells], 0)
+    fill(prior.cover[: spec.cells], 0)
     shortest = smallest_afloat(spec, scratch)
     for ship in range(spec.ship_count):
         length, worth = spec.lengths[ship], scratch.unfound[ship]
@@ -241,7 +242,7 @@ def _count_places(spec: Record, scratch: Record, prior: Record) -> None:
         for first in range(0, spec.cells, LANES):
             over = _weight_over(spec, prior, length, first)
             store(prior.over[ship], first, over)
-            store(scratch.cover, first, load(scratch.cover, first) + over * worth)
+            store(prior.cover, first, load(prior.cover, first) + over * worth)
     if prior.unwalled:
         _count_through_walls(spec, scratch, prior)
 
@@ -258,7 +259,7 @@ def _count_through_walls(spec: Record, scratch: Record, prior: Record) -> None:
             for first in range(0, spec.cells, LANES):
                 over = load(prior.over[ship], first)
                 taken = where(over > 0, _weight_over(spec, prior, spec.lengths[ship], first) - over, 0)
-                store(scratch.cover, first, load(scratch.cover, first) + taken * (prior.unwalled * prior.worth[ship]))
+                store(prior.cover, first, load(prior.cover, first) + taken * (prior.unwalled * prior.worth[ship]))
 
 
 @inlined_kernel
@@ -307,13 +308,13 @@ def _offer_shots(spec: Record, scratch: Record, prior: Record, mask: Array, seed
             left = 0.0
             for first in range(0, spec.cells, LANES):
                 on_it = load(prior.diagonals[spacing, each_slope], first) == each
-                left += count_bits(to_bits(on_it & (load(scratch.cover, first) > 0)))
+                left += count_bits(to_bits(on_it & (load(prior.cover, first) > 0)))
             left *= prior.blurs[_HUNTING, _first_blur(seed, _LATTICES) + each_slope * spacing + each]
             if left < fewest:
                 fewest, slope, lattice = left, each_slope, each
     for first in range(0, spec.cells, LANES):
         on_it = load(prior.diagonals[spacing, slope], first) == lattice
-        hunting = where(on_it, 1 + bonus, 1.0) * prior.hunt_worth * load(scratch.cover, first)
+        hunting = where(on_it, 1 + bonus, 1.0) * prior.hunt_worth * load(prior.cover, first)
         hunting = hunting * load(prior.blurs[_HUNTING], _first_blur(seed, _HUNTING) + first)
         walled = load(prior.walls, first) * load(prior.side_share, first)
         hunting = hunting + hunting * walled * (walled * prior.walled_squared + prior.walled)

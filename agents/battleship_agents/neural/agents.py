@@ -13,7 +13,7 @@ from battleship_env.agent import KernelAgent, built_in, checked_batch, ship_to_p
 from battleship_env.arrays import Array
 from battleship_env.fleets.options import one_way
 
-CHUNK = 256  # larger batches fall out of the processor's cache and run slower
+CHUNK = 128  # larger batches fall out of the processor's cache and run slower
 ONNX_SUFFIX = ".onnx"
 
 

@@ -17,6 +17,7 @@ from battleship_agents.neural.lines import LinesNetwork
 from battleship_agents.neural.rangefinder import RangingNetwork
 from battleship_env import Rules
 from battleship_env.arrays import Array
+from battleship_env.batch.threads import share_out, threads_for
 
 # Finite, so that a group with no legal action still has a softmax and a gradient.
 RULED_OUT = -1e8
@@ -88,9 +89,17 @@ class MaskedNetwork(nn.Module, ABC):
             return np.zeros(0, np.int64)
         if self.training:  # play has no dropout, and leaves running statistics alone
             self.eval()
-        chunks = (self.as_tensor(array).split(CHUNK) for array in (observations, masks))
-        with torch.inference_mode() if self.is_ours else torch.no_grad():  # a user's may keep a tensor, and train later
-            return torch.cat([answer(*chunk) for chunk in zip(*chunks, strict=True)]).cpu().numpy()
+        shown = self.as_tensor(observations), self.as_tensor(masks)
+
+        def answer_share(_thread: int, first: int, stop: int) -> tuple[int, Tensor]:
+            torch.get_num_threads()  # a new thread takes up torch's setting
+            with torch.inference_mode() if self.is_ours else torch.no_grad():  # a user's may keep a tensor, and train
+                return first, answer(*(each[first * CHUNK : stop * CHUNK] for each in shown))
+
+        # Whole chunks gain more from threads than torch's own do, and round alike on any number of them.
+        chunks, may_share = -(-len(masks) // CHUNK), self.is_ours and shown[0].is_cpu and torch.get_num_threads() == 1
+        answers = sorted(share_out(answer_share, chunks, 1, threads_for(chunks * may_share)))
+        return torch.cat([each for _, each in answers]).cpu().numpy()
 
 
 class BattleshipNetwork(MaskedNetwork):

@@ -3,15 +3,20 @@
 import warnings
 from typing import Any
 
+import numpy as np
+
 from battleship_agents.odds.cache import PositionCache
-from battleship_agents.odds.counter import TELLING_PLANES, Counter, is_countable, too_many_layouts
+from battleship_agents.odds.census import make_census
+from battleship_agents.odds.counter import TELLING_PLANES, Counter, count_layouts, is_countable, too_many_layouts
 from battleship_env import Rules, UserError
 from battleship_env.agent import BOARD_RULES, KernelAgent, built_in
 from battleship_env.arrays import Array, boxed
+from battleship_env.batch.threads import share_out, threads_for
 from battleship_env.jit import kernel
 from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, random_shot, start_move
 
-_SAMPLES = 256
+SAMPLES = 256
+_POSITIONS_A_SHARE, _MOST_THREADS = 8, 8
 _SCORE_STEPS = 2.0**48
 
 
@@ -27,7 +32,7 @@ class PosteriorAgent(KernelAgent):
     understands = BOARD_RULES
     _telling_planes: tuple[str, ...] = TELLING_PLANES
     _most_work: int | None = None  # on an exact count, if less than the rules allow
-    _unpickled: tuple[str, ...] = ("_counter", "_cache", "_boxes")
+    _unpickled: tuple[str, ...] = ("_counter", "_cache", "_thread_boxes")
 
     def __init__(self, rules: Rules, seed: int | None = None) -> None:
         super().__init__(rules, seed)
@@ -47,17 +52,40 @@ class PosteriorAgent(KernelAgent):
     def _make_memory(self) -> None:
         self._counter = Counter(self.rules, self._most_work)
         self._cache = PositionCache(self.rules, self._telling_planes, self._score)
+        self._thread_boxes: list[tuple[Array, ...]] = []
+
+    def _make_boxes(self) -> tuple[Array, ...]:
+        """What one thread needs to score positions."""
+        return self._counter.spec, make_census()
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
         _choose_all(self._counter.spec, self._scratch, self._cache(views), views, masks, seeds, actions)
 
-    def _score(self, view: Array) -> Array:
+    def _score(self, views: Array) -> Array:
         """How much each cell is worth a shot, from 0 to under 2**14."""
-        counted = self._counter.count(view, _SAMPLES)
-        assert counted is not None
-        if counted.layouts == 0 and counted.is_exact:  # samples may miss the few layouts that there are
+        scores, count = np.empty((len(views), self.rules.cells)), len(views)
+        threads = threads_for(min(count // _POSITIONS_A_SHARE, _MOST_THREADS))
+        self._thread_boxes += [self._make_boxes() for _ in range(len(self._thread_boxes), threads)]
+
+        def score_share(thread: int, first: int, stop: int) -> bool:
+            return self._score_each(self._thread_boxes[thread], views[first:stop], scores[first:stop])
+
+        if not all(share_out(score_share, count, _POSITIONS_A_SHARE, threads)):
             raise UserError(f"{self.name} was shown a position that no fleet fits under its rules")
-        return counted.odds.ravel()
+        return scores
+
+    def _score_each(self, boxes: tuple[Array, ...], views: Array, scores: Array) -> bool:
+        """False if no fleet fits one of them. Only an exact count can tell: samples may miss the few that do."""
+        return _count_each(boxes, self._counter.most_work, views, scores)
+
+
+@kernel
+def _count_each(boxes: tuple[Array, ...], most_work: int, views: Array, odds: Array) -> bool:
+    spec, census = boxes[0][0], boxes[1][0]
+    for row in range(len(views)):
+        if count_layouts(spec, census, views[row], most_work, SAMPLES, odds[row]) and not census.count:
+            return False
+    return True
 
 
 @kernel

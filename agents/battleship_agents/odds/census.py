@@ -9,21 +9,33 @@ from battleship_env.jit.simd import LANES
 MAX_PLACES = MAX_SHIPS * 2 * MAX_CELLS
 MAX_SAMPLES = 2**14
 TRIO = 3
-LANE = np.uint32  # wraps round, so a sum may pass through negative values on its way
+MOST_NARROW_CELLS = 127  # on such a board, the pairs of places for two ships fit in 16 bits
 _MAX_POINTS = (2 * MAX_SIDE + 1) ** 2
 _CACHE_LINE = 64
 
+
+def _sums(lane: type) -> np.dtype:
+    """One lane for each of a batch of layouts. They wrap round, so a sum may pass through negative values on its way."""
+    return np.dtype(
+        [
+            ("blocked", lane, (_MAX_POINTS, LANES)),  # by point: the ships already placed over it
+            ("cover", lane, (TRIO, _MAX_POINTS, LANES)),
+            ("relief", lane, (TRIO, _MAX_POINTS, LANES)),
+            ("clear", lane, (MAX_PLACES, LANES)),  # by slot in `options`
+            ("apart", lane, (MAX_PLACES, LANES)),
+            ("sizes", lane, (TRIO, LANES)),
+            ("clashes", lane, (TRIO, LANES)),
+        ],
+        align=True,
+    )
+
+
 CENSUS = np.dtype(
     [
-        # One lane for each of a batch of layouts. These come first, to start on a cache line.
-        ("blocked", LANE, (_MAX_POINTS, LANES)),  # by point: the ships already placed over it
-        ("cover", LANE, (TRIO, _MAX_POINTS, LANES)),
-        ("relief", LANE, (TRIO, _MAX_POINTS, LANES)),
-        ("clear", LANE, (MAX_PLACES, LANES)),  # by slot in `options`
-        ("apart", LANE, (MAX_PLACES, LANES)),
-        ("sizes", LANE, (TRIO, LANES)),
-        ("clashes", LANE, (TRIO, LANES)),
-        ("by_lane", LANE, (1, LANES)),
+        # These come first, to start on a cache line. Narrow lanes are twice as quick.
+        ("narrow", _sums(np.uint16)),
+        ("wide", _sums(np.uint32)),
+        ("by_lane", np.uint32, (1, LANES)),
         # The answer.
         ("count", np.float64),
         ("share", np.float64, MAX_PLACES),  # the layouts in which a ship takes this place

@@ -15,7 +15,7 @@ from battleship_agents.odds.trio import lay_grid
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array, boxed
 from battleship_env.checks import true_or_false
-from battleship_env.jit import kernel
+from battleship_env.jit import Record, kernel
 from battleship_env.jit.simd import LANES
 from battleship_env.rules import checked_rules, make_spec
 
@@ -80,31 +80,24 @@ class Counter:
 
     def __init__(self, rules: Rules, most_work: int | None = None) -> None:
         self.rules, self.spec, self.census = rules, boxed(make_spec(rules)), make_census()
-        self._most_work = (_MOST_WORK if is_countable(rules) else _BRIEF_TRY) if most_work is None else most_work
+        self.most_work = (_MOST_WORK if is_countable(rules) else _BRIEF_TRY) if most_work is None else most_work
 
     @property
     def work_done(self) -> int:
         """By the last exact count, finished or not. Unlike a clock, it reads the same on every machine."""
-        return self._most_work - int(self.census["work_left"][0])
+        return self.most_work - int(self.census["work_left"][0])
 
     def count(self, view: Array, samples: int) -> Posterior | None:
         """For a view of shape `(planes, cells)`. None if it needs sampling and `samples` is 0."""
         odds = np.empty((self.rules.height, self.rules.width))
-        if (layouts := _count(self.spec, self.census, view, self._most_work, odds.ravel())) >= 0:
-            return Posterior(layouts, odds)
-        if not samples:
-            return None
-        layouts_found = _estimate(self.spec, self.census, samples, odds.ravel())
-        if not layouts_found and samples < MAX_SAMPLES:  # every sample met a dead end
-            layouts_found = _estimate(self.spec, self.census, min(_RETRY * samples, MAX_SAMPLES), odds.ravel())
-        return Posterior(layouts_found, odds)
+        layouts, is_exact = _count(self.spec, self.census, view, self.most_work, samples, odds.ravel())
+        return Posterior(int(layouts) if is_exact else layouts, odds) if is_exact or samples else None
 
     def sample(self, view: Array, count: int) -> Array:
         """`count` layouts as place numbers, `(count, ships)`, or none if none is found. Neighbours are often alike."""
         census, odds, ships = self.census[0], np.empty(self.rules.cells), len(self.rules.ships)
-        _count(self.spec, self.census, view, 0, odds)
         for size in (count, MAX_SAMPLES):
-            if _estimate(self.spec, self.census, size, odds):
+            if _count(self.spec, self.census, view, 0, size, odds)[0]:
                 drawn = census["samples"][ships % 2, : size // count * count : size // count, :ships]
                 drawn = np.take_along_axis(drawn, census["ship"][drawn].argsort(1), 1)
                 parts = (census[name][drawn] for name in ("vertical", "top", "left"))
@@ -113,22 +106,23 @@ class Counter:
 
 
 @kernel
-def _count(boxed_spec: Array, boxed_census: Array, view: Array, most_work: int, odds: Array) -> int:
-    spec, census = boxed_spec[0], boxed_census[0]
-    list_places(spec, census, view)
-    lay_grid(spec, census)
-    if not count_exactly(spec, census, most_work):
-        return -1
-    sum_odds(spec, census, odds)
-    return int(census.count)
+def _count(spec: Array, census: Array, view: Array, most_work: int, samples: int, odds: Array) -> tuple[float, bool]:
+    is_exact = count_layouts(spec[0], census[0], view, most_work, samples, odds)
+    return census[0].count, is_exact
 
 
 @kernel
-def _estimate(boxed_spec: Array, boxed_census: Array, samples: int, odds: Array) -> float:
-    spec, census = boxed_spec[0], boxed_census[0]
-    estimate_count(spec, census, samples)
+def count_layouts(spec: Record, census: Record, view: Array, most_work: int, samples: int, odds: Array) -> bool:
+    """Set `census.count` and the odds, and return whether they are exact. With no work allowed, it draws only once."""
+    list_places(spec, census, view)
+    lay_grid(spec, census)
+    is_exact = count_exactly(spec, census, most_work)
+    if samples and not is_exact:
+        estimate_count(spec, census, samples)
+        if most_work and not census.count and samples < MAX_SAMPLES:  # every sample met a dead end
+            estimate_count(spec, census, min(_RETRY * samples, MAX_SAMPLES))
     sum_odds(spec, census, odds)
-    return float(census.count)
+    return is_exact
 
 
 def _checked_view(rules: Rules, observation: ArrayLike) -> Array:

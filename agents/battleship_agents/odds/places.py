@@ -22,6 +22,8 @@ def list_places(spec: Record, census: Record, view: Array) -> None:
             rows, columns = starts(spec, length, vertical)
             for row in range(rows):
                 for column in range(columns):
+                    if census.sunk[ship] and not view[spec.sunk_0 + ship, row * spec.width + column]:
+                        continue
                     census.ship[place], census.vertical[place] = ship, vertical
                     census.top[place], census.left[place] = row, column
                     census.bottom[place], census.right[place] = last_cell(length, row, column, vertical)

@@ -4,7 +4,8 @@ Each sample answers the exact count's questions at random, one ship at a time. A
 redrawn by weight, which drops the dead ends. The count's estimate is unbiased.
 """
 
-from battleship_agents.odds.census import LANE
+import numpy as np
+
 from battleship_agents.odds.places import NO_QUESTION, may_add, next_question, slots_of
 from battleship_agents.odds.trio import block, gather, wipe
 from battleship_env.engine.rng import draw_below
@@ -99,26 +100,26 @@ def _redraw(census: Record, samples: Array, drawn: Array, total: float) -> None:
 @kernel
 def _share_out(spec: Record, census: Record, samples: Array, layouts_each: float) -> None:
     """A ship in open water is shared evenly among all the places that the others leave it, which removes most noise."""
-    wipe(census, census.blocked)
+    wipe(census, census.wide.blocked)
     for lane in range(len(samples)):
         for place in samples[lane, : spec.ship_count]:
-            block(census, place, lane, 1)
+            block(census, census.wide.blocked, place, lane, 1)
             if census.holds[place]:
                 census.share[place] += layouts_each
     for ship in range(spec.ship_count):
         if census.sunk[ship]:
             continue
         _move_ship(spec, census, samples, ship, -1)
-        room = zeros(LANE)
+        room = zeros(np.uint32)
         for slot in slots_of(census, ship):
-            clear = gather(census, census.options[slot], census.blocked) == 0
-            store(census.clear, slot, clear)
+            clear = gather(census, census.options[slot], census.wide.blocked) == 0
+            store(census.wide.clear, slot, clear)
             room = room + clear
-        store(census.sizes, 0, room)
+        store(census.wide.sizes, 0, room)
         for lane in range(LANES):
-            census.by_lane[0, lane] *= _WHOLE_SAMPLE // max(census.sizes[0, lane], 1)
+            census.by_lane[0, lane] *= _WHOLE_SAMPLE // max(census.wide.sizes[0, lane], 1)
         for slot in slots_of(census, ship):
-            weight = lane_sum(load(census.clear, slot) * load(census.by_lane, 0))
+            weight = lane_sum(load(census.wide.clear, slot) * load(census.by_lane, 0))
             census.share[census.options[slot]] += layouts_each * weight / _WHOLE_SAMPLE
         _move_ship(spec, census, samples, ship, 1)
 
@@ -130,5 +131,5 @@ def _move_ship(spec: Record, census: Record, samples: Array, ship: int, change: 
     for lane in range(len(samples)):
         for place in samples[lane, : spec.ship_count]:
             if census.ship[place] == ship and not census.holds[place]:
-                block(census, place, lane, change)
+                block(census, census.wide.blocked, place, lane, change)
                 census.by_lane[0, lane] = 1

@@ -13,10 +13,12 @@ Each term is a spread and a gather, so the work grows with the number of places 
 A batch of part-built layouts is finished at once, one in each lane.
 """
 
-from battleship_agents.odds.census import LANE, TRIO
+import numpy as np
+
+from battleship_agents.odds.census import MOST_NARROW_CELLS, TRIO
 from battleship_agents.odds.places import slots_of
-from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
-from battleship_env.jit.simd import Lanes, lane_sum, load, store, zeros
+from battleship_env.jit import Array, Record, inlined_kernel, kernel
+from battleship_env.jit.simd import Lanes, from_bits, lane_sum, load, store, zeros
 
 
 @kernel
@@ -37,16 +39,16 @@ def lay_grid(spec: Record, census: Record) -> None:
 @inlined_kernel
 def wipe(census: Record, grid: Array) -> None:
     for point in range(census.point_count):
-        store(grid, point, zeros(LANE))
+        store(grid, point, zeros(grid.dtype))
 
 
 @inlined_kernel
-def block(census: Record, place: int, lane: int, change: int) -> None:
-    """Put a ship on `blocked` in one lane, or with a change of -1 take it off."""
+def block(census: Record, grid: Array, place: int, lane: int, change: int) -> None:
+    """Put a ship on the grid in one lane, or with a change of -1 take it off."""
     ship, vertical, corner = census.ship[place], census.vertical[place], census.corner[place]
     for point in range(census.outline_size[ship]):
         offset = census.outline[ship, vertical, point]
-        census.blocked[corner + offset, lane] += change
+        grid[corner + offset, lane] += change
 
 
 @inlined_kernel
@@ -60,20 +62,16 @@ def spread(census: Record, place: int, grid: Array, lanes: Lanes) -> None:
 @inlined_kernel
 def gather(census: Record, place: int, grid: Array) -> Lanes:
     ship, vertical, corner = census.ship[place], census.vertical[place], census.corner[place]
-    total = zeros(LANE)
+    total = zeros(grid.dtype)
     for point in range(census.outline_size[ship]):
         offset = census.outline[ship, vertical, point]
         total = load(grid, corner + offset) - total
     return total
 
 
-_NO_SHIP = -1  # stands in where fewer than three are left: it has one place, which clashes with nothing
-
-
 @kernel
 def finish_batch(spec: Record, census: Record) -> None:
     """Add every layout that completes one of the batch to `count` and `share`, and empty the batch."""
-    fill(census.trio, _NO_SHIP)
     left = 0
     for ship in range(spec.ship_count):
         if not census.batch_placed >> ship & 1:
@@ -82,18 +80,10 @@ def finish_batch(spec: Record, census: Record) -> None:
             left += 1
     census.work_left -= census.point_count
     batch = census.batch[: census.batch_size, : spec.ship_count - left]
-
-    wipe(census, census.blocked)
-    for lane in range(len(batch)):
-        for place in batch[lane]:
-            block(census, place, lane, 1)
-    for member in range(TRIO):
-        _find_clear_places(census, member)
-    for member in range(TRIO):
-        _count_clashes(census, member)
-    for member in range(left):
-        _count_completions(census, member)
-
+    if spec.cells <= MOST_NARROW_CELLS:
+        _count_batch(census, census.narrow, batch, left)
+    else:
+        _count_batch(census, census.wide, batch, left)
     for lane in range(len(batch)):
         census.count += census.by_lane[0, lane]
         for place in batch[lane]:
@@ -101,60 +91,71 @@ def finish_batch(spec: Record, census: Record) -> None:
     census.batch_size = 0
 
 
-@inlined_kernel
-def _slots(census: Record, member: int) -> range:
-    ship = census.trio[member]
-    return slots_of(census, ship) if ship != _NO_SHIP else range(0)
+@kernel
+def _count_batch(census: Record, sums: Record, batch: Array, left: int) -> None:
+    """Add to the `share` of the ships that are left, and leave each lane's layouts in `by_lane`."""
+    wipe(census, sums.blocked)
+    for lane in range(len(batch)):
+        for place in batch[lane]:
+            block(census, sums.blocked, place, lane, 1)
+    for member in range(left):
+        _find_clear_places(census, sums, member, left)
+    for member in range(TRIO if left == TRIO else 0):
+        _count_clashes(census, sums, member)
+    for member in range(left):
+        _count_completions(census, sums, member, left)
 
 
 @kernel
-def _find_clear_places(census: Record, member: int) -> None:
+def _find_clear_places(census: Record, sums: Record, member: int, left: int) -> None:
     """Set `clear`, its spread `cover`, and its sum `sizes`. Nothing is clear in a lane that the batch leaves empty."""
-    fill(census.by_lane[0], 0)
-    fill(census.by_lane[0, : census.batch_size], 1)
-    in_use = load(census.by_lane, 0)
-    size = zeros(LANE) if census.trio[member] != _NO_SHIP else in_use
-    wipe(census, census.cover[member])
-    wipe(census, census.relief[member])
-    for slot in _slots(census, member):
+    none, in_use = zeros(sums.clear.dtype), from_bits((1 << census.batch_size) - 1)
+    size = none
+    if left > 1:
+        wipe(census, sums.cover[member])
+    if left == TRIO:
+        wipe(census, sums.relief[member])
+    for slot in slots_of(census, census.trio[member]):
         place = census.options[slot]
-        clear = in_use * (gather(census, place, census.blocked) == 0)
-        store(census.clear, slot, clear)
-        spread(census, place, census.cover[member], clear)
+        clear = none + (in_use & (gather(census, place, sums.blocked) == 0))
+        store(sums.clear, slot, clear)
+        if left > 1:
+            spread(census, place, sums.cover[member], clear)
         size = size + clear
-    store(census.sizes, member, size)
+    store(sums.sizes, member, size)
 
 
 @kernel
-def _count_clashes(census: Record, member: int) -> None:
+def _count_clashes(census: Record, sums: Record, member: int) -> None:
     """Set the first term, `apart`; the second, `clashes`; and part of what the third gathers, `relief`."""
     second, third = (member + 1) % TRIO, (member + 2) % TRIO
-    seconds, thirds, clashes = load(census.sizes, second), load(census.sizes, third), zeros(LANE)
-    for slot in _slots(census, member):
+    seconds, thirds, clashes = load(sums.sizes, second), load(sums.sizes, third), zeros(sums.clear.dtype)
+    for slot in slots_of(census, census.trio[member]):
         place = census.options[slot]
-        clear = load(census.clear, slot)
-        with_second = gather(census, place, census.cover[second]) * clear
-        with_third = gather(census, place, census.cover[third]) * clear
-        store(census.apart, slot, (seconds - with_second) * (thirds - with_third))
-        spread(census, place, census.relief[third], with_second)
-        spread(census, place, census.relief[second], with_third)
+        clear = load(sums.clear, slot)
+        with_second = gather(census, place, sums.cover[second]) * clear
+        with_third = gather(census, place, sums.cover[third]) * clear
+        store(sums.apart, slot, (seconds - with_second) * (thirds - with_third))
+        spread(census, place, sums.relief[third], with_second)
+        spread(census, place, sums.relief[second], with_third)
         clashes = clashes + with_second
-    store(census.clashes, third, clashes)
+    store(sums.clashes, third, clashes)
 
 
 @kernel
-def _count_completions(census: Record, member: int) -> None:
-    """Add to this ship's `share`, and leave each lane's layouts in `by_lane`."""
-    relief = census.relief[member]
-    second, third = census.cover[(member + 1) % TRIO], census.cover[(member + 2) % TRIO]
+def _count_completions(census: Record, sums: Record, member: int, left: int) -> None:
+    relief, other = sums.relief[member], (member + 1) % left
+    second, third = sums.cover[other], sums.cover[(member + 2) % TRIO]
     # Three rectangles that meet in pairs share a point. Such pairs (y, z) were spread twice, once from each side.
-    for point in range(census.point_count):
+    for point in range(census.point_count if left == TRIO else 0):
         store(relief, point, load(relief, point) - load(second, point) * load(third, point))
-    clashes, total = load(census.clashes, member), zeros(LANE)
-    for slot in _slots(census, member):
-        place = census.options[slot]
-        pairs = load(census.apart, slot) - clashes + gather(census, place, relief)
-        layouts = pairs * load(census.clear, slot)
+    total = zeros(np.uint32)
+    for slot in slots_of(census, census.trio[member]):
+        place, layouts = census.options[slot], load(sums.clear, slot)
+        if left == TRIO:
+            layouts *= load(sums.apart, slot) - load(sums.clashes, member) + gather(census, place, relief)
+        elif left == 2:
+            layouts *= load(sums.sizes, other) - gather(census, place, second)
         census.share[place] += lane_sum(layouts)
         total = total + layouts
     store(census.by_lane, 0, total)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from battleship_agents.odds.agent import PosteriorAgent
+from battleship_agents.odds.agent import SAMPLES, PosteriorAgent
+from battleship_agents.odds.counter import count_layouts
 from battleship_agents.odds.places import cells_of, slots_of
 from battleship_agents.search.plan import NO_CELL, PLAIN, PLAN, favour_lattice, follow, lattice_count, survey
 from battleship_agents.search.puzzles import is_wholly_hit, pose_endgame, pose_finishing
@@ -36,17 +37,26 @@ class Effort(NamedTuple):
 
 
 @kernel
-def score_cells(
-    boxes: tuple[Array, Array, Array, Array], limits: tuple[int, ...], view: Array, odds: Array, scores: Array
-) -> None:
-    """All cells get a rough score, for volleys and narrowed masks, and then the one that is chosen gets the best."""
+def _search_each(
+    boxes: tuple[Array, ...], most_work: int, limits: tuple[int, ...], views: Array, scores: Array
+) -> bool:
+    spec, census = boxes[0][0], boxes[1][0]
+    for row in range(len(views)):
+        if count_layouts(spec, census, views[row], most_work, SAMPLES, scores[row]) and not census.count:
+            return False
+        score_cells(boxes, limits, views[row], scores[row])
+    return True
+
+
+@kernel
+def score_cells(boxes: tuple[Array, ...], limits: tuple[int, ...], view: Array, scores: Array) -> None:
+    """From the odds in `scores`. All get a rough score, for volleys and narrowed masks, and the chosen cell the best."""
     spec, census, plan, puzzle, effort = boxes[0][0], boxes[1][0], boxes[2][0], boxes[3][0], Effort(*limits)
     cells_left, sure_hit = 0, False
     for cell in range(spec.cells):
         unfired = not view[spec.hit, cell] and not (spec.pending != ABSENT and view[spec.pending, cell])
-        cells_left += unfired and odds[cell] > 0
-        sure_hit |= unfired and odds[cell] == 1
-        scores[cell] = odds[cell]
+        cells_left += unfired and scores[cell] > 0
+        sure_hit |= unfired and scores[cell] == 1
     if sure_hit or cells_left == 0:
         return
 
@@ -172,14 +182,11 @@ class SearchAgent(PosteriorAgent):
         most_work=10**7,
     )
 
-    def _make_memory(self) -> None:
-        super()._make_memory()
-        self._boxes = self._counter.spec, self._counter.census, np.zeros(1, PLAN), np.zeros(1, PUZZLE)
+    def _make_boxes(self) -> tuple[Array, ...]:
+        return *super()._make_boxes(), np.zeros(1, PLAN), np.zeros(1, PUZZLE)
 
-    def _score(self, view: Array) -> Array:
-        odds, scores = super()._score(view), np.empty(self.rules.cells)
-        score_cells(self._boxes, tuple(self._effort), view, odds, scores)
-        return scores
+    def _score_each(self, boxes: tuple[Array, ...], views: Array, scores: Array) -> bool:
+        return _search_each(boxes, self._counter.most_work, tuple(self._effort), views, scores)
 
 
 @built_in

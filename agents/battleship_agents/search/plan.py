@@ -169,7 +169,7 @@ def follow(spec: Record, plan: Record, first_shot: int) -> float:
 def best_cell(gain: Array, favour: Array) -> int:
     best = np.int32(0)
     for cell in range(gain.size):
-        best = max(best, np.int32(gain[cell] * favour[cell] << _CELL_BITS | cell))
+        best = max(best, np.int32(np.int32(gain[cell] * favour[cell]) << _CELL_BITS | np.int32(cell)))
     return int(best & (1 << _CELL_BITS) - 1) if best >> _CELL_BITS else NO_CELL
 
 
