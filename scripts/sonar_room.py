@@ -22,8 +22,7 @@ def saving(agent: DuelSearchAgent, seed: int) -> float:
     while not over:
         view, mask = observation.reshape(len(observation), -1), env.action_masks()
         action = agent.act(observation[None], mask[None])[0]
-        is_sure = action < agent.rules.cells and view[agent.rules.planes.index("sonar_ship"), action]
-        if not is_sure and mask[agent.rules.cells :].any():
+        if not agent.is_sure_hit(view, action) and mask[agent.rules.cells :].any():
             layouts = agent.layouts(view, _LAYOUTS)
             if (hards := agent.candidates(view, mask, layouts)[0]) != action:
                 theirs, own = agent.turns_after(view, mask, np.array([hards, action]), layouts).mean(1)

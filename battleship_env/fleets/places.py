@@ -54,6 +54,15 @@ def legal_places(rules: Rules, length: int) -> dict[Place, int]:
     return {place: n for place, n in _numbers(rules).items() if place[2] in ways and not runs_off(rules, length, place)}
 
 
+def place_covers(rules: Rules, length: int, margin: int = 0) -> Array:
+    """`(places, cells)` bools, by place number: its cells, and those within `margin`. An illegal place has none."""
+    covers = np.zeros((2 * rules.cells, rules.height, rules.width), np.bool_)
+    for place, number in legal_places(rules, length).items():
+        (top, left), (bottom, right) = place[:2], ship_cells(length, place)[-1]
+        covers[number, max(top - margin, 0) : bottom + margin + 1, max(left - margin, 0) : right + margin + 1] = True
+    return covers.reshape(len(covers), -1)
+
+
 def ship_cells(length: int, place: Place) -> list[tuple[int, int]]:
     row, column, way = place
     return [(row + step, column) if way == "v" else (row, column + step) for step in range(length)]

@@ -53,7 +53,7 @@ def clear_counts(spec: Record, scratch: Record) -> None:
 
 @kernel
 def add_places(spec: Record, scratch: Record, weights: tuple[float, float], for_pings: bool) -> None:
-    """Add each measured place to `cover`, and for pings to `reach`. An unfound ship spreads each weight over its own."""
+    """Add each measured place to `cover`, and for pings to `reach`. An unfound ship spreads `weights` over its own."""
     smallest, each_place = smallest_afloat(spec, scratch), 0
     for rank in range(spec.ship_count):
         ship = spec.largest_first[rank]

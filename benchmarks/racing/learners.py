@@ -20,7 +20,7 @@ from battleship_env import ENV_IDS
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_train import BattleshipPolicy, load_recipe, train
 from battleship_train.training.rollouts import Collector
-from benchmarks.racing.starting import seconds_to_run
+from benchmarks.racing.starting import run_python
 from benchmarks.racing.turns import Burst
 
 _DEMO = load_recipe("demo")
@@ -77,7 +77,7 @@ def train_and_judge(steps: int, seed: int, games: int) -> tuple[str, str, str]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
         flags = f"--steps {steps} --seed {seed} --validation-games 0 --device cpu --out".split()
-        seconds = seconds_to_run("-m", "battleship_train", "train", "demo", *flags, str(folder))
+        seconds = run_python("-m", "battleship_train", "train", "demo", *flags, str(folder)).seconds
         turns, table_turns = (evaluate(agent, games=games).turns for agent in (folder, "j2fk2"))
     shots, gain = mean_of(turns), mean_of(table_turns.astype(float) - turns)
     return f"{seconds:.1f}", f"{shots.value:.2f} ± {shots.margin:.2f}", f"{gain.value:.2f} ± {gain.margin:.2f}"

@@ -39,7 +39,11 @@ def peak_megabytes() -> float:
     """Of this process. On Linux, `getrusage` would count its parent's too."""
     if peak := _field("/proc/self/status", "VmHWM"):
         return int(peak.split()[0]) * 1024 / 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return megabytes_of(resource.getrusage(resource.RUSAGE_SELF))
+
+
+def megabytes_of(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def _field(file: str, name: str) -> str:

@@ -93,6 +93,10 @@ def vector_memory(boards: int, benchmark: str = "popgym-medium", previous_action
     return play
 
 
+def uncopied_hunt() -> Burst:
+    return vector("hunt", 1024, copy=False)
+
+
 def hidden_by(hider: str | int | None) -> Burst:
     """Hunt on a hider's fleets, or on a list of this many."""
     fleets = make_hider("people", Rules()).hide(np.arange(hider)) if isinstance(hider, int) else hider

@@ -2,7 +2,11 @@
 
 import itertools
 import random
+import runpy
+import sys
 from collections.abc import Sequence
+from importlib.metadata import distribution
+from types import SimpleNamespace
 from typing import Any
 
 from benchmarks.racing.turns import Burst
@@ -45,6 +49,32 @@ def popgym(ships: Sequence[int] = (5, 4, 3, 3, 2)) -> Burst:
     gym.register("POPGymBattleship-v0", "popgym.envs.battleship:Battleship")
     env = gym.make("POPGymBattleship-v0", board_size=10, ship_sizes=list(ships))
     return fire_in_orders(env, shuffled_points())
+
+
+def pobax(boards: int, calls: int = 20) -> Burst:
+    """Many steps in one compiled call, as its own trainer takes them. A game that ends is dealt anew at once."""
+    import jax
+
+    # `import pobax.envs` needs a module that its wheel lacks, so the env's own file is run alone.
+    sys.modules["pobax.envs.wrappers.gymnax"] = SimpleNamespace(GymnaxWrapper=object)  # type: ignore[assignment]
+    env = runpy.run_path(str(distribution("pobax").locate_file("pobax/envs/jax/battleship.py")))["Battleship"]()
+    orders, rows = jax.numpy.array(shuffled_orders(100, boards)), jax.numpy.arange(boards)
+
+    def step(carried: tuple[Any, ...], _: None) -> tuple[tuple[Any, ...], Any]:
+        key, states, fired = carried
+        keys = jax.random.split(key, boards + 1)
+        observations, states, _, done, _ = jax.vmap(env.step)(keys[1:], states, orders[rows, fired])
+        return (keys[0], states, (fired + 1) * ~done), observations
+
+    play, key = jax.jit(lambda carried: jax.lax.scan(step, carried, length=calls)), jax.random.key(0)
+    carried = key, jax.vmap(env.reset)(jax.random.split(key, boards))[1], 0 * rows
+
+    def burst() -> int:
+        nonlocal carried
+        carried, _ = jax.block_until_ready(play(carried))
+        return boards * calls
+
+    return burst
 
 
 def open_spiel() -> Burst:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 
 from rich import box
 from rich.console import RenderableType
@@ -12,12 +13,14 @@ from benchmarks.racing.turns import Result, Workload, alone, in_turns, median_an
 
 _POPGYM, _OPEN_SPIEL, _COPYING = "POPGym, gym.make", "OpenSpiel's duel", "Only copying 1,024 Hunt boards"
 _HUNTS, _FROM_MASKS, _DUELS = "Hunt, 1,024 boards", "… choosing from the masks", "Duel, 1,024 boards"
+_UNCOPIED, _POBAX = "… with copy=False", "pobax, 1,024 boards"
 _ONE_THREAD, _TWO_THREADS = "Duel, 8,192 boards", "… on two threads"
 PEERS = {
     _POPGYM: Workload("peers.popgym"),
     "Hunt, gym.make": Workload("ours.single_hunt"),
     _HUNTS: Workload("ours.vector", ("hunt", 1024)),
     _FROM_MASKS: Workload("ours.vector", ("hunt", 1024, 10, 1, True)),
+    _UNCOPIED: Workload("ours.uncopied_hunt"),
     _COPYING: Workload("ours.only_copying", (1024,)),
     _OPEN_SPIEL: Workload("peers.open_spiel"),
     _DUELS: Workload("ours.vector", ("duel", 1024)),
@@ -26,7 +29,7 @@ PEERS = {
     _TWO_THREADS: Workload("ours.vector", ("duel", 8192, 10, 2), cores=2),
 }
 _RATIOS = (
-    *((name, _POPGYM) for name in ("Hunt, gym.make", _HUNTS, _FROM_MASKS, _COPYING)),
+    *((name, _POPGYM) for name in ("Hunt, gym.make", _HUNTS, _FROM_MASKS, _UNCOPIED, _COPYING)),
     *((name, _COPYING) for name in (_HUNTS, _FROM_MASKS)),
     *((name, _OPEN_SPIEL) for name in (_DUELS, "Duel, gym.make")),
     (_TWO_THREADS, _ONE_THREAD),
@@ -44,7 +47,7 @@ def peers(rounds: int = 60, seconds: float = 0.15) -> list[RenderableType]:
 
 
 def memory_env(rounds: int = 60, seconds: float = 0.15) -> list[RenderableType]:
-    """POPGym's medium task, in its own env and in ours."""
+    """POPGym's medium task, in its own env and in ours. The same for pobax's, if that is installed."""
     workloads = {
         _POPGYM: Workload("peers.popgym", ((2, 3, 3, 4),)),
         "Memory, gym.make": Workload("ours.single_memory"),
@@ -54,7 +57,11 @@ def memory_env(rounds: int = 60, seconds: float = 0.15) -> list[RenderableType]:
         "1,024 with previous_action": Workload("ours.vector_memory", (1024, "popgym-medium", True)),
         "1,024 of pobax": Workload("ours.vector_memory", (1024, "pobax")),
     }
-    return rates_and_ratios(in_turns(workloads, rounds, seconds), [(name, _POPGYM) for name in list(workloads)[1:]])
+    pairs = [(name, _POPGYM) for name in list(workloads)[1:]]
+    if find_spec("pobax"):
+        workloads[_POBAX] = Workload("peers.pobax", (1024,))
+        pairs += [(_POBAX, _POPGYM), ("1,024 of pobax", _POBAX)]
+    return rates_and_ratios(in_turns(workloads, rounds, seconds), pairs)
 
 
 def hiding(rounds: int = 40, seconds: float = 0.15, listed: int = 100_000) -> list[RenderableType]:

@@ -5,11 +5,13 @@ Each has a process of its own, which gives it its own peak memory and imports on
 
 import multiprocessing
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.racing.machine import keep_to, peak_megabytes
@@ -22,8 +24,12 @@ class Workload(NamedTuple):
     maker: str  # `module.function` in this package, which returns a `Burst`
     arguments: tuple[Any, ...] = ()
     cores: int = 1
+    checkout: Path | None = None  # another one, whose maker and packages are used
 
     def make(self) -> Any:
+        if self.checkout is not None:
+            sys.path[:0] = package_folders(self.checkout)
+            sys.modules["benchmarks.racing"].__path__ = [str(self.checkout / "benchmarks/racing")]
         module, function = self.maker.split(".")
         return getattr(import_module(f"benchmarks.racing.{module}"), function)(*self.arguments)
 
@@ -34,6 +40,10 @@ class Result(NamedTuple):
 
     def over(self, other: "Result") -> list[float]:
         return [own / theirs for own, theirs in zip(self.rates, other.rates, strict=True)]
+
+
+def package_folders(checkout: Path) -> list[str]:
+    return [str(checkout / folder) for folder in ("", "agents", "train")]
 
 
 def in_turns(workloads: Mapping[str, Workload], rounds: int, seconds: float) -> dict[str, Result]:
@@ -60,7 +70,7 @@ def own_process(cores: int) -> Iterator[ProcessPoolExecutor]:
 
 def median_and_spread(values: Sequence[float], form: str) -> tuple[str, str]:
     """The spread is the middle half."""
-    low, middle, high = statistics.quantiles(values, method="inclusive")
+    low, middle, high = statistics.quantiles(values, method="inclusive") if values[1:] else 3 * list(values)
     return form.format(middle), f"{form.format(low)} to {form.format(high)}"
 
 

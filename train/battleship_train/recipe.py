@@ -89,6 +89,8 @@ class Recipe:
     """Steps between renewals of the newest snapshot."""
     reward: str = "hits"
     """The env's reward: turns, hits, misses, or in a duel win. Hide has only turns."""
+    ship_cost: float = option(0.0, number, 100)
+    """A further cost of each turn, for each enemy ship still afloat. In Salvo each of those fires a shot."""
     seed: int = option(0, _count, 0, 2**32 - 1)
     """Seeds the weights and the games. Runs with different seeds share no games."""
     threads: int = option(1, _count, 1, 1024)
@@ -137,8 +139,8 @@ class Recipe:
     """PPO's clip range."""
     value_weight: float = option(0.5, number, 100)
     """The weight of the loss of the network's own critic."""
-    critic: str = option("network", one_of, ("network", "fleet"))
-    """network, or fleet for a critic that sees the hidden ships and takes luck out."""
+    critic: str = option("network", one_of, ("network", "fleet", "auto"))
+    """network; fleet, which sees the hidden ships and takes luck out; or auto, for fleet where the game allows it."""
     focus: float = option(1.0, number, 1)
     """The share of each rollout that is learnt from. Steps are drawn by their gradient's size, and weighted back."""
     validation_games: int = option(1000, _count, 0, 10**7)
@@ -150,6 +152,10 @@ class Recipe:
         check_options(self)
         NetworkShape(self.channels, self.blocks, self.design)
         vars(self).update(sample=self.sample or self.has_learning_hider)
+        if self.critic == "auto":
+            vars(self).update(
+                critic="fleet" if self.rules.traits.fires and not self.rules.is_rangefinder else "network"
+            )
         self._check_other_rules()
         make_payoff(self.rules, self.reward)
         opponent_in(self.rules, self.pool or self.snapshots or self.rival)
@@ -223,7 +229,7 @@ class Recipe:
     def pays_by_score(self) -> bool:
         """Whether a return is the game's score, in turns or in wins, so that luck in one is luck in the other."""
         by_turns = self.reward == "turns" or (self.reward == "misses" and not self.rules.has_volleys)
-        return self.gamma == 1 and (self.reward == "win" if self.rules.is_duel else by_turns)
+        return self.gamma == 1 and not self.ship_cost and (self.reward == "win" if self.rules.is_duel else by_turns)
 
     @property
     def method(self) -> str:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from battleship_agents.neural.features import Planes, any_marked, count
+from battleship_agents.neural.features import Planes, any_marked, beside, count
 from battleship_env import Rules
 
 RACE_SIZE = 12
@@ -20,11 +20,9 @@ def read_race(rules: Rules, planes: Planes) -> tuple[Tensor, Tensor]:
     """How the duel stands `(batch, RACE_SIZE)`, and each own ship `(batch, ships, SHIP_SIZE)`."""
     own, shots, scan = planes.by_ship("own"), planes["enemy_shots"], planes["enemy_scan"]
     lengths = own.new_tensor(rules.ships)
-    padded = functional.pad(shots, (1, 1, 1, 1))
-    beside_shot = padded[:, :-2, 1:-1] + padded[:, 2:, 1:-1] + padded[:, 1:-1, :-2] + padded[:, 1:-1, 2:]
     damage, shown = count(own * shots[:, None]), count(own * (scan * (1 - shots))[:, None])
     intact = (damage == 0).float()
-    threat = intact * (shown.clamp(max=1) if rules.sonar else any_marked(own * beside_shot[:, None]))
+    threat = intact * (shown.clamp(max=1) if rules.sonar else any_marked(own * beside(shots)[:, None]))
     ships = torch.stack(
         [damage / lengths, intact, threat, count(own * planes["enemy_scan_stale"][:, None]) / lengths], -1
     )

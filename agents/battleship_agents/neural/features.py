@@ -43,6 +43,12 @@ def any_marked(planes: Tensor) -> Tensor:
     return count(planes).clamp(max=1)
 
 
+def beside(planes: Tensor) -> Tensor:
+    """How many of each cell's four neighbours are marked."""
+    padded = functional.pad(planes, (1,) * 4)
+    return padded[:, :-2, 1:-1] + padded[:, 2:, 1:-1] + padded[:, 1:-1, :-2] + padded[:, 1:-1, 2:]
+
+
 class Features:
     """What a network is shown under the rules that it is made for."""
 
@@ -90,10 +96,9 @@ class GeneralFeatures(Features):
         if name != "unknown" or self.rules.touching:
             return inputs[name]
         # No ship lies at a hit's corner, or beside a wreck.
-        hit, wreck = (functional.pad(each, (1,) * 4) for each in (inputs["hit"], inputs["hit"] - inputs["open_hit"]))
+        hit = functional.pad(inputs["hit"], (1,) * 4)
         corners = hit[:, :-2, :-2] + hit[:, :-2, 2:] + hit[:, 2:, :-2] + hit[:, 2:, 2:]
-        sides = wreck[:, :-2, 1:-1] + wreck[:, 2:, 1:-1] + wreck[:, 1:-1, :-2] + wreck[:, 1:-1, 2:]
-        return inputs[name] * (corners + sides == 0)
+        return inputs[name] * (corners + beside(inputs["hit"] - inputs["open_hit"]) == 0)
 
     def _context(self, planes: Planes, fleet: Tensor) -> Tensor:
         rules, hits = self.rules, count(planes["hit"]) / sum(self.rules.ships)
@@ -104,6 +109,8 @@ class GeneralFeatures(Features):
         fleet = torch.cat(
             [by_length.clamp(max=1), by_length / 3, (4 * hits).floor()[:, None] * (is_silent / 4), told], 1
         )
+        if not (rules.has_volleys or self._races):
+            return super()._context(planes, fleet)
         unhit = count(planes.by_ship("own") * (1 - planes["enemy_shots"][:, None]))
         ships, life = unhit.clamp(max=1).sum(1), unhit.sum(1) / sum(rules.ships)
         picks = (ships if rules.salvo == "ships" else int(rules.salvo)) - count(planes["pending"])

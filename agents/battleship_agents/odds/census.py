@@ -15,7 +15,7 @@ _CACHE_LINE = 64
 
 
 def _sums(lane: type) -> np.dtype:
-    """One lane for each of a batch of layouts. They wrap round, so a sum may pass through negative values on its way."""
+    """A lane for each of a batch of layouts. They wrap round, so a sum may pass through negative values on its way."""
     return np.dtype(
         [
             ("blocked", lane, (_MAX_POINTS, LANES)),  # by point: the ships already placed over it

@@ -11,7 +11,7 @@ import numpy as np
 from battleship_agents.odds.counter import Counter
 from battleship_env import Rules
 from battleship_env.arrays import Array
-from battleship_env.fleets.places import legal_places, ship_cells
+from battleship_env.fleets.places import place_covers
 from battleship_env.observations import by_plane
 
 MOVE_PLANES = ("stale_", "enemy_moved", "fired_before_move")
@@ -101,11 +101,7 @@ class MovedCounter:
                     yield _Case(barred, contacts & ~left, weight * (1 if unshown is None else _UNSHOWN_MOVES), unshown)
 
 
-def _covers(rules: Rules, length: int, gap: int) -> Array:
-    """`(places, cells)`: each place's cells, and those within `gap` of it."""
-    places = legal_places(rules, length)
-    covers = np.zeros((len(places), rules.height, rules.width), np.bool_)
-    for cover, place in zip(covers, places, strict=True):
-        (top, left), (bottom, right) = place[:2], ship_cells(length, place)[-1]
-        cover[max(top - gap, 0) : bottom + gap + 1, max(left - gap, 0) : right + gap + 1] = True
-    return covers.reshape(len(places), -1)
+def _covers(rules: Rules, length: int, margin: int) -> Array:
+    """Of the legal places alone."""
+    covers = place_covers(rules, length, margin)
+    return covers[covers.any(1)]

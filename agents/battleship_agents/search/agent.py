@@ -50,7 +50,7 @@ def _search_each(
 
 @kernel
 def score_cells(boxes: tuple[Array, ...], limits: tuple[int, ...], view: Array, scores: Array) -> None:
-    """From the odds in `scores`. All get a rough score, for volleys and narrowed masks, and the chosen cell the best."""
+    """From the odds in `scores`. All get a rough score, for volleys and narrowed masks, and the chosen one the best."""
     spec, census, plan, puzzle, effort = boxes[0][0], boxes[1][0], boxes[2][0], boxes[3][0], Effort(*limits)
     cells_left, sure_hit = 0, False
     for cell in range(spec.cells):

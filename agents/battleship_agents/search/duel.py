@@ -49,8 +49,8 @@ class DuelSearchAgent(SearchAgent):
         shots = []
         for row in np.flatnonzero(actions < min(attacks, rules.actions.first_place)).tolist():
             view, mask, action = views[row], masks[row], actions[row]
-            if rules.sonar and action < rules.cells and view[rules.planes.index("sonar_ship"), action]:
-                continue  # a sure hit
+            if self.is_sure_hit(view, action):
+                continue
             if rules.sonar and not rules.has_volleys and mask[rules.cells : attacks].any():
                 allowed = mask & (np.arange(len(mask)) < attacks)
                 actions[row] = self._rolled_out((view * self._attacking).tobytes(), allowed.tobytes())
@@ -61,6 +61,10 @@ class DuelSearchAgent(SearchAgent):
         searched = actions[shots]
         super()._choose(views[shots], masks[shots], seeds[shots], searched)
         actions[shots] = searched
+
+    def is_sure_hit(self, view: Array, action: int) -> bool:
+        rules = self.rules
+        return bool(rules.sonar and action < rules.cells and view[rules.planes.index("sonar_ship"), action])
 
     def _saving_the_move(self, masks: Array) -> Array:
         """SalvoAI moves the first ship that is threatened, but the move is worth most to the one hardest to find."""

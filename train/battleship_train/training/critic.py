@@ -12,6 +12,7 @@ from battleship_env import Rules
 from battleship_env.arrays import Array, boxed
 from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.rules import make_spec
+from battleship_train.training.adam import Adam
 from battleship_train.training.luck import CRITIC_SCRATCH, FIRED, LUCK_TERMS, PINGED, STALE, measure_luck
 from battleship_train.training.outlook import SHIP_FIGURES, describe
 
@@ -117,7 +118,7 @@ class FleetCritic(nn.Module):
         self.direct = nn.Linear(features, outputs)
         for parameter in (*self.direct.parameters(), *self.deep[-1].parameters()):
             nn.init.zeros_(parameter)
-        self.optimiser = torch.optim.Adam(self.parameters(), fused=True)
+        self.optimiser = Adam(self, fused=True)
 
     def forward(self, features: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
         """The value of each position, and of the luck in the step from it."""
@@ -131,11 +132,9 @@ class FleetCritic(nn.Module):
 
     def learn(self, features: Array, terms: Array, returns: Array, windfalls: Array, learning_rate: float) -> None:
         """One pass. `windfalls` are the advantages with each step's own luck left in."""
-        self.optimiser.param_groups[0]["lr"] = learning_rate
+        self.optimiser.rate = learning_rate
         lesson = [torch.from_numpy(part).flatten(0, 1) for part in (features, terms, returns, windfalls)]
         for rows in torch.randperm(len(lesson[0])).split(_MINIBATCH):
             seen, happened, earned, gained = (part[rows] for part in lesson)
             values, luck = self(seen, happened)
-            self.optimiser.zero_grad()
-            (functional.mse_loss(values, earned) + functional.mse_loss(luck, gained)).backward()
-            self.optimiser.step()
+            self.optimiser.descend(functional.mse_loss(values, earned) + functional.mse_loss(luck, gained))

@@ -4,10 +4,11 @@ import numpy as np
 import torch
 
 from battleship_env.batch.seat import Seat
-from battleship_train.training.rollouts import Collector
+from battleship_train.training.adam import Adam
+from battleship_train.training.rollouts import Collector, estimate_advantages
 
 
-def imitate_once(collector: Collector, optimiser: torch.optim.Optimizer, teacher: Seat) -> float:
+def imitate_once(collector: Collector, optimiser: Adam, teacher: Seat) -> float:
     """Learn from one rollout of the teacher's games, and return the mean loss.
 
     The network's critic learns the teacher's returns as well, so that PPO does not start by undoing the lesson.
@@ -19,10 +20,7 @@ def imitate_once(collector: Collector, optimiser: torch.optim.Optimizer, teacher
         seen, masks, actions, returns = (part[rows] for part in lesson)
         log_chances, values = network(seen, masks)
         loss = torch.nn.functional.nll_loss(log_chances, actions)
-        optimiser.zero_grad()
-        (loss + recipe.value_weight * torch.nn.functional.mse_loss(values[:, 0], returns)).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
+        optimiser.descend(loss + recipe.value_weight * torch.nn.functional.mse_loss(values[:, 0], returns))
         losses.append(loss.item())
     return float(np.mean(losses))
 
@@ -33,16 +31,12 @@ def _watch(collector: Collector, teacher: Seat) -> list[torch.Tensor]:
     for _ in range(recipe.rollout_steps):
         observations, masks = batch.observations(), batch.masks()
         actions = teacher.ask(np.arange(recipe.envs))
-        rewards, ended, _ = collector.step(actions)
+        rewards, ended, _, _ = collector.step(actions)
         if ended.any():
             teacher.begin(np.flatnonzero(ended))
-        steps.append((observations, masks, actions, rewards.astype(np.float32), ended))
-    seen, all_masks, all_actions, returns, all_ended = (
-        network.as_tensor(np.stack(part)) for part in zip(*steps, strict=True)
-    )
-    with torch.no_grad():
-        later = network(network.as_tensor(batch.observations()), network.as_tensor(batch.masks()))[1][:, 0]
-    for step in reversed(range(recipe.rollout_steps)):
-        returns[step] += recipe.gamma * later * ~all_ended[step]
-        later = returns[step]
-    return [part.flatten(0, 1) for part in (seen, all_masks, all_actions, returns)]
+        steps.append((observations, masks, actions, rewards.astype(np.float32), ended.copy()))
+    *played, all_rewards, all_ended = (np.stack(part) for part in zip(*steps, strict=True))
+    values = np.zeros((recipe.rollout_steps + 1, recipe.envs), np.float32)  # so the advantages are the returns
+    values[-1] = collector.act(batch.observations(), batch.masks())[2]
+    returns = estimate_advantages(all_rewards, values, all_ended, recipe.gamma, 1)
+    return [network.as_tensor(part).flatten(0, 1) for part in (*played, returns)]

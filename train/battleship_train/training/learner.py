@@ -19,6 +19,7 @@ from battleship_env.batch.seat import Seat
 from battleship_env.engine.state import AGENT
 from battleship_env.fleets.options import HIDER_ARGUMENTS
 from battleship_train.recipe import MAX_ENVS, Recipe
+from battleship_train.training.adam import Adam
 from battleship_train.training.checkpoint import game_tensors
 from battleship_train.training.imitation import imitate_once
 from battleship_train.training.opponents import Partners, Pool
@@ -48,9 +49,9 @@ class Learner:
         self.collectors = [Collector(recipe, network, opponent, hiders) for network in networks]
         seekers = (each for each in (partners.opponent, *partners.pool) if isinstance(each, LearningSeeker))
         self.collectors[0].seeker = next(seekers, None)
-        fused = self.network.is_ours or None  # a user's weights may be of a kind that it cannot take
-        self._imitator = torch.optim.Adam(self.network.parameters(), fused=fused)
-        self._optimiser = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=fused)
+        fused = self.network.is_ours  # a user's weights may be of a kind that it cannot take
+        self._imitator = Adam(self.network, fused, largest_gradient=1.0)
+        self._optimiser = Adam(self.network, fused, eps=1e-5, largest_gradient=0.5)
         self._take_snapshots()
         # Rows take consecutive seeds, so runs are spaced out to share no games.
         for number, collector in enumerate(self.collectors):
@@ -68,8 +69,9 @@ class Learner:
             teacher.begin()  # its draws then follow from the games, which a checkpoint holds
         while self.steps_done < recipe.total_steps:
             started = time.perf_counter()
-            is_imitating = teacher is not None and self.imitated < recipe.imitation_steps
-            statistics = self._imitate(teacher) if teacher is not None and is_imitating else self._improve()
+            statistics = (
+                self._imitate(teacher) if teacher and self.imitated < recipe.imitation_steps else self._improve()
+            )
             self._take_snapshots()
             rollout_done(statistics | {"time/fps": recipe.rollout / (time.perf_counter() - started)})
 
@@ -84,10 +86,8 @@ class Learner:
             state["random/cuda"] = torch.cuda.get_rng_state(self.device)
         for name, module in self._modules().items():
             state |= {f"{name}/{key}": tensor for key, tensor in module.state_dict().items()}
-        for name, (module, optimiser) in self._optimisers().items():
-            for key, parameter in module.named_parameters():
-                moments = optimiser.state.get(parameter, {})
-                state |= {f"{name}/{key}/{moment}": tensor for moment, tensor in moments.items()}
+        for name, optimiser in self._optimisers().items():
+            state |= {f"{name}/{key}": tensor for key, tensor in optimiser.state.items()}
         for prefix, collector in self._by_prefix().items():
             state |= {prefix + name: each for name, each in game_tensors(by_field(collector.batch.games)).items()}
         state |= {name: torch.from_numpy(array) for name, array in self._adversaries().items()}
@@ -97,9 +97,8 @@ class Learner:
         self.imitated, self.improved = state["steps"].tolist()
         for name, module in self._modules().items():
             module.load_state_dict(under(name, state))
-        for name, (module, optimiser) in self._optimisers().items():
-            moments = [under(f"{name}/{key}", state) for key, _ in module.named_parameters()]
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": {n: m for n, m in enumerate(moments) if m}})
+        for name, optimiser in self._optimisers().items():
+            optimiser.restore(under(name, state))
         for prefix, collector in self._by_prefix().items():
             collector.batch.restore({name: tensor.numpy() for name, tensor in under(f"{prefix}games", state).items()})
         for name, array in self._adversaries().items():
@@ -113,7 +112,7 @@ class Learner:
     def _imitate(self, teacher: Seat) -> Statistics:
         recipe = self.recipe
         left = 1 - self.imitated / recipe.whole(recipe.imitation_steps)
-        self._imitator.param_groups[0]["lr"] = recipe.imitation_learning_rate * left
+        self._imitator.rate = recipe.imitation_learning_rate * left
         loss = imitate_once(self.collectors[0], self._imitator, teacher)
         self.imitated += recipe.rollout
         return {"imitation/loss": loss}
@@ -124,7 +123,7 @@ class Learner:
         collected = [collector.collect(left) for collector in self.collectors]
         self.improved += recipe.rollout
         warmth = min(self.improved / recipe.warm_up, 1) ** 2 if recipe.warm_up else 1
-        self._optimiser.param_groups[0]["lr"] = rate = recipe.learning_rate * left * warmth
+        self._optimiser.rate = rate = recipe.learning_rate * left * warmth
         lessons = [(each.network, rollout) for each, (rollout, _) in zip(self.collectors, collected, strict=True)]
         figures = update(lessons, self._optimiser, recipe, recipe.entropy * (1 if recipe.sample else left))
         return collected[0][1] | figures | {"train/learning_rate": rate}
@@ -157,10 +156,11 @@ class Learner:
         critics = {f"{prefix}critic": each.critic for prefix, each in self._by_prefix().items() if each.critic}
         return {"network": self.network, "snapshots": self.snapshots, **critics}
 
-    def _optimisers(self) -> dict[str, tuple[nn.Module, torch.optim.Optimizer]]:
-        critics = {f"{prefix}critic-adam": each.critic for prefix, each in self._by_prefix().items() if each.critic}
-        own = {"imitation-adam": (self.network, self._imitator), "ppo-adam": (self.network, self._optimiser)}
-        return {**own, **{name: (critic, critic.optimiser) for name, critic in critics.items()}}
+    def _optimisers(self) -> dict[str, Adam]:
+        critics = {
+            f"{prefix}critic-adam": each.critic.optimiser for prefix, each in self._by_prefix().items() if each.critic
+        }
+        return {"imitation-adam": self._imitator, "ppo-adam": self._optimiser, **critics}
 
     def _take_snapshots(self) -> None:
         """Snapshot n is renewed half as often as the one before, so the pool holds the recent and the distant past."""

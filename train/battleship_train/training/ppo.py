@@ -9,28 +9,25 @@ from torch.nn import functional
 from battleship_agents.neural.network import MaskedNetwork
 from battleship_env import Rules
 from battleship_train.recipe import Recipe
+from battleship_train.training.adam import Adam
 from battleship_train.training.rollouts import Rollout
 
-_LARGEST_GRADIENT = 0.5
 # Keep a step that seems to teach nothing from getting a huge weight on the rare occasion that it is drawn.
 _LEAST_DOUBT, _LEAST_NEED = 0.01, 0.05
 _FIGURES = ("policy_gradient_loss", "value_loss", "entropy_loss", "loss", "approx_kl", "clip_fraction")
 
 
 def update(
-    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: torch.optim.Optimizer, recipe: Recipe, entropy: float
+    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: Adam, recipe: Recipe, entropy: float
 ) -> dict[str, float]:
     """Learn from the rollouts of networks that share their weights, and return figures under SB3's names."""
-    parameters, figures = optimiser.param_groups[0]["params"], []
+    figures = []
     for _ in range(recipe.epochs):
         batches = [(network, batch) for network, rollout in lessons for batch in minibatches(rollout, recipe)]
         for index in torch.randperm(len(batches)).tolist():
             network, batch = batches[index]
             loss, measured = _loss(network.train(), batch, recipe, entropy)
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT, foreach=True)
-            optimiser.step()
+            optimiser.descend(loss)
             figures.append(measured)
     rollout, means = lessons[0][1], dict(zip(_FIGURES, torch.stack(figures).mean(0).tolist(), strict=True))
     means["advantage_deviation"] = float(rollout.advantages.std())

@@ -1,6 +1,7 @@
 """The games that a run plays under one set of rules, and the rollouts that its network makes in them."""
 
 from collections.abc import Mapping
+from inspect import unwrap
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from battleship_agents.baselines.weighted_counting import LearningSeeker
 from battleship_agents.exploitability.learning_hider import LearningHider
 from battleship_agents.neural.network import MaskedNetwork, draw_actions
 from battleship_env import Agent, Hider
+from battleship_env.actions import place_number
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.engine.rewards import ENDED
@@ -44,7 +46,6 @@ class Collector:
         self.critic = FleetCritic(self.rules, recipe.known_sides) if recipe.critic == "fleet" else None
         self.hider = LearningHider(self.rules, recipe.envs, _generator()) if recipe.has_learning_hider else None
         self.seeker: LearningSeeker | None = None  # if it is among the opponents
-        self._ended: list[dict[str, Array]] = []
 
     def begin(self, first_seed: int) -> None:
         rows = np.arange(self.batch.count)
@@ -52,23 +53,28 @@ class Collector:
         self.batch.seed(rows, first_seed + rows)
         self.batch.deal(rows)
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array]:
-        """Rewards, which games ended, and the observations before those were dealt anew."""
+    def step(self, actions: Array) -> tuple[Array, Array, Array, list[dict[str, Array]]]:
+        """Rewards, which games ended, the observations before those were dealt anew, and their scores and fleets."""
         (rewards, flags, _, reached, _), ended, _ = self.batch.step_and_observe(actions)
-        if ended:
-            rows = np.flatnonzero(flags[ENDED])
-            scores = {name: values[rows] for name, values in self.batch.scores().items()}
-            self._ended.append(scores | {"fleets": self._fleets(rows)})
-            self.batch.deal(rows)
-        return rewards, flags[ENDED], reached
+        if self.recipe.ship_cost:
+            games = self.batch.games
+            rewards -= (
+                self.recipe.ship_cost * games.fleets["afloat"][:, OPPONENT] * games.players["ended_turn"][:, AGENT]
+            )
+        if not ended:
+            return rewards, flags[ENDED], reached, []
+        rows = np.flatnonzero(flags[ENDED])
+        scores = {name: values[rows] for name, values in self.batch.scores().items()} | {"fleets": self._fleets(rows)}
+        self.batch.deal(rows)
+        return rewards, flags[ENDED], reached, [scores]
 
     def collect(self, share_left: float) -> tuple[Rollout, dict[str, float]]:
         """And the mean scores of the games that ended. The critic and the hider learn from them at once."""
-        recipe, batch, critic, self._ended = self.recipe, self.batch, self.critic, []
+        recipe, batch, critic = self.recipe, self.batch, self.critic
         self._use_adversaries()
         known = self._odds_by_fleet()
         steps: list[tuple[Array, ...]] = []
-        features, terms = [], []
+        features, terms, finished = [], [], []
         self.network.eval()
         while True:
             observations, masks = batch.observations(), batch.masks()
@@ -76,43 +82,37 @@ class Collector:
                 features.append((position := critic.reader.position(observations, batch.games.boards)).features)
             if len(steps) == recipe.rollout_steps:
                 break
-            actions, log_chances, values = self._act(observations, masks)
+            actions, log_chances, values = self.act(observations, masks)
             odds = np.stack([known[fleet.tobytes()] for fleet in self._fleets()]) if known else None
-            rewards, ended, reached = self.step(actions)
+            rewards, ended, reached, scores = self.step(actions)
+            finished += scores
             steps.append((observations, masks, actions, log_chances, values, rewards.astype(np.float32), ended.copy()))
             if critic is not None:
                 terms.append(critic.reader.luck(position, reached, odds))
         *played, values, rewards, ended = (np.stack(part) for part in zip(*steps, strict=True))
         if critic is None:
-            values = np.concatenate([values, self._act(observations, masks)[2][None]])
-            advantages = self._advantages(rewards, values, ended)
+            values = np.concatenate([values, self.act(observations, masks)[2][None]])
+            advantages = estimate_advantages(rewards, values, ended, recipe.gamma, recipe.gae_lambda)
         else:
             values, luck = critic.judge(seen := np.stack(features), np.stack([*terms, terms[0]]))
-            advantages = self._advantages(rewards - luck[:-1], values, ended)
+            advantages = estimate_advantages(rewards - luck[:-1], values, ended, recipe.gamma, recipe.gae_lambda)
             rate = _LAST_CRITIC_RATE + _CRITIC_RATE * share_left
             critic.learn(seen[:-1], np.stack(terms), advantages + values[:-1], advantages + luck[:-1], rate)
         parts = (self.network.as_tensor(part).flatten(0, 1) for part in (*played, advantages, advantages + values[:-1]))
-        return Rollout(*parts), self._review(share_left)
+        return Rollout(*parts), self._review(finished, share_left)
 
     @torch.no_grad()
-    def _act(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
+    def act(self, observations: Array, masks: Array) -> tuple[Array, Array, Array]:
+        """Drawn actions, their log-chances, and the network's values."""
         log_chances, values = self.network(self.network.as_tensor(observations), self.network.as_tensor(masks))
         actions = draw_actions(log_chances)
         chosen = log_chances.gather(1, actions[:, None])
         return actions.cpu().numpy(), chosen[:, 0].cpu().numpy(), values[:, 0].cpu().numpy()
 
-    def _advantages(self, rewards: Array, values: Array, ended: Array) -> Array:
-        """GAE. Legal play never reaches the turn limit, so a game that ends has no value left."""
-        advantages = np.zeros_like(values)
-        for step in reversed(range(len(rewards))):
-            later = values[step + 1] + self.recipe.gae_lambda * advantages[step + 1]
-            advantages[step] = rewards[step] + self.recipe.gamma * later * ~ended[step] - values[step]
-        return advantages[:-1]
-
-    def _review(self, share_left: float) -> dict[str, float]:
-        if not self._ended:
+    def _review(self, finished: list[dict[str, Array]], share_left: float) -> dict[str, float]:
+        if not finished:
             return {}
-        games = {name: np.concatenate([each[name] for each in self._ended]) for name in self._ended[0]}
+        games = {name: np.concatenate([each[name] for each in finished]) for name in finished[0]}
         if self.hider is not None:
             costs = 1.0 - games["won"] if "won" in games else games["turns"].astype(np.float64)
             self.hider.learn(games["fleets"], costs, share_left)
@@ -138,9 +138,17 @@ class Collector:
         """Those that the agent fires at or, in Hide, its own. They are place numbers."""
         rules = self.rules
         fleets = self.batch.games.fleets[:, OPPONENT if rules.traits.fires else AGENT][rows]
-        return (fleets["vertical"] * rules.cells + fleets["row"] * rules.width + fleets["column"])[
-            :, : len(rules.ships)
-        ]
+        places = unwrap(place_number)(rules, fleets["vertical"], fleets["row"] * rules.width + fleets["column"])
+        return places[:, : len(rules.ships)]
+
+
+def estimate_advantages(rewards: Array, values: Array, ended: Array, gamma: float, gae_lambda: float) -> Array:
+    """GAE. Legal play never reaches the turn limit, so a game that ends has no value left."""
+    advantages = np.zeros_like(values)
+    for step in reversed(range(len(rewards))):
+        later = values[step + 1] + gae_lambda * advantages[step + 1]
+        advantages[step] = rewards[step] + gamma * later * ~ended[step] - values[step]
+    return advantages[:-1]
 
 
 def _generator() -> np.random.Generator:

@@ -5,7 +5,7 @@ import numpy as np
 from battleship_agents.evaluation.trial import Recording
 from battleship_env import Rules
 from battleship_env.arrays import Array
-from battleship_env.fleets.places import legal_places, ship_cells
+from battleship_env.fleets.places import place_covers
 
 _MOST_PAIRS = 2 * 10**7  # of a partial fleet and a place, in listing every fleet
 _NEVER = 3  # moves after its game's end, at which an untouched cell counts as reached
@@ -16,19 +16,16 @@ class Layouts:
 
     def __init__(self, rules: Rules) -> None:
         self.rules, self._ships = rules, np.arange(len(rules.ships))
-        shape = len(rules.ships), 2 * rules.cells
-        self.on_board = np.zeros(shape, np.bool_)
-        self._cells = [np.zeros((shape[1], length), np.intp) for length in rules.ships]  # by ship, then by place
-        covers, blocks = (np.zeros((*shape, rules.height, rules.width), np.bool_) for _ in range(2))
-        gap = int(not rules.touching)
-        for ship, length in enumerate(rules.ships):
-            for place, number in legal_places(rules, length).items():
-                cells = ship_cells(length, place)
-                (top, left), (bottom, right) = cells[0], cells[-1]
-                self.on_board[ship, number] = covers[ship, number, top : bottom + 1, left : right + 1] = True
-                blocks[ship, number, max(top - gap, 0) : bottom + gap + 1, max(left - gap, 0) : right + gap + 1] = True
-                self._cells[ship][number] = [row * rules.width + column for row, column in cells]
-        self._covers, self._blocks = covers.reshape(*shape, -1), blocks.reshape(*shape, -1)
+        self._covers, self._blocks = (
+            np.stack([place_covers(rules, length, margin) for length in rules.ships])
+            for margin in (0, not rules.touching)
+        )
+        self.on_board = np.asarray(self._covers.any(2))
+        in_order = np.argsort(~self._covers, 2, kind="stable")
+        # By ship, and then by place.
+        self._cells = [
+            in_order[ship, :, :length] * self.on_board[ship, :, None] for ship, length in enumerate(rules.ships)
+        ]
 
     def shares(self, fleets: Array) -> Array:
         """`(height, width)`: the share of these fleets that cover each cell."""
