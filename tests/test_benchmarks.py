@@ -9,7 +9,7 @@ from rich.console import Console
 from battleship_env import BattleshipVectorEnv
 from benchmarks import speed
 from benchmarks.racing import machine, ours, peers, sections
-from benchmarks.racing.turns import Result, Workload, in_turns
+from benchmarks.racing.turns import Result, Workload, alone, in_turns
 
 # In CI a skip would hide a broken install.
 pytestmark = pytest.mark.skipif(bool(machine.missing_packages()) and not os.environ.get("CI"), reason="needs the peers")
@@ -69,6 +69,13 @@ def test_each_workload_gets_every_round_and_a_process_of_its_own():
     results = in_turns({"small": Workload("peers.popgym"), "large": Workload("ours.only_copying", (50_000,))}, 2, 0)
     assert [len(result.rates) for result in results.values()] == [2, 2]
     assert results["small"].peak_megabytes + 100 < results["large"].peak_megabytes
+
+
+def test_another_checkout_is_measured_with_its_own_code(tmp_path):
+    (racing := tmp_path / "benchmarks/racing").mkdir(parents=True)
+    (racing / "ours.py").write_text("import battleship_env\ndef single_hunt():\n    return battleship_env.AGE")
+    (tmp_path / "battleship_env.py").write_text("AGE = 'old'")
+    assert alone(Workload("ours.single_hunt", checkout=tmp_path)) == "old"
 
 
 def test_a_ratio_is_taken_within_each_round():

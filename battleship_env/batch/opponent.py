@@ -24,6 +24,7 @@ from battleship_env.salvo_ai.scratch import LEVELS, make_scratch
 
 NO_ACTIONS = np.zeros(0, np.int64)
 NO_OUTPUT = (*outcome_arrays(0), np.zeros((0, 0, 0, 0), np.uint8), np.zeros((0, 0), np.int8))
+_ROUNDS = {"against": play_against_salvo_ai, "shots": play_shots, "alone": play_alone}
 Opponent = TypeVar("Opponent")
 DEFAULT_OPPONENT = "salvo-hard"
 
@@ -61,7 +62,7 @@ class OpponentBatch(GameBatch):
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
         only_shoots = rules.traits.sides == 1 and not (rules.sonar or rules.has_volleys)
-        self._rounds = play_against_salvo_ai if level else play_shots if only_shoots else play_alone
+        self._kernel = "against" if level else "shots" if only_shoots else "alone"  # a name, so that it can be pickled
         self._buffers = (
             *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(count)),
             BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),
@@ -111,7 +112,7 @@ class OpponentBatch(GameBatch):
         if self._seat is not None or self.logs:
             self.play(actions)
             return self.outcome(0)
-        rounds = self._rounds.unchecked
+        rounds = _ROUNDS[self._kernel].unchecked
         refused, _, _, outcome = rounds(self._boxes, self._scratch, self._arrays, 0, 1, actions, NO_OUTPUT)
         if refused != ALL_PLAYED:
             self._raise_if_refused(AGENT, 0, actions)
@@ -189,7 +190,7 @@ class OpponentBatch(GameBatch):
 
     def _play_rounds(self, actions: Array, output: StepOutput) -> tuple[int, int]:
         """For actions as `checked_actions` returns them. Returns how many games ended, and how many were dealt."""
-        rounds = self._rounds.unchecked
+        rounds = _ROUNDS[self._kernel].unchecked
         if self.threads == 1 or not actions.size:
             refused, ended, dealt, _ = rounds(self._boxes, self._scratch, self._arrays, 0, self.count, actions, output)
             self._raise_if_refused(AGENT, refused, actions)

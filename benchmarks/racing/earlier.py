@@ -19,6 +19,7 @@ _ENVS = {
 }
 # Those that `compare` played by default in the first release.
 _FIELD = "random hunt-target parity j2fk2 spiral spiral-switch salvo-easy salvo-medium salvo-hard posterior search ppo"
+_LATTICE = "train hunt-lattice --steps 200000"
 _BATTLESHIP = "-m", "battleship_train"
 
 
@@ -42,7 +43,8 @@ def earlier(checkout: Path, rounds: int = 3) -> list[RenderableType]:
             _battleship(tree, f"compare {_FIELD} --games 2")
             _battleship(tree, "train demo --steps 1 --out", f"{scratch}/warm/{tree == _HERE}")
         race("train demo", lambda tree, out: _battleship(tree, f"train demo --seed {out[-1]} --out", out))
-        race("evaluate ppo", lambda tree, _: _battleship(tree, "evaluate ppo"))
+        race(_LATTICE, lambda tree, out: _battleship(tree, f"{_LATTICE} --validation-games 0 --out", out), 1)
+        race("evaluate ppo", lambda tree, _: _battleship(tree, "evaluate ppo"), 1)
         race("compare", lambda tree, _: _battleship(tree, f"compare {_FIELD}"), 1)
         shots = [
             f"The demo's shots {key}: {_shots(Path(scratch, 'train demo').glob(f'{key}*'))}" for key in ("then", "now")

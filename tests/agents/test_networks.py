@@ -65,3 +65,13 @@ def test_an_agent_that_samples_varies_on_one_fleet_and_repeats_by_the_games_seed
     shots = [tuple(each.shots(Rules())) for each in (*many, *few)]
     assert len(set(shots)) == 8
     assert shots[:3] == shots[8:]
+
+
+def test_threads_change_none_of_a_networks_chances(monkeypatch):
+    network, shown, answers = make_agent("ppo", Rules()).network, random_positions(Rules(), 4), []
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    for threads in (1, 3):
+        monkeypatch.setattr("battleship_agents.neural.network.threads_for", lambda _, threads=threads: threads)
+        answers.append(network.log_chances(*shown))
+    np.testing.assert_allclose(*answers, atol=1e-5)
+    np.testing.assert_allclose(answers[1][-1:], network.log_chances(*(each[-1:] for each in shown)), atol=1e-4)

@@ -1,6 +1,9 @@
+import copy
 import json
+import subprocess
+import sys
 import time
-from dataclasses import fields
+from dataclasses import fields, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +19,7 @@ from battleship_env import Rules
 from battleship_env.fleets.places import legal_places
 from battleship_train import Recipe, load_recipe, resume, train
 from battleship_train.cli.flags import RECIPE_FLAGS
+from battleship_train.training.adam import Adam
 from battleship_train.training.checkpoint import read_checkpoint
 from battleship_train.training.learner import Learner, choose_device
 from battleship_train.training.opponents import Pool, make_partners
@@ -275,3 +279,41 @@ def test_each_shipped_agent_was_trained_by_the_recipe_of_its_name(folder):
 
 def test_every_recipe_key_has_a_flag():
     assert {flag.name for flag in RECIPE_FLAGS} == {field.name for field in fields(Recipe)} - {"rules"}
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_our_adam_takes_the_steps_of_torchs_and_skips_what_a_loss_leaves_out(fused):
+    ours = torch.nn.ModuleList([torch.nn.Linear(3, 1), torch.nn.Linear(3, 1)])
+    theirs, inputs = copy.deepcopy(ours), torch.randn(6, 4, 3)
+    adam, stock = Adam(ours, fused, largest_gradient=0.5), torch.optim.Adam(theirs.parameters(), 0.1, fused=fused)
+    adam.rate = 0.1
+    for step, batch in enumerate(inputs):
+        adam.descend(ours[step % 2](batch).square().sum())
+        stock.zero_grad()
+        theirs[step % 2](batch).square().sum().backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
+        stock.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_training_does_not_wait_for_torchs_compiler(tmp_path):
+    recipe = "load_recipe('demo', steps=1, envs=8, validation_games=0, device='cpu')"
+    code = f"import sys; from battleship_train import *; train({recipe}, sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
+    assert {"torch", "torch._dynamo"} & set(modules) == {"torch"}
+
+
+@pytest.mark.parametrize(("game", "critic"), [("hunt", "fleet"), ("duel", "fleet"), ("rangefinder", "network")])
+def test_the_demo_recipe_suits_a_game_with_no_fleet_to_see(game, critic):
+    assert load_recipe("demo", rules={"game": game}).critic == critic
+
+
+def test_a_ship_cost_is_paid_once_a_volley_for_each_ship_still_afloat():
+    recipe = Recipe(rules=Rules(height=4, width=4, ships=(2, 1), salvo=2), reward="turns", ship_cost=0.25)
+    collector = Learner(recipe, make_partners(recipe)).collectors[0]
+    assert not collector.step(np.full(recipe.envs, 0))[0].any()
+    afloat = [
+        (state.games.boards[0, 1, 2:, None] == [0, 1]).any(0).sum() for state in map(collector.batch.state, range(256))
+    ]
+    assert collector.step(np.full(recipe.envs, 1))[0].tolist() == [-1 - 0.25 * ships for ships in afloat]
+    assert (set(afloat), replace(recipe, gamma=1).pays_by_score) == ({1, 2}, False)

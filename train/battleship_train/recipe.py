@@ -127,8 +127,6 @@ class Recipe:
     """Steps over which the learning rate first rises from 0, while a new critic catches up."""
     entropy: float = option(0.01, number, 100)
     """The entropy bonus. It falls in a straight line to 0, unless the agent samples."""
-    hiding_entropy: float = option(0.0, number, 100)
-    """A further bonus, which does not fall, for where a ship is placed or moved. Only an agent that samples gains."""
     sample: bool = option(False, true_or_false)
     """Whether the agent draws its moves from its chances, and so is hard to exploit. A learning hider turns it on."""
     gamma: float = option(0.5, number, 1)

@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from battleship_agents.neural.network import MaskedNetwork
-from battleship_env import Rules
 from battleship_train.recipe import Recipe
 from battleship_train.training.adam import Adam
 from battleship_train.training.rollouts import Rollout
@@ -52,18 +51,6 @@ def minibatches(rollout: Rollout, recipe: Recipe) -> Iterator[Rollout]:
         yield Rollout(*(part[rows] for part in rollout._replace(advantages=advantages)))
 
 
-def hiding_entropy(rules: Rules, log_chances: Tensor, actions: Tensor) -> Tensor:
-    """The mean entropy of where a ship goes, in the steps that placed or moved one. Other steps count as 0.
-
-    One reposition can decide a duel, so it needs a far larger bonus than the many shots could bear.
-    """
-    first, places = rules.actions.first_move, 2 * rules.cells
-    rows = (actions >= first).nonzero()
-    starts = actions[rows] - (actions[rows] - first) % places
-    where = log_chances[rows, starts + torch.arange(places, device=actions.device)].log_softmax(1)
-    return -(where.exp() * where).sum() / len(actions)
-
-
 def _loss(network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float) -> tuple[Tensor, Tensor]:
     log_chances, values = network(batch.observations, batch.masks)
     change = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
@@ -72,8 +59,6 @@ def _loss(network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float
     value_loss = functional.mse_loss(values[:, 0], batch.returns)
     entropy_loss = (log_chances.exp() * log_chances).sum(1).mean()
     loss = policy_loss + entropy * entropy_loss
-    if recipe.hiding_entropy:
-        loss = loss - recipe.hiding_entropy * hiding_entropy(network.rules, log_chances, batch.actions)
     if recipe.value_weight:
         loss = loss + recipe.value_weight * value_loss
     with torch.no_grad():
