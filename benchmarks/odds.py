@@ -4,6 +4,7 @@ Run on an idle machine: python benchmarks/odds.py
 """
 
 import multiprocessing
+import os
 import resource
 import statistics
 import sys
@@ -56,6 +57,7 @@ def time_agent(name: str, games: int) -> tuple[float, float]:
 
 
 def main() -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"  # or the agents would count on every core
     positions = Table("Position", "ms", "Of the empty board", box=box.SIMPLE_HEAD)
     seconds = {name: time_position(*position) for name, position in POSITIONS.items()}
     for name, each in seconds.items():

@@ -37,8 +37,13 @@ def threads_for(shares: int) -> int:
     return max(min(cores, int(limit) if limit.isdecimal() else _MOST_THREADS, shares), 1)
 
 
-def share_out(work: Callable[[int, int, int], Result], games: int, size: int, threads: int) -> list[Result]:
-    """Call `work(thread, first, stop)` for each share of the games. A thread that is free takes the next."""
+def share_out(
+    work: Callable[[int, int, int], Result], games: int, size: int, threads: int, may_abandon: bool = False
+) -> list[Result]:
+    """Call `work(thread, first, stop)` for each share of the games. A thread that is free takes the next.
+
+    After an error or Ctrl-C in the caller's thread, the others do the rest, unless they `may_abandon` it.
+    """
     size = min(size, -(-games // threads))
     firsts = iter(range(0, games, size))
 
@@ -49,6 +54,8 @@ def share_out(work: Callable[[int, int, int], Result], games: int, size: int, th
     try:
         results = take_shares(0)
     finally:
+        if may_abandon:
+            list(firsts)
         wait(helpers)  # even after Ctrl-C, or they would play on behind the caller's back
     return results + [result for helper in helpers for result in helper.result()]
 

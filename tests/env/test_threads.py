@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import threading
+import time
 
 import gymnasium as gym
 import numpy as np
@@ -89,3 +90,18 @@ def test_a_forked_child_gets_threads_of_its_own():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("may_abandon", [True, False])
+def test_after_ctrl_c_the_other_threads_finish_the_work_unless_they_may_abandon_it(may_abandon):
+    done = []
+
+    def work(thread, first, stop):
+        if not thread:
+            raise KeyboardInterrupt
+        time.sleep(0.002)
+        done.append(first)
+
+    with pytest.raises(KeyboardInterrupt):
+        share_out(work, 200, 1, 2, may_abandon)
+    assert (len(done) == 199) != may_abandon

@@ -3,7 +3,7 @@ import json
 import subprocess
 import sys
 import time
-from dataclasses import fields, replace
+from dataclasses import fields
 from types import SimpleNamespace
 
 import numpy as np
@@ -306,14 +306,3 @@ def test_training_does_not_wait_for_torchs_compiler(tmp_path):
 @pytest.mark.parametrize(("game", "critic"), [("hunt", "fleet"), ("duel", "fleet"), ("rangefinder", "network")])
 def test_the_demo_recipe_suits_a_game_with_no_fleet_to_see(game, critic):
     assert load_recipe("demo", rules={"game": game}).critic == critic
-
-
-def test_a_ship_cost_is_paid_once_a_volley_for_each_ship_still_afloat():
-    recipe = Recipe(rules=Rules(height=4, width=4, ships=(2, 1), salvo=2), reward="turns", ship_cost=0.25)
-    collector = Learner(recipe, make_partners(recipe)).collectors[0]
-    assert not collector.step(np.full(recipe.envs, 0))[0].any()
-    afloat = [
-        (state.games.boards[0, 1, 2:, None] == [0, 1]).any(0).sum() for state in map(collector.batch.state, range(256))
-    ]
-    assert collector.step(np.full(recipe.envs, 1))[0].tolist() == [-1 - 0.25 * ships for ships in afloat]
-    assert (set(afloat), replace(recipe, gamma=1).pays_by_score) == ({1, 2}, False)

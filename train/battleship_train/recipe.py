@@ -89,8 +89,6 @@ class Recipe:
     """Steps between renewals of the newest snapshot."""
     reward: str = "hits"
     """The env's reward: turns, hits, misses, or in a duel win. Hide has only turns."""
-    ship_cost: float = option(0.0, number, 100)
-    """A further cost of each turn, for each enemy ship still afloat. In Salvo each of those fires a shot."""
     seed: int = option(0, _count, 0, 2**32 - 1)
     """Seeds the weights and the games. Runs with different seeds share no games."""
     threads: int = option(1, _count, 1, 1024)
@@ -227,7 +225,7 @@ class Recipe:
     def pays_by_score(self) -> bool:
         """Whether a return is the game's score, in turns or in wins, so that luck in one is luck in the other."""
         by_turns = self.reward == "turns" or (self.reward == "misses" and not self.rules.has_volleys)
-        return self.gamma == 1 and not self.ship_cost and (self.reward == "win" if self.rules.is_duel else by_turns)
+        return self.gamma == 1 and (self.reward == "win" if self.rules.is_duel else by_turns)
 
     @property
     def method(self) -> str:

@@ -98,7 +98,7 @@ class MaskedNetwork(nn.Module, ABC):
 
         # Whole chunks gain more from threads than torch's own do, and round alike on any number of them.
         chunks, may_share = -(-len(masks) // CHUNK), self.is_ours and shown[0].is_cpu and torch.get_num_threads() == 1
-        answers = sorted(share_out(answer_share, chunks, 1, threads_for(chunks * may_share)))
+        answers = sorted(share_out(answer_share, chunks, 1, threads_for(chunks * may_share), may_abandon=True))
         return torch.cat([each for _, each in answers]).cpu().numpy()
 
 

@@ -70,7 +70,7 @@ class PosteriorAgent(KernelAgent):
         def score_share(thread: int, first: int, stop: int) -> bool:
             return self._score_each(self._thread_boxes[thread], views[first:stop], scores[first:stop])
 
-        if not all(share_out(score_share, count, _POSITIONS_A_SHARE, threads)):
+        if not all(share_out(score_share, count, _POSITIONS_A_SHARE, threads, may_abandon=True)):
             raise UserError(f"{self.name} was shown a position that no fleet fits under its rules")
         return scores
 

@@ -56,11 +56,6 @@ class Collector:
     def step(self, actions: Array) -> tuple[Array, Array, Array, list[dict[str, Array]]]:
         """Rewards, which games ended, the observations before those were dealt anew, and their scores and fleets."""
         (rewards, flags, _, reached, _), ended, _ = self.batch.step_and_observe(actions)
-        if self.recipe.ship_cost:
-            games = self.batch.games
-            rewards -= (
-                self.recipe.ship_cost * games.fleets["afloat"][:, OPPONENT] * games.players["ended_turn"][:, AGENT]
-            )
         if not ended:
             return rewards, flags[ENDED], reached, []
         rows = np.flatnonzero(flags[ENDED])
