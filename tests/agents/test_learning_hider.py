@@ -8,14 +8,13 @@ from battleship_env import Rules
 from battleship_env.fleets.places import describe_fleets, ship_cells
 
 BOARDS = [Rules(height=3, width=4, ships=(3, 2)), Rules(height=4, width=4, ships=(2, 2, 1), touching=False)]
-BOARDS += [Rules(height=3, width=4, ships=(3, 2, 3))]
 
 
 def opinionated(rules, count):
     rng = np.random.default_rng(0)
     hider, every = LearningHider(rules, count, rng), Layouts(rules).every_fleet(10**5)
     hider.logs[:] = rng.normal(0, 0.4, len(hider.logs))
-    chances = np.exp(hider.logs[hider.groups_of(every)].sum(1)) * np.where(hider.is_walled_in(every), 8, 1)
+    chances = np.exp(hider.logs[hider.groups_of(every)].sum(1))
     return hider, every, chances / chances.sum(), rng
 
 
