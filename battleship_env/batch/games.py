@@ -72,10 +72,14 @@ class GameBatch:
 
     def deal(self, rows: Array, setup: Setup | None = None) -> None:
         """Start each row's next game. What the setup does not give comes from the hiders and the game's seed."""
-        first, given = setup or Setup()
-        given = {side: self._ask_hider(side, rows) for side in self._asked_hiders if side not in given} | dict(given)
-        sources = [given.get(side, source) for side, source in enumerate(self._sources)]
-        deal_all(self._spec, self._arrays, rows, pack_setup(first, sources) if given or setup else self._all_drawn)
+        packed, given = self._all_drawn, {}
+        if setup or self._asked_hiders:
+            first, fixed = setup or Setup()
+            given = {side: self._ask_hider(side, rows) for side in self._asked_hiders if side not in fixed} | dict(
+                fixed
+            )
+            packed = pack_setup(first, [given.get(side, source) for side, source in enumerate(self._sources)])
+        deal_all.unchecked(self._spec, self._arrays, np.ascontiguousarray(rows, np.int64), packed)
         if self._packing is not None:
             placers = (AGENT, OPPONENT)[: 1 + self.rules.traits.fires]
             by_hand = np.array([side in placers and side not in {*given, *self._hiders} for side in (AGENT, OPPONENT)])

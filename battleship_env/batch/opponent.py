@@ -86,6 +86,8 @@ class OpponentBatch(GameBatch):
         super().deal(rows, setup)
         if self._seat is not None:
             self._seat.begin(rows)
+        if self._seat is None and self._scratch is None:
+            return
         self._spec["agent_must_step"] = self.rules.is_duel
         try:
             self._reply()

@@ -42,7 +42,7 @@ def _play_rounds(
             _fetch_game(spec, games, game + 1)  # it arrives while SalvoAI thinks
         while agent_waits or status.to_move == OPPONENT:
             play(spec, games, game, actions[game] if agent_waits else _reply(spec, boxed_scratch, games, game))
-            if agent_waits:
+            if agent_waits and boxed_scratch is not None and output[3].size:
                 _fetch(flat(games.views[game, AGENT]))
                 _fetch(games.masks[game, AGENT])
             agent_waits = False
