@@ -1,5 +1,6 @@
 """An env's whole step as one kernel: the agent's action, SalvoAI's reply, the next deal, and what the agent is told."""
 
+from battleship_env.actions import FIRE, PING, actions_of
 from battleship_env.arrays import CACHE_LINE, Array, Record
 from battleship_env.engine.dealing import deal
 from battleship_env.engine.rewards import STEPPED, clear_outcomes, outcome, write_outcome
@@ -138,7 +139,8 @@ def _fetch_game(spec: Record, games: Games, game: int) -> None:
     _fetch(flat(games.boards[game]))
     for side in range(2):
         prefetch(games.fleets[game, side].unhit, 0)
-        _fetch(games.masks[game, side][: spec.first_move])
+        for kind in (FIRE, PING):
+            _fetch(games.masks[game, side][actions_of(spec, kind)])
     _fetch(flat(games.views[game, OPPONENT]))
 
 

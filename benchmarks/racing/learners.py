@@ -72,11 +72,11 @@ def env_shares(steps: int) -> list[float]:
     return [(after[0] - before[0]) / (after[1] - before[1]) for before, after in pairwise(marks)]
 
 
-def train_and_judge(steps: int, seed: int, games: int) -> tuple[str, str, str]:
+def train_and_judge(seed: int, games: int) -> tuple[str, str, str]:
     """Seconds, shots and the paired gain on j2fk2, with 95% intervals on the evaluation fleets."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
-        flags = f"--steps {steps} --seed {seed} --validation-games 0 --device cpu --out".split()
+        flags = f"--seed {seed} --device cpu --out".split()
         seconds = run_python("-m", "battleship_train", "train", "demo", *flags, str(folder)).seconds
         turns, table_turns = (evaluate(agent, games=games).turns for agent in (folder, "j2fk2"))
     shots, gain = mean_of(turns), mean_of(table_turns.astype(float) - turns)

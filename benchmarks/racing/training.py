@@ -22,12 +22,8 @@ def ppo(rounds: int = 11, steps: int = 16_384) -> list[RenderableType]:
     return [*tables, f"The games take {share} of a rollout and its update (middle half {spread})."]
 
 
-def learning(
-    budgets: Sequence[int] = (60_000, 240_000), seeds: Sequence[int] = (0, 1, 2), games: int = 10_000
-) -> list[RenderableType]:
-    table = new_table("Steps", "Seed", "Seconds, whole command", f"Shots on {games:,} fleets", "Fewer than j2fk2")
-    for steps in budgets:
-        for seed in seeds:
-            row = alone(Workload("learners.train_and_judge", (steps, seed, games), cores=2))
-            table.add_row(f"{steps:,}", str(seed), *row)
+def learning(seeds: Sequence[int] = (0, 1, 2), games: int = 10_000) -> list[RenderableType]:
+    table = new_table("Seed", "Seconds, whole command", f"Shots on {games:,} fleets", "Fewer than j2fk2")
+    for seed in seeds:
+        table.add_row(str(seed), *alone(Workload("learners.train_and_judge", (seed, games), cores=2)))
     return [table]
