@@ -92,7 +92,8 @@ def games_of(comparison):
 
 
 def busy_children():
-    return {child.pid for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())}
+    processes = (each.info for each in psutil.process_iter(["pid", "ppid", "cmdline"]))  # a zombie has no cmdline
+    return {each["pid"] for each in processes if each["ppid"] == os.getpid() and "LokyProcess" in str(each["cmdline"])}
 
 
 def test_local_workers_play_the_same_games_though_one_is_killed_and_are_gone_afterwards(lab, tmp_path):
