@@ -11,7 +11,7 @@ from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT
 from battleship_env.engine.state import AGENT, NOBODY, WATER, Games
 from battleship_env.engine.turns import forget_last_action
-from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
+from battleship_env.jit import Array, Kernel, Record, fill, inlined_kernel, kernel
 
 # The branches of a game's seed. The first two are followed by the opponent's.
 _FLEET_STREAM, _PLAYER_STREAM, _COIN_STREAM, _LATER_GAMES = 0, 2, 4, 5
@@ -22,7 +22,7 @@ def pack_setup(first: int, sources: Sequence[Array]) -> Array:
     return np.concatenate([[first, 3, 3 + len(sources[0])], *sources], dtype=np.int32)
 
 
-@kernel
+@Kernel
 def deal_all(boxed_spec: Array, arrays: tuple[Array, ...], rows: Array, setup: Array) -> None:
     games = Games(*arrays)
     for turn in range(rows.size):
