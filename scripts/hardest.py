@@ -49,7 +49,8 @@ class WeightedSearch(SearchAgent):
 
     def _score_each(self, boxes: tuple[Array, ...], views: Array, scores: Array) -> bool:
         for view, odds in zip(views, scores, strict=True):
-            PosteriorAgent._score_each(self, boxes, view[None], odds[None])
+            if not PosteriorAgent._score_each(self, boxes, view[None], odds[None]):
+                return False
             sure = odds == 1
             _reweigh(boxes[0], boxes[1], self._weights, odds)
             odds[:] = np.where(sure, 1, odds.clip(max=0.999))

@@ -75,9 +75,8 @@ class GameBatch:
         packed, given = self._all_drawn, {}
         if setup or self._asked_hiders:
             first, fixed = setup or Setup()
-            given = {side: self._ask_hider(side, rows) for side in self._asked_hiders if side not in fixed} | dict(
-                fixed
-            )
+            asked = {side: self._ask_hider(side, rows) for side in self._asked_hiders if side not in fixed}
+            given = asked | dict(fixed)
             packed = pack_setup(first, [given.get(side, source) for side, source in enumerate(self._sources)])
         deal_all.unchecked(self._spec, self._arrays, np.ascontiguousarray(rows, np.int64), packed)
         if self._packing is not None:

@@ -42,7 +42,9 @@ def _play_rounds(
         if boxed_scratch is not None and game + 1 < stop:
             _fetch_game(spec, games, game + 1)  # it arrives while SalvoAI thinks
         while agent_waits or status.to_move == OPPONENT:
-            play(spec, games, game, actions[game] if agent_waits else _reply(spec, boxed_scratch, games, game))
+            play(
+                spec, games, game, actions[game] if agent_waits else _reply(spec, boxed_scratch, games, game, OPPONENT)
+            )
             if agent_waits and boxed_scratch is not None and output[3].size:
                 _fetch(flat(games.views[game, AGENT]))
                 _fetch(games.masks[game, AGENT])
@@ -60,11 +62,11 @@ play_alone, play_against_salvo_ai = Kernel(_play_rounds), Kernel(_play_rounds)
 
 
 @inlined_kernel
-def _reply(spec: Record, boxed_scratch: Array | None, games: Games, game: int) -> int:
+def _reply(spec: Record, boxed_scratch: Array | None, games: Games, game: int, side: int) -> int:
     if boxed_scratch is None:
         return 0
-    view, mask = games.views[game, OPPONENT], games.masks[game, OPPONENT]
-    return choose(spec, boxed_scratch[0], view, mask, games.players[game, OPPONENT].seed)
+    view, mask = games.views[game, side], games.masks[game, side]
+    return choose(spec, boxed_scratch[0], view, mask, games.players[game, side].seed)
 
 
 @Kernel
@@ -153,8 +155,7 @@ def _fetch(array: Array) -> None:
 @kernel
 def reply_all(boxed_spec: Array, boxed_scratch: Array, arrays: tuple[Array, ...], side: int) -> None:
     """Play the side's turn wherever it is to move. In a game for one, that is the whole game."""
-    spec, scratch, games = boxed_spec[0], boxed_scratch[0], Games(*arrays)
+    spec, games = boxed_spec[0], Games(*arrays)
     for game in range(games.status.size):
         while games.status[game].to_move == side:
-            view, mask = games.views[game, side], games.masks[game, side]
-            play(spec, games, game, choose(spec, scratch, view, mask, games.players[game, side].seed))
+            play(spec, games, game, _reply(spec, boxed_scratch, games, game, side))

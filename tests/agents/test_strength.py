@@ -83,7 +83,7 @@ def test_the_general_agent_beats_hard_at_the_russian_game():
 
 
 def test_ppos_own_fleets_cost_hard_more_than_uniform_ones():
-    assert evaluate("salvo-hard", fleets="ppo/hide-mixed", games=4000).score.low > 45.7
+    assert evaluate("salvo-hard", fleets="ppo/hide-mixed", games=4000).score.low > 46.5
 
 
 def test_the_robust_network_takes_a_fleet_that_costs_ppo_dear_in_its_stride():

@@ -25,7 +25,7 @@ from tests.recording import RECORD
 def _read_and_rewrite(plane, other, cells, rewritten):
     for first in range(0, plane.size, LANES):
         write_marks(rewritten, first, marks_from(plane, first))
-    return count_marks(plane), list_marks(plane, cells), overlap(plane, other)
+    return count_marks(rewritten), list_marks(plane, cells), overlap(plane, other)
 
 
 def test_planes_of_every_size_are_read_and_written_to_their_ends_and_no_further():
@@ -33,10 +33,10 @@ def test_planes_of_every_size_are_read_and_written_to_their_ends_and_no_further(
     for size in range(131):
         memory = np.full((3, size + 2 * LANES), 7, np.uint8)
         plane, other, rewritten = memory[:, LANES:-LANES]
-        plane[:], other[:] = rng.integers(2, size=size), rng.random(size) < 0.03
+        plane[:], other[:] = rng.choice([0, 0, 1, 255], size), rng.random(size) < 0.03
         cells = np.zeros(size, np.int64)
         total, count, overlaps = _read_and_rewrite(plane, other, cells, rewritten)
-        assert (total, overlaps) == (plane.sum(), (plane * other).any())
+        assert (total, overlaps) == (np.count_nonzero(plane), (plane * other).any())
         assert_equal(cells[:count], np.flatnonzero(plane))
         assert_equal(rewritten, plane != 0)
         assert (memory[:, :LANES] == 7).all()

@@ -15,7 +15,7 @@ from battleship_env.batch.threads import share_out, threads_for
 from battleship_env.jit import kernel
 from battleship_env.salvo_ai.scratch import NO_ACTION, make_scratch, offer, random_shot, start_move
 
-SAMPLES = 256
+_SAMPLES = 256
 _POSITIONS_A_SHARE, _MOST_THREADS = 8, 8
 _SCORE_STEPS = 2.0**48
 
@@ -75,17 +75,23 @@ class PosteriorAgent(KernelAgent):
         return scores
 
     def _score_each(self, boxes: tuple[Array, ...], views: Array, scores: Array) -> bool:
-        """False if no fleet fits one of them. Only an exact count can tell: samples may miss the few that do."""
+        """False if no fleet fits one of them."""
         return _count_each(boxes, self._counter.most_work, views, scores)
 
 
 @kernel
 def _count_each(boxes: tuple[Array, ...], most_work: int, views: Array, odds: Array) -> bool:
-    spec, census = boxes[0][0], boxes[1][0]
-    for row in range(len(views)):
-        if count_layouts(spec, census, views[row], most_work, SAMPLES, odds[row]) and not census.count:
+    for row in range(len(views)):  # noqa: SIM110 (a kernel has no generators)
+        if not count_position(boxes, most_work, views[row], odds[row]):
             return False
     return True
+
+
+@kernel
+def count_position(boxes: tuple[Array, ...], most_work: int, view: Array, odds: Array) -> bool:
+    """False if no fleet fits it. Only an exact count can tell: samples may miss the few that do."""
+    census = boxes[1][0]
+    return not (count_layouts(boxes[0][0], census, view, most_work, _SAMPLES, odds) and census.count == 0)
 
 
 @kernel

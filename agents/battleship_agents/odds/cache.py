@@ -23,7 +23,7 @@ class PositionCache:
     """
 
     def __init__(self, rules: Rules, planes: tuple[str, ...], work_out: Callable[[Array], Array]) -> None:
-        self._rules, self._work_out = rules, work_out
+        self._work_out = work_out
         self._planes = np.flatnonzero([name.startswith(planes) for name in rules.planes])
         # A position is one number for each cell, with a bit for each plane.
         self._bits = (1 << np.arange(len(self._planes))).astype(np.min_scalar_type(1 << len(self._planes) - 1))

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from battleship_agents.odds.agent import SAMPLES, PosteriorAgent
-from battleship_agents.odds.counter import count_layouts
+from battleship_agents.odds.agent import PosteriorAgent, count_position
 from battleship_agents.odds.places import cells_of, slots_of
 from battleship_agents.search.plan import NO_CELL, PLAIN, PLAN, favour_lattice, follow, lattice_count, survey
 from battleship_agents.search.puzzles import is_wholly_hit, pose_endgame, pose_finishing
@@ -40,9 +39,8 @@ class Effort(NamedTuple):
 def _search_each(
     boxes: tuple[Array, ...], most_work: int, limits: tuple[int, ...], views: Array, scores: Array
 ) -> bool:
-    spec, census = boxes[0][0], boxes[1][0]
     for row in range(len(views)):
-        if count_layouts(spec, census, views[row], most_work, SAMPLES, scores[row]) and not census.count:
+        if not count_position(boxes, most_work, views[row], scores[row]):
             return False
         score_cells(boxes, limits, views[row], scores[row])
     return True

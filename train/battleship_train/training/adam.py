@@ -13,12 +13,8 @@ class Adam:
     """`rate` is the learning rate. `state` has each parameter's moments, under its name and then theirs."""
 
     def __init__(self, module: nn.Module, fused: bool, eps: float = 1e-8, largest_gradient: float = 0) -> None:
-        self._parameters, self._fused, self._eps, self._largest = (
-            dict(module.named_parameters()),
-            fused,
-            eps,
-            largest_gradient,
-        )
+        self._parameters = dict(module.named_parameters())
+        self._fused, self._eps, self._largest = fused, eps, largest_gradient
         self.rate = 0.0
         self.state: dict[str, Tensor] = {}
 
