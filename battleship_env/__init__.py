@@ -6,28 +6,36 @@ from importlib.util import find_spec
 import gymnasium as gym
 
 from battleship_env.agent import Agent
-from battleship_env.batch.games import IllegalActionError
+from battleship_env.batch.games import GameBatch, IllegalActionError
+from battleship_env.batch.opponent import OpponentBatch
+from battleship_env.batch.seat import Seat
 from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import MissingExtraError, UserError
-from battleship_env.coordinates import cell_name
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
+from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
 from battleship_env.env import BattleshipEnv
 from battleship_env.fleets.hiders import Hider, make_hider
-from battleship_env.memory import MemoryEnv, MemoryVectorEnv
-from battleship_env.memory_rules import BENCHMARKS, MemoryRules
+from battleship_env.memory.env import MemoryEnv, MemoryVectorEnv
+from battleship_env.memory.rules import BENCHMARKS, MemoryRules
+from battleship_env.notation.cells import cell_name
 from battleship_env.replay import Replay
 from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [
+    "AGENT",
     "BENCHMARKS",
     "ENV_IDS",
     "FIRST_RESERVED_SEED",
     "GAMES",
+    "NOBODY",
+    "OPPONENT",
+    "WATER",
     "Agent",
     "BattleshipEnv",
     "BattleshipVectorEnv",
+    "GameBatch",
     "GameState",
     "Hider",
     "IllegalActionError",
@@ -35,9 +43,11 @@ __all__ = [
     "MemoryRules",
     "MemoryVectorEnv",
     "MissingExtraError",
+    "OpponentBatch",
     "Replay",
     "Rules",
     "SalvoAI",
+    "Seat",
     "UserError",
     "cell_name",
     "make_hider",
@@ -63,8 +73,8 @@ for _game, _env_id in ENV_IDS.items():
 
 gym.register(
     "Battleship/Memory-v0",
-    entry_point="battleship_env.memory:MemoryEnv",
-    vector_entry_point="battleship_env.memory:MemoryVectorEnv",
+    entry_point="battleship_env.memory.env:MemoryEnv",
+    vector_entry_point="battleship_env.memory.env:MemoryVectorEnv",
     order_enforce=False,
 )
 

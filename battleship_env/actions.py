@@ -8,8 +8,8 @@ from inspect import unwrap
 from typing import NamedTuple
 
 from battleship_env.checks import UserError, whole_number
-from battleship_env.coordinates import Grid
 from battleship_env.jit import Array, Record, inlined_kernel
+from battleship_env.notation.cells import Grid
 
 KINDS = ("fire", "sonar", "move")
 FIRE, PING, MOVE = range(3)

@@ -55,9 +55,9 @@ class Agent(Protocol):
 def require_understood(name: str, understands: Collection[str] | None, rules: Rules) -> None:
     if understands is None:
         return
-    if rules.game not in understands:
+    if rules.base_game not in understands:
         raise UnsuitedRulesError(f"{name} cannot play {rules.game.title()}")
-    for rule in rules.differences(Rules(game=rules.game, illegal=rules.illegal)):
+    for rule in rules.differences(Rules(game=rules.base_game, illegal=rules.illegal)):
         if rule not in understands:
             raise UnsuitedRulesError(f"{name} does not understand the rule {rule}={getattr(rules, rule)!r}")
 

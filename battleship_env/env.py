@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from battleship_env import rendering
 from battleship_env.agent import Agent, checked_action
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import OpponentBatch, one_opponent
+from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.batch.snapshot import GameState, ObservationView
 from battleship_env.checks import UserError
 from battleship_env.engine.state import NO_ACTION, OPPONENT
@@ -19,6 +19,7 @@ from battleship_env.env_base import EnvBase, check_calling_normaliser, first_see
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay
+from battleship_env.rules import one_opponent
 
 _THE_ROW = np.arange(1)
 

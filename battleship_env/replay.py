@@ -13,10 +13,11 @@ from battleship_env.batch.games import GameBatch, GameLog
 from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import UserError, require_extra
 from battleship_env.engine.state import NOBODY, SIDES
-from battleship_env.files import parsing, read_versioned, write_whole
+from battleship_env.files.reading import parsing, read_versioned
+from battleship_env.files.writing import write_whole
 from battleship_env.fleets.options import FLEET_OPTIONS, parse_options
-from battleship_env.memory_rules import rules_from_dict
-from battleship_env.moves import ANSWERED, Move, make_move, narrate
+from battleship_env.memory.rules import rules_from_dict
+from battleship_env.notation.outcomes import ANSWERED, Move, make_move, narrate
 from battleship_env.rules import Rules
 
 FORMAT = "battleship-replay"

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from battleship_env.actions import ActionCodec, ActionParts
 from battleship_env.arrays import Array, Record
 from battleship_env.checks import UserError, check_options, one_of, only_known, option, true_or_false, whole_number
-from battleship_env.coordinates import Grid, Ocean, Point, checked_ocean, checked_point
-from battleship_env.engine.placement import count_fits, placement_source
+from battleship_env.engine.sample_fleet import count_fits, placement_source
 from battleship_env.engine.spec import (
     MAX_SHIPS,
     MAX_SIDE,
@@ -21,8 +20,11 @@ from battleship_env.engine.spec import (
     pack_spec,
 )
 from battleship_env.engine.state import FLEET
+from battleship_env.notation.cells import Grid, Ocean, Point, checked_ocean, checked_point
 from battleship_env.observations import plane_names
 
+Opponent = TypeVar("Opponent")
+DEFAULT_OPPONENT = "salvo-hard"
 _BOARD = {"height": 10, "width": 10, "ships": (5, 4, 3, 3, 2), "reveal": "name"}
 _ONE_SHOT = {"sonar": False, "reposition": False, "salvo": 1}
 _OCEAN = {"low": (0, 0), "high": (10, 10), "decimals": 4}
@@ -127,7 +129,7 @@ class Rules:
     def __post_init__(self) -> None:
         defaults = _GAMES[one_of("game", self.game, GAMES)].defaults
         vars(self).update({name: value for name, value in defaults.items() if getattr(self, name) is None})
-        vars(self).update(game="duel" if self.game == "salvo" else self.game)
+        self._name_game()
         check_options(self, self.names)
         if self.is_rangefinder:
             self._lay_out_ocean()
@@ -141,6 +143,15 @@ class Rules:
     def __getstate__(self) -> dict[str, Any]:
         """Users' SB3 zips pickle this class, so they must hold nothing but the rules."""
         return {name: getattr(self, name) for name in RULE_NAMES}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._name_game()
+
+    def _name_game(self) -> None:
+        """Salvo is the duel with a shot for each ship, however it was asked for or stored."""
+        if self.base_game == "duel":
+            vars(self).update(game="salvo" if isinstance(self.salvo, str) else "duel")
 
     @property
     def names(self) -> list[str]:
@@ -171,7 +182,7 @@ class Rules:
         if self.shoot_again and (self.has_volleys or not self.is_duel):
             raise UserError("shoot_again needs a duel with one shot a turn")
         shots = len(self.ships) if self.salvo == "ships" else int(self.salvo)
-        if self.game == "duel" and shots >= sum(self.ships) and not self.shoot_again:
+        if self.base_game == "duel" and shots >= sum(self.ships) and not self.shoot_again:
             raise UserError(
                 f"this duel could be won by its opening turn: it has {shots} shot{'s' * (shots > 1)}, "
                 f"and ships {self.ships} cover {sum(self.ships)} cell{'s' * (sum(self.ships) > 1)}"
@@ -200,7 +211,8 @@ class Rules:
         """The names of the rules on which these differ from `other`."""
         if self.names != other.names:
             return ["game"]
-        return [name for name in self.names if getattr(self, name) != getattr(other, name)]
+        changed = [name for name in self.names if name != "game" and getattr(self, name) != getattr(other, name)]
+        return changed if self.base_game == other.base_game else ["game", *changed]
 
     def require_duel(self, what: str) -> None:
         """Raise `ValueError`, unless this is a duel. `what` starts the message, as in "an opponent needs"."""
@@ -210,7 +222,7 @@ class Rules:
     @property
     def is_duel(self) -> bool:
         """Whether two sides fire at each other. Salvo and Classic are duels too."""
-        return self.game in ("duel", "classic")
+        return self.base_game in ("duel", "classic")
 
     @property
     def is_rangefinder(self) -> bool:
@@ -218,9 +230,9 @@ class Rules:
         return self.game == "rangefinder"
 
     @property
-    def preset(self) -> str:
-        """The name in `GAMES` that these rules are a variant of."""
-        return "salvo" if (self.game, self.salvo) == ("duel", "ships") else self.game
+    def base_game(self) -> str:
+        """The game that an agent must list in `understands`. It is `game`, except that Salvo is a form of the duel."""
+        return "duel" if self.game == "salvo" else self.game
 
     @property
     def traits(self) -> Game:
@@ -325,6 +337,21 @@ def checked_rules(rules: object) -> Rules:
     if not isinstance(rules, Rules):
         raise UserError(f"rules must be a Rules, such as env.unwrapped.rules, not {rules!r}")
     return rules
+
+
+def opponent_in(rules: Rules, opponent: Opponent | None) -> Opponent | str | None:
+    """The opponent, or the default one if the game has two sides. A game for one refuses any."""
+    if rules.traits.sides == 2:
+        return DEFAULT_OPPONENT if opponent is None else opponent
+    if opponent is not None:
+        rules.require_duel("an opponent needs")
+    return None
+
+
+def one_opponent(rules: Rules, opponent: Opponent | None, seeker: Opponent | None) -> Opponent | None:
+    if seeker is not None and (rules.traits.fires or opponent is not None):
+        raise UserError("seeker is Hide's name for the opponent: give it only there, and in place of opponent")
+    return opponent if seeker is None else seeker
 
 
 def make_spec(rules: Rules) -> Record:

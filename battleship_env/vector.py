@@ -13,18 +13,19 @@ from numpy.typing import DTypeLike
 from battleship_env import rendering
 from battleship_env.agent import Agent
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import OpponentBatch, one_opponent
+from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.batch.snapshot import GameState
 from battleship_env.batch.step import StepOutput
 from battleship_env.checks import UserError, true_or_false, whole_number
-from battleship_env.engine.placement import IN_ORDER, make_source
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
+from battleship_env.engine.sample_fleet import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import FLEET_OPTIONS, Setup, hiders_by_side, parse_options, parse_seed, require_fleet
 from battleship_env.fleets.places import fleet_places
 from battleship_env.replay import Replay
+from battleship_env.rules import one_opponent
 
 MAX_NUM_ENVS = 2**20
 _DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP

@@ -8,11 +8,11 @@ import argparse
 import numpy as np
 
 from battleship_agents import evaluate
-from battleship_agents.baselines.weighted_counting import Tuning, WeightedCounter
 from battleship_agents.exploitability.hardest import draw_seeds, shots_taken
-from battleship_agents.odds.agent import PosteriorAgent
-from battleship_agents.odds.places import cells_of, slots_of, sum_odds
-from battleship_agents.search.agent import SearchAgent, score_cells
+from battleship_agents.players.heuristics.weighted_counting import Tuning, WeightedCounter
+from battleship_agents.players.odds.agent import PosteriorAgent
+from battleship_agents.players.odds.places import cells_of, slots_of, sum_odds
+from battleship_agents.players.search.agent import SearchAgent, score_cells
 from battleship_agents.statistics import turns_text
 from battleship_env import Rules
 from battleship_env.agent import built_in

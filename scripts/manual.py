@@ -11,10 +11,10 @@ from typing import Any
 
 import typer
 
-from battleship_agents.registry import BUILT_IN, BuiltIn
+from battleship_agents.loading.registry import BUILT_IN, BuiltIn
 from battleship_env import GAMES, Rules
-from battleship_train.cli import app
-from battleship_train.cli.flags import RECIPE_FLAGS, RULE_FLAGS
+from battleship_train.app.cli import app
+from battleship_train.app.cli.flags import RECIPE_FLAGS, RULE_FLAGS
 from battleship_train.recipe import Recipe
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -85,7 +85,7 @@ def recipe_keys() -> str:
 
 def agents() -> str:
     def games(entry: BuiltIn) -> str:
-        return ", ".join(game.title() for game in GAMES if Rules(game=game).game in entry.understands)
+        return ", ".join(game.title() for game in GAMES if Rules(game=game).base_game in entry.understands)
 
     return table(
         ("Name", "Plays", "Games"), [(f"`{name}`", each.about, games(each)) for name, each in BUILT_IN.items()]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from battleship_agents import compare, evaluate
-from battleship_agents.baselines.memory import MEASURED
+from battleship_agents.players.heuristics.memory import MEASURED
 from battleship_env import BENCHMARKS
 
 CANDIDATES = ("search", "posterior", "salvo-hard")

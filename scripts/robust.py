@@ -10,17 +10,18 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from battleship_agents.baselines.robust import Constants, PlaceFactors, RobustAgent
-from battleship_agents.baselines.weighted_counting import Tuning
-from battleship_agents.evaluation.attack import search_fleets
 from battleship_agents.evaluation.players import make_player
 from battleship_agents.evaluation.runner import Runner
+from battleship_agents.exploitability.attack import search_fleets
 from battleship_agents.exploitability.hardest import draw_seeds, shots_taken
+from battleship_agents.importing import LoadOptions
 from battleship_agents.parallel.workers import WorkerConfig
+from battleship_agents.players.heuristics.robust import Constants, PlaceFactors, RobustAgent
+from battleship_agents.players.heuristics.weighted_counting import Tuning
 from battleship_env import Rules
 from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import HIDERS
-from battleship_env.fleets.text import read_fleets
+from battleship_env.notation.fleets import read_fleets
 
 RULES = Rules()
 NUDGES = np.array(
@@ -54,7 +55,7 @@ def main() -> None:
     kept = read_fleets(arguments.fleets, RULES) if arguments.fleets else kept
     logs, path, uniform_weight = np.log(np.concatenate(Constants())), [], 0.4
     for number in range(arguments.rounds):
-        player, runner = make_player(seeker(logs), RULES), Runner(WorkerConfig(), None, None)
+        player, runner = make_player(seeker(logs), RULES, LoadOptions()), Runner(WorkerConfig(), None, None)
         found, _ = search_fleets(player, RULES, arguments.attack_games, FIRST_SEARCH + number, runner)
         kept = np.concatenate([kept, found])[-MOST_KEPT:]
         fleets = kept.repeat(GAMES_ON_EACH, 0)

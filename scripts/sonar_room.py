@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from battleship_agents.search.duel import DuelSearchAgent
+from battleship_agents.players.search.duel import DuelSearchAgent
 from battleship_agents.statistics import mean_of
 from battleship_env import FIRST_RESERVED_SEED, BattleshipEnv, Rules
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from battleship_agents import tables
 from battleship_env import GAMES, Rules
-from battleship_train.cli import main
+from battleship_train.app.cli import main
 from scripts import manual
 from tests.helpers import ROOT
 

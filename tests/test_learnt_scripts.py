@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from battleship_agents import evaluate
-from battleship_agents.neural.card import read_card
-from battleship_agents.registry import SHIPPED_WEIGHTS
+from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.players.neural.card import read_card
 from battleship_env import Rules
 from battleship_train import load_recipe
 from scripts import sonar_room

@@ -17,8 +17,8 @@ from battleship_env.agent import is_built_in
 from battleship_env.rules import RULE_NAMES
 from battleship_env.salvo_ai.player import SalvoAI
 from battleship_train import load_recipe, sweep, train
-from battleship_train.cli import main
-from battleship_train.cli.flags import RULE_FLAGS
+from battleship_train.app.cli import main
+from battleship_train.app.cli.flags import RULE_FLAGS
 from tests.helpers import DUEL, any_rules
 
 SMALL = "--game duel --height 4 --width 4 --ships 3"

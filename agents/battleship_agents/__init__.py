@@ -1,28 +1,28 @@
 """Battleship strategies, trained agents, and fair comparisons between them."""
 
-from battleship_agents.adapters.hiders import as_hider
-from battleship_agents.adapters.resolver import as_agent, sampling
-from battleship_agents.adapters.text import TextAgent
 from battleship_agents.advice import Advice, advise
-from battleship_agents.baselines.memory import ReferenceScores, reference_scores
-from battleship_agents.baselines.rangefinder import locate
 from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.evaluation.api import compare, compare_all_games, evaluate, round_robin
-from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import OpponentFaultError
-from battleship_agents.evaluation.trial import evaluation_seed
-from battleship_agents.exploitability.attack import exploit
+from battleship_agents.evaluation.spec import evaluation_seed
+from battleship_agents.exploitability.api import exploit
 from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
+from battleship_agents.exploitability.result import Attack
 from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.export import export_onnx
-from battleship_agents.odds.agent import SamplingWarning
-from battleship_agents.odds.counter import TooManyLayoutsError, posterior
+from battleship_agents.loading.hiders import as_hider
+from battleship_agents.loading.registry import AGENT_NAMES, make_agent
+from battleship_agents.loading.resolver import as_agent, sampling
+from battleship_agents.loading.text import TextAgent
 from battleship_agents.offline import record
 from battleship_agents.parallel.pool import WorkerError
-from battleship_agents.registry import AGENT_NAMES, make_agent
+from battleship_agents.players.heuristics.memory import ReferenceScores, reference_scores
+from battleship_agents.players.heuristics.rangefinder import locate
+from battleship_agents.players.odds.agent import SamplingWarning
+from battleship_agents.players.odds.counter import TooManyLayoutsError, posterior
 from battleship_agents.reporting import terminal as _terminal  # noqa: F401 (it gives each result its table)
 from battleship_agents.reporting.exports import export_games, read_games
 from battleship_agents.reporting.report import Report

@@ -5,12 +5,13 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from battleship_agents.adapters.resolver import AgentLike, agent_name, as_agent
 from battleship_agents.evaluation.api import choose_rules
-from battleship_agents.neural.agents import ONNX_SUFFIX, onnx_file
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.resolver import AgentLike, agent_name, load_agent
+from battleship_agents.players.neural.agents import ONNX_SUFFIX, onnx_file
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra
-from battleship_env.files import require_new_file, write_new
+from battleship_env.files.writing import require_new_file, write_new
 
 
 def export_onnx(
@@ -34,11 +35,12 @@ def export_onnx(
     require_new_file(path)
     for extra in ("export", "onnx", "train"):
         require_extra(extra, "exporting a network")
-    from battleship_agents.neural.network import MaskedNetwork
-    from battleship_agents.neural.onnx_export import to_onnx
+    from battleship_agents.players.neural.network import MaskedNetwork
+    from battleship_agents.players.neural.onnx_export import to_onnx
 
-    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
-    network = getattr(as_agent(agent, rules, allow_pickle=allow_pickle, allow_code=allow_code), "network", None)
+    options = LoadOptions(allow_pickle, allow_code)
+    rules = choose_rules([agent], rules, rule_changes, options)
+    network = getattr(load_agent(agent, rules, options), "network", None)
     if not isinstance(network, MaskedNetwork):
         raise UserError(
             f"{agent_name(agent)} has no torch network to export: name ppo, ppo/NAME, a run's folder, or a "

@@ -33,6 +33,14 @@ class PolicyError(Exception):
         self.original = original
 
 
+class LoadOptions(NamedTuple):
+    """What the user allows of the files and code that a command loads."""
+
+    allow_pickle: bool = False
+    allow_code: bool = False
+    move_timeout: float | None = None
+
+
 class Reference(NamedTuple):
     source: str  # a module's name or a file's path
     attribute: str  # or nothing, for the file's one policy

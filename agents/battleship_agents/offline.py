@@ -18,29 +18,38 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from battleship_agents.adapters.resolver import AgentLike
 from battleship_agents.evaluation.api import choose_rules, make_trial
 from battleship_agents.evaluation.chunk import CHUNK
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.players import Pairing, Player, isolated, make_pairing, make_player, make_rival
 from battleship_agents.evaluation.runner import Progress
+from battleship_agents.evaluation.spec import EvaluationSpec, Fleets, in_order
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, checked_timeout
-from battleship_agents.evaluation.trial import Fleets, Trial, in_order
-from battleship_agents.importing import parse_reference
+from battleship_agents.importing import LoadOptions, parse_reference
+from battleship_agents.loading.registry import AGENT_NAMES, make_agent
+from battleship_agents.loading.resolver import AgentLike
 from battleship_agents.parallel.workers import WorkerConfig
-from battleship_agents.registry import AGENT_NAMES, make_agent
-from battleship_env import ENV_IDS, FIRST_RESERVED_SEED, BattleshipEnv, Rules, UserError, __version__, make_hider
+from battleship_env import (
+    AGENT,
+    ENV_IDS,
+    FIRST_RESERVED_SEED,
+    OPPONENT,
+    BattleshipEnv,
+    GameBatch,
+    Rules,
+    UserError,
+    __version__,
+    make_hider,
+)
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
-from battleship_env.batch.games import GameBatch
-from battleship_env.batch.opponent import one_opponent, opponent_in
 from battleship_env.checks import require_extra
-from battleship_env.engine.state import AGENT, OPPONENT
-from battleship_env.files import KB, MB, require_folder, write_unused, write_whole
+from battleship_env.files.reading import KB, MB
+from battleship_env.files.writing import require_folder, write_unused, write_whole
 from battleship_env.fleets.hiders import HIDERS, HiderLike, source_of
 from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup
 from battleship_env.fleets.places import describe_fleets
-from battleship_env.rules import RULE_NAMES
+from battleship_env.rules import RULE_NAMES, one_opponent, opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
 from battleship_env.wrappers import UniformInfo
 
@@ -94,13 +103,14 @@ def record(
     from minari.dataset.minari_storage import MinariStorage
 
     where, limit = WorkerConfig(workers, scheduler, executor), checked_timeout(move_timeout)
-    agent = isolated(agent, move_timeout)
-    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
+    options = LoadOptions(allow_pickle, allow_code, move_timeout)
+    agent = isolated(agent, options)
+    rules = choose_rules([agent], rules, rule_changes, options)
     rival = opponent_in(rules, one_opponent(rules, opponent, seeker))
     spec = _env_spec(rules, reward, rival, fleets=fleets, own_fleets=own_fleets)
-    trial = _EnvGames.of(make_trial(rules, games, seed, rival), spec)
-    player = make_player(agent, rules, allow_pickle, allow_code=allow_code)
-    pairing = make_pairing(trial, player, make_rival(rival, rules, allow_code=allow_code))
+    trial = _EnvGames.of(make_trial(rules, games, seed, rival, None, None, options), spec)
+    player = make_player(agent, rules, options)
+    pairing = make_pairing(trial, player, make_rival(rival, rules, options))
     name = pairing.player.name
     dataset_id = _default_id(name, rules) if dataset_id is None else dataset_id
     folder = _new_folder(dataset_id)
@@ -115,7 +125,7 @@ def record(
                 if progress is not None:
                     progress(name, storage.total_episodes, games)
         about = {"dataset_id": dataset_id, "algorithm_name": name, "minari_version": minari.__version__}
-        about["description"] = f"{games:,} games of Battleship's {rules.preset.title()}, played by {name}."
+        about["description"] = f"{games:,} games of Battleship's {rules.game.title()}, played by {name}."
         ours = {"format_version": FORMAT_VERSION, "battleship_version": __version__, "rules": rules.to_dict()}
         storage.update_metadata(about | ours | _reference_scores(pairing, spec))
 
@@ -132,7 +142,7 @@ def record(
 
 def _default_id(agent: str, rules: Rules) -> str:
     name = re.sub(r"[^\w-]+", "-", Path(agent).name).strip("-")[:100] or "agent"
-    return f"battleship/{rules.preset}/{name}-v0"
+    return f"battleship/{rules.game}/{name}-v0"
 
 
 def _new_folder(dataset_id: str) -> Path:
@@ -181,7 +191,7 @@ def _env_spec(rules: Rules, reward: str | None, opponent: object, **hiders: Any)
             options[name] = given if is_list else _stored_name(name, given, HIDERS)
             if (listed := in_order(make_hider(options[name], rules))) is not None:
                 options[name] = describe_fleets(rules, listed)
-    spec = replace(gym.spec(ENV_IDS[rules.preset]), kwargs=options)
+    spec = replace(gym.spec(ENV_IDS[rules.game]), kwargs=options)
     if opponent is not None:
         options["opponent"] = _stored_name("opponent", opponent, AGENT_NAMES)
         if opponent not in LEVELS:
@@ -204,13 +214,13 @@ def make_env(*, opponent: str, **options: Any) -> BattleshipEnv:
 
 
 @dataclass(frozen=True)
-class _EnvGames(Trial):
+class _EnvGames(EvaluationSpec):
     """Games as the env's `reset(seed=...)` deals them, with no options."""
 
     first_seed: int = 0
 
     @classmethod
-    def of(cls, trial: Trial, spec: EnvSpec) -> "_EnvGames":
+    def of(cls, trial: EvaluationSpec, spec: EnvSpec) -> "_EnvGames":
         hiders = {name: make_hider(spec.kwargs[name], trial.rules) for name in HIDER_ARGUMENTS if name in spec.kwargs}
         fleets: dict[str, Any] = {name: Fleets(name, source_of(hider)) for name, hider in hiders.items()}
         first_seed = trial.seeds.start - FIRST_RESERVED_SEED
@@ -285,4 +295,4 @@ def _reference_scores(pairing: Pairing, spec: EnvSpec) -> dict[str, Any]:
 def _able_players(names: Iterable[str], rules: Rules) -> Iterator[Player]:
     for name in names:
         with suppress(UnsuitedRulesError):
-            yield make_player(name, rules)
+            yield make_player(name, rules, LoadOptions())

@@ -11,15 +11,15 @@ from battleship_env.arrays import Array, Record, boxed
 from battleship_env.batch.snapshot import GameState, observe, side_rules
 from battleship_env.checks import UserError, one_of
 from battleship_env.engine.dealing import deal_all, pack_setup
-from battleship_env.engine.packing import PACKING
-from battleship_env.engine.placement import IN_ORDER, make_source
-from battleship_env.engine.placing import begin_placing, play_all_placing
+from battleship_env.engine.feasibility import PACKING
+from battleship_env.engine.place_phase import begin_placing, play_all_placing
 from battleship_env.engine.rewards import PAYOFF, SHAPING, outcome
+from battleship_env.engine.sample_fleet import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, ask_hider, source_of
 from battleship_env.fleets.options import Setup, hider_seeds
-from battleship_env.memory_rules import MemoryRules
+from battleship_env.memory.rules import MemoryRules
 from battleship_env.rules import Rules, make_spec
 
 _CANNOT_FAIL_HALFWAY = nullcontext()

@@ -1,7 +1,6 @@
 """A batch of games seen from the agent's seat, in which the opponent replies by itself."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,15 +17,13 @@ from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
 from battleship_env.fleets.hiders import BuiltInHider, Hider
 from battleship_env.fleets.options import Setup
-from battleship_env.rules import Rules
+from battleship_env.rules import Rules, opponent_in
 from battleship_env.salvo_ai.player import SalvoAI
 from battleship_env.salvo_ai.scratch import LEVELS, make_scratch
 
 NO_ACTIONS = np.zeros(0, np.int64)
 NO_OUTPUT = (*outcome_arrays(0), np.zeros((0, 0, 0, 0), np.uint8), np.zeros((0, 0), np.int8))
 _ROUNDS = {"against": play_against_salvo_ai, "shots": play_shots, "alone": play_alone}
-Opponent = TypeVar("Opponent")
-DEFAULT_OPPONENT = "salvo-hard"
 
 
 class OpponentBatch(GameBatch):
@@ -205,18 +202,3 @@ class OpponentBatch(GameBatch):
         self._raise_if_refused(AGENT, first_refused(self._spec[0], self.games, AGENT, actions, 0, self.count), actions)
         shares = share_out(play_share, self.count, share_size(self.rules), self.threads)
         return sum(ended for ended, _ in shares), sum(dealt for _, dealt in shares)
-
-
-def opponent_in(rules: Rules, opponent: Opponent | None) -> Opponent | str | None:
-    """The opponent, or the default one if the game has two sides. A game for one refuses any."""
-    if rules.traits.sides == 2:
-        return DEFAULT_OPPONENT if opponent is None else opponent
-    if opponent is not None:
-        rules.require_duel("an opponent needs")
-    return None
-
-
-def one_opponent(rules: Rules, opponent: Opponent | None, seeker: Opponent | None) -> Opponent | None:
-    if seeker is not None and (rules.traits.fires or opponent is not None):
-        raise UserError("seeker is Hide's name for the opponent: give it only there, and in place of opponent")
-    return opponent if seeker is None else seeker

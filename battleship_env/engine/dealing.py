@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from battleship_env.actions import FIRE, PING, actions_of
-from battleship_env.engine.placement import draw_fleet
 from battleship_env.engine.reposition import allow_moves, paint_ship
 from battleship_env.engine.rng import branch
+from battleship_env.engine.sample_fleet import draw_fleet
 from battleship_env.engine.spec import ABSENT
 from battleship_env.engine.state import AGENT, NOBODY, WATER, Games
 from battleship_env.engine.turns import forget_last_action

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 from battleship_env.arrays import Array, boxed
 from battleship_env.checks import UserError, unknown
-from battleship_env.engine.placement import LISTED, WEIGHTED, count_fits, draw_places, make_source, placement_source
+from battleship_env.engine.sample_fleet import LISTED, WEIGHTED, count_fits, draw_places, make_source, placement_source
 from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.engine.state import FLEET
 from battleship_env.fleets.mixes import BOARD, SHIPPED, is_mix, mix_weights
 from battleship_env.fleets.places import Fleet, Place, describe_fleets, fleet_places, legal_places, ship_cells
-from battleship_env.fleets.text import read_fleets
+from battleship_env.notation.fleets import read_fleets
 from battleship_env.rules import Rules, checked_rules, make_spec
 
 _FITS_NEEDED, _ATTEMPTS = 8, 4_000_000

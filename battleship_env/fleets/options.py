@@ -8,8 +8,8 @@ import numpy as np
 
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError, one_of, only_known, whole_number
-from battleship_env.engine.placement import IN_ORDER, make_source
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
+from battleship_env.engine.sample_fleet import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, SIDES
 from battleship_env.fleets.hiders import Hider, make_hider
 from battleship_env.fleets.places import fleet_places

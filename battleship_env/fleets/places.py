@@ -11,11 +11,11 @@ import numpy as np
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array, boxed
 from battleship_env.checks import UserError, whole_number
-from battleship_env.coordinates import cell_name
 from battleship_env.engine.geometry import clashes
-from battleship_env.engine.placement import first_clash
+from battleship_env.engine.sample_fleet import first_clash
 from battleship_env.engine.spec import SPEC
 from battleship_env.engine.state import FLEET
+from battleship_env.notation.cells import cell_name
 from battleship_env.rules import Rules, make_spec
 
 Place: TypeAlias = tuple[int, int, str]

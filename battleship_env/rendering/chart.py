@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from battleship_env.batch.snapshot import GameState
-from battleship_env.coordinates import Point
+from battleship_env.notation.cells import Point
 from battleship_env.rendering.scene import headline
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from battleship_env.arrays import Array
-from battleship_env.coordinates import Point
 from battleship_env.engine.state import WATER
+from battleship_env.notation.cells import Point
 from battleship_env.rendering.chart import Chart
 from battleship_env.rendering.scene import Board, Mark, Scene
 

@@ -5,9 +5,9 @@ import numpy as np
 from battleship_env.agent import BOARD_RULES, KernelAgent, built_in, require_understood
 from battleship_env.jit import Array, Record, kernel
 from battleship_env.rules import Rules
-from battleship_env.salvo_ai.attack import attack
 from battleship_env.salvo_ai.dodge import dodge
 from battleship_env.salvo_ai.scratch import EASY, NO_ACTION, make_scratch, random_shot, start_move
+from battleship_env.salvo_ai.shot_choice import attack
 
 
 @built_in

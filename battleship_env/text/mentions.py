@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from battleship_env.checks import UserError
-from battleship_env.coordinates import plain_minus
+from battleship_env.notation.cells import plain_minus
 
 BAD_KINDS = UNREADABLE, AMBIGUOUS, ILLEGAL = "unreadable", "ambiguous", "illegal"
 _LONGEST_READ = 20_000  # characters, from the end

@@ -6,7 +6,7 @@ import numpy as np
 
 from battleship_env.agent import ship_to_place
 from battleship_env.arrays import Array
-from battleship_env.moves import answer_to
+from battleship_env.notation.outcomes import answer_to
 from battleship_env.observations import by_plane
 from battleship_env.rendering.scene import Mark, observed_scene
 from battleship_env.rendering.text import draw_board

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from battleship_agents import Evaluation, evaluate
-from battleship_agents.neural.card import CARD_FILE, read_card
-from battleship_env.files import write_whole
+from battleship_agents.players.neural.card import CARD_FILE, read_card
+from battleship_env.files.writing import write_whole
 
 _KEPT = ("games", "seed", "opponent", "mean_turns", "mean_turns_interval", "win_rate", "win_rate_interval")
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from battleship_agents.neural.card import CARD_FILE
-from battleship_agents.registry import SHIPPED_WEIGHTS
+from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.players.neural.card import CARD_FILE
 
 PICTURE = Path(__file__).parents[2] / "docs" / "learning-curves.png"
 _OTHER_RUNS = Path(__file__).parent / "runs"  # the cards of runs that are not shipped

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from battleship_agents import evaluate, solve
-from battleship_agents.evaluation.attack.layouts import Layouts
+from battleship_agents.exploitability.layouts import Layouts
 from battleship_env import Rules
 from battleship_env.fleets.places import describe_fleets
 from battleship_train import load_recipe, train

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from battleship_agents.baselines.firing import current_stage, offer_finishing_shots, sinkings_needed
 from battleship_agents.evaluation.results import competition_rules
+from battleship_agents.players.heuristics.firing import current_stage, offer_finishing_shots, sinkings_needed
 from battleship_agents.tables import BLANK, FiringPlan
-from battleship_env import FIRST_RESERVED_SEED
+from battleship_env import AGENT, FIRST_RESERVED_SEED, OPPONENT, GameBatch
 from battleship_env.arrays import Array, Record
-from battleship_env.batch.games import GameBatch
 from battleship_env.engine.firing import fire_single_shot
-from battleship_env.engine.state import AGENT, OPPONENT, Games
+from battleship_env.engine.state import Games
 from battleship_env.jit import kernel
 from battleship_env.rules import make_spec
 from battleship_env.salvo_ai.knowledge import read_shots

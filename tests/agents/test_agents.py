@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from battleship_agents import UnsuitedRulesError, evaluate, make_agent
-from battleship_agents.registry import BUILT_IN, names_for
+from battleship_agents.loading.registry import BUILT_IN, names_for
 from battleship_env import Rules, UserError
 from tests.helpers import ROWS_FLEET, make_env, odd_rules, random_action, seeds
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from battleship_agents import FiringTableWarning, UnsuitedRulesError, evaluate, make_agent, tables
-from battleship_agents.baselines.firing import LineRoutineAgent
+from battleship_agents.players.heuristics.firing import LineRoutineAgent
 from battleship_agents.tables.chain import SHIPPED_TABLES
 from battleship_env import Rules
 from tests.agents.test_agents import shots

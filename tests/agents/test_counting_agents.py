@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 from battleship_agents import SamplingWarning, compare, evaluate, make_agent, posterior
-from battleship_agents.odds import cache as recall
+from battleship_agents.players.odds import cache as recall
 from battleship_env import Rules
 from tests import model
 from tests.helpers import ROOT, ROWS_FLEET, Scripted, action, make_env, odd_rules, random_action, seeds
@@ -108,7 +108,7 @@ def test_a_position_is_counted_once_however_it_is_turned():
 def test_threads_change_no_move(name, monkeypatch):
     games = []
     for threads in (1, 3):
-        monkeypatch.setattr("battleship_agents.odds.agent.threads_for", lambda _, threads=threads: threads)
+        monkeypatch.setattr("battleship_agents.players.odds.agent.threads_for", lambda _, threads=threads: threads)
         games.append(evaluate(agent := make_agent(name, SMALL), SMALL, games=100).turns.tolist())
         assert len(agent._thread_boxes) == threads
     assert games[0] == games[1]

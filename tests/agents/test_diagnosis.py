@@ -141,7 +141,7 @@ def test_reviewing_stops_when_the_work_is_spent_unless_games_are_asked_for(monke
 
 def test_estimated_odds_are_owned_up_to_and_prove_no_shot_impossible(monkeypatch):
     exact = diagnose("random", SMALL, games=1)
-    monkeypatch.setattr("battleship_agents.odds.counter._MOST_WORK", 0)
+    monkeypatch.setattr("battleship_agents.players.odds.counter._MOST_WORK", 0)
     sampled = diagnose("random", SMALL, games=1)
     assert (exact.estimated_shots, sampled.estimated_shots) == (0, len(shots_of(sampled)))
     assert sampled.overall.impossible_shots.value == 0 < exact.overall.impossible_shots.value

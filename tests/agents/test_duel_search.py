@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 from battleship_agents import advise, diagnose, evaluate, make_agent
-from battleship_agents.odds.counter import Counter
-from battleship_agents.odds.moved import MovedCounter, has_moved
+from battleship_agents.players.odds.counter import Counter
+from battleship_agents.players.odds.moved import MovedCounter, has_moved
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.fleets.places import describe_fleets, ship_cells

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 from battleship_agents import compare, evaluate, hardest_mix
-from battleship_agents.baselines.weighted_counting import WeightedCounter, border_gaps
 from battleship_agents.exploitability.hardest import shots_taken
+from battleship_agents.players.heuristics.weighted_counting import WeightedCounter, border_gaps
 from battleship_env import Rules, UserError, make_hider
 from battleship_env.fleets.hiders import weighted_hider
 from battleship_env.fleets.mixes import SHIPPED, mix_weights
 from battleship_env.fleets.places import fleet_places
-from battleship_train.cli import main
+from battleship_train.app.cli import main
 from tests.helpers import HUNT, ROOT
 
 SAMPLE = ROOT / "tests/samples/mix-v1.json"

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from battleship_agents import Report, compare, compare_all_games, evaluate, export_games, read_games, round_robin
-from battleship_agents.reporting.chapter import Chapter
+from battleship_agents.reporting.section import Section
 from battleship_env import make_hider
 from battleship_env.fleets.hiders import FleetList
 from battleship_env.fleets.places import fleet_places
-from battleship_env.fleets.text import fleets_text
-from battleship_train.cli import main
+from battleship_env.notation.fleets import fleets_text
+from battleship_train.app.cli import main
 from tests.agents.test_hiders import CLASSIC, DUEL, FLEETS, HIDE, HUNT, BySeed, Fragile, stubborn, sweep
 from tests.helpers import ODD_NAMES, ROOT
 
@@ -119,7 +119,7 @@ def test_the_command_for_a_list_or_an_object_plays_no_other_fleets(hider, folder
 def test_a_report_of_hide_shows_where_ships_hide_and_the_hunt_for_them(tmp_path):
     agents = {"short": BySeed(FLEETS[:1]), "long": BySeed(FLEETS[2:]), "never": stubborn}
     comparison = compare(agents, HIDE, seeker=sweep, games=3)
-    chapter = Chapter(comparison, None, None, None)
+    chapter = Section(comparison, None, None, None)
     (maps,) = chapter.maps
     assert np.argwhere(maps.shares[0] == 1).tolist() == [[0, 0], [0, 1], [3, 1], [3, 2], [3, 3]]
     assert [rate and rate.value for rate in chapter.matrix.rates[0]] == [None, 1, 1]
@@ -143,7 +143,7 @@ def test_a_report_of_classic_shows_each_side_placing():
             return masks.argmax(1)
 
     robin = round_robin({"a": Player(FLEETS[:1]), "b": Player(FLEETS[2:])}, CLASSIC, games=2)
-    chapter = Chapter(robin, None, None, None)
+    chapter = Section(robin, None, None, None)
     assert robin.agents == ["b", "a"]
     assert [shares[3].tolist() for shares in chapter.maps[2].shares] == [[0, 1, 1, 1], [0, 0, 0, 0]]
     viewer = chapter.viewer_data.to_dict()

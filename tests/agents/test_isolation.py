@@ -14,6 +14,7 @@ from battleship_agents import as_agent, compare, compare_all_games, evaluate, ma
 from battleship_agents.evaluation.api import make_trial
 from battleship_agents.evaluation.players import isolated, make_pairing, make_player
 from battleship_agents.evaluation.runner import Runner
+from battleship_agents.importing import LoadOptions
 from battleship_agents.parallel import isolation
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import BattleshipEnv, Rules, UserError
@@ -191,8 +192,12 @@ def test_a_policy_has_the_same_rules_and_draws_in_its_own_process():
 
 
 def test_one_process_serves_a_player_for_as_long_as_it_lives():
-    trial, runner = make_trial(Rules(height=3, width=5, ships=(2,)), 9, 0, None), Runner(WorkerConfig(), 9, None)
-    pairing = make_pairing(trial, make_player(isolated("wild:Gambler", 9), trial.rules), None)
+    options = LoadOptions(move_timeout=9)
+    trial, runner = (
+        make_trial(Rules(height=3, width=5, ships=(2,)), 9, 0, None, None, None, options),
+        Runner(WorkerConfig(), 9, None),
+    )
+    pairing = make_pairing(trial, make_player(isolated("wild:Gambler", options), trial.rules, options), None)
     first, second = (runner.measure([pairing])[0].turns.tolist() for _ in range(2))
     pid, same = Path("pids").read_text().split()
     assert (first, pid, psutil.pid_exists(int(pid))) == (second, same, True)

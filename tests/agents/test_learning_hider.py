@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from battleship_agents.evaluation.attack.layouts import Layouts
-from battleship_agents.exploitability.learning_hider import LearningHider
-from battleship_agents.odds.cache import symmetries
+from battleship_agents.exploitability.layouts import Layouts
+from battleship_agents.players.odds.cache import symmetries
 from battleship_env import Rules
 from battleship_env.fleets.places import describe_fleets, ship_cells
+from battleship_train.training.learning_hider import LearningHider
 
 BOARDS = [Rules(height=3, width=4, ships=(3, 2)), Rules(height=4, width=4, ships=(2, 2, 1), touching=False)]
 

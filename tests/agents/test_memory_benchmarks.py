@@ -22,7 +22,7 @@ from battleship_agents import (
 from battleship_env import BENCHMARKS, MemoryRules, Rules, UserError
 from battleship_env.wrappers import MaskedDict
 from battleship_train import make_sb3_env
-from battleship_train.cli import main
+from battleship_train.app.cli import main
 from tests.helpers import HUNT, MEMORY, ROOT
 
 BOARD = {"height": 3, "width": 4, "ships": (2, 2)}

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from battleship_agents import evaluate, make_agent
-from battleship_agents.neural import windows
-from battleship_agents.neural.agents import network_agent
-from battleship_agents.neural.card import DESIGNS, NetworkShape
-from battleship_agents.neural.designs import random_positions
-from battleship_agents.neural.network import BattleshipNetwork
+from battleship_agents.players.neural import windows
+from battleship_agents.players.neural.agents import network_agent
+from battleship_agents.players.neural.card import DESIGNS, NetworkShape
+from battleship_agents.players.neural.designs import random_positions
+from battleship_agents.players.neural.network import BattleshipNetwork
 from battleship_env import Rules
 from tests.helpers import ROWS_FLEET, odd_rules
 
@@ -71,7 +71,7 @@ def test_threads_change_none_of_a_networks_chances(monkeypatch):
     network, shown, answers = make_agent("ppo", Rules()).network, random_positions(Rules(), 4), []
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
     for threads in (1, 3):
-        monkeypatch.setattr("battleship_agents.neural.network.threads_for", lambda _, threads=threads: threads)
+        monkeypatch.setattr("battleship_agents.players.neural.network.threads_for", lambda _, threads=threads: threads)
         answers.append(network.log_chances(*shown))
     np.testing.assert_allclose(*answers, atol=1e-5)
     np.testing.assert_allclose(answers[1][-1:], network.log_chances(*(each[-1:] for each in shown)), atol=1e-4)

@@ -9,7 +9,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from battleship_agents import UnsuitedRulesError, evaluate, export_onnx, make_agent
-from battleship_agents.adapters.resolver import own_rules
+from battleship_agents.loading.resolver import own_rules
 from battleship_env import Rules, UserError
 from battleship_env.batch.games import GameBatch
 from tests.helpers import ROOT

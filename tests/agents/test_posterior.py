@@ -6,7 +6,7 @@ import pytest
 from hypothesis import assume, example, given, settings
 
 from battleship_agents import TooManyLayoutsError, posterior
-from battleship_agents.odds.counter import Counter
+from battleship_agents.players.odds.counter import Counter
 from battleship_env import Rules
 from tests import model
 from tests.helpers import ROOT, ROWS_FLEET, Scripted, action, make_env, odd_rules, random_action, seeds

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from battleship_agents import Report, compare, evaluate, export_games, read_games, round_robin
-from battleship_agents.reporting import chapter as chapters
 from battleship_agents.reporting import figures
-from battleship_agents.reporting.chapter import Chapter
+from battleship_agents.reporting import section as chapters
 from battleship_agents.reporting.figures import label
+from battleship_agents.reporting.section import Section
 from battleship_env import Rules
 from battleship_env.engine.state import AGENT
 from tests.helpers import ODD_NAMES
@@ -18,7 +18,7 @@ SMALL = Rules(height=4, width=5, ships=(3, 2))
 
 
 def chapter_of(result):
-    return Chapter(result, None, 2, None)
+    return Section(result, None, 2, None)
 
 
 def backwards(observation, mask):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from battleship_agents import compare, evaluate, exploit
-from battleship_agents.registry import SHIPPED_WEIGHTS, starting_folder
+from battleship_agents.loading.registry import SHIPPED_WEIGHTS, starting_folder
 from battleship_env import Rules, SalvoAI
 from tests.helpers import ROWS_FLEET
 

@@ -4,7 +4,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from battleship_env import IllegalActionError, Rules
-from battleship_env.engine.placement import count_fits
+from battleship_env.engine.sample_fleet import count_fits
 from battleship_env.engine.state import FLEET
 from battleship_env.rules import _least_share_that_fits, make_spec
 from tests.helpers import DUEL, HUNT, RANGEFINDER, ROWS_FLEET, SALVO, Scripted, make_env, play_out

@@ -7,12 +7,13 @@ import gymnasium as gym
 import pytest
 
 from battleship_agents import read_games
-from battleship_agents.neural.card import read_card
-from battleship_agents.neural.storage import read_tensors
+from battleship_agents.players.neural.card import read_card
+from battleship_agents.players.neural.storage import read_tensors
 from battleship_agents.tables import read_table
 from battleship_agents.tables.chain import read_plan
 from battleship_env import Replay, UserError, files
-from battleship_env.files import GB, KB, MB, require_folder, require_new_file, write_new, write_unused, write_whole
+from battleship_env.files.reading import GB, KB, MB
+from battleship_env.files.writing import require_folder, require_new_file, write_new, write_unused, write_whole
 from battleship_train import load_recipe
 from battleship_train.training.checkpoint import read_checkpoint
 from tests.helpers import ROOT

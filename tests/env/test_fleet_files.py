@@ -6,7 +6,7 @@ import pytest
 
 from battleship_env import Rules, UserError, make_hider
 from battleship_env.fleets.places import describe_fleets
-from battleship_env.fleets.text import fleets_text, read_fleets
+from battleship_env.notation.fleets import fleets_text, read_fleets
 from tests.helpers import ROOT
 
 SAMPLE = ROOT / "tests/samples/fleets-v1.txt"

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from battleship_train.cli import main
+from battleship_train.app.cli import main
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@
 import json
 
 from battleship_env import Rules
-from battleship_train.serve.app import make_app
-from battleship_train.serve.menu import make_menu
-from battleship_train.serve.players import Roster
-from battleship_train.serve.store import GameStore
+from battleship_train.app.web.app import make_app
+from battleship_train.app.web.menu import make_menu
+from battleship_train.app.web.players import Roster
+from battleship_train.app.web.store import GameStore
 
 BOARD = {"height": 5, "width": 6, "ships": (3, 2)}
 SMALL = {game: Rules(game=game, **BOARD) for game in ("classic", "duel", "salvo", "hunt")}

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from battleship_agents import make_agent
-from battleship_agents.exploitability.learning_hider import LearningHider
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.fleets.options import hiders_by_side, parse_options
 from battleship_train import Recipe
 from battleship_train.training.critic import FeatureReader
+from battleship_train.training.learning_hider import LearningHider
 from battleship_train.training.ppo import minibatches
 from battleship_train.training.rollouts import Rollout
 

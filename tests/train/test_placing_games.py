@@ -7,8 +7,8 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 from battleship_agents import AGENT_NAMES, as_hider, evaluate, make_agent
-from battleship_agents.neural.card import read_card
-from battleship_agents.registry import BUILT_IN
+from battleship_agents.loading.registry import BUILT_IN
+from battleship_agents.players.neural.card import read_card
 from battleship_env import ENV_IDS, Replay, Rules
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_train import load_recipe, make_sb3_env, resume, train

@@ -211,7 +211,7 @@ def test_replay_prints_every_move_or_writes_a_gif(run, tmp_path):
 
 
 def test_on_a_terminal_replay_steps_both_ways_and_jumps(run, monkeypatch):
-    monkeypatch.setattr("battleship_train.cli.replay._on_a_terminal", lambda: True)
+    monkeypatch.setattr("battleship_train.app.cli.replay._on_a_terminal", lambda: True)
     assert re.findall(r"Move (\d) of", run(f"replay {SAMPLE}", "\n\nb\n9\n4\nq\n")[1]) == list("01214")
 
 

@@ -12,7 +12,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import evaluate
-from battleship_agents.neural.card import read_card
+from battleship_agents.players.neural.card import read_card
 from battleship_env import Rules
 from battleship_env.batch.games import GameBatch, by_field
 from battleship_train import resume, train

@@ -11,16 +11,16 @@ import numpy as np
 import pytest
 
 from battleship_agents import advise
-from battleship_agents.registry import BUILT_IN
+from battleship_agents.loading.registry import BUILT_IN
 from battleship_env import Replay, Rules
 from battleship_env.engine.state import OPPONENT
-from battleship_train.serve import players
-from battleship_train.serve.app import MAX_REQUEST_BYTES
-from battleship_train.serve.game import Game
-from battleship_train.serve.menu import make_menu
-from battleship_train.serve.players import Roster
-from battleship_train.serve.server import CompileNotice
-from battleship_train.serve.store import GameStore
+from battleship_train.app.web import players
+from battleship_train.app.web.app import MAX_REQUEST_BYTES
+from battleship_train.app.web.game import Game
+from battleship_train.app.web.menu import make_menu
+from battleship_train.app.web.players import Roster
+from battleship_train.app.web.server import CompileNotice
+from battleship_train.app.web.store import GameStore
 from benchmarks import serve as benchmark
 from tests.helpers import ROOT
 from tests.train.serving import SMALL, small_app, stored
@@ -31,7 +31,7 @@ TOP, BOTTOM = [[0, 0, "h"], [1, 0, "h"]], [[4, 3, "h"], [3, 4, "h"]]
 
 @pytest.fixture(autouse=True)
 def seeded(monkeypatch):
-    monkeypatch.setattr("battleship_train.serve.game.new_seed", itertools.count(2**61 + 12345, 7919).__next__)
+    monkeypatch.setattr("battleship_train.app.web.game.new_seed", itertools.count(2**61 + 12345, 7919).__next__)
 
 
 @pytest.fixture
@@ -256,7 +256,7 @@ def test_a_move_that_cannot_be_saved_is_not_made(client, monkeypatch):
         raise OSError(28, "No space left on device")
 
     tab = Tab.new(client, HUNT)
-    monkeypatch.setattr("battleship_train.serve.store.write_whole", full)
+    monkeypatch.setattr("battleship_train.app.web.store.write_whole", full)
     assert "No space left" in tab.send("play", order="A1").json["error"]
     assert tab.get().json == tab.game
 

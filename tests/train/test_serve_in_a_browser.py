@@ -9,7 +9,7 @@ import pytest
 from battleship_agents import advise
 from battleship_env import Replay
 from battleship_env.fleets.places import ship_cells
-from battleship_train.serve.server import address_of, listen, serving
+from battleship_train.app.web.server import address_of, listen, serving
 from tests.helpers import ODD_NAMES
 from tests.train.serving import SMALL, small_app, stored
 
@@ -36,7 +36,7 @@ class Server:
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    monkeypatch.setattr("battleship_train.serve.game.new_seed", itertools.count(1).__next__)
+    monkeypatch.setattr("battleship_train.app.web.game.new_seed", itertools.count(1).__next__)
     server = Server(tmp_path)
     with server.running:
         server.start()

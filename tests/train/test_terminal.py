@@ -14,7 +14,7 @@ import pytest
 import battleship_agents
 from battleship_agents import read_games
 from battleship_env import Replay
-from battleship_train.play import game
+from battleship_train.app.terminal import game
 from tests.helpers import ROOT
 
 QUICK = "--height 4 --width 4 --ships 3,2 --games 2"
@@ -105,7 +105,7 @@ def twice():
         print("saved")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-battleship_train.cli = types.SimpleNamespace(main={})
+battleship_train.app.cli = types.SimpleNamespace(main={})
 from battleship_train.__main__ import main
 main()
 """

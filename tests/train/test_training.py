@@ -12,13 +12,14 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import compare, evaluate
-from battleship_agents.neural.card import DESIGNS, NetworkShape, Validation, best_of, read_card
-from battleship_agents.neural.network import BattleshipNetwork
-from battleship_agents.registry import SHIPPED_WEIGHTS
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.players.neural.card import DESIGNS, NetworkShape, Validation, best_of, read_card
+from battleship_agents.players.neural.network import BattleshipNetwork
 from battleship_env import Rules
 from battleship_env.fleets.places import legal_places
 from battleship_train import Recipe, load_recipe, resume, train
-from battleship_train.cli.flags import RECIPE_FLAGS
+from battleship_train.app.cli.flags import RECIPE_FLAGS
 from battleship_train.training.adam import Adam
 from battleship_train.training.checkpoint import read_checkpoint
 from battleship_train.training.learner import Learner, choose_device
@@ -139,7 +140,7 @@ def test_each_game_keeps_one_member_of_the_pool_and_a_repeated_member_plays_more
 
 def test_snapshots_hold_the_recent_and_the_distant_past():
     recipe = small("duel", snapshots=2, snapshot_every=256, envs=16, steps=896)
-    learner, past = Learner(recipe, make_partners(recipe)), []
+    learner, past = Learner(recipe, make_partners(recipe, LoadOptions())), []
     learner.run(lambda figures: past.append(learner.network.attack.head.weight.clone()))
     ages = [[n for n, each in enumerate(past, 1) if each.equal(one.attack.head.weight)] for one in learner.snapshots]
     assert ages == [[7], [6]]
@@ -154,7 +155,7 @@ def test_a_duellist_that_samples_plays_legally_and_variously(tmp_path):
 
 def test_a_learning_seeker_soon_finds_ships_that_keep_to_one_place():
     recipe = small("hide", seeker="learning", steps=2048, learning_rate=0)
-    learner, turns = Learner(recipe, make_partners(recipe)), []
+    learner, turns = Learner(recipe, make_partners(recipe, LoadOptions())), []
     learner.network.placing.place.data[:, [0, 18]] = torch.eye(2)
     learner.run(lambda figures: turns.append(figures["game/turns"]))
     assert turns[-1] < 6 < turns[0]

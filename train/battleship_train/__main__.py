@@ -41,7 +41,7 @@ def main() -> None:
             for number in numbers:
                 signal.signal(number, interrupts.handle)
             sys.unraisablehook = interrupts.handle_unraisable
-            from battleship_train import cli
+            from battleship_train.app import cli
 
             cli.main()
         finally:

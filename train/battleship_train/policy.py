@@ -10,9 +10,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from battleship_agents.neural.card import NetworkShape
-from battleship_agents.neural.designs import Maker, build_network, import_design
-from battleship_agents.neural.network import draw_actions
+from battleship_agents.players.neural.card import NetworkShape
+from battleship_agents.players.neural.designs import Maker, build_network, import_design
+from battleship_agents.players.neural.network import draw_actions
 from battleship_env import Rules, UserError
 
 

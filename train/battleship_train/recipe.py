@@ -9,10 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from battleship_agents.neural.card import NetworkShape, free_rules
+from battleship_agents.players.neural.card import NetworkShape, free_rules
 from battleship_env import Rules, UserError
 from battleship_env.batch.games import make_payoff
-from battleship_env.batch.opponent import DEFAULT_OPPONENT, one_opponent, opponent_in
 from battleship_env.checks import (
     check_options,
     number,
@@ -23,8 +22,9 @@ from battleship_env.checks import (
     unknown,
     whole_number,
 )
-from battleship_env.files import prefixing_errors, read_toml
+from battleship_env.files.reading import prefixing_errors, read_toml
 from battleship_env.fleets.options import FLEET_OPTIONS, HIDER_ARGUMENTS, require_fleet
+from battleship_env.rules import DEFAULT_OPPONENT, one_opponent, opponent_in
 
 _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))

@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from battleship_agents.adapters.hiders import resolver
-from battleship_agents.adapters.resolver import as_agent
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.hiders import resolver
+from battleship_agents.loading.resolver import load_agent
 from battleship_env import ENV_IDS, BattleshipVectorEnv, Rules, UserError
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import one_opponent, opponent_in
 from battleship_env.fleets.options import HIDER_ARGUMENTS, hiders_by_side
-from battleship_env.rules import RULE_NAMES
+from battleship_env.rules import RULE_NAMES, one_opponent, opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
 
 
@@ -40,7 +40,7 @@ def make_sb3_env(
             and `own_fleets` all that `as_hider` takes. Under `VecNormalize`, give `observation_dtype="float32"`.
     """
     if (spec := gym.registry.get(str(env_id).rpartition(":")[2])) is not None and spec.id in ENV_IDS.values():
-        options = _resolved(spec.kwargs | options, allow_pickle, allow_code)
+        options = _resolved(spec.kwargs | options, LoadOptions(allow_pickle, allow_code))
     games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
     if not isinstance(games, BattleshipVectorEnv):
         raise UserError(f"make_sb3_env takes a Battleship env id, not {env_id!r}")
@@ -50,13 +50,13 @@ def make_sb3_env(
     return env
 
 
-def _resolved(options: dict[str, Any], allow_pickle: bool, allow_code: bool) -> dict[str, Any]:
+def _resolved(options: dict[str, Any], loading: LoadOptions) -> dict[str, Any]:
     """With the players and hiders as objects, as an env knows only its own by name."""
     rules = Rules(**{name: value for name, value in options.items() if name in RULE_NAMES})
-    hiders = hiders_by_side(rules, options.get("fleets"), options.get("own_fleets"), resolver(allow_pickle, allow_code))
+    hiders = hiders_by_side(rules, options.get("fleets"), options.get("own_fleets"), resolver(loading))
     opponent = opponent_in(rules, one_opponent(rules, options.get("opponent"), options.get("seeker")))
     if opponent is not None and opponent not in LEVELS:  # a level plays fastest by name, inside the engine
-        opponent = as_agent(opponent, rules.opponent_rules, allow_pickle=allow_pickle, allow_code=allow_code)
+        opponent = load_agent(opponent, rules.opponent_rules, loading)
     by_name = {name: hiders.get(side) for name, side in HIDER_ARGUMENTS.items()}
     return options | by_name | {"opponent": opponent, "seeker": None}
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.advice.answers import Answer, read_answers
-from battleship_agents.odds.census import MAX_SAMPLES
-from battleship_agents.odds.counter import Counter, Posterior
-from battleship_agents.odds.moved import MovedCounter, has_moved
+from battleship_agents.players.odds.census import MAX_SAMPLES
+from battleship_agents.players.odds.counter import Counter, Posterior
+from battleship_agents.players.odds.moved import MovedCounter, has_moved
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.fleets.places import legal_places, ship_cells

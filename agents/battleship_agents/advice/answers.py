@@ -10,14 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from battleship_env import Rules, UserError
-from battleship_env.files import (
-    DECLARED_SEPARATOR,
-    MAX_TYPED_BYTES,
-    decode,
-    plain_lines,
-    prefixing_errors,
-    read_bytes,
-)
+from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_bytes
+from battleship_env.files.text import DECLARED_SEPARATOR, decode, plain_lines
 
 _FORM = "write a cell and its answer, as in B7 miss, C3 hit or C4 sunk 2"
 _PING_FORM = "write a ping and what it found, as in ping E5 contact D4 E4, or ping E5 no contact"

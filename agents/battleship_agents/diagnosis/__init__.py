@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from battleship_agents.adapters.hiders import AnyHider
-from battleship_agents.adapters.resolver import AgentLike
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation.api import TEXT_GAMES, choose_rules, make_trial
@@ -13,8 +11,11 @@ from battleship_agents.evaluation.players import isolated, make_pairing, make_pl
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import Progress, Runner
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
-from battleship_agents.odds.cache import OddsCache
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.hiders import AnyHider
+from battleship_agents.loading.resolver import AgentLike
 from battleship_agents.parallel.workers import WorkerConfig
+from battleship_agents.players.odds.cache import OddsCache
 from battleship_env import Rules, UserError
 from battleship_env.checks import whole_number
 
@@ -47,18 +48,19 @@ def diagnose(
     Args:
         games: How many to review. By default 200, or fewer where the odds are slow to count, or 20 for a text function.
     """
-    agent = isolated(agent, move_timeout)
-    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
+    options = LoadOptions(allow_pickle, allow_code, move_timeout)
+    agent = isolated(agent, options)
+    rules = choose_rules([agent], rules, rule_changes, options)
     if rules.is_rangefinder or not rules.traits.fires:
-        raise UserError(f"a diagnosis is of shots at a fleet, and in {rules.preset.title()} the agent fires none")
+        raise UserError(f"a diagnosis is of shots at a fleet, and in {rules.game.title()} the agent fires none")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
-    trial = make_trial(rules, games, seed, None, fleets, None, allow_pickle, MOST_GAMES, allow_code=allow_code)
-    player = make_player(agent, rules, allow_pickle, allow_code=allow_code)
+    trial = make_trial(rules, games, seed, None, fleets, None, options, MOST_GAMES)
+    player = make_player(agent, rules, options)
     (player,) = with_text_options([player], retries, concurrency)
     games = games or (min(trial.games, TEXT_GAMES) if player.text_options else None)
     played = games or min(trial.games, MOST_GAMES)
     trial = replace(trial, games=played, recorded=played)
-    pairing = make_pairing(trial, player, make_rival(None, rules, False, None))
+    pairing = make_pairing(trial, player, make_rival(None, rules, options))
     (result,) = Runner(WorkerConfig(), move_timeout, progress).measure([pairing])
     assert isinstance(result, Evaluation)  # a built-in opponent does not fail
     return diagnose_results([result], OddsCache(rules), games, progress)[0]

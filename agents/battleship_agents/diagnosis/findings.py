@@ -10,11 +10,11 @@ import numpy as np
 
 from battleship_agents.diagnosis.review import PHASES, GameReview, Shot
 from battleship_agents.evaluation.results import as_text
-from battleship_agents.evaluation.trial import Trial
+from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.statistics import Estimate, mean_of
 from battleship_env.arrays import Array
 from battleship_env.checks import one_of, whole_number
-from battleship_env.files import require_folder, write_unused
+from battleship_env.files.writing import require_folder, write_unused
 from battleship_env.text.dialogue import total_counts
 
 FORMAT = "battleship-diagnosis"
@@ -73,14 +73,14 @@ class Diagnosis:
     """
 
     agent: str
-    trial: Trial
+    trial: EvaluationSpec
     reviews: list[GameReview] = field(repr=False)
     hunting: Tally
     finishing: Tally
     overall: Tally
 
     @classmethod
-    def of(cls, agent: str, trial: Trial, reviews: list[GameReview]) -> "Diagnosis":
+    def of(cls, agent: str, trial: EvaluationSpec, reviews: list[GameReview]) -> "Diagnosis":
         by_phase = [[[shot for shot in each.shots if shot.phase == phase] for each in reviews] for phase in PHASES]
         hunting, finishing = map(Tally.of, by_phase)
         return cls(agent, trial, reviews, hunting, finishing, Tally.of([each.shots for each in reviews]))

@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_agents.evaluation.trial import RecordedGame
-from battleship_agents.odds.cache import OddsCache
-from battleship_env import Replay, Rules
+from battleship_agents.evaluation.spec import RecordedGame
+from battleship_agents.players.odds.cache import OddsCache
+from battleship_env import AGENT, GameBatch, Replay, Rules
 from battleship_env.agent import ship_to_place
 from battleship_env.arrays import Array
-from battleship_env.batch.games import GameBatch
-from battleship_env.engine.state import AGENT
 from battleship_env.observations import by_plane
 from battleship_env.text.dialogue import ReplyLog
 

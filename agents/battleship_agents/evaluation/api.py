@@ -6,9 +6,6 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from battleship_agents.adapters.hiders import AnyHider, resolver
-from battleship_agents.adapters.resolver import AgentLike, agent_name, policy_rules
-from battleship_agents.evaluation.attack import DEFAULT_BUDGET, attack_each, checked_budget
 from battleship_agents.evaluation.entrants import Agents, Entrants, Lineup, some_reasons
 from battleship_agents.evaluation.players import (
     Player,
@@ -22,16 +19,19 @@ from battleship_agents.evaluation.players import (
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, competition_rules, published_results
 from battleship_agents.evaluation.runner import OpponentFaultError, Progress, Runner
+from battleship_agents.evaluation.spec import MAX_SEED, EvaluationSpec, Fleets, in_order
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
-from battleship_agents.evaluation.trial import MAX_SEED, Fleets, Trial, in_order
+from battleship_agents.exploitability.attack import DEFAULT_BUDGET, attack_each, checked_budget
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.hiders import AnyHider, resolver
+from battleship_agents.loading.resolver import AgentLike, agent_name, policy_rules
 from battleship_agents.parallel.isolation import PolicyProcess
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import MemoryRules, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
-from battleship_env.batch.opponent import one_opponent, opponent_in
 from battleship_env.checks import whole_number
 from battleship_env.fleets.options import HIDER_ARGUMENTS, hiders_by_side
-from battleship_env.rules import checked_rules
+from battleship_env.rules import checked_rules, one_opponent, opponent_in
 
 DEFAULT_GAMES = 10_000
 TEXT_GAMES = 20  # the default for a text function, as each move is a call that may be slow and paid for
@@ -86,12 +86,13 @@ def evaluate(
         **rule_changes: Single rules to change, such as `height=8`; or a memory `benchmark`, with `previous_action`.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
-    agent = isolated(agent, move_timeout)
-    rules = choose_rules([agent], rules, rule_changes, allow_pickle)
+    options = LoadOptions(allow_pickle, allow_code, move_timeout)
+    agent = isolated(agent, options)
+    rules = choose_rules([agent], rules, rule_changes, options)
     opponent = one_opponent(rules, opponent, seeker)
-    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle, allow_code=allow_code)
-    player = make_player(agent, trial.rules, allow_pickle, allow_code=allow_code)
-    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout, allow_code=allow_code)
+    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, options)
+    player = make_player(agent, trial.rules, options)
+    rival = make_rival(opponent, trial.rules, options)
     player, rival = with_text_options([player, rival], retries, concurrency)
     (outcome,) = runner.measure([make_pairing(_affordable(trial, games, [player, rival]), player, rival)])
     if isinstance(outcome, OpponentFaultError):
@@ -99,25 +100,25 @@ def evaluate(
     return outcome
 
 
-def _affordable(trial: Trial, games: int | None, players: Sequence[Player | None]) -> Trial:
+def _affordable(trial: EvaluationSpec, games: int | None, players: Sequence[Player | None]) -> EvaluationSpec:
     is_usual = games is None and trial.games == DEFAULT_GAMES
     return replace(trial, games=TEXT_GAMES) if is_usual and has_text_function(players) else trial
 
 
 def choose_rules(
-    agents: Iterable[AgentLike], rules: Rules | None, changes: dict[str, Any], allow_pickle: bool = False
+    agents: Iterable[AgentLike], rules: Rules | None, changes: dict[str, Any], options: LoadOptions
 ) -> Rules:
     if rules is None:
-        rules = next(filter(None, (policy_rules(agent, allow_pickle) for agent in agents)), None) or Rules()
+        rules = next(filter(None, (policy_rules(agent, options) for agent in agents)), None) or Rules()
         rules = MemoryRules() if "benchmark" in changes and not isinstance(rules, MemoryRules) else rules
     if not isinstance(rules, MemoryRules) and {"benchmark", "previous_action"} & changes.keys():
         raise UserError("a benchmark has its own rules, so it goes without others, and previous_action goes with one")
     return checked_rules(rules).changed(**changes)
 
 
-def duel_rules(agents: Iterable[AgentLike], allow_pickle: bool) -> Rules:
+def duel_rules(agents: Iterable[AgentLike], options: LoadOptions) -> Rules:
     """The first agent's own that are a duel's, or else Duel's."""
-    own = (policy_rules(agent, allow_pickle) for agent in agents)
+    own = (policy_rules(agent, options) for agent in agents)
     return next((each for each in own if each and each.is_duel), Rules(game="duel"))
 
 
@@ -126,18 +127,18 @@ def make_trial(
     games: int | None,
     seed: int,
     opponent: AgentLike | None,
-    fleets: AnyHider | None = None,
-    own_fleets: AnyHider | None = None,
-    allow_pickle: bool = False,
+    fleets: AnyHider | None,
+    own_fleets: AnyHider | None,
+    options: LoadOptions,
     usual_games: int = DEFAULT_GAMES,
-    *,
-    allow_code: bool = False,
-) -> Trial:
+) -> EvaluationSpec:
     name = None if (opponent := opponent_in(rules, opponent)) is None else agent_name(opponent)
-    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(allow_pickle, allow_code))
+    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(options))
     if games is None:
         games = max((len(each) for each in map(in_order, hiders.values()) if each is not None), default=usual_games)
-    trial = Trial(rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name)
+    trial = EvaluationSpec(
+        rules, whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED), name
+    )
     for (argument, side), given in zip(HIDER_ARGUMENTS.items(), (fleets, own_fleets), strict=True):
         if given is not None:
             trial = replace(trial, **{argument: Fleets.of(given, hiders[side], side, trial)})  # type: ignore[arg-type]
@@ -183,20 +184,21 @@ def compare(
         exploit: In Hunt, whether to attack each agent as `exploit` does, for `attacks`. A number is the budget.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
-    entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
+    options = LoadOptions(allow_pickle, allow_code, move_timeout)
+    entrants = Entrants(agents, baselines, options)
     if competition:
-        asked = choose_rules([], rules or competition_rules(), rule_changes)
+        asked = choose_rules([], rules or competition_rules(), rule_changes, options)
         if differences := asked.differences(competition_rules()):
             raise UserError(f"the competition has its own rules, so {', '.join(differences)} cannot be changed")
         if fleets is not None:
             raise UserError("the competition draws its own fleets, so fleets cannot be given")
         rules = asked
-    rules = choose_rules(entrants.named.values(), rules, rule_changes, allow_pickle)
+    rules = choose_rules(entrants.named.values(), rules, rule_changes, options)
     asked_budget = DEFAULT_BUDGET if exploit is True else exploit
     budget = 0 if exploit is False else checked_budget("the attack's budget", asked_budget, rules)
     opponent = one_opponent(rules, opponent, seeker)
-    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, allow_pickle, allow_code=allow_code)
-    rival = make_rival(opponent, trial.rules, allow_pickle, move_timeout, allow_code=allow_code)
+    trial = make_trial(rules, games, seed, opponent, fleets, own_fleets, options)
+    rival = make_rival(opponent, trial.rules, options)
     lineup = entrants.lineup(trial.rules)
     _require_a_player(lineup)
     *lineup.players[:], rival = with_text_options([*lineup.players, rival], retries, concurrency)
@@ -232,10 +234,9 @@ def compare_all_games(
 ) -> dict[str, Comparison]:
     """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out what they cannot play."""
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
-    entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
-    duel = make_trial(
-        Rules(**STANDARD_GAMES["duel"]), games, seed, None, fleets, own_fleets, allow_pickle, allow_code=allow_code
-    )
+    options = LoadOptions(allow_pickle, allow_code, move_timeout)
+    entrants = Entrants(agents, baselines, options)
+    duel = make_trial(Rules(**STANDARD_GAMES["duel"]), games, seed, None, fleets, own_fleets, options)
     hunts = {name: Rules(**options) for name, options in STANDARD_GAMES.items() if name != "duel"}
     trials = {name: replace(duel, rules=rules, opponent=None, own_fleets=None) for name, rules in hunts.items()}
     trials["duel"] = duel
@@ -247,7 +248,7 @@ def compare_all_games(
     for name, lineup in lineups.items():
         lineup.players[:] = with_text_options(lineup.players, retries, concurrency)
         trials[name] = _affordable(trials[name], games, lineup.players)
-    rivals = {name: make_rival(None, trial.rules) for name, trial in trials.items()}
+    rivals = {name: make_rival(None, trial.rules, options) for name, trial in trials.items()}
     pairings = [make_pairing(trials[name], each, rivals[name]) for name in lineups for each in lineups[name].players]
     outcomes = iter(runner.measure(pairings))
     return {
@@ -261,7 +262,7 @@ def _require_a_player(*lineups: Lineup) -> None:
         raise UserError(f"no entry can play: {some_reasons(lineups[0].skipped)}")
 
 
-def _ranked(trial: Trial, lineup: Lineup, outcomes: list[Evaluation | OpponentFaultError]) -> Comparison:
+def _ranked(trial: EvaluationSpec, lineup: Lineup, outcomes: list[Evaluation | OpponentFaultError]) -> Comparison:
     results = [outcome for outcome in outcomes if isinstance(outcome, Evaluation)]
     results.sort(key=lambda result: -trial.metric.sign * result.score.value)
     spoilt = {
@@ -297,10 +298,11 @@ def round_robin(
     From a list the two sides get neighbours, or each would know where to fire from its own ships.
     """
     runner = Runner(WorkerConfig(workers, scheduler, executor), move_timeout, progress)
-    entrants = Entrants(agents, baselines, allow_pickle, allow_code, move_timeout)
-    rules = rules or duel_rules(entrants.named.values(), allow_pickle)
-    (rules := choose_rules([], rules, rule_changes)).require_duel("a round robin needs")
-    trial = make_trial(rules, games, seed, None, fleets, fleets, allow_pickle, allow_code=allow_code)
+    options = LoadOptions(allow_pickle, allow_code, move_timeout)
+    entrants = Entrants(agents, baselines, options)
+    rules = rules or duel_rules(entrants.named.values(), options)
+    (rules := choose_rules([], rules, rule_changes, options)).require_duel("a round robin needs")
+    trial = make_trial(rules, games, seed, None, fleets, fleets, options)
     if (own := trial.own_fleets) and trial.fleets and own.listed is not None and own.listed is trial.fleets.listed:
         trial = replace(trial, own_fleets=replace(own, first=-1))
     players, skipped = entrants.lineup(trial.rules)

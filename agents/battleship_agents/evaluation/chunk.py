@@ -18,15 +18,12 @@ from battleship_agents.evaluation.faults import (
 )
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation, Fault, FaultLog
+from battleship_agents.evaluation.spec import EvaluationSpec, MoveRecorder, Recording
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
-from battleship_agents.evaluation.trial import MoveRecorder, Recording, Trial
 from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.randomness import seeded
-from battleship_env import UserError
+from battleship_env import AGENT, NOBODY, OPPONENT, WATER, GameBatch, OpponentBatch, UserError
 from battleship_env.arrays import Array
-from battleship_env.batch.games import GameBatch
-from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
 from battleship_env.fleets.options import one_way
 from battleship_env.text.dialogue import ReplyLog
 
@@ -36,7 +33,7 @@ CHUNK = 500  # fixed, as the games that share a batch can sway a network's round
 class Scores:
     """The results of `count` games from `first` on: one chunk's, or all of a pairing's as its chunks are added."""
 
-    def __init__(self, trial: Trial, first: int, count: int) -> None:
+    def __init__(self, trial: EvaluationSpec, first: int, count: int) -> None:
         self.trial, self.first, self.count, self.done = trial, first, count, 0
         self.turns = np.zeros(count, np.int64)
         self.hits = np.zeros(count, np.int16)

@@ -10,8 +10,8 @@ import numpy as np
 
 from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
 from battleship_agents.evaluation.players import Pairing, Player, pack_players, unpack_players
+from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer
-from battleship_agents.evaluation.trial import Trial
 from battleship_agents.parallel.pool import WorkerPool
 from battleship_agents.parallel.workers import WorkerConfig
 
@@ -82,7 +82,7 @@ def _parties(pairing: Pairing) -> list[tuple[Player, ...]]:
     return [(player, opponent)] if shared else [(player,), (opponent,)]
 
 
-def _play_here(trial: Trial, first: int, payloads: list[_Payload], limit: float | None) -> Scores | None:
+def _play_here(trial: EvaluationSpec, first: int, payloads: list[_Payload], limit: float | None) -> Scores | None:
     """On a worker. None asks for the agents to be sent."""
     for label, content in payloads:
         if label not in _unpacked:

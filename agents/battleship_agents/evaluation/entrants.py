@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from battleship_agents.adapters.resolver import AgentLike, agent_name
 from battleship_agents.evaluation.players import Entrant, Player, isolated, make_player
 from battleship_agents.evaluation.timeout import checked_timeout
-from battleship_agents.importing import Reference
-from battleship_agents.neural.card import CARD_FILE, WEIGHTS_FILE
+from battleship_agents.importing import LoadOptions, Reference
+from battleship_agents.loading.registry import AGENT_NAMES, is_slow, names_for
+from battleship_agents.loading.resolver import AgentLike, agent_name
 from battleship_agents.parallel.isolation import BrokenPolicyError, PolicyProcess
-from battleship_agents.registry import AGENT_NAMES, is_slow, names_for
+from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE
 from battleship_agents.tables.chain import is_chain, tables_used
 from battleship_env import MissingExtraError, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
@@ -30,20 +30,17 @@ class Lineup(NamedTuple):
 
 
 class Entrants:
-    def __init__(
-        self, agents: Agents, baselines: bool, allow_pickle: bool, allow_code: bool, move_timeout: float | None
-    ) -> None:
+    def __init__(self, agents: Agents, baselines: bool, options: LoadOptions) -> None:
         def entrant(agent: AgentLike) -> Any:
-            if allow_code is True and _is_python(agent):
+            if options.allow_code is True and _is_python(agent):
                 reference = Reference(agent_name(agent), "", Path.cwd())
-                return PolicyProcess(reference.source, reference, checked_timeout(move_timeout))
-            return isolated(agent, move_timeout)
+                return PolicyProcess(reference.source, reference, checked_timeout(options.move_timeout))
+            return isolated(agent, options)
 
         self.named, self._entries = (
             {name: entrant(agent) for name, agent in group.items()} for group in _with_folders_opened(_by_name(agents))
         )
-        self._baselines, self._allow_pickle = baselines or not (self.named or self._entries), allow_pickle
-        self._allow_code = allow_code
+        self._baselines, self._options = baselines or not (self.named or self._entries), options
 
     def lineup(self, rules: Rules, named_may_sit_out: bool = False) -> Lineup:
         lineup = Lineup([], {})
@@ -67,7 +64,7 @@ class Entrants:
             require_readable(entrant)
             if _is_python(entrant):
                 raise UserError(f"{entrant} is code: if you trust it, pass --allow-code (in Python, allow_code=True)")
-        player = make_player(entrant, rules, self._allow_pickle, name, allow_code=self._allow_code)
+        player = make_player(entrant, rules, self._options, name)
         observes = rules.traits.fires or not hasattr(player.agent, "hide")
         own_rules = getattr(player.agent, "rules", None) if observes else None
         if isinstance(own_rules, Rules) and own_rules.planes != rules.planes:

@@ -5,18 +5,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from battleship_agents.adapters.text import Outcome, TextOptions, decide, new_dialogues
 from battleship_agents.evaluation.players import Player
+from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
-from battleship_agents.evaluation.trial import Trial
 from battleship_agents.importing import PolicyError, explain
+from battleship_agents.loading.text import Outcome, TextOptions, decide, new_dialogues
 from battleship_agents.parallel.isolation import KeepsCrashingError, NoAnswerError
-from battleship_env import IllegalActionError, UserError
+from battleship_env import AGENT, GameBatch, IllegalActionError, Seat, UserError
 from battleship_env.agent import is_built_in, ship_to_place
 from battleship_env.arrays import Array
-from battleship_env.batch.games import GameBatch, refusal
-from battleship_env.batch.seat import Seat, seeds_for
-from battleship_env.engine.state import AGENT
+from battleship_env.batch.games import refusal
+from battleship_env.batch.seat import seeds_for
 from battleship_env.text.dialogue import ReplyLog
 
 _PARTS = 8
@@ -48,7 +47,7 @@ class GuardedSeat:
     """A game in which the policy fails ends there, as a win for the other side. `numbers` has each row's game."""
 
     def __init__(
-        self, player: Player, side: int, batch: GameBatch, numbers: Array, trial: Trial, timer: MoveTimer
+        self, player: Player, side: int, batch: GameBatch, numbers: Array, trial: EvaluationSpec, timer: MoveTimer
     ) -> None:
         self._seat = Seat(player.agent, batch, side)
         self._player, self._side, self._batch, self._timer = player, side, batch, timer
@@ -177,7 +176,7 @@ class TextSeat(GuardedSeat):
         return ended if error is None else dict.fromkeys(prompts, error)
 
 
-def located(error: BaseException, name: str, side: int, game: int, trial: Trial) -> BaseException:
+def located(error: BaseException, name: str, side: int, game: int, trial: EvaluationSpec) -> BaseException:
     """The error to raise under `illegal="raise"`. A policy's own keeps its type."""
     where = f"{'' if side == AGENT else 'the opponent '}{name} in {trial.game_text(game)}"
     if isinstance(error, PolicyError) and isinstance(error.original, Exception):

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from battleship_agents.adapters.resolver import AgentLike, FunctionAgent, agent_name, as_agent
-from battleship_agents.adapters.text import TextOptions, text_options
+from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import checked_timeout
-from battleship_agents.evaluation.trial import Trial
-from battleship_agents.importing import explain, parse_reference
+from battleship_agents.importing import LoadOptions, explain, parse_reference
+from battleship_agents.loading.resolver import AgentLike, FunctionAgent, agent_name, load_agent
+from battleship_agents.loading.text import TextOptions, text_options
 from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.randomness import Generator
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
 from battleship_env import Agent, Rules, UserError
 from battleship_env.agent import is_built_in
-from battleship_env.batch.opponent import opponent_in
+from battleship_env.rules import opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
 
 Entrant: TypeAlias = AgentLike | PolicyProcess
@@ -56,7 +56,7 @@ class Player:
 
 
 class Pairing(NamedTuple):
-    trial: Trial
+    trial: EvaluationSpec
     player: Player
     opponent: Player | None  # None in a game for one
 
@@ -66,37 +66,28 @@ class Pairing(NamedTuple):
         return [self.player] if self.opponent is None else [self.player, self.opponent]
 
 
-def isolated(policy: Any, move_timeout: float | None) -> Any:
+def isolated(policy: Any, options: LoadOptions) -> Any:
     """A policy that is named by file or module gets a process of its own, which lasts as long as its players do."""
     reference = parse_reference(policy)
     if reference is None or reference.source == "__main__":  # which no other process can import
         return policy
     reference.file()  # a mistyped path is the caller's mistake, rather than the policy's
-    return PolicyProcess(policy, reference, checked_timeout(move_timeout))
+    return PolicyProcess(policy, reference, checked_timeout(options.move_timeout))
 
 
-def make_player(
-    policy: Entrant, rules: Rules, allow_pickle: bool = False, name: str | None = None, *, allow_code: bool = False
-) -> Player:
+def make_player(policy: Entrant, rules: Rules, options: LoadOptions, name: str | None = None) -> Player:
     """From what `isolated` returns."""
     if isinstance(policy, PolicyProcess):
         return Player(policy.name if name is None else name, policy.agent(rules))
     level = policy if isinstance(policy, str) and policy in LEVELS and not rules.traits.places else None
-    agent = as_agent(policy, rules, allow_pickle=allow_pickle, allow_code=allow_code)
+    agent = load_agent(policy, rules, options)
     return Player(agent_name(policy) if name is None else name, agent, level)
 
 
-def make_rival(
-    opponent: AgentLike | None,
-    rules: Rules,
-    allow_pickle: bool = False,
-    move_timeout: float | None = None,
-    *,
-    allow_code: bool = False,
-) -> Player | None:
+def make_rival(opponent: AgentLike | None, rules: Rules, options: LoadOptions) -> Player | None:
     if (opponent := opponent_in(rules, opponent)) is None:
         return None
-    return make_player(isolated(opponent, move_timeout), rules.opponent_rules, allow_pickle, allow_code=allow_code)
+    return make_player(isolated(opponent, options), rules.opponent_rules, options)
 
 
 def with_text_options(players: Sequence[Player | None], retries: int | None, concurrency: int | None) -> list[Any]:
@@ -114,7 +105,7 @@ def has_text_function(players: Sequence[Player | None]) -> bool:
     return any(each and each.text_options for each in players)
 
 
-def make_pairing(trial: Trial, player: Player, opponent: Player | None) -> Pairing:
+def make_pairing(trial: EvaluationSpec, player: Player, opponent: Player | None) -> Pairing:
     if opponent is not None and player.agent is opponent.agent and hasattr(player.agent, "begin"):
         raise UserError("one agent object cannot take both seats, as each would overwrite the other's rows: make two")
     return Pairing(trial, player, opponent)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from battleship_agents.evaluation.results import Evaluation, as_text
-from battleship_agents.evaluation.trial import Trial
+from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.statistics import Estimate, Verdict, around, rate_of
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
@@ -96,7 +96,7 @@ class RoundRobin:
         return self.duels[0].trial.seed
 
     @property
-    def trial(self) -> Trial:
+    def trial(self) -> EvaluationSpec:
         return replace(self.duels[0].trial, opponent=None)
 
     @property

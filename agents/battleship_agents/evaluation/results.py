@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from rich.console import Console, RenderableType
 
-from battleship_agents.evaluation.trial import RecordedGame, Recording, Trial
+from battleship_agents.evaluation.spec import EvaluationSpec, RecordedGame, Recording
 from battleship_agents.statistics import Estimate, Verdict, mean_of
-from battleship_env import MemoryRules, Rules, UserError
+from battleship_env import AGENT, NOBODY, OPPONENT, MemoryRules, Rules, UserError
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 from battleship_env.text.dialogue import ReplyLog, total_counts
 
 
@@ -42,7 +41,7 @@ class Fault(NamedTuple):
     """A game in which a policy raised, ran out of time, or answered with something that is not an action."""
 
     game: int
-    seed: int  # for `env.reset`, with the options of `Trial.reset_options`
+    seed: int  # for `env.reset`, with the options of `EvaluationSpec.reset_options`
     reason: str
 
 
@@ -52,7 +51,7 @@ class FaultLog:
     faults: list[Fault] = field(default_factory=list)
     replies: dict[int, ReplyLog] = field(default_factory=dict)  # by game, for a text function
 
-    def figures(self, trial: Trial) -> dict[str, Any]:
+    def figures(self, trial: EvaluationSpec) -> dict[str, Any]:
         """Seeds are text, as JavaScript would round them."""
         illegal_games = np.flatnonzero(self.illegal)
         return {
@@ -73,7 +72,7 @@ class Evaluation:
     """One agent's games. Printing it gives a table."""
 
     agent: str
-    trial: Trial
+    trial: EvaluationSpec
     """The `rules`, the number of `games`, their `seed`, the `opponent`'s name, and the hiders: `fleets.name`."""
     turns: Array = field(repr=False)
     """`(games,)` int64: the agent's own turns or, in Hide, its seeker's."""
@@ -91,7 +90,7 @@ class Evaluation:
 
     @classmethod
     def of(
-        cls, agent: str, trial: Trial, turns: Array, winners: Array, *logs: Any, hits: Array | None = None
+        cls, agent: str, trial: EvaluationSpec, turns: Array, winners: Array, *logs: Any, hits: Array | None = None
     ) -> "Evaluation":
         """`logs` are the agent's `FaultLog`, the opponent's, and perhaps the `Recording`."""
         drawn = np.flatnonzero((winners == NOBODY) & (trial.rules.traits.sides == 2))
@@ -202,7 +201,7 @@ class Evaluation:
 class Comparison:
     """Several agents on the same games, best first. `comparison["spiral"]` is that agent's `Evaluation`."""
 
-    trial: Trial
+    trial: EvaluationSpec
     results: list[Evaluation]
     """Best first."""
     skipped: dict[str, str] = field(default_factory=dict)

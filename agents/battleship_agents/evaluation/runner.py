@@ -10,8 +10,7 @@ from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.timeout import checked_timeout
 from battleship_agents.parallel.workers import WorkerConfig
-from battleship_env import UserError
-from battleship_env.engine.state import OPPONENT
+from battleship_env import OPPONENT, UserError
 
 # Called as an agent's games finish, with its name, the games done and the games in all.
 Progress: TypeAlias = Callable[[str, int, int], None]

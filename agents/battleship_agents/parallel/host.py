@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.adapters.resolver import FunctionAgent, adapted, own_rules
-from battleship_agents.adapters.text import text_options
 from battleship_agents.importing import Reference, explain
+from battleship_agents.loading.resolver import FunctionAgent, adapted, own_rules
+from battleship_agents.loading.text import text_options
 from battleship_agents.parallel.launcher import connect
 from battleship_agents.parallel.randomness import Generator, seeded
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code

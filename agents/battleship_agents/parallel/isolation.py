@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.adapters.text import Outcome, TextOptions
 from battleship_agents.importing import PolicyError, Reference
+from battleship_agents.loading.text import Outcome, TextOptions
 from battleship_agents.parallel import host
 from battleship_agents.parallel.launcher import ONE_THREAD, Process
 from battleship_env import MissingExtraError, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError
 from battleship_env.arrays import Array
-from battleship_env.memory_rules import rules_from_dict
+from battleship_env.memory.rules import rules_from_dict
 
 LOAD_SECONDS = 30.0  # the least that importing or making a policy is allowed, however short the limit on a move
 MOST_CRASHES = 100  # in one chunk

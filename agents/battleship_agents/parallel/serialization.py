@@ -14,12 +14,12 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from battleship_agents.adapters.memory import MemoryAgent
-from battleship_agents.adapters.resolver import FunctionAgent, FunctionHider
-from battleship_agents.adapters.text import TextAgent
 from battleship_agents.importing import is_users_file
-from battleship_agents.neural.agents import network_of
+from battleship_agents.loading.memory import MemoryAgent
+from battleship_agents.loading.resolver import FunctionAgent, FunctionHider
+from battleship_agents.loading.text import TextAgent
 from battleship_agents.parallel.randomness import UNSHARED_RANDOM, Generator, global_generators, is_generator
+from battleship_agents.players.neural.agents import network_of
 
 
 def pickled_with_code(value: object, homes: Iterable[Path]) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from battleship_agents.evaluation.attack.result import Attack
+from battleship_agents.exploitability.result import Attack
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import counted
 from battleship_agents.statistics import mean_of, turns_text

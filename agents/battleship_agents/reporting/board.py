@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from battleship_env import WATER
 from battleship_env.arrays import Array
-from battleship_env.engine.state import WATER
 from battleship_env.rendering.scene import Board
 
 Area = tuple[int, int, int, int]  # row, column, height, width

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.exploitability.result import Attack
 from battleship_agents.reporting import records
 from battleship_agents.reporting.records import (
     COLUMNS,
@@ -23,21 +23,18 @@ from battleship_agents.reporting.records import (
     Results,
 )
 from battleship_env import UserError
-from battleship_env.files import (
+from battleship_env.files.reading import (
     GB,
-    decode,
-    delimited_rows,
     naming,
     parse_json,
     parsing,
     prefixing_errors,
     read_bytes,
     read_versioned,
-    require_new_file,
     require_version,
-    write_new,
-    writing,
 )
+from battleship_env.files.text import decode, delimited_rows
+from battleship_env.files.writing import require_new_file, write_new, writing
 from battleship_env.fleets.options import HIDER_ARGUMENTS
 
 MAX_EXPORT_BYTES = 2 * GB

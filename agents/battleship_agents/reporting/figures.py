@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from battleship_agents.reporting import attack as attack_words
-from battleship_agents.reporting.chapter import Chapter, Maps, Matrix, is_level
+from battleship_agents.reporting.section import Maps, Matrix, Section, is_level
 from battleship_agents.reporting.wording import counted, shortened
 from battleship_agents.statistics import Estimate, turns_text
 
@@ -38,7 +38,7 @@ _STYLE = {
 }
 
 
-def draw_figures(chapter: Chapter) -> dict[str, bytes]:
+def draw_figures(chapter: Section) -> dict[str, bytes]:
     """Each figure as PNG and as SVG, by file name."""
     names = [entrant.name for entrant in chapter.entrants]
     fonts = fonts_for(names + chapter.hider_notes)
@@ -60,7 +60,7 @@ def draw_figures(chapter: Chapter) -> dict[str, bytes]:
     return files
 
 
-def _figures(chapter: Chapter, labels: list[str], hidden: str) -> Iterator[tuple[str, Figure]]:
+def _figures(chapter: Section, labels: list[str], hidden: str) -> Iterator[tuple[str, Figure]]:
     yield "leaderboard", _leaderboard(chapter, labels, hidden)
     yield "turns", _turns(chapter, labels)
     for maps in chapter.maps:
@@ -99,7 +99,7 @@ def _list_on_the_right(axes: Axes, figures: list[str]) -> None:
     side.spines["right"].set_visible(False)
 
 
-def _leaderboard(chapter: Chapter, labels: list[str], hidden: str) -> Figure:
+def _leaderboard(chapter: Section, labels: list[str], hidden: str) -> Figure:
     """`hidden` is a further line for each hider."""
     games = counted(chapter.trial.games, "game") + " a pair" * chapter.is_round_robin
     whose = "" if chapter.rules.traits.fires else " of the seeker (more are better)"
@@ -114,7 +114,7 @@ def _leaderboard(chapter: Chapter, labels: list[str], hidden: str) -> Figure:
     return figure
 
 
-def _turns(chapter: Chapter, labels: list[str]) -> Figure:
+def _turns(chapter: Section, labels: list[str]) -> Figure:
     losses = not all(entrant.won.all() for entrant in chapter.entrants)
     turns = "Turns" if chapter.rules.traits.fires else "The seeker's turns"
     key = "wins in blue, losses in grey; " * losses
@@ -137,7 +137,7 @@ def _turns(chapter: Chapter, labels: list[str]) -> Figure:
     return figure
 
 
-def _maps(chapter: Chapter, labels: list[str], maps: Maps) -> Figure:
+def _maps(chapter: Section, labels: list[str], maps: Maps) -> Figure:
     rules, across = chapter.rules, min(len(labels), _MAPS_ACROSS)
     down, side = math.ceil(len(labels) / across), 2.4
     figure = Figure(
@@ -160,7 +160,7 @@ def _maps(chapter: Chapter, labels: list[str], maps: Maps) -> Figure:
     return figure
 
 
-def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
+def _matrix(chapter: Section, matrix: Matrix, labels: list[str]) -> Figure:
     count = len(matrix.places)
     headings = 0.07 * max(map(len, labels))
     figure = Figure((max(2.8 + 0.42 * count, 5), 1 + headings + 0.32 * count), layout="constrained")
@@ -183,7 +183,7 @@ def _matrix(chapter: Chapter, matrix: Matrix, labels: list[str]) -> Figure:
     return figure
 
 
-def _attacks(chapter: Chapter, labels: list[str]) -> Figure:
+def _attacks(chapter: Section, labels: list[str]) -> Figure:
     """A row for each agent: its curve, and where the ships hide."""
     rules, attacks = chapter.rules, chapter.attacks
     figure = Figure((_WIDTH, 0.7 + 1.8 * len(labels)), layout="constrained")
@@ -212,7 +212,7 @@ def _attacks(chapter: Chapter, labels: list[str]) -> Figure:
     return figure
 
 
-def _diagnosis(chapter: Chapter, labels: list[str]) -> Figure:
+def _diagnosis(chapter: Section, labels: list[str]) -> Figure:
     diagnoses, rows = chapter.diagnoses, range(len(labels))
     estimated = ", by estimated odds" * any(diagnosis.estimated_shots for diagnosis in diagnoses)
     games = counted(diagnoses[0].trial.games, "game")

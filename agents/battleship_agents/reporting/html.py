@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from battleship_agents.evaluation.attack.result import Attack
+from battleship_agents.exploitability.result import Attack
 from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting import wording
-from battleship_agents.reporting.chapter import Chapter, is_level
+from battleship_agents.reporting.section import Section, is_level
 from battleship_agents.statistics import Estimate, percent_text, turns_text
 from battleship_env import __version__
 from battleship_env.arrays import Array
 
 
-def render_page(chapters: list[Chapter], command: str, is_derived: bool) -> bytes:
+def render_page(chapters: list[Section], command: str, is_derived: bool) -> bytes:
     style, script = _joined("board.css", "page.css"), _joined("board.js", "viewer.js")
     page = _templates().get_template("page.html")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

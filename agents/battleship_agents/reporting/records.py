@@ -12,16 +12,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from battleship_agents.evaluation.api import STANDARD_GAMES
-from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, Fault, FaultLog
-from battleship_agents.evaluation.trial import Fleets, Trial
-from battleship_env import MemoryRules, Rules, UserError, __version__
-from battleship_env.batch.opponent import opponent_in
+from battleship_agents.evaluation.spec import EvaluationSpec, Fleets
+from battleship_agents.exploitability.result import Attack
+from battleship_env import AGENT, NOBODY, OPPONENT, MemoryRules, Rules, UserError, __version__
 from battleship_env.checks import one_of, whole_number
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 from battleship_env.fleets.options import HIDER_ARGUMENTS
-from battleship_env.memory_rules import rules_from_dict
+from battleship_env.memory.rules import rules_from_dict
+from battleship_env.rules import opponent_in
 from battleship_env.text.dialogue import REPLY_COUNTS, ReplyLog
 
 FORMAT, FORMAT_VERSION = "battleship-games", 1
@@ -105,7 +104,7 @@ def columns_of(result: Evaluation) -> dict[str, list[Any]]:
 def make_result(agent: str, opponent: str | None, setting: Mapping[str, Any], columns: Mapping[str, Any]) -> Evaluation:
     """Undoes `columns_of`. The setting has `rules`, `games`, `seed_set` and any hiders, and the columns `seed`."""
     rules, games = rules_from_dict(setting["rules"]), whole_number("games", setting["games"], 1)
-    trial = Trial(rules, games, setting["seed_set"], opponent_in(rules, opponent or None))
+    trial = EvaluationSpec(rules, games, setting["seed_set"], opponent_in(rules, opponent or None))
     trial = replace(trial, **{name: Fleets(str(setting[name])) for name in HIDER_ARGUMENTS if setting.get(name)})  # type: ignore[arg-type]
     has_hits = isinstance(rules, MemoryRules)
     if has_hits and HITS not in columns:

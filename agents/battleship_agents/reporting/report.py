@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation
 from battleship_agents.evaluation.runner import Progress
-from battleship_agents.evaluation.trial import RECORDED_GAMES
-from battleship_agents.reporting.chapter import Chapter
+from battleship_agents.evaluation.spec import RECORDED_GAMES
+from battleship_agents.exploitability.result import Attack
+from battleship_agents.reporting.section import Section
 from battleship_agents.reporting.wording import rule_changes
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
-from battleship_env.files import require_folder, require_new_file, write_new, write_whole
+from battleship_env.files.writing import require_folder, require_new_file, write_new, write_whole
 
 _FIGURES = ("leaderboard", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis", "attacks")
 _FIGURE_FORMATS = ("png", "svg")
@@ -44,7 +44,7 @@ class Report:
     ) -> None:
         check_diagnosed_games(diagnosed_games)
         parts = dict(result) if isinstance(result, Mapping) else {"": result}
-        self._chapters: dict[str, Chapter] = {}
+        self._chapters: dict[str, Section] = {}
         for name, part in parts.items():
             shown = Comparison(part.trial, [part]) if isinstance(part, Evaluation) else part
             if isinstance(shown, Attack):
@@ -53,7 +53,7 @@ class Report:
                 raise UserError(
                     f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
                 )
-            if (chapter := Chapter(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
+            if (chapter := Section(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
                 self._chapters[name] = chapter
         if not self._chapters:
             raise UserError("a report needs the results of at least one agent")
@@ -105,7 +105,7 @@ def require_figure_folder(folder: Path) -> Path:
     return folder
 
 
-def command_for(chapters: list[Chapter]) -> str:
+def command_for(chapters: list[Section]) -> str:
     """One line for each game."""
     return "\n".join(with_report_flag(_words(chapter)) for chapter in chapters)
 
@@ -116,7 +116,7 @@ def with_report_flag(words: Iterable[str]) -> str:
     return f"{command} --report again-{hashlib.sha256(command.encode(errors='replace')).hexdigest()[:6]}.html"
 
 
-def _words(chapter: Chapter) -> Iterator[str]:
+def _words(chapter: Section) -> Iterator[str]:
     trial = chapter.trial
     yield from ("battleship", "compare", *chapter.scores)
     if not isinstance(chapter.result, Comparison):
@@ -135,7 +135,7 @@ def _words(chapter: Chapter) -> Iterator[str]:
 
 
 def _rule_flags(rules: Rules) -> Iterator[str]:
-    yield from ("--game", rules.preset)
+    yield from ("--game", rules.game)
     for name, value in rule_changes(rules).items():
         flag = name.replace("_", "-")
         if isinstance(value, bool):

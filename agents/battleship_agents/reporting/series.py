@@ -8,8 +8,8 @@ import numpy as np
 
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Evaluation
+from battleship_env import AGENT, NOBODY, OPPONENT
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT
 
 
 class Series(NamedTuple):

@@ -14,17 +14,17 @@ from rich.text import Text
 from battleship_agents.advice import Advice
 from battleship_agents.diagnosis.findings import Diagnosis, Tally
 from battleship_agents.diagnosis.review import GameReview
-from battleship_agents.evaluation.attack.result import Attack
 from battleship_agents.evaluation.ratings import RoundRobin
 from battleship_agents.evaluation.results import Comparison, Evaluation, to_table
 from battleship_agents.exploitability.hardest import HardestMix
+from battleship_agents.exploitability.result import Attack
 from battleship_agents.exploitability.solving import Solution
 from battleship_agents.reporting import attack as attack_words
 from battleship_agents.reporting import wording
 from battleship_agents.reporting.wording import NO_FIGURE, counted
 from battleship_agents.statistics import percent_text, rate_of, turns_text
 from battleship_env import cell_name
-from battleship_env.files import printable
+from battleship_env.files.text import printable
 from battleship_env.fleets.places import ship_cells
 from battleship_env.rendering.scene import Mark
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.diagnosis.review import GameReview, Shot
-from battleship_agents.odds.cache import OddsCache
+from battleship_agents.players.odds.cache import OddsCache
 from battleship_agents.reporting.board import Area, board_data, ship_areas
-from battleship_env import GameState
+from battleship_env import AGENT, OPPONENT, WATER, GameState
 from battleship_env.arrays import Array
-from battleship_env.engine.state import AGENT, OPPONENT, SIDES, WATER
-from battleship_env.moves import Move, narrate
+from battleship_env.engine.state import SIDES
+from battleship_env.notation.outcomes import Move, narrate
 from battleship_env.rendering.scene import Board, headline, make_scene
 
 _ODDS_STEPS = 2**16 - 1

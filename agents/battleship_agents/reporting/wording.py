@@ -9,7 +9,7 @@ import numpy as np
 
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.evaluation.results import Evaluation, FaultLog
-from battleship_agents.evaluation.trial import Trial
+from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.statistics import Estimate, Verdict, mean_of, turns_text
 from battleship_env import MemoryRules, Rules
 from battleship_env.text.dialogue import ReplyLog, total_counts
@@ -69,7 +69,7 @@ _WORDINGS = {
 }
 
 
-def wording_for(trial: Trial) -> Wording:
+def wording_for(trial: EvaluationSpec) -> Wording:
     return _WORDINGS[trial.rules.traits.metric]
 
 
@@ -92,23 +92,23 @@ def rule_changes(rules: Rules) -> dict[str, object]:
     """The rules that are not their game's defaults."""
     if isinstance(rules, MemoryRules):
         return rules.choices
-    return {name: getattr(rules, name) for name in rules.differences(Rules(game=rules.preset))}
+    return {name: getattr(rules, name) for name in rules.differences(Rules(game=rules.game))}
 
 
-def trial_title(trial: Trial, per: str = "") -> str:
+def trial_title(trial: EvaluationSpec, per: str = "") -> str:
     rules = trial.rules
-    game = rules.preset.title() + (f" against {trial.opponent}" if trial.opponent else "") + wording_for(trial).seating
+    game = rules.game.title() + (f" against {trial.opponent}" if trial.opponent else "") + wording_for(trial).seating
     changes = [f"{name}={value}" for name, value in (rule_changes(rules) | trial.hider_names).items()]
     return ", ".join([game, *changes, counted(trial.games, "game") + per, f"seed {trial.seed}"])
 
 
-def hider_notes(trial: Trial, is_round_robin: bool = False) -> list[str]:
+def hider_notes(trial: EvaluationSpec, is_round_robin: bool = False) -> list[str]:
     whose = {"fleets": "The fleets fired at", "own_fleets": "The agent's own fleets"}
     whose = {"fleets": "Both sides' fleets"} if is_round_robin else whose
     return [f"{whose[side]} come from the hider “{name}”." for side, name in trial.hider_names.items() if side in whose]
 
 
-def reference_notes(trial: Trial) -> list[str]:
+def reference_notes(trial: EvaluationSpec) -> list[str]:
     """A memory benchmark's scale."""
     if (scores := trial.references) is None:
         return []
@@ -187,7 +187,7 @@ def forfeit_notes(duels: list[Evaluation]) -> list[str]:
     return notes
 
 
-def _illegal_play(who: str, log: FaultLog, trial: Trial, actions: int = 0) -> list[str]:
+def _illegal_play(who: str, log: FaultLog, trial: EvaluationSpec, actions: int = 0) -> list[str]:
     if not (actions := actions or int(log.illegal.sum())) or not wording_for(trial).tells_illegal_play:
         return []
     note = f"{who} played {actions:,} illegal action{'s' * (actions > 1)}"
@@ -196,7 +196,7 @@ def _illegal_play(who: str, log: FaultLog, trial: Trial, actions: int = 0) -> li
     return [f"{note}."]
 
 
-def _faults(who: str, log: FaultLog, trial: Trial, penalty: str) -> list[str]:
+def _faults(who: str, log: FaultLog, trial: EvaluationSpec, penalty: str) -> list[str]:
     if not log.faults:
         return []
     examples: dict[str, str] = {}

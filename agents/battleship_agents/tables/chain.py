@@ -16,15 +16,8 @@ from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
 from battleship_env.checks import only_known, whole_number
-from battleship_env.files import (
-    MAX_TYPED_BYTES,
-    decode,
-    plain_lines,
-    prefixing_errors,
-    read_bytes,
-    read_toml,
-    require_version,
-)
+from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_bytes, read_toml, require_version
+from battleship_env.files.text import decode, plain_lines
 
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "ships", "stage")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from battleship_agents.tables.cells import Row, Sheet, is_figure, label_of, quoted, span_in
 from battleship_env import UserError
 from battleship_env.agent import UnsuitedRulesError
-from battleship_env.engine.spec import MAX_SIDE
+from battleship_env.rules import MAX_SIDE
 
 
 class Header(NamedTuple):

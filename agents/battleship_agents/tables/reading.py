@@ -14,7 +14,8 @@ from battleship_agents.tables.text import read_text
 from battleship_agents.tables.workbook import MAX_WORKBOOK_BYTES, read_workbook
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
-from battleship_env.files import MAX_TYPED_BYTES, decode, plain_lines, prefixing_errors, read_bytes, require_size
+from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_bytes, require_size
+from battleship_env.files.text import decode, plain_lines
 
 _ZIP = b"PK\x03\x04"
 _NOT_READ = {

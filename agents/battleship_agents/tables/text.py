@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from battleship_agents.tables.cells import Row, Sheet, is_figure, is_word, label_of, tidy
 from battleship_env import UserError
-from battleship_env.engine.spec import MAX_SIDE
-from battleship_env.files import DECLARED_SEPARATOR
+from battleship_env.files.text import DECLARED_SEPARATOR
+from battleship_env.rules import MAX_SIDE
 
 Lines: TypeAlias = dict[int, str]  # by line number
 _MAX_LINES, _MAX_LINE_LENGTH = 1200, 4000

@@ -8,7 +8,7 @@ from typing import Any
 
 from battleship_agents.tables.cells import Row, Sheet, is_figure, span_in, tidy
 from battleship_env.checks import UserError, one_of, require_extra
-from battleship_env.files import MB
+from battleship_env.files.reading import MB
 
 MAX_WORKBOOK_BYTES = 16 * MB  # pictures included
 _MAX_XML_BYTES = 2 * MB

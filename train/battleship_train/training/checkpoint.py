@@ -10,12 +10,13 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from battleship_agents.neural.card import CARD_FILE, Source, Validation
-from battleship_agents.neural.storage import read_tensors
-from battleship_agents.registry import FAVOURITES
+from battleship_agents.loading.registry import FAVOURITES
+from battleship_agents.players.neural.card import CARD_FILE, Source, Validation
+from battleship_agents.players.neural.storage import read_tensors
 from battleship_env import UserError
 from battleship_env.arrays import Array
-from battleship_env.files import GB, checked_version, write_whole
+from battleship_env.files.reading import GB, checked_version
+from battleship_env.files.writing import write_whole
 from battleship_train.recipe import Recipe
 
 FORMAT, FORMAT_VERSION = "battleship-checkpoint", 2

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from battleship_env import Rules
+from battleship_env import AGENT, OPPONENT, Rules
 from battleship_env.arrays import Array, boxed
-from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.rules import make_spec
 from battleship_train.training.adam import Adam
-from battleship_train.training.luck import CRITIC_SCRATCH, FIRED, LUCK_TERMS, PINGED, STALE, measure_luck
-from battleship_train.training.outlook import SHIP_FIGURES, describe
+from battleship_train.training.control_variates import CRITIC_SCRATCH, FIRED, LUCK_TERMS, PINGED, STALE, measure_luck
+from battleship_train.training.critic_features import SHIP_FIGURES, describe
 
 
 class _Attack(NamedTuple):

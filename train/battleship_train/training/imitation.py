@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from battleship_env.batch.seat import Seat
+from battleship_env import Seat
 from battleship_train.training.adam import Adam
 from battleship_train.training.rollouts import Collector, estimate_advantages
 

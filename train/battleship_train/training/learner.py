@@ -8,15 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from battleship_agents.baselines.weighted_counting import LearningSeeker
-from battleship_agents.neural.agents import network_agent
-from battleship_agents.neural.designs import build_network
-from battleship_agents.neural.network import MaskedNetwork
-from battleship_env import Agent, Rules, UserError
+from battleship_agents.players.heuristics.weighted_counting import LearningSeeker
+from battleship_agents.players.neural.agents import network_agent
+from battleship_agents.players.neural.designs import build_network
+from battleship_agents.players.neural.network import MaskedNetwork
+from battleship_env import AGENT, Agent, Rules, Seat, UserError
 from battleship_env.arrays import Array
 from battleship_env.batch.games import by_field
-from battleship_env.batch.seat import Seat
-from battleship_env.engine.state import AGENT
 from battleship_env.fleets.options import HIDER_ARGUMENTS
 from battleship_train.recipe import MAX_ENVS, Recipe
 from battleship_train.training.adam import Adam

@@ -9,21 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_agents.adapters.hiders import as_hider
-from battleship_agents.adapters.resolver import as_agent
-from battleship_agents.baselines.weighted_counting import LearningSeeker
-from battleship_agents.neural.card import WEIGHTS_FILE, Card, read_card
-from battleship_agents.neural.designs import Design, check_design, import_design
-from battleship_agents.neural.storage import design_of, load_network
-from battleship_agents.registry import FAVOURITES, ppo_agent, starting_folder
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.hiders import load_hider
+from battleship_agents.loading.registry import FAVOURITES, ppo_agent, starting_folder
+from battleship_agents.loading.resolver import load_agent
+from battleship_agents.players.heuristics.weighted_counting import LearningSeeker
+from battleship_agents.players.neural.card import WEIGHTS_FILE, Card, read_card
+from battleship_agents.players.neural.designs import Design, check_design, import_design
+from battleship_agents.players.neural.storage import design_of, load_network
 from battleship_env import Agent, Hider, Rules, UserError
 from battleship_env.agent import RowAgent, ask_about, built_in, placings, sees_every_row, ship_to_place
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import DEFAULT_OPPONENT
 from battleship_env.batch.seat import seeds_for
-from battleship_env.files import prefixing_errors
+from battleship_env.files.reading import prefixing_errors
 from battleship_env.fleets.hiders import HIDERS, FleetList, ask_hider
 from battleship_env.fleets.options import one_way
+from battleship_env.rules import DEFAULT_OPPONENT
 from battleship_env.salvo_ai.scratch import LEVELS
 from battleship_train.recipe import LEARNING, Recipe
 
@@ -46,8 +47,7 @@ class Partners(NamedTuple):
 
 def make_partners(
     recipe: Recipe,
-    allow_pickle: bool = False,
-    allow_code: bool = False,
+    options: LoadOptions,
     design: Design | None = None,
     favourites: Sequence[str] = FAVOURITES,
 ) -> Partners:
@@ -59,18 +59,18 @@ def make_partners(
             return LearningSeeker(rules)
         if name == "ppo":
             return ppo_agent(rules, recipe.seed, favourites)
-        return as_agent(name, rules, allow_pickle=allow_pickle, allow_code=allow_code, seed=recipe.seed)
+        return load_agent(name, rules, options, recipe.seed)
 
     hiders = {}
     for key, name in recipe.hidden.items():
         with prefixing_errors(key):
-            hiders[key] = as_hider(name, recipe.rules, allow_pickle=allow_pickle, allow_code=allow_code)
+            hiders[key] = load_hider(name, recipe.rules, options)
     checksums = {key: checksum for key, name in recipe.hidden.items() if (checksum := _checksum(name, hiders[key]))}
     opponent, pool = recipe.rival, recipe.pool
     members = tuple(map(agent, (opponent or DEFAULT_OPPONENT, *pool))) if pool or recipe.snapshots else ()
     # The teacher is never an opponent's object, as it has its own rows.
     teacher = agent.__wrapped__(recipe.teacher, recipe.rules) if recipe.imitation_steps else None
-    start = None if recipe.start is None else _read_start(recipe.start, recipe, allow_code)
+    start = None if recipe.start is None else _read_start(recipe.start, recipe, options)
     if start is not None:
         design = start.design
     elif design is None and not recipe.shape.is_ours:
@@ -91,7 +91,7 @@ def _checksum(name: str, hider: Hider) -> str | None:
     return hashlib.sha256((path / WEIGHTS_FILE if path.is_dir() else path).read_bytes()).hexdigest()
 
 
-def _read_start(name: str, recipe: Recipe, allow_code: bool) -> Start:
+def _read_start(name: str, recipe: Recipe, options: LoadOptions) -> Start:
     folder = starting_folder(name, recipe.rules)
     card = read_card(folder)
     rule = "ships" if type(card.rules.grid) is type(recipe.rules.grid) else "game"
@@ -100,7 +100,7 @@ def _read_start(name: str, recipe: Recipe, allow_code: bool) -> Start:
     if not (card.rules.traits.places or recipe.rules.traits.fires):
         raise UserError(f"{name} cannot be the start in Hide, as it has not learnt to place ships")
     replace(recipe, start=None, **vars(card.network))  # checks the recipe with this network
-    design = design_of(folder, card, allow_code)
+    design = design_of(folder, card, options.allow_code)
     return Start(card, dict(load_network(folder, card, design).state_dict()), design)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from battleship_agents.neural.network import MaskedNetwork
+from battleship_agents.players.neural.network import MaskedNetwork
 from battleship_train.recipe import Recipe
 from battleship_train.training.adam import Adam
 from battleship_train.training.rollouts import Rollout

@@ -8,18 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from battleship_agents.baselines.weighted_counting import LearningSeeker
-from battleship_agents.exploitability.learning_hider import LearningHider
-from battleship_agents.neural.network import MaskedNetwork, draw_actions
-from battleship_env import Agent, Hider
+from battleship_agents.players.heuristics.weighted_counting import LearningSeeker
+from battleship_agents.players.neural.network import MaskedNetwork, draw_actions
+from battleship_env import AGENT, OPPONENT, Agent, Hider, OpponentBatch
 from battleship_env.actions import place_number
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.engine.rewards import ENDED
-from battleship_env.engine.state import AGENT, OPPONENT
 from battleship_env.fleets.hiders import FleetList
 from battleship_train.recipe import Recipe
 from battleship_train.training.critic import FleetCritic
+from battleship_train.training.learning_hider import LearningHider
 
 _CRITIC_RATE, _LAST_CRITIC_RATE = 2e-3, 1e-4
 

@@ -16,14 +16,14 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from battleship_agents.importing import explain
-from battleship_agents.neural.agents import network_agent
-from battleship_agents.neural.card import Card, Validation, best_of
-from battleship_agents.neural.designs import Design, reopen_design
-from battleship_agents.neural.storage import save_weights
+from battleship_agents.importing import LoadOptions, explain
+from battleship_agents.players.neural.agents import network_agent
+from battleship_agents.players.neural.card import Card, Validation, best_of
+from battleship_agents.players.neural.designs import Design, reopen_design
+from battleship_agents.players.neural.storage import save_weights
 from battleship_agents.statistics import metric_for
 from battleship_env import UserError
-from battleship_env.files import DRAFTS, remove, require_folder
+from battleship_env.files.writing import DRAFTS, remove, require_folder
 from battleship_train.recipe import Recipe
 from battleship_train.training.checkpoint import (
     CHECKPOINT_FILE,
@@ -63,7 +63,7 @@ def train(
     """
     folder = Path(folder).expanduser()
     _require_unused(folder)
-    return train_with(recipe, make_partners(recipe, allow_pickle, allow_code), folder, progress)
+    return train_with(recipe, make_partners(recipe, LoadOptions(allow_pickle, allow_code)), folder, progress)
 
 
 def train_with(recipe: Recipe, partners: Partners, folder: Path, progress: Progress | None = None) -> Path:
@@ -100,7 +100,7 @@ def resume(
         recipe = replace(checkpoint.recipe, start=None, device=device or checkpoint.recipe.device)
         design = checkpoint.source and reopen_design(recipe.design, checkpoint.source, folder, allow_code)
         with chdir(checkpoint.home if os.path.isdir(checkpoint.home) else "."):
-            partners = _same_partners(recipe, checkpoint, allow_pickle, allow_code, design)
+            partners = _same_partners(recipe, checkpoint, LoadOptions(allow_pickle, allow_code), design)
         with _torch_settings(recipe.threads), _explaining_memory(recipe):
             learner = Learner(recipe, partners)
             if misfit := learner.network.misfit(under("network", checkpoint.tensors)):
@@ -110,9 +110,7 @@ def resume(
     return folder
 
 
-def _same_partners(
-    recipe: Recipe, checkpoint: Checkpoint, allow_pickle: bool, allow_code: bool, design: Design | None
-) -> Partners:
+def _same_partners(recipe: Recipe, checkpoint: Checkpoint, options: LoadOptions, design: Design | None) -> Partners:
     """Refuses other fleets than the run began with, as its card and its validation scores would mix the two."""
 
     def refusal(key: str, fault: str) -> UserError:
@@ -124,7 +122,7 @@ def _same_partners(
     for key in checkpoint.hider_checksums:
         if not Path(recipe.hidden[key]).expanduser().exists():
             raise refusal(key, "is gone")
-    partners = make_partners(recipe, allow_pickle, allow_code, design, checkpoint.favourites)
+    partners = make_partners(recipe, options, design, checkpoint.favourites)
     for key, checksum in checkpoint.hider_checksums.items():
         if partners.checksums.get(key) != checksum:
             raise refusal(key, "has changed")

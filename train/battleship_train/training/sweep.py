@@ -11,12 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from battleship_agents.importing import explain
+from battleship_agents.importing import LoadOptions, explain
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import UserError
-from battleship_env.files import require_folder, write_new, write_whole
+from battleship_env.files.writing import require_folder, write_new, write_whole
 from battleship_train.recipe import Recipe, load_recipe
 from battleship_train.training.opponents import Partners, make_partners
 
@@ -57,7 +57,7 @@ def sweep(
     """
     worker_config, folder = WorkerConfig(workers, scheduler, executor), Path(folder).expanduser()
     runs = _plan(_by_name(recipes, overrides), seeds, folder)
-    partners = {run: make_partners(run.recipe, allow_pickle, allow_code) for run in runs}
+    partners = {run: make_partners(run.recipe, LoadOptions(allow_pickle, allow_code)) for run in runs}
     ended: dict[Path, SweepRun] = {}
     with closing(_train_all(partners, worker_config)) as outcomes:  # type: ignore[type-var]
         for run, outcome in outcomes:

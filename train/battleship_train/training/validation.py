@@ -4,13 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from battleship_agents.neural.card import Validation
+from battleship_agents.players.neural.card import Validation
 from battleship_agents.statistics import metric_for
-from battleship_env import Agent, Hider
+from battleship_env import AGENT, Agent, Hider, OpponentBatch, Seat
 from battleship_env.arrays import Array
-from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.batch.seat import Seat
-from battleship_env.engine.state import AGENT
 from battleship_env.fleets.options import HIDER_ARGUMENTS
 from battleship_train.recipe import Recipe
 from battleship_train.training.critic import FleetCritic

@@ -1,0 +1,242 @@
+"""Whatever names or is a policy, as an agent."""
+
+import contextlib
+import inspect
+import os
+import reprlib
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from battleship_agents.importing import LoadOptions, explain, parse_reference
+from battleship_agents.loading.memory import MemoryAgent
+from battleship_agents.loading.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_rules
+from battleship_agents.loading.text import TextAgent, is_text_function
+from battleship_env import GAMES, Agent, MemoryRules, Rules, UserError, make_hider
+from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, require_understood
+from battleship_env.arrays import Array
+from battleship_env.checks import require_extra
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider, source_of
+from battleship_env.fleets.mixes import is_mix, read_mix
+from battleship_env.text.mentions import BadReplyError
+from battleship_env.text.reading import read_answer
+
+
+class Sb3Model(Protocol):
+    def predict(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Sb3Model | Callable[..., Any]
+
+
+def as_agent(
+    agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, allow_code: bool = False, seed: int | None = None
+) -> Agent:
+    """An agent from anything that names or is a policy. Every command and function resolves its players here.
+
+    Args:
+        agent: What `make_agent` takes; "module:attribute" or "file.py:attribute"; an `Agent` or its class;
+            a function of one observation and one mask, or of one prompt; or an SB3 model or the path of its zip.
+        rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
+        allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
+        allow_code: Whether a run's own network may be imported. That can run any code.
+        seed: As in `make_agent`.
+    """
+    return load_agent(agent, rules, LoadOptions(allow_pickle, allow_code), seed)
+
+
+def load_agent(agent: AgentLike, rules: Rules, options: LoadOptions, seed: int | None = None) -> Agent:
+    name, policy = agent_name(agent), opened(agent, options)
+    if isinstance(policy, str | os.PathLike):
+        return make_agent(policy, rules, seed, allow_code=options.allow_code)
+    return adapted(name, policy, rules)
+
+
+def adapted(name: str, policy: Any, rules: Rules) -> Agent:
+    """`as_agent` for an object."""
+    agent = _as_it_plays(name, policy, rules)
+    if not isinstance(rules, MemoryRules) or is_built_in(agent) or isinstance(agent, MemoryAgent):
+        return agent
+    if isinstance(agent, FunctionAgent):
+        return FunctionAgent(MemoryAgent(agent.function, rules).act_once, rules)
+    return MemoryAgent(agent, rules)
+
+
+def _as_it_plays(name: str, policy: Any, rules: Rules) -> Agent:
+    require_understood(name, getattr(policy, "understands", None), rules)
+    if is_maker(policy):
+        policy = made(name, policy, rules)
+        require_understood(name, getattr(policy, "understands", None), rules)
+    if _can_act(policy):
+        own = getattr(policy, "rules", rules) if is_built_in(policy) else rules
+        if (own.observation_shape, own.action_count) != (rules.observation_shape, rules.action_count):
+            raise UnsuitedRulesError(f"{name} was made for rules with other observations")
+        return policy
+    if not rules.traits.fires and _is_hide_function(policy):
+        return FunctionHider(name, policy)  # type: ignore[return-value]
+    if rules.traits.fires and _only_hides(policy):
+        raise UnsuitedRulesError(
+            f"{name} has hide but no act, so it cannot play {rules.game.title()}: it can play Hide"
+        )
+    if not rules.traits.fires and (hasattr(policy, "hide") or isinstance(policy, list | tuple | Iterator)):
+        hider = make_hider(policy, rules)
+        return HidingAgent(rules, hider) if isinstance(hider, BuiltInHider) and source_of(hider) is not None else policy
+    if _is_sb3(policy):
+        from battleship_agents.loading.sb3 import sb3_agent
+
+        return sb3_agent(name, policy, rules)
+    if not callable(policy):
+        raise UserError(
+            "an agent must be a name or have an act(observations, masks) method, or be a function of an observation "
+            f"and a mask or an SB3 model, and {name} is {reprlib.repr(policy)}"
+        )
+    if is_text_function(policy):
+        return TextAgent(policy, rules)
+    if not _accepts(policy, None, None):
+        takes = inspect.signature(policy)
+        raise UserError(f"{name} must take an observation and a mask, or one `prompt`, and it takes {takes}")
+    return FunctionAgent(policy, rules)
+
+
+def sampling(model: Sb3Model) -> Callable[[Rules], Agent]:
+    """An SB3 model as a policy that draws its actions, as in training, where the model itself plays its likeliest."""
+    if not _is_sb3(model):
+        raise UserError(f"sampling takes a Stable-Baselines3 model or its policy, not {reprlib.repr(model)}")
+    from battleship_agents.loading.sb3 import Sampling
+
+    return Sampling(model)  # type: ignore[arg-type]
+
+
+def agent_name(agent: AgentLike) -> str:
+    """What results call it."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    if inspect.isclass(agent) and not isinstance(getattr(agent, "name", None), str):
+        return agent.__name__
+    return str(getattr(agent, "name", agent.__name__ if inspect.isroutine(agent) else type(agent).__name__))
+
+
+def own_rules(agent: AgentLike) -> Rules | None:
+    """The rules that a built-in or saved agent, or an object, was made for, if it says."""
+    if isinstance(agent, str | os.PathLike):
+        if agent in AGENT_NAMES:
+            games = [game for game in GAMES if game in BUILT_IN[str(agent)].understands]
+            return Rules(game=games[0]) if len(games) == 1 else None
+        if agent in HIDERS and not Path(agent).exists():
+            return Rules(game="hide")
+        if is_mix(agent):
+            return read_mix(Path(agent).expanduser())[0].changed(game="hide")
+        return saved_rules(agent)
+    if _is_sb3(agent):
+        from battleship_agents.loading.sb3 import model_rules
+
+        return model_rules(agent)  # type: ignore[arg-type]
+    rules = getattr(agent, "rules", None)
+    if _only_hides(agent):
+        return (rules if isinstance(rules, Rules) else Rules()).changed(game="hide")
+    return rules if isinstance(rules, Rules) else None
+
+
+def policy_rules(agent: AgentLike, options: LoadOptions) -> Rules | None:
+    """`own_rules`, looking inside a module or a zip too."""
+    return own_rules(opened(agent, options))
+
+
+def opened(agent: AgentLike, options: LoadOptions) -> Any:
+    """The object in a module or a zip, or else the argument."""
+    if reference := parse_reference(agent):
+        with contextlib.chdir(reference.folder):  # its import must not move the caller's relative paths
+            return reference.load()
+    if not isinstance(agent, str | os.PathLike) or (path := Path(agent).expanduser()).is_dir():
+        return agent
+    if path.suffix == ".py" and isinstance(agent, str):
+        raise UserError(f"say which policy in {agent} to play, as in {agent}:my_policy")
+    if path.suffix.lower() != ".zip":
+        return agent
+    if not path.is_file():
+        raise UserError(f"there is no saved agent at {path}")
+    if options.allow_pickle is not True:
+        raise UserError(
+            f"{path} is not a saved agent of ours, and loading a Stable-Baselines3 zip can run any code: "
+            "if you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
+        )
+    require_extra("train", "a Stable-Baselines3 model")
+    from battleship_agents.loading.sb3 import load_policy
+
+    return load_policy(path)
+
+
+def made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
+    try:
+        if "rules" in _parameters(maker):
+            return maker(rules=rules)
+        return maker()
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{name} cannot be made: {explain(error)}") from error
+
+
+def is_maker(policy: object) -> bool:
+    """Whether it is to be called to make the policy."""
+    return inspect.isclass(policy) or (not _can_act(policy) and _parameters(policy) == ["rules"])
+
+
+def _is_hide_function(policy: object) -> bool:
+    return inspect.isroutine(policy) and _parameters(policy) == ["seeds"]
+
+
+def _only_hides(policy: object) -> bool:
+    return _is_hide_function(policy) or (hasattr(policy, "hide") and not _can_act(policy))
+
+
+def _can_act(policy: object) -> bool:
+    return callable(getattr(policy, "act", None))
+
+
+def _is_sb3(policy: object) -> bool:
+    if "stable_baselines3" not in sys.modules:
+        return False
+    from battleship_agents.loading.sb3 import Model
+
+    return isinstance(policy, Model)
+
+
+def _parameters(function: Any) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):  # not callable, or compiled without a signature
+        return []
+
+
+def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # compiled without a signature, so play will tell
+        pass
+    return True
+
+
+class FunctionHider:
+    def __init__(self, name: str, function: Callable[[Array], Any]) -> None:
+        self.name, self.hide = name, function
+
+
+class FunctionAgent:
+    """Calls `function(observation, mask)` for each game of a batch. Evaluation gives it whole games in turn."""
+
+    def __init__(self, function: Callable[[Array, Array], Any], rules: Rules) -> None:
+        self.function, self._rules = function, rules
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return np.array([self.act_once(*game) for game in zip(observations, masks, strict=True)], np.int64)
+
+    def act_once(self, observation: Array, mask: Array) -> int:
+        answer = self.function(observation, mask)
+        try:
+            return read_answer(self._rules, answer, observation)
+        except BadReplyError as error:
+            raise UserError(f"the answer {reprlib.repr(answer)} is {error.kind}: {error}") from None

@@ -1,0 +1,172 @@
+"""A user's own design of network: where its code is, the contract that it must keep, and building any design."""
+
+import contextlib
+import hashlib
+import inspect
+import reprlib
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from battleship_agents.importing import Reference, explain
+from battleship_agents.players.neural.card import NetworkShape, Source
+from battleship_agents.players.neural.network import RULED_OUT, BattleshipNetwork, MaskedNetwork, masked_log_softmax
+from battleship_env import GameBatch, Rules, UserError
+from battleship_env.arrays import Array
+
+Maker = Callable[..., nn.Module]
+_CHECKED_BATCHES = 7, 1  # a prime is unlikely to be mistaken for another axis, and `squeeze()` fails only on one
+
+
+class Design(NamedTuple):
+    """A user's class, imported."""
+
+    maker: Maker
+    source: Source
+
+
+def import_design(name: str, folder: Path) -> Design:
+    """`module:Class` or `file.py:Class`, as if the folder were the current one."""
+    return _imported(Reference.of(name, folder))
+
+
+def reopen_design(name: str, source: Source, run: Path, allow_code: bool) -> Design:
+    """A run's design: from a copy in the run's folder, or else from where it was trained, or else from here."""
+    if allow_code is not True:
+        raise UserError(
+            f"{run} has a network of its own, {name}, and importing that can run any code: "
+            "if you trust it, pass --allow-code (in Python, allow_code=True)"
+        )
+    trained = Reference.of(name, Path(source.folder))
+    copy = trained._replace(source=Path(trained.source).name, folder=run.absolute())
+    here = trained._replace(folder=Path.cwd())
+    try:
+        design = _imported(next((each for each in (copy, trained) if each.is_in_folder), here))
+    except UserError as error:
+        if any(each.is_in_folder for each in (copy, trained, here)):
+            raise
+        raise UserError(f"{run} needs its network's code, and {error}: put that file in the run's folder") from error
+    if design.source.sha256 != source.sha256:
+        warnings.warn(f"the file of {name} has changed since {run} was trained, so it may play otherwise", stacklevel=1)
+    return design
+
+
+def _imported(reference: Reference) -> Design:
+    with contextlib.chdir(reference.folder):  # its import must not move the caller's relative paths
+        maker = reference.load()
+    if isinstance(maker, nn.Module) or not callable(maker):
+        raise UserError(
+            f"{reference.source}:{reference.attribute} must be a torch.nn.Module's class, or a function that builds "
+            f"one, and it is an object of type {type(maker).__name__}"
+        )
+    content = b""
+    with contextlib.suppress(TypeError, OSError):  # a partial, or a class in a notebook, has no file
+        content = Path(inspect.getfile(maker)).read_bytes().replace(b"\r\n", b"\n")
+    return Design(maker, Source(str(reference.folder), hashlib.sha256(content).hexdigest()))
+
+
+def build_network(rules: Rules, shape: NetworkShape, maker: Maker | None) -> MaskedNetwork:
+    return BattleshipNetwork(rules, shape) if maker is None else UserNetwork(rules, maker)
+
+
+class UserNetwork(MaskedNetwork):
+    """Applies the mask to a module that maps float32 planes to logits and values, and holds it to those shapes."""
+
+    is_ours = False
+
+    def __init__(self, rules: Rules, maker: Maker) -> None:
+        super().__init__()
+        self.rules, self.maker = rules, maker
+        self._name = f"the network {getattr(maker, '__name__', type(maker).__name__)}"
+        with self._explaining("cannot be built with rules="):
+            self.module = maker(rules=rules)
+        if not isinstance(self.module, nn.Module):
+            raise UserError(f"{self._name} must be a torch.nn.Module, not {type(self.module).__name__}")
+        self.eval()
+        with torch.no_grad():  # lazy layers get their weights now, before an optimiser or a file needs them
+            self.logits(torch.zeros(_CHECKED_BATCHES[0], *rules.observation_shape))
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self.logits(observations)
+        # It may rule actions out by itself, with -inf. Those must still come before the illegal ones.
+        log_chances = masked_log_softmax(logits.clamp(min=RULED_OUT / 2), masks)
+        if log_chances.isnan().any() or not values.isfinite().all():
+            advice = ": if training has diverged, lower the learning rate" * self.training
+            raise UserError(f"{self._name} gave logits or values that are NaN or infinite{advice}")
+        return log_chances, values[:, None]
+
+    def logits(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        planes = observations.to(torch.float32, copy=True)  # it may change them in place
+        with self._explaining(f"failed on float32 observations of shape {tuple(planes.shape)}"):
+            outputs = self.module(planes)
+        if not isinstance(outputs, tuple | list) or [isinstance(each, Tensor) for each in outputs] != [True, True]:
+            raise UserError(f"{self._name} must return two tensors, (logits, values), not {_described(outputs)}")
+        count = observations.shape[0]
+        wanted = ("logits", "(n, actions)", (count, self.rules.action_count)), ("values", "(n,)", (count,))
+        for output, (what, axes, shape) in zip(outputs, wanted, strict=True):
+            if output.shape != shape or not output.is_floating_point():
+                raise UserError(
+                    f"{self._name} must return {what} as floats of shape {axes}, which is {shape} for observations "
+                    f"{tuple(planes.shape)}, not {_described(output)}"
+                )
+        return outputs[0].float(), outputs[1].float()
+
+    def take_weights(self, weights: Mapping[str, Any], rules: Rules) -> None:
+        if misfit := self.misfit(weights):
+            raise UserError(f"the starting weights do not fit {self._name} under these rules: {misfit}")
+        self.load_state_dict(weights)
+
+    def check(self) -> None:
+        """Try all that training will ask of it. That changes its statistics, so this one is then thrown away."""
+        for name, value in self.module.state_dict().items():
+            if not isinstance(value, Tensor):
+                raise UserError(f"{self._name} cannot be saved without pickle: {name} in its state_dict is no tensor")
+        shown = [torch.from_numpy(each) for each in random_positions(self.rules, 1)]
+        for count in _CHECKED_BATCHES:
+            self(*(each[torch.arange(count) % len(each)] for each in shown))
+        with torch.enable_grad():
+            log_chances, values = self.train()(*(each[torch.arange(_CHECKED_BATCHES[0]) % len(each)] for each in shown))
+            if not log_chances.requires_grad:
+                raise UserError(f"{self._name} cannot learn, as its logits depend on no parameter that has a gradient")
+            with self._explaining("failed in its backward pass"):
+                (log_chances.amax(1).sum() + values.sum()).backward()
+
+    @contextlib.contextmanager
+    def _explaining(self, failure: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            raise UserError(f"{self._name} {failure}: {explain(error)}") from error
+
+
+def _described(output: object) -> str:
+    if isinstance(output, Tensor):
+        return f"{str(output.dtype).removeprefix('torch.')} of shape {tuple(output.shape)}"
+    if isinstance(output, tuple | list):
+        return f"({', '.join(map(_described, output))})"
+    return reprlib.repr(output) if output is None else f"a {type(output).__name__}"
+
+
+def check_design(rules: Rules, maker: Maker) -> None:
+    with torch.random.fork_rng(devices=[]):
+        UserNetwork(rules, maker).check()
+
+
+def random_positions(rules: Rules, games: int) -> tuple[Array, Array]:
+    """The first side's observations and masks all through some games of random play, always the same ones."""
+    batch, rows, generator = GameBatch(rules, games), np.arange(games), np.random.default_rng(0)
+    batch.seed(rows, rows)
+    batch.deal(rows)
+    observations, masks = [], []
+    while not batch.over().all():
+        observations.append(batch.observations(0, batch.rows_to_move(0)))
+        masks.append(batch.masks(0, batch.rows_to_move(0)))
+        for side in range(rules.traits.sides):
+            legal = batch.masks(side)
+            batch.move(side, (legal * (1 + generator.random(legal.shape))).argmax(1))
+    return np.concatenate(observations), np.concatenate(masks)

@@ -1,0 +1,72 @@
+"""The two problems that `search` hands to its solver."""
+
+from battleship_agents.players.odds.exact import start_walk, walk
+from battleship_agents.players.odds.places import cells_of, slots_of
+from battleship_agents.players.search.solver import MOST_LAYOUTS, MOST_TARGETS
+from battleship_env.engine.spec import MAX_SHIPS
+from battleship_env.jit import Array, Record, fill, kernel
+
+_CERTAIN = 2**20  # as a weight
+
+
+@kernel
+def pose_endgame(spec: Record, census: Record, puzzle: Record, view: Array, most_work: int) -> bool:
+    """Every layout that is left, with every miss at one price. False if they do not fit."""
+    _clear(spec, puzzle)
+    start_walk(spec, census, 0, most_work)
+    while walk(spec, census):
+        if not _add_layout(spec, census, puzzle, view, census.path[: spec.ship_count], 1):
+            return False
+    return bool(census.depth < 0)
+
+
+@kernel
+def pose_finishing(spec: Record, census: Record, puzzle: Record, view: Array, cell: int) -> bool:
+    """The ship on one known cell, as if it were alone. The caller sets the prices."""
+    _clear(spec, puzzle)
+    for slot in slots_of(census, MAX_SHIPS + cell):
+        place = census.options[slot]
+        weight = 0 if is_wholly_hit(spec, census, view, place) else int(_CERTAIN * census.share[place] / census.count)
+        if weight and not _add_layout(spec, census, puzzle, view, census.options[slot : slot + 1], weight):
+            return False
+    return True
+
+
+@kernel
+def is_wholly_hit(spec: Record, census: Record, view: Array, place: int) -> bool:
+    """Where sinkings are not told, a ship that is not known to be sunk may be."""
+    unhit = 0
+    for cell in cells_of(spec, census, place):
+        unhit += not view[spec.hit, cell]
+    return unhit == 0
+
+
+@kernel
+def _clear(spec: Record, puzzle: Record) -> None:
+    puzzle.layouts = puzzle.targets = 0
+    fill(puzzle.target[: spec.cells], -1)
+
+
+@kernel
+def _add_layout(spec: Record, census: Record, puzzle: Record, view: Array, places: Array, weight: int) -> bool:
+    layout = puzzle.layouts
+    if layout == MOST_LAYOUTS:
+        return False
+    puzzle.layouts += 1
+    puzzle.weight[layout] = weight
+    fill(puzzle.ship_at[layout], -1)
+    fill(puzzle.hull[layout], 0)
+    for place in places:
+        ship = census.ship[place]
+        puzzle.place[layout, ship] = place
+        for cell in cells_of(spec, census, place):
+            if view[spec.hit, cell]:
+                continue
+            if puzzle.target[cell] < 0:
+                if puzzle.targets == MOST_TARGETS:
+                    return False
+                puzzle.target[cell], puzzle.cell[puzzle.targets], puzzle.price[puzzle.targets] = puzzle.targets, cell, 1
+                puzzle.targets += 1
+            puzzle.hull[layout, ship] |= 1 << puzzle.target[cell]
+            puzzle.ship_at[layout, puzzle.target[cell]] = ship
+    return True

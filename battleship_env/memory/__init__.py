@@ -1,0 +1,1 @@
+"""The memory benchmarks: their rules, their kernel and their envs."""

@@ -1,0 +1,1 @@
+"""Cells, moves, fleets and answers as text."""

@@ -1,0 +1,1 @@
+"""The `battleship` command, and the games that it runs in a terminal and in a browser."""

@@ -1,0 +1,86 @@
+"""`battleship compare`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from battleship_train.app.cli.flags import (
+    AGENTS,
+    Games,
+    Json,
+    Opponent,
+    Seed,
+    mistake,
+    with_benchmark,
+    with_both_fleets,
+    with_handling,
+    with_rules,
+    with_text,
+    with_workers,
+)
+from battleship_train.app.cli.output import playing
+from battleship_train.app.cli.reporting import Outputs, with_outputs
+
+_ENTRANTS = f"{AGENTS} Any other folder stands for the entries in it."
+_COMPETITION = "Play by the competition's rules, beside its published figures."
+_ROUND_ROBIN = "Duels between every pair, for a win matrix and ratings."
+_EXPLOIT = "In Hunt, add each agent's mean on the fleets that an attack finds for it."
+_BUDGET = "The budget of each attack. It implies --exploit."
+
+
+@with_rules
+@with_benchmark
+@with_both_fleets
+@with_workers
+@with_text
+@with_handling
+@with_outputs
+def compare(
+    context: typer.Context,
+    agents: Annotated[list[str] | None, typer.Argument(help=_ENTRANTS, show_default="all built-in agents")] = None,
+    *,
+    games: Games = None,
+    seed: Seed = 0,
+    opponent: Opponent = None,
+    baselines: Annotated[bool, typer.Option("--baselines", help="Add the built-in agents to those named.")] = False,
+    competition: Annotated[bool, typer.Option("--competition", help=_COMPETITION)] = False,
+    all_games: Annotated[bool, typer.Option("--all-games", help="One table for Hunt, with sonar, and Duel.")] = False,
+    round_robin: Annotated[bool, typer.Option("--round-robin", help=_ROUND_ROBIN)] = False,
+    exploit: Annotated[bool, typer.Option("--exploit", help=_EXPLOIT)] = False,
+    exploit_games: Annotated[int | None, typer.Option(help=_BUDGET, show_default="20,000")] = None,
+    as_json: Json = False,
+    files: dict[str, Any],
+    handling: dict[str, Any],
+    text: dict[str, Any],
+    where: dict[str, Any],
+    hiding: dict[str, Any],
+    benchmark_rules: dict[str, Any],
+    rules: dict[str, Any],
+) -> None:
+    """Rank agents on the same fleets."""
+    rules |= benchmark_rules
+    with playing() as progress:
+        import battleship_agents
+
+        if all_games and (rules or competition or opponent):
+            raise mistake("--all-games plays by default rules: leave out --competition, --opponent and the rule flags")
+        if round_robin and "own_fleets" in hiding:
+            raise mistake("in --round-robin, --fleets hides both sides' fleets: leave out --own-fleets")
+        if round_robin and (all_games or competition or opponent):
+            raise mistake(
+                "in --round-robin the agents duel each other: leave out --all-games, --competition and --opponent"
+            )
+        attack = exploit if exploit_games is None else exploit_games
+        if attack is not False and (all_games or round_robin):
+            raise mistake("--exploit attacks agents in Hunt alone: leave out --all-games and --round-robin")
+        outputs = Outputs(context.obj, as_json, **files)
+        options = {"games": games, "seed": seed, "baselines": baselines, **handling, **text, **where, **hiding}
+        play: Callable[..., Any] = partial(
+            battleship_agents.compare, opponent=opponent, competition=competition, exploit=attack
+        )
+        if all_games or round_robin:
+            play = battleship_agents.compare_all_games if all_games else battleship_agents.round_robin
+        results = play(agents or (), progress=progress, **options, **rules)
+    outputs.deliver(results, agents or (), **options)

@@ -1,0 +1,68 @@
+"""`battleship replay`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from battleship_env import GameState
+
+_KEYS = "Enter: next, b: back, a number: that move, q: quit"
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A saved game.", show_default=False)],
+    *,
+    gif: Annotated[Path | None, typer.Option(help="Write the game to this new GIF file instead.")] = None,
+    reveal: Annotated[bool, typer.Option("--reveal", help="Show the enemy fleet from the start.")] = False,
+) -> None:
+    """Step through a saved game, or write it as a GIF."""
+    from battleship_env import Replay
+    from battleship_env.files.text import printable
+    from battleship_env.files.writing import require_new_file, write_new
+
+    game = Replay.load(file)
+    if gif is not None:
+        write_new(require_new_file(gif), lambda draft: game.save_gif(draft, reveal))
+        print(f"Wrote {len(game.actions)} moves to {printable(str(gif))}.")
+    elif _on_a_terminal():
+        _step_through(game.frames(reveal), reveal)
+    else:
+        for number, frame in enumerate(game.frames(reveal)):
+            _show(*frame, number, len(game.actions), reveal)
+
+
+def _on_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _step_through(frames: list[tuple[str, "GameState"]], reveal: bool) -> None:
+    number, last = 0, len(frames) - 1
+    while number <= last:
+        _show(*frames[number], number, last, reveal)
+        number = _ask_where(number, last)
+
+
+def _ask_where(number: int, last: int) -> int:
+    """The move to show next; past the last to leave."""
+    while True:
+        try:
+            key = input(f"{_KEYS} > ").strip().lower()
+        except EOFError:
+            print()
+            return last + 1
+        targets = {"": number + 1, "n": number + 1, "b": max(number - 1, 0), "q": last + 1, "quit": last + 1}
+        if key in targets:
+            return targets[key]
+        if key.isdecimal() and int(key) <= last:
+            return int(key)
+        print(f"{key!r} is neither one of those keys nor a move from 0 to {last}.")
+
+
+def _show(caption: str, state: "GameState", number: int, last: int, reveal: bool) -> None:
+    from battleship_env.rendering import show
+
+    print(f"\nMove {number} of {last}. {caption}")
+    show(state, reveal)

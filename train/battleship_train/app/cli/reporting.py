@@ -1,0 +1,147 @@
+"""What `evaluate`, `compare` and `exploit` do with their results: print them, and write exports, pages and figures."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from battleship_train.app.cli.flags import Flag, mistake, with_flags
+from battleship_train.app.cli.output import discard, playing, say, show
+
+if TYPE_CHECKING:
+    from battleship_agents import RoundRobin
+
+with_outputs = with_flags(
+    "files",
+    "Files to write",
+    Flag("export", Path, "Write every game's result to this new .csv or .json file."),
+    Flag("report", Path, "Write a page that works offline to this new .html file."),
+    Flag("figures", Path, "Save the report's figures in this folder, as PNG and SVG."),
+    Flag("diagnosed_games", int, "Games to diagnose for each agent in Hunt: by default up to 200, as time allows."),
+)
+# They change no figure, and name the writer's own files and machines.
+_NOT_REPEATED = ("--report", "--figures", "--export", "--save", "--workers", "--scheduler")
+_DUELS_A_PAIR = 100, 1000
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Making one refuses, before any game is played, what `deliver` would refuse."""
+
+    arguments: Sequence[str] | None  # of the command
+    as_json: bool
+    export: Path | None = None
+    report: Path | None = None
+    figures: Path | None = None
+    diagnosed_games: int | None = None
+    save: Path | None = None  # for an attack's fleets
+
+    def __post_init__(self) -> None:
+        from battleship_agents.reporting.exports import require_export_path
+        from battleship_agents.reporting.report import check_diagnosed_games, require_figure_folder, require_page_path
+        from battleship_env.files.writing import require_new_file
+
+        if self.diagnosed_games is not None and not (self.report or self.figures):
+            raise mistake("--diagnosed-games goes with --report or --figures")
+        check_diagnosed_games(self.diagnosed_games)
+        files = self.export and require_export_path(self.export), self.report and require_page_path(self.report)
+        save = self.save and require_new_file(self.save)
+        if save and any(save.resolve() == file.resolve() for file in files if file):
+            raise mistake(f"{save} cannot hold both the fleets and another output")
+        folder = self.figures and require_figure_folder(self.figures).resolve()
+        for file in filter(None, (*files, save)):
+            if folder and folder.is_relative_to(file.resolve()):
+                raise mistake(f"{file} cannot be both a file and the figures' folder")
+
+    def deliver(self, results: Any, agents: Sequence[str] = (), **options: Any) -> None:
+        """Each output is made whatever befalls the others. The export comes first, and the slow report last."""
+        from battleship_agents import export_games
+        from battleship_env.files.writing import write_new
+
+        steps: list[Callable[[], object]] = [partial(show, results, self.as_json)]
+        if self.export:
+            steps.insert(0, partial(write_new, self.export.expanduser(), partial(export_games, results)))
+        if self.save:
+            steps.insert(0, partial(write_new, self.save.expanduser(), results.write_fleets))
+        if self.report or self.figures:
+            steps.append(partial(self._write_report, results, agents, options))
+        _do_all(steps)
+
+    def _write_report(self, results: Any, agents: Sequence[str], options: dict[str, Any]) -> None:
+        from battleship_agents import Report
+        from battleship_agents.reporting.report import require_figure_folder
+        from battleship_env import UserError
+        from battleship_env.files.writing import write_new
+
+        def write_page(path: Path) -> None:
+            lines.append(f"Wrote {write_new(path.expanduser(), report.save)}.")
+
+        def write_figures(folder: Path) -> None:
+            try:
+                require_figure_folder(folder)
+            except UserError:  # another's figures have come since
+                write_new(folder.expanduser(), report.save_figures)
+            else:
+                lines.append(f"Wrote {len(report.save_figures(folder))} files of figures to {folder}.")
+
+        lines: list[str] = []
+        with playing() as progress:
+            report = Report(
+                results,
+                round_robin=duels_for_matrix(results, agents, options | {"progress": progress}),
+                diagnosed_games=self.diagnosed_games,
+                command=repeating_command(self.arguments) if self.arguments else None,
+                progress=progress,
+            )
+            writers = (write_page, self.report), (write_figures, self.figures)
+            _do_all([partial(write, path) for write, path in writers if path])
+        if not self.as_json:
+            say(*lines)
+
+
+def _do_all(steps: Sequence[Callable[[], object]]) -> None:
+    """Then raise the first error, and tell of the others. Only Ctrl-C stops the steps."""
+    errors: list[BaseException] = []
+    for step in steps:
+        try:
+            step()
+        except (BrokenPipeError, SystemExit):  # the reader has seen enough, which rich answers by exiting
+            discard(sys.stdout)
+        except Exception as error:
+            errors.append(error)
+    for other in errors[1:]:
+        say(f"battleship: {other}", file=sys.stderr)
+    if errors:
+        raise errors[0]
+
+
+def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
+    """A round robin among a duel's ranked agents, in which each plays about as many games again."""
+    from battleship_agents import Comparison, round_robin
+    from battleship_agents.reporting.section import MOST_SHOWN
+
+    comparison = results["duel"] if isinstance(results, dict) else results
+    if not isinstance(comparison, Comparison):
+        return None
+    trial, count = comparison.trial, len(comparison.results)
+    if not trial.rules.is_duel or not 2 <= count <= MOST_SHOWN:
+        return None
+    fewest, most = _DUELS_A_PAIR
+    options = {**options, "games": min(max(trial.games // (count - 1), fewest), most, trial.games)}
+    options.pop("own_fleets", None)
+    playing = [agent for agent in agents if agent not in comparison.skipped]
+    return round_robin(playing, trial.rules, **options)
+
+
+def repeating_command(arguments: Sequence[str]) -> str:
+    from battleship_agents.reporting.report import with_report_flag
+
+    kept, words = [], iter(arguments)
+    for word in words:
+        if word in _NOT_REPEATED:
+            next(words, None)
+        elif word.partition("=")[0] not in (*_NOT_REPEATED, "--json"):
+            kept.append(word)
+    return with_report_flag(["battleship", *kept])

@@ -1,0 +1,197 @@
+"""The page and the requests that it makes."""
+
+import ipaddress
+import secrets
+import socket
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, abort, request, send_from_directory
+from werkzeug.exceptions import HTTPException
+
+from battleship_env import AGENT, OPPONENT, MissingExtraError, UserError
+from battleship_env.checks import one_of, whole_number
+from battleship_env.files.reading import KB, parse_json
+from battleship_env.jit.interrupts import FreshCompiles
+from battleship_env.rules import opponent_in
+from battleship_train.app.web import review
+from battleship_train.app.web.game import Game
+from battleship_train.app.web.menu import served_rules
+from battleship_train.app.web.odds import odds_in, paper_advice
+from battleship_train.app.web.players import AgentFailedError, Roster, is_counting
+from battleship_train.app.web.store import GameStore, NoSuchGameError
+
+MAX_REQUEST_BYTES = 32 * KB
+_OWNER_COOKIE, _COOKIE_SECONDS = "battleship-owner", 365 * 24 * 3600
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_Json = dict[str, Any]
+_COMMANDS: dict[str, Callable[[Game, _Json, Roster], None]] = {
+    "place": lambda game, body, _: game.place(body.get("ship"), body.get("cell"), body.get("way")),
+    "rotate": lambda game, body, _: game.place(body.get("ship"), body.get("cell"), body.get("way"), or_nearby=True),
+    "shuffle": lambda game, body, _: game.shuffle(),
+    "begin": lambda game, body, roster: game.begin(roster),
+    "play": lambda game, body, roster: game.play(str(body.get("order")), roster),
+    "unpick": lambda game, body, _: game.unpick(body.get("cell")),
+    "give-up": lambda game, body, _: game.give_up(),
+}
+
+
+def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
+    app = Flask(__name__, static_folder="assets", static_url_path="/assets")
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    _guard(app, host)
+    _explain_errors(app)
+
+    @app.get("/")
+    def page() -> Response:
+        response = app.send_static_file("index.html")
+        owner = request.cookies.get(_OWNER_COOKIE) or secrets.token_hex(16)
+        response.set_cookie(_OWNER_COOKIE, owner, _COOKIE_SECONDS, httponly=True, samesite="Lax")
+        return response
+
+    @app.get("/assets/board.<any(js, css):kind>")
+    def board(kind: str) -> Response:
+        return send_from_directory(str(files("battleship_agents.reporting") / "assets"), f"board.{kind}")
+
+    @app.get("/api/status")
+    def status() -> _Json:
+        return {"compiling": FreshCompiles.depth > 0}
+
+    @app.get("/api/menu")
+    def choices() -> _Json:
+        return menu | {"saved": store.latest(_owner())}
+
+    @app.post("/api/agents")
+    def agents() -> _Json:
+        return {"agents": roster.choices(served_rules(_body().get("rules")))}
+
+    @app.post("/api/advice")
+    def advice() -> _Json:
+        body = _body()
+        return paper_advice(served_rules(body.get("rules")), body.get("answers"))
+
+    @app.post("/api/games")
+    def create() -> tuple[_Json, int]:
+        body = _body()
+        rules = served_rules(body.get("rules"))
+        game = Game.new(rules, roster.require_suited(body.get("opponent"), rules) if opponent_in(rules, None) else None)
+        return game.view() | {"id": store.add(game, _owner())}, 201
+
+    @app.get("/api/games/<game_id>")
+    def read(game_id: str) -> _Json:
+        with store.opened(game_id) as game:
+            return game.view()
+
+    @app.delete("/api/games/<game_id>")
+    def delete(game_id: str) -> _Json:
+        store.delete(game_id)
+        return {}
+
+    @app.post("/api/games/<game_id>")
+    def change(game_id: str) -> _Json | tuple[_Json, int]:
+        body = _body()
+        command = _COMMANDS[one_of("command", body.get("command"), _COMMANDS)]
+        with store.opened(game_id) as game:
+            if body.get("revision") != game.revision:
+                return {"error": "The game had moved on, perhaps in another tab", "game": game.view()}, 409
+            command(game, body, roster)
+            game.revision += 1
+            if game.phase == "playing" and is_counting(game.opponent):
+                think, position = (
+                    roster.player(game.opponent, game.rules).think_ahead,
+                    (game.replay, OPPONENT, game.seed),
+                )
+                threading.Thread(target=think, args=position, daemon=True).start()
+            return game.view()
+
+    @app.get("/api/games/<game_id>/odds")
+    def odds(game_id: str) -> _Json:
+        with store.opened(game_id) as game:
+            state, replay = game.state, game.replay
+        if "move" in request.args:
+            state = review.state_after(replay, whole_number("move", request.args.get("move", type=int), 0))
+        return odds_in(state)
+
+    @app.get("/api/games/<game_id>/hint")
+    def hint(game_id: str) -> _Json:
+        with store.opened(game_id) as game:
+            game.require_phase("playing")
+            rules, replay, seed = game.rules, game.replay, game.adviser_seed
+        action = roster.player(request.args.get("agent"), rules).choose(replay, AGENT, seed)
+        return rules.action_parts(action)._asdict()
+
+    @app.get("/api/games/<game_id>/<any(frames, review, replay):part>")
+    def afterwards(game_id: str, part: str) -> _Json | Response:
+        with store.opened(game_id) as game:
+            game.require_phase("over")  # each of these shows the hidden fleet
+        if part == "replay":
+            return _download(game, f"battleship-{game.rules.game}-{game_id[-6:]}.json")
+        return review.review(game, roster) if part == "review" else {"frames": review.frames(game.replay)}
+
+    return app
+
+
+def _body() -> _Json:
+    if not request.is_json:  # which a form on another site cannot send
+        abort(415, "A request must be JSON")
+    if not isinstance(body := parse_json(request.get_data()), dict):
+        raise UserError("A request must be a JSON object")
+    return body
+
+
+def _owner() -> str:
+    return request.cookies.get(_OWNER_COOKIE, "")
+
+
+def _download(game: Game, name: str) -> Response:
+    with tempfile.TemporaryDirectory() as folder:
+        replace(game.replay, opponent=game.opponent).save(path := Path(folder, name))
+        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+        return Response(path.read_bytes(), mimetype="application/json", headers=headers)
+
+
+def _guard(app: Flask, host: str) -> None:
+    machine = socket.gethostname().lower()
+    names = {"localhost", host.lower(), machine, f"{machine}.local"}
+
+    @app.before_request
+    def refuse_other_origins() -> None:
+        """Any site can point a name of its own at this address, so only our own names and bare addresses are served."""
+        if not _is_ours(request.host, names):
+            abort(403, "This server does not answer to that name: use its address, or give the name as --host")
+        is_link = request.path == "/" and request.headers.get("Sec-Fetch-Mode") == "navigate"
+        is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link
+        if is_foreign or request.origin not in (None, request.host_url.rstrip("/")):
+            abort(403, "This server answers only its own page")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+
+def _is_ours(host_and_port: str, names: set[str]) -> bool:
+    try:
+        name = urlsplit(f"//{host_and_port}").hostname or ""
+        return name in names or bool(ipaddress.ip_address(name))
+    except ValueError:
+        return False
+
+
+def _explain_errors(app: Flask) -> None:
+    """As `{"error": ...}`. Any other error is a fault of ours: Flask logs its traceback and answers 500."""
+    statuses = {UserError: 400, MissingExtraError: 400, NoSuchGameError: 404, AgentFailedError: 502, OSError: 507}
+    for kind, status in statuses.items():
+        app.register_error_handler(kind, lambda error, status=status: ({"error": str(error)}, status))
+    app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
