@@ -23,7 +23,7 @@ from battleship_env.engine.state import AGENT
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import FLEET_OPTIONS, Setup, hiders_by_side, parse_options, parse_seed, require_fleet
-from battleship_env.fleets.places import fleet_places
+from battleship_env.geometry import fleet_places
 from battleship_env.replay import Replay
 from battleship_env.rules import one_opponent
 

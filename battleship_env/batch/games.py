@@ -161,6 +161,12 @@ class GameBatch:
         ships = fleets["row"][:, 0], fleets["column"][:, 0]
         return self.rules.ocean.distances[(*ships, *np.divmod(guesses, self.rules.width))]
 
+    def places(self, side: int, rows: Array | slice = slice(None)) -> Array:
+        """Where the side's ships lie now, as int32 place numbers of shape `(rows, ships)`."""
+        fleets, ships = self.games.fleets[:, side][rows], len(self.rules.ships)
+        parts = tuple(fleets[name][:, :ships] for name in ("vertical", "row", "column"))
+        return np.asarray(np.ravel_multi_index(parts, (2, self.rules.height, self.rules.width)), np.int32)
+
     def player_seeds(self, side: int, rows: Array) -> Array:
         """These give away the game's seed, so an agent gets them only through `seeds_for`."""
         return self.games.players["seed"][rows, side]

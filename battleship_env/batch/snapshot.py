@@ -9,7 +9,7 @@ import numpy as np
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, SIDES, Games
-from battleship_env.fleets.places import Place
+from battleship_env.geometry import Place
 from battleship_env.notation.cells import Point
 from battleship_env.observations import by_plane
 from battleship_env.rules import Rules

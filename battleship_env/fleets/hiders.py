@@ -1,7 +1,6 @@
 """Hiders: whatever chooses where ships lie."""
 
 import hashlib
-import math
 import os
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +16,7 @@ from battleship_env.engine.sample_fleet import LISTED, WEIGHTED, count_fits, dra
 from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.engine.state import FLEET
 from battleship_env.fleets.mixes import BOARD, SHIPPED, is_mix, mix_weights
-from battleship_env.fleets.places import Fleet, Place, describe_fleets, fleet_places, legal_places, ship_cells
+from battleship_env.geometry import Fleet, Place, describe_fleets, fleet_places, geometry_of
 from battleship_env.notation.fleets import read_fleets
 from battleship_env.rules import Rules, checked_rules, make_spec
 
@@ -82,10 +81,7 @@ class FleetList(BuiltInHider):
 
 def weighted_hider(rules: Rules, weights: Array, name: str) -> BuiltInHider:
     """A legal fleet is as likely as the product of its ships' `weights`, which are `(ships, places)`."""
-    on_board = np.zeros((len(rules.ships), 2 * rules.cells))
-    for ship, length in enumerate(rules.ships):
-        on_board[ship, list(legal_places(rules, length).values())] = 1
-    hider = BuiltInHider(rules, name, make_source(WEIGHTED, weights=weights * on_board))
+    hider = BuiltInHider(rules, name, make_source(WEIGHTED, weights=weights * geometry_of(rules).on_board))
     if count_fits(make_spec(rules), np.zeros(1, FLEET)[0], hider.source, _ATTEMPTS, _FITS_NEEDED) < _FITS_NEEDED:
         raise UserError(f"ships {rules.ships} are too crowded on this board for the hider {name}")
     return hider
@@ -93,15 +89,12 @@ def weighted_hider(rules: Rules, weights: Array, name: str) -> BuiltInHider:
 
 def cell_weighted_hider(rules: Rules, logs: Sequence[Sequence[float]], name: str) -> BuiltInHider:
     """A place's weight is the product of its cells'. Their `logs` are by their two distances to a border."""
-
-    def log(row: int, column: int) -> float:
-        distances = min(row, rules.height - 1 - row), min(column, rules.width - 1 - column)
-        return logs[min(max(distances), len(logs) - 1)][min(*distances, len(logs) - 1)]
-
-    weights = np.zeros((len(rules.ships), 2 * rules.cells))
-    for ship, length in enumerate(rules.ships):
-        for place, number in legal_places(rules, length).items():
-            weights[ship, number] = math.exp(sum(log(*cell) for cell in ship_cells(length, place)))
+    rows, columns = np.divmod(np.arange(rules.cells), rules.width)
+    distances = np.minimum([rows, columns], [rules.height - 1 - rows, rules.width - 1 - columns]).clip(
+        max=len(logs) - 1
+    )
+    by_cell = np.array([logs[far][near] for near, far in np.sort(distances.T).tolist()])
+    weights = np.exp([by_cell[cells].sum(1) for cells in geometry_of(rules).cells])
     return weighted_hider(rules, weights, name)
 
 

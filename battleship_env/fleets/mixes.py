@@ -9,7 +9,7 @@ import numpy as np
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError, number
 from battleship_env.files.reading import holds_format, parsing, read_versioned
-from battleship_env.fleets.places import legal_places, ship_text
+from battleship_env.geometry import legal_places, ship_text
 from battleship_env.rules import Rules
 
 FORMAT, FORMAT_VERSION = "battleship-mix", 1

@@ -12,7 +12,7 @@ from battleship_env.engine.rng import FIRST_RESERVED_SEED
 from battleship_env.engine.sample_fleet import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, SIDES
 from battleship_env.fleets.hiders import Hider, make_hider
-from battleship_env.fleets.places import fleet_places
+from battleship_env.geometry import fleet_places
 from battleship_env.rules import Rules
 
 FLEET_OPTIONS = {"fleet": OPPONENT, "own_fleet": AGENT}

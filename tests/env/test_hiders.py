@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 
 from battleship_env import Rules, UserError, make_hider, two_player
 from battleship_env.fleets.hiders import FleetList, weighted_hider
-from battleship_env.fleets.places import fleet_places
+from battleship_env.geometry import fleet_places
 from scripts.fit_people import SHARES, shares
 from tests import model
 from tests.env.test_fleet_files import FLEETS, SAMPLE

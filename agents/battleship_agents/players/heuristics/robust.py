@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from battleship_agents.players.heuristics.weighted_counting import Tuning, WeightedCounter, border_gaps
+from battleship_agents.players.heuristics.weighted_counting import Tuning, WeightedCounter
 from battleship_env import Rules
 from battleship_env.agent import built_in
 from battleship_env.arrays import Array
-from battleship_env.fleets.places import legal_places, ship_cells
+from battleship_env.geometry import geometry_of
 
 
 class PlaceFactors(NamedTuple):
@@ -40,12 +40,7 @@ class RobustAgent(WeightedCounter):
 
 
 def _weights(rules: Rules, constants: Constants) -> Array:
-    weights = np.ones(border_gaps(rules).shape)
-    for ship, length in enumerate(rules.ships):
-        factors = np.array(constants.short) if length <= 2 else np.array(constants.long) ** (length / 4)
-        for place, number in legal_places(rules, length).items():
-            (top, left), (bottom, right) = place[:2], ship_cells(length, place)[-1]
-            gaps = min(top, rules.height - 1 - bottom), min(left, rules.width - 1 - right)
-            side, end = sorted(gaps) if length == 1 else gaps if top == bottom else gaps[::-1]
-            weights[ship, number] = factors[[side == 0, end == 0, side == end == 0, side == 1]].prod()
-    return weights
+    lengths, (side, end) = np.array(rules.ships)[:, None], geometry_of(rules).side_and_end_gaps
+    factors = np.where(lengths <= 2, constants.short, np.array(constants.long) ** (lengths / 4))
+    holds = np.stack([side == 0, end == 0, (side == 0) & (end == 0), side == 1], 2)
+    return np.where(holds, factors[:, None], 1).prod(2)

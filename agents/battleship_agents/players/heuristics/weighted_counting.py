@@ -1,6 +1,5 @@
 """A seeker that knows a mix: it counts places as `salvo-hard` does, but each by its weight."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from battleship_env.engine.bitplanes import marked
 from battleship_env.engine.geometry import neighbour, stride
 from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, PADDED_CELLS
-from battleship_env.fleets.places import legal_places, ship_cells
+from battleship_env.geometry import geometry_of
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_env.jit.simd import (
     LANES,
@@ -104,7 +103,7 @@ class WeightedCounter(KernelAgent):
         self._prior["blurs"] = np.exp(normal * [[tuning.hunting_blur], [tuning.finishing_blur]]).round(4)
 
     def expect(self, weights: Array) -> None:
-        gaps = border_gaps(self.rules)
+        gaps = geometry_of(self.rules).border_gaps
         hunting = weights**self._tuning.temper * np.where(gaps == 0, self._tuning.border, 1)
         for name, table in (("weights", weights * (gaps >= 0)), ("hunting_weights", hunting * (gaps >= 0))):
             table = np.ceil(table * _MEAN_WEIGHT * ((gaps >= 0).sum(1) / table.sum(1))[:, None])
@@ -119,7 +118,7 @@ class LearningSeeker(WeightedCounter):
     """Expects each ship where it has lately been."""
 
     def __init__(self, rules: Rules) -> None:
-        self.seen = np.zeros(border_gaps(rules).shape)
+        self.seen = np.zeros(geometry_of(rules).on_board.shape)
         super().__init__(rules, self.seen + _SPARE_GAMES, Tuning(temper=1), 0)
 
     def learn(self, fleets: Array) -> None:
@@ -131,15 +130,8 @@ class LearningSeeker(WeightedCounter):
         self.expect(self.seen + _SPARE_GAMES)
 
 
-@lru_cache(maxsize=16)
 def border_gaps(rules: Rules) -> Array:
-    """`(ships, places)`: the cells between each place and the nearest border, or -1 where a ship cannot lie."""
-    gaps = np.full((len(rules.ships), 2 * rules.cells), -1)
-    for ship, length in enumerate(rules.ships):
-        for place, number in legal_places(rules, length).items():
-            bottom, right = ship_cells(length, place)[-1]
-            gaps[ship, number] = min(*place[:2], rules.height - 1 - bottom, rules.width - 1 - right)
-    return gaps
+    return geometry_of(rules).border_gaps
 
 
 @kernel

@@ -9,6 +9,7 @@ from battleship_agents.players.odds.counter import TELLING_PLANES, Counter
 from battleship_agents.players.odds.moved import MOVE_PLANES, MovedCounter, has_moved
 from battleship_env import Rules
 from battleship_env.arrays import Array
+from battleship_env.geometry import symmetries as symmetries
 
 # Positions before the first sinking are the slow ones, and recur from game to game. The others seldom do.
 _OPENING_BYTES = 2**26
@@ -56,13 +57,6 @@ class PositionCache:
             while len(kept) > size:
                 kept.popitem(last=False)
         return np.take_along_axis(answers, self._inverses[symmetry], axis=1)
-
-
-def symmetries(rules: Rules) -> Array:
-    """The board's symmetries, each as the cells in a new order."""
-    cells = np.arange(rules.cells).reshape(rules.height, rules.width)
-    grids = [cells, cells.T] if rules.height == rules.width else [cells]
-    return np.array([grid[::down, ::across].ravel() for grid in grids for down in (1, -1) for across in (1, -1)])
 
 
 _SAMPLES = 1024

@@ -11,7 +11,7 @@ import numpy as np
 from battleship_agents.players.odds.counter import Counter
 from battleship_env import Rules
 from battleship_env.arrays import Array
-from battleship_env.fleets.places import place_covers
+from battleship_env.geometry import geometry_of
 from battleship_env.observations import by_plane
 
 MOVE_PLANES = ("stale_", "enemy_moved", "fired_before_move")
@@ -38,8 +38,10 @@ class MovedCounter:
 
     def __init__(self, rules: Rules) -> None:
         self._rules, self._counter = rules, Counter(rules, _MOST_WORK)
-        self._covers = {length: _covers(rules, length, 0) for length in rules.ships}
-        self._keeps_off = {length: _covers(rules, length, int(not rules.touching)) for length in rules.ships}
+        geometry = geometry_of(rules)
+        self._places = [
+            (geometry.covers[ship, on], geometry.blocks[ship, on]) for ship, on in enumerate(geometry.on_board)
+        ]
         self.counts = 0  # so far
 
     def odds(self, view: Array) -> Array:
@@ -83,12 +85,11 @@ class MovedCounter:
         fired, none = planes["fired_before_move"], np.zeros(self._rules.cells, np.bool_)
         read_empty, contacts = planes.get("stale_empty", none), planes.get("stale_ship", none)
         gone = contacts & (planes["miss"] | planes.get("sonar_empty", none))
-        for ship, length in enumerate(self._rules.ships):
-            covers = self._covers[length]
+        for ship, (covers, blocks) in enumerate(self._places):
             could_be = ~(covers & (fired | read_empty)).any(1) & (covers | ~gone).all(1)
             was_shown = (covers & contacts).any(1)
             origins: list[tuple[Array, Array, Array | None]]
-            origins = [(covers[n], self._keeps_off[length][n], None) for n in np.flatnonzero(could_be & was_shown)]
+            origins = [(covers[n], blocks[n], None) for n in np.flatnonzero(could_be & was_shown)]
             origins += [(none, none, covers[could_be & ~was_shown])] if (could_be & ~was_shown).any() else []
             anywhere, in_read_water = (int((~(covers & off).any(1)).sum()) for off in (fired, fired | ~read_empty))
             hiding = _HIDES_IN_READ_WATER * bool(in_read_water)
@@ -99,9 +100,3 @@ class MovedCounter:
                     barred = np.tile(read_empty | kept_off, (len(self._rules.ships), 1))
                     barred[ship] = off | (contacts & ~left)
                     yield _Case(barred, contacts & ~left, weight * (1 if unshown is None else _UNSHOWN_MOVES), unshown)
-
-
-def _covers(rules: Rules, length: int, margin: int) -> Array:
-    """Of the legal places alone."""
-    covers = place_covers(rules, length, margin)
-    return covers[covers.any(1)]
