@@ -46,9 +46,7 @@ class Replay:
 
     @classmethod
     def _of_log(cls, log: GameLog | None) -> "Replay":
-        if log is None:
-            raise UserError("this game was not recorded from its start: call start_recording(), then reset()")
-        return cls(log.dealt.rules, log.dealt.start(), tuple(log.actions))
+        return replay_from_log(log)
 
     def opening(self) -> GameState:
         """The game as it was dealt."""
@@ -100,6 +98,12 @@ class Replay:
                 raise UserError(f"move {len(actions) + 1} is missing: the game was saved as finished, and is not")
         notes = {name: fields[name] for name, kind in _NOTES.items() if type(fields.get(name)) is kind}
         return cls(rules, fields["start"], actions, **notes)
+
+
+def replay_from_log(log: GameLog | None) -> Replay:
+    if log is None:
+        raise UserError("this game was not recorded from its start: call start_recording(), then reset()")
+    return Replay(log.dealt.rules, log.dealt.start(), tuple(log.actions))
 
 
 def _deal(rules: Rules, start: dict[str, Any]) -> GameBatch:

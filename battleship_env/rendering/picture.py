@@ -11,7 +11,7 @@ from battleship_env.arrays import Array
 from battleship_env.engine.state import WATER
 from battleship_env.notation.cells import Point
 from battleship_env.rendering.chart import Chart
-from battleship_env.rendering.scene import Board, Mark, Scene
+from battleship_env.rendering.scene import BoardView, Mark, Scene
 
 PAPER, INK, FAINT = "#ffffff", "#1b2733", "#64748b"
 SEA, READ_SEA, GRID, HULL = "#bcdcf2", "#f1f8fd", "#8fb8d6", "#9aa5b1"
@@ -53,7 +53,7 @@ def draw_picture(scene: Scene) -> Array:
     return np.array(image)
 
 
-def _draw_board(image: Image.Image, board: Board, left: int) -> None:
+def _draw_board(image: Image.Image, board: BoardView, left: int) -> None:
     pen = ImageDraw.Draw(image)
     rows, columns = board.marks.shape
     pen.text((left, _BOARD_TOP - 2 * _LINE), board.title, INK, font(16))

@@ -34,17 +34,22 @@ class Mark(Enum):
 
 
 @dataclass(frozen=True)
-class Board:
+class BoardView:
+    """One board as a player is shown it."""
+
     title: str
     marks: Array  # (height, width) of Mark
     ships: Array  # (height, width): the index of the ship to show on each cell, or WATER
     notes: list[str]
 
 
+Board = BoardView  # until its callers have moved
+
+
 @dataclass(frozen=True)
 class Scene:
     headline: str
-    boards: list[Board]
+    boards: list[BoardView]
     legend: list[Mark]
 
 
@@ -84,7 +89,7 @@ def headline(state: GameState) -> str:
     return f"{ending} after {turns} turn{'' if turns == 1 else 's'}"
 
 
-def known_board(rules: Rules, observation: Array) -> Board:
+def known_board(rules: Rules, observation: Array) -> BoardView:
     """The enemy's waters as far as one observation tells."""
     view = _as_grids(rules, observation)
     marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
@@ -103,7 +108,7 @@ def known_board(rules: Rules, observation: Array) -> Board:
             marks[cell] = Mark.SUNK
         notes.append(_afloat([length for length, wreck in zip(rules.ships, wrecks, strict=True) if not wreck.any()]))
     notes += _resources(view, "enemy_moved", "enemy_pings_left" if "enemy_pings_left" in view else "pings_left")
-    return Board("Enemy waters", marks, np.full(marks.shape, WATER), notes)
+    return BoardView("Enemy waters", marks, np.full(marks.shape, WATER), notes)
 
 
 def _surely_sunk(rules: Rules, wrecks: list[Array]) -> frozenset[tuple[int, int]]:
@@ -123,7 +128,7 @@ def _as_grids(rules: Rules, observation: Array) -> dict[str, Array]:
     return dict(zip(rules.planes, observation.reshape(rules.observation_shape) != 0, strict=True))
 
 
-def _enemy_board(rules: Rules, observation: Array, hidden: Array | None) -> Board:
+def _enemy_board(rules: Rules, observation: Array, hidden: Array | None) -> BoardView:
     board, hits = known_board(rules, observation), _as_grids(rules, observation)["hit"]
     if hidden is None:
         return board
@@ -132,7 +137,7 @@ def _enemy_board(rules: Rules, observation: Array, hidden: Array | None) -> Boar
     return replace(board, ships=hidden)
 
 
-def _own_board(rules: Rules, view: dict[str, Array]) -> Board:
+def _own_board(rules: Rules, view: dict[str, Array]) -> BoardView:
     ships = np.select([view[f"own_{ship}"] for ship in range(len(rules.ships))], [*range(len(rules.ships))], WATER)
     hull, shots = ships != WATER, view["enemy_shots"]
     marks = np.where(hull, np.array(Mark.SHIP), np.array(Mark.UNKNOWN))
@@ -146,7 +151,7 @@ def _own_board(rules: Rules, view: dict[str, Array]) -> Board:
     afloat = _mark_wrecks(rules, marks, ships, shots)
     to_place = rules.ships[ships.max() + 1 :]
     fleet = f"To place: {', '.join(map(str, to_place))}" if to_place else _afloat(afloat)
-    return Board("Your fleet", marks, ships, [fleet, *_resources(view, "own_moved", "pings_left")])
+    return BoardView("Your fleet", marks, ships, [fleet, *_resources(view, "own_moved", "pings_left")])
 
 
 def _mark_wrecks(rules: Rules, marks: Array, ships: Array, shots: Array) -> list[int]:

@@ -2,7 +2,7 @@
 
 from string import ascii_uppercase
 
-from battleship_env.rendering.scene import Board, Mark, Scene
+from battleship_env.rendering.scene import BoardView, Mark, Scene
 
 _GUTTER = 4
 _ANSI_STYLES = {
@@ -31,7 +31,7 @@ def draw_text(scene: Scene, colour: bool) -> str:
     return "\n".join([scene.headline, "", *rows, "", *legend, ""])
 
 
-def draw_board(board: Board, note_lines: int, colour: bool) -> list[str]:
+def draw_board(board: BoardView, note_lines: int, colour: bool) -> list[str]:
     letters = " ".join(ascii_uppercase[: board.marks.shape[1]])
     rows = [
         f"{number:>2} {' '.join(_symbol(mark, colour) for mark in row)}" for number, row in enumerate(board.marks, 1)

@@ -16,7 +16,7 @@ from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.fleets.places import legal_places, ship_cells
 from battleship_env.observations import by_plane
-from battleship_env.rendering.scene import Board, known_board
+from battleship_env.rendering.scene import BoardView, known_board
 from battleship_env.rules import checked_rules
 
 SHOTS_LISTED = 5
@@ -58,7 +58,7 @@ class Advice:
         return self.shots[: max(SHOTS_LISTED, volley)]
 
     @property
-    def board(self) -> Board:
+    def board(self) -> BoardView:
         return known_board(self.rules, self.observation)
 
     @property

@@ -28,7 +28,7 @@ from battleship_env.fleets.options import Setup, parse_options, parse_seed
 from battleship_env.fleets.places import Place, clash, legal_places, ship_text
 from battleship_env.notation.outcomes import make_move, narrate
 from battleship_env.rendering import show
-from battleship_env.rendering.scene import Board, Mark, Scene
+from battleship_env.rendering.scene import BoardView, Mark, Scene
 from battleship_env.rendering.text import draw_text
 from battleship_env.rules import DEFAULT_OPPONENT, opponent_in
 from battleship_train.app.terminal.orders import (
@@ -293,5 +293,5 @@ def _drawn(rules: Rules, fleet: list[Place]) -> str:
     for ship, (row, column, way) in enumerate(fleet):
         rows, columns = (rules.ships[ship], 1) if way == "v" else (1, rules.ships[ship])
         ships[row : row + rows, column : column + columns] = ship
-    board = Board("Your fleet", np.where(ships == WATER, np.array(Mark.UNKNOWN), np.array(Mark.SHIP)), ships, [])
+    board = BoardView("Your fleet", np.where(ships == WATER, np.array(Mark.UNKNOWN), np.array(Mark.SHIP)), ships, [])
     return draw_text(Scene(f"\n{len(fleet)} of {len(rules.ships)} ships placed", [board], []), colour=False)
