@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,11 +18,13 @@ from battleship_agents.evaluation.faults import (
     parts_of,
 )
 from battleship_agents.evaluation.players import Pairing, Player
+from battleship_agents.evaluation.recording import MoveRecorder, Recording
 from battleship_agents.evaluation.results import Evaluation, Fault, FaultLog
-from battleship_agents.evaluation.spec import EvaluationSpec, MoveRecorder, Recording
+from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.randomness import seeded
+from battleship_agents.playing import move_in, play_out
 from battleship_env import AGENT, NOBODY, OPPONENT, WATER, GameBatch, OpponentBatch, UserError
 from battleship_env.arrays import Array
 from battleship_env.fleets.options import one_way
@@ -152,7 +155,7 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     recorder = MoveRecorder(batch)
     if isinstance(batch, OpponentBatch) and player.level:
         batch.play_out(player.level)
-    _play_out(batch, seats, recorder.move if is_recorded else batch.move)
+    play_out(seats, recorder.move if is_recorded else partial(move_in, batch))
     if is_recorded:
         chunk.moves.update(zip(numbers.tolist(), recorder.moves_by_row(), strict=True))
         if trial.rules.traits.places:
@@ -167,18 +170,6 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
         chunk.replies[side].update(seat.replies)
         for game, reason in seat.faults.items():
             chunk.forfeit(side, game, reason)
-
-
-def _play_out(batch: GameBatch, seats: list[GuardedSeat], move: Callable[[int, Array], None]) -> None:
-    if isinstance(batch, OpponentBatch):
-        while (actions := seats[AGENT].choose()) is not None:
-            batch.play(actions)
-        return
-    while not batch.over().all():
-        while seats[1:] and (actions := seats[OPPONENT].choose()) is not None:
-            move(OPPONENT, actions)
-        if (actions := seats[AGENT].choose()) is not None:
-            move(AGENT, actions)
 
 
 @contextmanager

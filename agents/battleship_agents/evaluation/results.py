@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from rich.console import Console, RenderableType
 
-from battleship_agents.evaluation.spec import EvaluationSpec, RecordedGame, Recording
+from battleship_agents.evaluation.spec import EvaluationSpec, RecordedGame, Recording, recorded_games
 from battleship_agents.statistics import Estimate, Verdict, mean_of
 from battleship_env import AGENT, NOBODY, OPPONENT, MemoryRules, Rules, UserError
 from battleship_env.arrays import Array
@@ -105,7 +105,7 @@ class Evaluation:
 
     def recorded_games(self, side: int = AGENT) -> list[RecordedGame]:
         """The first games, move by move. Results that were read from an export have none."""
-        return self.recording.games(self.trial, side)
+        return recorded_games(self.recording, self.trial, side)
 
     @property
     def faults(self) -> list[Fault]:
@@ -235,7 +235,7 @@ class Comparison:
 @singledispatch
 def to_table(result: object) -> RenderableType:
     """Any result as a terminal shows it. `reporting.terminal` registers a table for each kind."""
-    raise TypeError(f"there is no table for a {type(result).__name__}")
+    return result  # type: ignore[return-value]
 
 
 def as_text(result: object) -> str:

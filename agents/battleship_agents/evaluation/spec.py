@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from battleship_agents.evaluation.recording import Recording as Recording
 from battleship_agents.loading.hiders import AnyHider, asking, typed_name
 from battleship_agents.parallel.randomness import seeded
 from battleship_agents.players.heuristics.memory import ReferenceScores, reference_scores
@@ -45,9 +45,6 @@ def evaluation_seed(game: int, seed: int = 0) -> int:
 
 
 RECORDED_GAMES = 500
-_MOVE = np.dtype([("side", np.int8), ("action", np.int16)])
-_NO_MOVES = np.zeros(0, _MOVE)
-_NO_ACTION = -1
 RESULTS_FORMAT_VERSION = 1
 
 
@@ -227,40 +224,6 @@ class RecordedGame(NamedTuple):
         return RecordedGame(replace(self.trial, rules=rules.opponent_rules, fleets=fleets), self.number, shots)
 
 
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """The moves of the first games, end to end."""
-
-    moves: Array = field(default_factory=_NO_MOVES.copy)
-    lengths: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # by game
-    ships: list[Array] = field(default_factory=list)  # where players place them: `(sides, cells)` bools for each game
-
-    @classmethod
-    def of(cls, moves: Mapping[int, Array], ships: Mapping[int, Array], games: int) -> "Recording":
-        """From the moves and the ships by game. A game that was given up unplayed has neither."""
-        by_game = [moves.get(game, _NO_MOVES) for game in range(games)]
-        lengths = np.array([len(each) for each in by_game], np.int64)
-        return cls(np.concatenate([_NO_MOVES, *by_game]), lengths, [ships[game] for game in sorted(ships)])
-
-    def games(self, trial: EvaluationSpec, side: int = AGENT) -> list[RecordedGame]:
-        by_game = np.split(self.moves, self.lengths.cumsum())[:-1]
-        return [RecordedGame(trial, number, moves, side) for number, moves in enumerate(by_game)]
-
-
-class MoveRecorder:
-    """Plays the moves of one deal, and keeps each row's."""
-
-    def __init__(self, batch: GameBatch) -> None:
-        self._batch = batch
-        self._sides: list[int] = []
-        self._steps: list[Array] = []
-
-    def move(self, side: int, actions: Array) -> None:
-        self._sides.append(side)
-        self._steps.append(np.where(self._batch.games.status["to_move"] == side, actions, _NO_ACTION).astype(np.int16))
-        self._batch.move(side, actions)
-
-    def moves_by_row(self) -> list[Array]:
-        moves = np.empty((self._batch.count, len(self._steps)), _MOVE)
-        moves["side"], moves["action"] = self._sides, np.transpose(self._steps)
-        return [row[row["action"] != _NO_ACTION] for row in moves]
+def recorded_games(recording: Recording, trial: EvaluationSpec, side: int = AGENT) -> list[RecordedGame]:
+    by_game = np.split(recording.moves, recording.lengths.cumsum())[:-1]
+    return [RecordedGame(trial, number, moves, side) for number, moves in enumerate(by_game)]
