@@ -10,7 +10,7 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
@@ -39,6 +39,7 @@ class LoadOptions(NamedTuple):
     allow_pickle: bool = False
     allow_code: bool = False
     move_timeout: float | None = None
+    aliases: Mapping[str, Sequence[str]] | None = None  # what names such as `ppo` stand for, if not as today
 
 
 class Reference(NamedTuple):
@@ -53,11 +54,8 @@ class Reference(NamedTuple):
 
     def load(self) -> Any:
         file = self.file()
-        try:
-            with _first_on_path(self.home):
-                module = _import_file(file) if file else importlib.import_module(self.source)
-        except (Exception, SystemExit) as error:
-            raise UserError(f"{self.source} cannot be imported: {explain(error)}") from error
+        with explaining(f"{self.source} cannot be imported"), _first_on_path(self.home):
+            module = _import_file(file) if file else importlib.import_module(self.source)
         if not self.attribute:
             return _policy_in(module, self.source)
         try:
@@ -204,3 +202,12 @@ def explain(error: BaseException) -> str:
     message = message[:_LONGEST_MESSAGE] + "..." * (len(message) > _LONGEST_MESSAGE)
     where = f" ({Path(places[-1][0]).name}, line {places[-1][1]})" if places else ""
     return (message + where).encode(errors="replace").decode()
+
+
+@contextmanager
+def explaining(failure: str) -> Iterator[None]:
+    """Whatever a user's code raises becomes a `UserError` of one line, which begins with `failure`."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{failure}: {explain(error)}") from error

@@ -11,12 +11,7 @@ import psutil
 import pytest
 
 from battleship_agents import as_agent, compare, compare_all_games, evaluate, make_agent, round_robin
-from battleship_agents.evaluation.api import make_trial
-from battleship_agents.evaluation.players import isolated, make_pairing, make_player
-from battleship_agents.evaluation.runner import Runner
-from battleship_agents.importing import LoadOptions
 from battleship_agents.parallel import isolation
-from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import BattleshipEnv, Rules, UserError
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.seat import Seat
@@ -191,17 +186,10 @@ def test_a_policy_has_the_same_rules_and_draws_in_its_own_process():
     assert (there.trial.rules.width, there.faults, there.turns.tolist()) == (5, [], here.turns.tolist())
 
 
-def test_one_process_serves_a_player_for_as_long_as_it_lives():
-    options = LoadOptions(move_timeout=9)
-    trial, runner = (
-        make_trial(Rules(height=3, width=5, ships=(2,)), 9, 0, None, None, None, options),
-        Runner(WorkerConfig(), 9, None),
-    )
-    pairing = make_pairing(trial, make_player(isolated("wild:Gambler", options), trial.rules, options), None)
-    first, second = (runner.measure([pairing])[0].turns.tolist() for _ in range(2))
-    pid, same = Path("pids").read_text().split()
-    assert (first, pid, psutil.pid_exists(int(pid))) == (second, same, True)
-    del pairing
+def test_one_process_serves_a_whole_evaluation_and_ends_with_it():
+    evaluate("wild:Gambler", games=510)
+    first_chunk, second_chunk = Path("pids").read_text().split()
+    assert first_chunk == second_chunk
     assert processes_end()
 
 
