@@ -5,14 +5,14 @@ from importlib.util import find_spec
 
 import gymnasium as gym
 
-from battleship_env.agent import Agent
-from battleship_env.batch.games import GameBatch, IllegalActionError
+from battleship_env.agent import Agent, IllegalActionError
+from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.batch.seat import Seat
 from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import MissingExtraError, UserError
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER
+from battleship_env.engine.state import AGENT, NO_ACTION, NOBODY, OPPONENT, SIDES, WATER
 from battleship_env.env import BattleshipEnv
 from battleship_env.fleets.hiders import Hider, make_hider
 from battleship_env.memory.env import MemoryEnv, MemoryVectorEnv
@@ -30,7 +30,9 @@ __all__ = [
     "FIRST_RESERVED_SEED",
     "GAMES",
     "NOBODY",
+    "NO_ACTION",
     "OPPONENT",
+    "SIDES",
     "WATER",
     "Agent",
     "BattleshipEnv",

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError, whole_number
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider
+from battleship_env.fleets.options import one_way
 from battleship_env.rules import Rules, make_spec
 
 _INT64 = np.dtype(np.int64)
@@ -28,6 +29,10 @@ _BUILT_IN: set[type] = set()
 
 class UnsuitedRulesError(UserError):
     """The agent exists, but cannot play these rules."""
+
+
+class IllegalActionError(UserError):
+    """A masked action was played under `illegal="raise"`."""
 
 
 class Agent(Protocol):
@@ -71,6 +76,11 @@ def built_in(kind: AgentType) -> AgentType:
 def is_built_in(agent: object) -> bool:
     """A user's subclass is not."""
     return type(agent) in _BUILT_IN
+
+
+def seeds_for(agent: object, seeds: Array) -> Array:
+    """What the agent is given in `begin`, from the engine's seeds for its side."""
+    return seeds if is_built_in(agent) else one_way(seeds)
 
 
 class RowAgent(ABC):
@@ -152,6 +162,13 @@ def checked_actions(actions: ArrayLike, count: int | tuple[int, ...], whose: str
     if actions.shape != shape or actions.dtype.kind not in "iu":
         raise UserError(f"{whose} must be whole numbers of shape {shape}, not {actions.dtype} of shape {actions.shape}")
     return _for_kernels(actions, np.int64)
+
+
+def refusal(rules: Rules, action: int, whose: str = "", where: str = "") -> UserError:
+    culprit = f"{whose}action {action}{where}"
+    if not 0 <= action < rules.action_count:
+        return UserError(f"{culprit} is outside the action space, 0 to {rules.action_count - 1}")
+    return IllegalActionError(f"{culprit} ({rules.action_name(action)}) is illegal: the mask rules it out")
 
 
 def _for_kernels(values: ArrayLike, dtype: type) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from battleship_env.actions import ActionCodec, ActionParts
 from battleship_env.arrays import Array, Record
 from battleship_env.checks import UserError, check_options, one_of, only_known, option, true_or_false, whole_number
+from battleship_env.engine.rewards import SHAPING
 from battleship_env.engine.sample_fleet import count_fits, placement_source
 from battleship_env.engine.spec import (
     MAX_SHIPS,
@@ -19,7 +20,7 @@ from battleship_env.engine.spec import (
     REVEALS,
     pack_spec,
 )
-from battleship_env.engine.state import FLEET
+from battleship_env.engine.state import AGENT, FLEET
 from battleship_env.notation.cells import Grid, Ocean, Point, checked_ocean, checked_point
 from battleship_env.observations import plane_names
 
@@ -91,6 +92,9 @@ class Rules:
 
     Each field below is also a keyword of `gym.make` and `evaluate`, a key under a recipe's `[rules]`, and a flag.
     A field that is left out takes its game's default.
+
+    Salvo is a form of the duel. Whichever of the two was asked for, `game` says "salvo" if there is a shot for each
+    ship, or if there are volleys without sonar and repositioning.
     """
 
     game: str = option("hunt", one_of, GAMES)
@@ -129,8 +133,8 @@ class Rules:
     def __post_init__(self) -> None:
         defaults = _GAMES[one_of("game", self.game, GAMES)].defaults
         vars(self).update({name: value for name, value in defaults.items() if getattr(self, name) is None})
-        self._name_game()
         check_options(self, self.names)
+        self._name_game()
         if self.is_rangefinder:
             self._lay_out_ocean()
             return
@@ -149,9 +153,10 @@ class Rules:
         self._name_game()
 
     def _name_game(self) -> None:
-        """Salvo is the duel with a shot for each ship, however it was asked for or stored."""
+        """Equal rules get one name, however they were asked for. Files of the first release call Salvo a duel."""
         if self.base_game == "duel":
-            vars(self).update(game="salvo" if isinstance(self.salvo, str) else "duel")
+            only_volleys = self.has_volleys and not self.sonar and not self.reposition
+            vars(self).update(game="salvo" if self.salvo == "ships" or only_volleys else "duel")
 
     @property
     def names(self) -> list[str]:
@@ -208,7 +213,7 @@ class Rules:
         return {name: list(value) if isinstance(value := getattr(self, name), tuple) else value for name in names}
 
     def differences(self, other: "Rules") -> list[str]:
-        """The names of the rules on which these differ from `other`."""
+        """The names of the rules on which these differ from `other`. A duel and Salvo count as one `game`."""
         if self.names != other.names:
             return ["game"]
         changed = [name for name in self.names if name != "game" and getattr(self, name) != getattr(other, name)]
@@ -262,6 +267,24 @@ class Rules:
     def opponent_rules(self) -> "Rules":
         """The game as the opponent plays it: the same, except that in Hide the seeker plays Hunt."""
         return self if self.traits.fires else self.changed(game="hunt")
+
+    def of_side(self, side: int) -> "Rules":
+        """The game as `AGENT` or `OPPONENT` plays it."""
+        return self if side == AGENT else self.opponent_rules
+
+    def payoff_for(self, reward: str | None) -> tuple[float, ...]:
+        """What a reward, by default the game's own, pays for a hit, a turn, a turn with no hit, and a win."""
+        shaping = SHAPING[one_of("reward", self.traits.reward if reward is None else reward, SHAPING)]
+        if not self.traits.fires:
+            one_of("reward in Hide", reward or "turns", ["turns"])
+            return 1, 0, 0, 0
+        if not self.is_duel:
+            if reward == "win":
+                raise UserError('reward="win" needs a duel; otherwise choose from turns, hits, misses')
+            return *shaping, 0
+        # A whole game's shaping stays within 1, so every win pays more than every loss.
+        scale = sum(self.ships) if reward == "hits" else self.turn_limit
+        return *(each / scale for each in shaping), 1
 
     @cached_property
     def grid(self) -> Grid:
@@ -331,6 +354,12 @@ class Rules:
 
 
 RULE_NAMES = tuple(field.name for field in fields(Rules))
+RULE_KINDS: dict[str, type[Rules]] = {}  # subclasses, each by a key that only its `to_dict` has
+
+
+def rules_from_dict(options: dict[str, Any]) -> Rules:
+    """Undoes `to_dict`, of any kind of rules."""
+    return next((kind for key, kind in RULE_KINDS.items() if key in options), Rules).from_dict(options)
 
 
 def checked_rules(rules: object) -> Rules:

@@ -18,10 +18,9 @@ from battleship_env.batch.snapshot import GameState
 from battleship_env.batch.step import StepOutput
 from battleship_env.checks import UserError, true_or_false, whole_number
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
-from battleship_env.engine.sample_fleet import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
-from battleship_env.fleets.hiders import HiderLike
+from battleship_env.fleets.hiders import HiderLike, in_order
 from battleship_env.fleets.options import FLEET_OPTIONS, Setup, hiders_by_side, parse_options, parse_seed, require_fleet
 from battleship_env.geometry import fleet_places
 from battleship_env.replay import Replay
@@ -251,7 +250,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
                 )
             fleets, names = self._one_a_row(plural, options[plural]), [f"{plural}[{row}]" for row in rows.tolist()]
             places = fleet_places(self.rules, [fleets[row] for row in rows.tolist()], names.__getitem__)
-            sources = {**sources, FLEET_OPTIONS[name]: make_source(IN_ORDER, places)}
+            sources = {**sources, FLEET_OPTIONS[name]: in_order(places)}
         return Setup(first, sources)
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:

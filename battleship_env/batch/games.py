@@ -7,26 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_env.arrays import Array, Record, boxed
-from battleship_env.batch.snapshot import GameState, observe, side_rules
-from battleship_env.checks import UserError, one_of
+from battleship_env.agent import refusal as refusal
+from battleship_env.arrays import Array, boxed
+from battleship_env.batch.snapshot import GameState, observe
 from battleship_env.engine.dealing import deal_all, pack_setup
 from battleship_env.engine.feasibility import PACKING
 from battleship_env.engine.place_phase import begin_placing, play_all_placing
-from battleship_env.engine.rewards import PAYOFF, SHAPING, outcome
-from battleship_env.engine.sample_fleet import IN_ORDER, make_source
+from battleship_env.engine.rewards import PAYOFF, outcome
 from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
-from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, ask_hider, source_of
+from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, ask_hider, in_order, source_of
 from battleship_env.fleets.options import Setup, hider_seeds
-from battleship_env.memory.rules import MemoryRules
 from battleship_env.rules import Rules, make_spec
 
 _CANNOT_FAIL_HALFWAY = nullcontext()
-
-
-class IllegalActionError(UserError):
-    """A masked action was played under `illegal="raise"`."""
 
 
 class GameLog(NamedTuple):
@@ -35,13 +29,25 @@ class GameLog(NamedTuple):
 
 
 class GameBatch:
+    """Many games in which the caller moves for both sides, with no Gymnasium round them. Each game has a row.
+
+    Call `seed` and `deal`, and then `move` for each side in turn until all are `over`. A side is `AGENT` or `OPPONENT`.
+    The batch knows the hidden fleets, so show a player only its own `observations` and `masks`, as a `Seat` does.
+
+    Args:
+        rules: The rules of every game.
+        count: The number of games.
+        reward: As in `BattleshipEnv`.
+        hiders: For a side, the `Hider` that places its fleet. Other fleets are drawn by `rules.placement`.
+    """
+
     def __init__(
         self, rules: Rules, count: int = 1, reward: str | None = None, hiders: Mapping[int, Hider] | None = None
     ) -> None:
         self.rules = rules
         self.count = count
         self._spec = boxed(make_spec(rules))
-        self._payoff = boxed(make_payoff(rules, reward))
+        self._payoff = np.array([rules.payoff_for(reward)], PAYOFF)
         self._hiders = dict(hiders or {})  # by the side whose fleet each hides
         self._sources = [rules.fleet_source] * 2
         for side, hider in self._hiders.items():
@@ -96,7 +102,7 @@ class GameBatch:
     def _ask_hider(self, side: int, rows: Array) -> Array:
         status = self.games.status[rows]
         seeds = hider_seeds(side, status["series_seed"], status["games_dealt"])
-        return make_source(IN_ORDER, ask_hider(self._hiders[side], self.rules, seeds))
+        return in_order(ask_hider(self._hiders[side], self.rules, seeds))
 
     def move(self, side: int, actions: Array) -> None:
         """Play the side's int64 actions wherever it is to move. One bad action changes no game."""
@@ -126,8 +132,12 @@ class GameBatch:
         """So that `outcome` does not pay for the side's last action again."""
         self.games.players["hits"][:, side] = self.games.players["ended_turn"][:, side] = 0
 
+    def arrays(self) -> dict[str, Array]:
+        """Views of all that the games consist of, as plain arrays by name, for a checkpoint. `restore` takes copies."""
+        return by_field(self.games)
+
     def restore(self, saved: Games | Mapping[str, Array]) -> None:
-        """From the games, or from their `by_field`. A field that the engine has gained since then is 0."""
+        """Go back to a copy of `games` or of `arrays()`. A field that the engine has gained since then is 0."""
         fields = by_field(saved) if isinstance(saved, Games) else saved
         for name, array in by_field(self.games).items():
             array[...] = fields[name].reshape(array.shape) if name in fields else 0
@@ -150,9 +160,11 @@ class GameBatch:
             raise
 
     def state(self, game: int = 0) -> GameState:
+        """A copy of one whole game."""
         return GameState(self.rules, Games(*(array[game : game + 1].copy() for array in self.games)))
 
     def observations(self, side: int = AGENT, rows: Array | None = None) -> Array:
+        """What the side sees in these rows, or in all: a new `(rows, planes, height, width)` array."""
         return observe(self.rules, self.games, side, rows)
 
     def distances(self, guesses: Array) -> Array:
@@ -172,10 +184,12 @@ class GameBatch:
         return self.games.players["seed"][rows, side]
 
     def rows_to_move(self, side: int) -> Array:
+        """The rows in which it is this side's move."""
         return np.flatnonzero(self.games.status["to_move"] == side)
 
     def masks(self, side: int = AGENT, rows: Array | None = None) -> Array:
-        masks = self.games.masks[:, side, : side_rules(self.rules, side).action_count]
+        """The side's legal actions in these rows, or in all: new `(rows, actions)` bools."""
+        masks = self.games.masks[:, side, : self.rules.of_side(side).action_count]
         return masks.copy() if rows is None else masks[rows]
 
     def outcome(self, game: int, side: int = AGENT) -> tuple[float, bool, bool, bool]:
@@ -187,6 +201,7 @@ class GameBatch:
         return int(self.games.status["to_move"][game])
 
     def over(self) -> Array:
+        """A bool for each game: whether it has ended, or has not been dealt."""
         return self.games.status["to_move"] == NOBODY
 
     def scores(self, side: int = AGENT) -> dict[str, Array]:
@@ -202,14 +217,7 @@ class GameBatch:
         """`game` is what a playing kernel returned."""
         if game != ALL_PLAYED:
             whose, where = "" if side == AGENT else "opponent ", f" in row {game}" * (self.count > 1)
-            raise refusal(side_rules(self.rules, side), int(actions[game]), whose, where)
-
-
-def refusal(rules: Rules, action: int, whose: str = "", where: str = "") -> UserError:
-    culprit = f"{whose}action {action}{where}"
-    if not 0 <= action < rules.action_count:
-        return UserError(f"{culprit} is outside the action space, 0 to {rules.action_count - 1}")
-    return IllegalActionError(f"{culprit} ({rules.action_name(action)}) is illegal: the mask rules it out")
+            raise refusal(self.rules.of_side(side), int(actions[game]), whose, where)
 
 
 def by_field(games: Games) -> dict[str, Array]:
@@ -220,20 +228,8 @@ def by_field(games: Games) -> dict[str, Array]:
     return fields
 
 
-def make_payoff(rules: Rules, reward: str | None) -> Record:
-    if isinstance(rules, MemoryRules) and reward is None:
-        return np.array([rules.payoff], PAYOFF)[0]
-    shaping = np.array(SHAPING[one_of("reward", rules.traits.reward if reward is None else reward, SHAPING)])
-    if not rules.traits.fires:
-        one_of("reward in Hide", reward or "turns", ["turns"])
-        return np.array([(1, 0, 0, 0)], PAYOFF)[0]
-    if not rules.is_duel:
-        if reward == "win":
-            raise UserError('reward="win" needs a duel; otherwise choose from turns, hits, misses')
-        return np.array([(*shaping, 0)], PAYOFF)[0]
-    # A whole game's shaping stays within 1, so every win pays more than every loss.
-    scale = sum(rules.ships) if reward == "hits" else rules.turn_limit
-    return np.array([(*shaping / scale, 1)], PAYOFF)[0]
+def make_payoff(rules: Rules, reward: str | None) -> Array:
+    return np.array([rules.payoff_for(reward)], PAYOFF)
 
 
 def _make_packing(rules: Rules) -> Array:

@@ -27,9 +27,15 @@ _ROUNDS = {"against": play_against_salvo_ai, "shots": play_shots, "alone": play_
 
 
 class OpponentBatch(GameBatch):
-    """Between calls, every game is either over or waiting for the agent.
+    """A `GameBatch` in which the caller moves only for the agent, with `play`, and the opponent replies by itself.
 
-    A SalvoAI level replies inside the engine, exactly as the agent of that name would. Any other opponent has a `Seat`.
+    Between calls, every game is either over or waiting for the agent. Both Gymnasium envs are built on this.
+
+    Args:
+        rules: As in `GameBatch`, like `count`, `reward` and `hiders`.
+        opponent: A SalvoAI level, which replies inside the engine, or any `Agent`. A game for one player takes none.
+        threads: How many share a step's games. With None, as many as the batch has work and cores for.
+        copy: With False, `step_and_observe` may return read-only views, which the next step overwrites.
     """
 
     def __init__(

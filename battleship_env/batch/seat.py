@@ -8,31 +8,33 @@ from battleship_env.agent import (
     Agent,
     ask_about,
     checked_actions,
-    is_built_in,
     placings,
     require_understood,
     sees_every_row,
     ship_to_place,
 )
+from battleship_env.agent import seeds_for as seeds_for
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
-from battleship_env.batch.snapshot import side_rules
 from battleship_env.checks import UserError
 from battleship_env.engine.state import SIDES
 from battleship_env.fleets.hiders import ask_hider
 from battleship_env.fleets.options import one_way
 
 
-def seeds_for(agent: object, seeds: Array) -> Array:
-    """What the agent is given in `begin`, from the engine's seeds for its side."""
-    return seeds if is_built_in(agent) else one_way(seeds)
-
-
 class Seat:
-    """Shows the agent copies of its own side's observations and masks, and nothing else."""
+    """An agent on one side of a `GameBatch`. It is shown copies of that side's observations and masks, and no more.
+
+    Call `begin` after each deal, and pass what `choose` returns to the batch's `move`.
+
+    Args:
+        agent: Any `Agent`. It is refused if it does not understand the rules.
+        batch: The games that it plays.
+        side: `AGENT` or `OPPONENT`.
+    """
 
     def __init__(self, agent: Agent, batch: GameBatch, side: int) -> None:
-        self.rules = rules = side_rules(batch.rules, side)
+        self.rules = rules = batch.rules.of_side(side)
         self.hides = rules.traits.places and callable(getattr(agent, "hide", None))
         if not callable(getattr(agent, "act", None)) and (rules.traits.fires or not self.hides):
             raise UserError(
@@ -45,6 +47,7 @@ class Seat:
         self._fleets = np.full((batch.count * self.hides, len(rules.ships)), -1, np.int32)  # until `hide` is asked
 
     def begin(self, rows: Array | None = None) -> None:
+        """Tell the agent that games have been dealt in these rows, or in all."""
         rows = np.arange(self._batch.count) if rows is None else rows.copy()
         if self.hides:
             self._fleets[rows] = -1

@@ -74,12 +74,12 @@ class GameState:
 
 
 def side_rules(rules: Rules, side: int) -> Rules:
-    return rules if side == AGENT else rules.opponent_rules
+    return rules.of_side(side)
 
 
 def observe(rules: Rules, games: Games, side: int, rows: Array | None = None) -> Array:
     """A fresh `(rows, planes, height, width)` array."""
-    chosen, rules = slice(None) if rows is None else rows, side_rules(rules, side)
+    chosen, rules = slice(None) if rows is None else rows, rules.of_side(side)
     views = games.views[chosen, side, : len(rules.planes)]
     fresh = views.astype(rules.observation_dtype, copy=rows is None)  # an array of rows has copied already
     observations = fresh.reshape(len(views), *rules.observation_shape)

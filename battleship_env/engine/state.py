@@ -7,11 +7,18 @@ import numpy as np
 from battleship_env.arrays import Array
 from battleship_env.engine.spec import MAX_SHIPS
 
-AGENT, OPPONENT = 0, 1
+AGENT = 0
+"""The side that a Gymnasium env's caller plays. In PettingZoo it is `player_0`."""
+OPPONENT = 1
+"""The other side. In a game for one player, it only owns the hidden fleet."""
 SIDES = ("agent", "opponent")
+"""The name of each side."""
 NOBODY = -1
+"""In place of a side: the player to move once a game is over, and the winner until then."""
 WATER = -1
+"""In place of a ship's index, on a cell that holds no ship."""
 NO_ACTION = -1
+"""In place of an action, before the first of a game."""
 
 STATUS = np.dtype(
     [

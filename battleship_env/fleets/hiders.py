@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 
 from battleship_env.arrays import Array, boxed
 from battleship_env.checks import UserError, unknown
-from battleship_env.engine.sample_fleet import LISTED, WEIGHTED, count_fits, draw_places, make_source, placement_source
+from battleship_env.engine.sample_fleet import (
+    IN_ORDER,
+    LISTED,
+    WEIGHTED,
+    count_fits,
+    draw_places,
+    make_source,
+    placement_source,
+)
 from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.engine.state import FLEET
 from battleship_env.fleets.mixes import BOARD, SHIPPED, is_mix, mix_weights
@@ -146,6 +154,11 @@ def hider_name(hider: object) -> str:
 def source_of(hider: Hider) -> Array | None:
     """None for a hider that must be asked."""
     return hider.source if type(hider) in (BuiltInHider, FleetList) else None  # type: ignore[attr-defined]
+
+
+def in_order(places: ArrayLike) -> Array:
+    """A source for `Setup` that gives the first of these fleets to the first game dealt, and so on."""
+    return make_source(IN_ORDER, places)
 
 
 def ask_hider(hider: Hider, rules: Rules, seeds: Array) -> Array:

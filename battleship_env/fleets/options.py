@@ -9,9 +9,8 @@ import numpy as np
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError, one_of, only_known, whole_number
 from battleship_env.engine.rng import FIRST_RESERVED_SEED
-from battleship_env.engine.sample_fleet import IN_ORDER, make_source
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, SIDES
-from battleship_env.fleets.hiders import Hider, make_hider
+from battleship_env.fleets.hiders import Hider, in_order, make_hider
 from battleship_env.geometry import fleet_places
 from battleship_env.rules import Rules
 
@@ -39,9 +38,9 @@ def parse_options(rules: Rules, options: Mapping[str, Any] | None) -> Setup:
         if name == "first":
             first = SIDES.index(one_of("first", value, SIDES))
         elif name == "ship":
-            sources[OPPONENT] = make_source(IN_ORDER, [[rules.ocean.cell(value, "ship")]])
+            sources[OPPONENT] = in_order([[rules.ocean.cell(value, "ship")]])
         else:
-            sources[FLEET_OPTIONS[name]] = make_source(IN_ORDER, fleet_places(rules, [value], name.format))
+            sources[FLEET_OPTIONS[name]] = in_order(fleet_places(rules, [value], name.format))
     return Setup(first, sources)
 
 

@@ -7,8 +7,7 @@ from gymnasium.vector import AutoresetMode
 
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.batch.threads import thread_count
-from battleship_env.checks import UserError
+from battleship_env.checks import UserError, whole_number
 from battleship_env.env import BattleshipEnv
 from battleship_env.env_base import refuse_unknown
 from battleship_env.fleets.hiders import HiderLike
@@ -82,7 +81,7 @@ class MemoryVectorEnv(BattleshipVectorEnv):
         num_envs: As in `BattleshipVectorEnv`, like the next four.
         autoreset_mode: When a finished game is dealt anew.
         render_mode: "ansi" or "rgb_array".
-        threads: It has no effect, as a step is too short to share.
+        threads: Only 1, as a step is too short to share among threads.
         max_episode_steps: Truncates a game before the benchmark does.
         reward: As in `MemoryEnv`, like the rest.
         fleets: What hides the fleets, in place of the benchmark's own way.
@@ -103,11 +102,12 @@ class MemoryVectorEnv(BattleshipVectorEnv):
         fleets: HiderLike | None = None,
         **rules: Any,
     ) -> None:
+        if threads is not None and whole_number("threads", threads, 1) > 1:
+            raise UserError(f"the memory env steps on one thread, as a step is too short to share: drop {threads=}")
         self._take_rules(_memory_rules(MemoryVectorEnv, rules), render_mode)
         self._lay_out(
             num_envs, self.rules.observation_space, self.rules.action_space, autoreset_mode, max_episode_steps
         )
-        thread_count(threads, self.rules, self.num_envs)
         self._batch = MemoryBatch(self.rules, self.num_envs, reward, hiders_by_side(self.rules, fleets, None))
         self._tells_mask = self.rules.task.has_mask
 

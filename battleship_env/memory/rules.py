@@ -18,7 +18,8 @@ from battleship_env.checks import UserError, one_of, only_known, true_or_false
 from battleship_env.engine.sample_fleet import COIN_FIRST, SHIP_BY_SHIP, make_source
 from battleship_env.engine.state import NO_ACTION
 from battleship_env.files.reading import prefixing_errors
-from battleship_env.rules import RULE_NAMES, Game, Rules
+from battleship_env.rules import RULE_KINDS, RULE_NAMES, Game, Rules
+from battleship_env.rules import rules_from_dict as rules_from_dict
 
 
 class Benchmark(NamedTuple):
@@ -127,16 +128,17 @@ class MemoryRules(Rules):
     def fleet_source(self) -> Array:
         return make_source(self.task.placing)
 
-    @property
-    def payoff(self) -> tuple[float, float, float, float]:
-        """For a new hit, for any shot, for a shot that is no new hit, and for sinking the fleet."""
+    def payoff_for(self, reward: str | None) -> tuple[float, ...]:
+        """By default the benchmark's, in which a repeated shot counts as one with no hit."""
+        if reward is not None:
+            return super().payoff_for(reward)
         if not self.task.pays_for_hits:
             return 0, -1, 0, self.cells + 1
         return 1 / sum(self.ships), 0, -1 / (self.cells - sum(self.ships)), 0
 
     def returns(self, turns: Any, hits: Any, won: Any) -> Any:
         """The sum of a game's rewards. It is linear, so means give the mean."""
-        hit, shot, no_hit, win = self.payoff
+        hit, shot, no_hit, win = self.payoff_for(None)
         return hit * hits + shot * turns + no_hit * (turns - hits) + win * won
 
     @property
@@ -164,7 +166,7 @@ class MemoryRules(Rules):
         return table
 
     def observe(self, hits: Array, cells: Array) -> Array:
-        """A batch of observations, from each game's last shot and whether it was a new hit."""
+        """A batch of observations, from each game's last shot and whether it was a new hit. At first, `NO_ACTION`."""
         if not self.previous_action:
             return hits.astype(np.int64, copy=False)
         observations = self._one_hots.take(cells, axis=0)
@@ -200,6 +202,4 @@ class MemoryRules(Rules):
         return row * self.width + column
 
 
-def rules_from_dict(options: dict[str, Any]) -> Rules:
-    """Undoes `to_dict`, of either kind of rules."""
-    return (MemoryRules if "benchmark" in options else Rules).from_dict(options)
+RULE_KINDS["benchmark"] = MemoryRules
