@@ -18,7 +18,7 @@ from battleship_env.engine.state import NO_ACTION, OPPONENT
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side, parse_options, parse_seed
-from battleship_env.replay import Replay
+from battleship_env.replay import Replay, replay_from_log
 from battleship_env.rules import one_opponent
 
 _THE_ROW = np.arange(1)
@@ -141,7 +141,7 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
 
     def get_replay(self) -> Replay:
         """The current game so far."""
-        return Replay.of(self._batch)
+        return replay_from_log(self._batch.log)
 
     def render(self) -> Any:
         """By `render_mode`: text, a `(rows, columns, 3)` uint8 picture, or None once the game is printed."""

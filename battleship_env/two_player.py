@@ -16,7 +16,7 @@ from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.env_base import EnvBase, observation_space, with_mask
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import draw_seed, hiders_by_side, parse_options, parse_seed
-from battleship_env.replay import Replay
+from battleship_env.replay import Replay, replay_from_log
 
 require_extra("pettingzoo", "the two-player env")
 
@@ -129,7 +129,7 @@ class TwoPlayerEnv(EnvBase, AECEnv):
 
     def get_replay(self) -> Replay:
         """The current game so far."""
-        return Replay.of(self._batch)
+        return replay_from_log(self._batch.log)
 
     def render(self) -> Any:
         """From player_0's seat."""

@@ -23,7 +23,7 @@ from battleship_env.env_base import EnvBase, check_calling_normaliser, first_see
 from battleship_env.fleets.hiders import HiderLike, in_order
 from battleship_env.fleets.options import FLEET_OPTIONS, Setup, hiders_by_side, parse_options, parse_seed, require_fleet
 from battleship_env.geometry import fleet_places
-from battleship_env.replay import Replay
+from battleship_env.replay import Replay, replay_from_log
 from battleship_env.rules import one_opponent
 
 MAX_NUM_ENVS = 2**20
@@ -144,11 +144,6 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         with self._batch.undone_on_error():
             return self._step(actions)
 
-    @property
-    def match(self) -> OpponentBatch:
-        """The games themselves, hidden fleets and all: for a critic or a checkpoint, never for an agent."""
-        return self._batch
-
     def action_masks(self) -> Array:
         """Which actions are legal, as bools of shape `(num_envs, actions)`."""
         return self._batch.masks()
@@ -165,7 +160,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
     def get_replay(self, row: int, previous: bool = False) -> Replay:
         """The row's current game so far or, with `previous`, the one before, which a same-step reset has replaced."""
         logs = self._batch.earlier_logs if previous else self._batch.logs
-        return Replay._of_log(logs.get(whole_number("row", row, 0, self.num_envs - 1)))
+        return replay_from_log(logs.get(whole_number("row", row, 0, self.num_envs - 1)))
 
     def render(self) -> tuple[Any, ...]:
         """A frame for each game."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from battleship_env.agent import IllegalActionError as IllegalActionError
 from battleship_env.agent import refusal as refusal
 from battleship_env.arrays import Array, boxed
 from battleship_env.batch.snapshot import GameState, observe
