@@ -341,7 +341,7 @@ class Rules:
         return self.actions.name(action)
 
     def parse_action(self, text: str) -> int:
-        """The inverse of `action_name`. It also reads `b7`, `B 7`, `fire at B7` and `ping b7`, or raises `ValueError`."""
+        """The inverse of `action_name`. It also reads `b7`, `fire at B7` and `ping b7`, or raises `ValueError`."""
         return self.actions.parse(text)
 
     def action_parts(self, action: int) -> ActionParts:
