@@ -66,7 +66,7 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
 
 
 def _definition(package: str, file: str, name: str) -> Any:
-    source = Path(getattr(find_spec(package), "origin", "")).with_name(file).read_bytes()
+    source = (Path(getattr(find_spec(package), "origin", "")).parent / file).read_bytes()
     body: list[Any] = ast.parse(source).body
     return next(
         each for each in body if name in (getattr(each, "name", ""), *map(ast.unparse, getattr(each, "targets", ())))
