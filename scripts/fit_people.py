@@ -11,7 +11,7 @@ import numpy as np
 from battleship_env import Rules
 from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import Hider, cell_weighted_hider
-from battleship_env.fleets.places import ship_cells
+from battleship_env.geometry import ship_cells
 
 # The share of fleets that cover each cell, averaged over the eight symmetries: the top-left quarter.
 QUARTER = np.array(

@@ -59,39 +59,39 @@ class WeightedSearch(SearchAgent):
 
 
 @kernel
-def _reweigh(boxed_spec: Array, boxed_census: Array, weights: Array, odds: Array) -> None:
+def _reweigh(boxed_spec: Array, boxed_counts: Array, weights: Array, odds: Array) -> None:
     """Weight each place's share, then scale until each hit is under one ship and each ship is in one place."""
-    spec, census = boxed_spec[0], boxed_census[0]
-    places = census.first_place[spec.ship_count]
+    spec, counts = boxed_spec[0], boxed_counts[0]
+    places = counts.first_place[spec.ship_count]
     for place in range(places):
-        number = census.vertical[place] * spec.cells + cells_of(spec, census, place).start
-        census.share[place] *= weights[census.ship[place], number]
-    for _ in range(SCALINGS if census.known_count else 1):
-        for cell in census.known_cells[: census.known_count]:
-            _scale_over(spec, census, cell)
+        number = counts.vertical[place] * spec.cells + cells_of(spec, counts, place).start
+        counts.share[place] *= weights[counts.ship[place], number]
+    for _ in range(SCALINGS if counts.known_count else 1):
+        for cell in counts.known_cells[: counts.known_count]:
+            _scale_over(spec, counts, cell)
         for ship in range(spec.ship_count):
             total = 0.0
-            for place in range(census.first_place[ship], census.first_place[ship + 1]):
-                total += census.share[place]
-            for place in range(census.first_place[ship], census.first_place[ship + 1]):
-                census.share[place] *= census.count / total
-    sum_odds(spec, census, odds)
+            for place in range(counts.first_place[ship], counts.first_place[ship + 1]):
+                total += counts.share[place]
+            for place in range(counts.first_place[ship], counts.first_place[ship + 1]):
+                counts.share[place] *= counts.total / total
+    sum_odds(spec, counts, odds)
 
 
 @kernel
-def _scale_over(spec: Record, census: Record, cell: int) -> None:
+def _scale_over(spec: Record, counts: Record, cell: int) -> None:
     """The places of ships afloat share what the wrecks leave of a known cell."""
     total = 0.0
-    for slot in slots_of(census, MAX_SHIPS + cell):
-        total += census.share[census.options[slot]]
-    left = census.count
+    for slot in slots_of(counts, MAX_SHIPS + cell):
+        total += counts.share[counts.options[slot]]
+    left = counts.total
     for ship in range(spec.ship_count):
-        for slot in slots_of(census, ship) if census.sunk[ship] else range(0):
-            for covered in cells_of(spec, census, census.options[slot]):
-                left -= census.share[census.options[slot]] * (covered == cell)
+        for slot in slots_of(counts, ship) if counts.sunk[ship] else range(0):
+            for covered in cells_of(spec, counts, counts.options[slot]):
+                left -= counts.share[counts.options[slot]] * (covered == cell)
     if total > 0 and left > 0:
-        for slot in slots_of(census, MAX_SHIPS + cell):
-            census.share[census.options[slot]] *= left / total
+        for slot in slots_of(counts, MAX_SHIPS + cell):
+            counts.share[counts.options[slot]] *= left / total
 
 
 def main() -> None:

@@ -31,14 +31,19 @@ def test_both_duels_are_whole_games():
     ("game", "reads_masks"), [("hunt", False), ("hunt", True), ("duel", True), ("hide", True), ("classic", True)]
 )
 def test_a_vector_env_plays_legally_and_a_reset_is_not_counted_as_a_step(game, reads_masks, monkeypatch):
-    burst, step, resets = ours.vector(game, 100, reads_masks=reads_masks, illegal="raise"), BattleshipVectorEnv.step, []
+    burst, step, resets = (
+        ours.vector(game, 100, reads_masks=reads_masks, illegal="raise"),
+        BattleshipVectorEnv.step,
+        [0],
+    )
 
     def watched(envs, actions):
-        resets.append(envs.match.over().sum())
-        return step(envs, actions)
+        result = step(envs, actions)
+        resets.append(np.sum(result[2] | result[3]))  # at the next step
+        return result
 
     monkeypatch.setattr(BattleshipVectorEnv, "step", watched)
-    assert burst() == 100 * len(resets) - sum(resets)
+    assert burst() == 100 * len(resets[1:]) - sum(resets[:-1])
     assert sum(resets) > 50
 
 

@@ -59,6 +59,7 @@ class GameBatch:
         self._packing = _make_packing(rules) if rules.traits.places else None
         self.games = _make_games(rules, count)
         self._arrays = tuple(self.games)  # a call passes a plain tuple twice as fast as a named one
+        self._undone = self._arrays  # after an error
         self._recording = False
         self.logs: dict[int, GameLog] = {}  # by row, for the games that have been recorded from their deal
         self.earlier_logs: dict[int, GameLog] = {}  # the same, for the game that each row had before
@@ -150,12 +151,13 @@ class GameBatch:
 
     @contextmanager
     def _undoing(self) -> Iterator[None]:
-        games, logs = self.games.copy(), {row: (log, len(log.actions)) for row, log in self.logs.items()}
-        earlier_logs = dict(self.earlier_logs)
+        copies, earlier_logs = [array.copy() for array in self._undone], dict(self.earlier_logs)
+        logs = {row: (log, len(log.actions)) for row, log in self.logs.items()}
         try:
             yield
         except BaseException:
-            GameBatch.restore(self, games)
+            for array, copy in zip(self._undone, copies, strict=True):
+                array[...] = copy
             self.logs = {row: GameLog(log.dealt, log.actions[:length]) for row, (log, length) in logs.items()}
             self.earlier_logs = earlier_logs
             raise

@@ -1,7 +1,6 @@
 """The games of the vector memory env."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +20,7 @@ from battleship_env.memory.step import (
     DEALT_IN_THIS_STEP,
     OVER,
     catch_up,
-    make_tallies,
+    make_shot_counts,
     open_all,
     step_all,
     write_masks,
@@ -35,7 +34,8 @@ class MemoryBatch(OpponentBatch):
 
     def __init__(self, rules: MemoryRules, count: int, reward: str | None, hiders: Mapping[int, Hider]) -> None:
         super().__init__(rules, count, reward=reward, hiders=hiders)
-        self._tallies, self._bits = self._kept = make_tallies(count, rules.cells)
+        self._counts, self._bits = self._kept = make_shot_counts(count, rules.cells)
+        self._undone += self._kept
         self._hits = BufferPool((count,), np.dtype(np.int64))
         self._has_mask = rules.task.has_mask
 
@@ -51,46 +51,36 @@ class MemoryBatch(OpponentBatch):
         if (self._needs_python or self._recording) and (finished := np.flatnonzero(self.over())).size:
             self.rules.cells_of(actions)  # a refused step must deal nothing
             self.deal(finished)
-            self._tallies["phase"][finished] = DEALT_IN_THIS_STEP
+            self._counts["phase"][finished] = DEALT_IN_THIS_STEP
         pools = self._buffers
         rewards, flags, turns, hits = output = pools[0].take(), pools[1].take(), pools[2].take(), self._hits.take()
         refused, ended, dealt = step_all.unchecked(self._boxes, self._arrays, self._kept, actions, output)
         if refused != ALL_PLAYED:
             self.rules.cells_of(actions)  # which says why
         if self.logs:
-            self._log(np.flatnonzero(flags[STEPPED]), self._tallies["last_action"])
-        observations = self.rules.observe(hits, self._tallies["last_action"]) if self.rules.previous_action else hits
+            self._log(np.flatnonzero(flags[STEPPED]), self._counts["last_action"])
+        observations = self.rules.observe(hits, self._counts["last_action"]) if self.rules.previous_action else hits
         masks = self.masks().view(np.int8) if self._has_mask else NO_OUTPUT[4]
         return (rewards, flags, turns, observations, masks), ended, dealt
 
     def observations(self, side: int = AGENT, rows: Array | None = None) -> Array:
-        tallies = self._tallies if rows is None else self._tallies[rows]
-        return self.rules.observe(tallies["last_hit"], tallies["last_action"])
+        counts = self._counts if rows is None else self._counts[rows]
+        return self.rules.observe(counts["last_hit"], counts["last_action"])
 
     def masks(self, side: int = AGENT, rows: Array | None = None) -> Array:
-        tallies, bits = self._kept if rows is None else (self._tallies[rows], self._bits[rows])
+        counts, bits = self._kept if rows is None else (self._counts[rows], self._bits[rows])
         cells = self.rules.cells
-        masks = np.empty(len(tallies) * cells + LANES, np.bool_)
-        write_masks.unchecked(tallies, bits, cells, masks)
+        masks = np.empty(len(counts) * cells + LANES, np.bool_)
+        write_masks.unchecked(counts, bits, cells, masks)
         return masks[:-LANES].reshape(-1, cells)
 
     def over(self) -> Array:
-        return self._tallies["phase"] == OVER
+        return self._counts["phase"] == OVER
 
     def state(self, game: int = 0) -> GameState:
         state = super().state(game)
-        catch_up(self._spec, tuple(state.games), self._tallies[game:], self._bits[game:])
+        catch_up(self._spec, tuple(state.games), self._counts[game:], self._bits[game:])
         return state
 
     def _phases(self) -> tuple[Array, int]:
-        return self._tallies["phase"], OVER
-
-    @contextmanager
-    def _undoing(self) -> Iterator[None]:
-        tallies, bits = self._tallies.copy(), self._bits.copy()
-        try:
-            with super()._undoing():
-                yield
-        except BaseException:
-            self._tallies[:], self._bits[:] = tallies, bits
-            raise
+        return self._counts["phase"], OVER

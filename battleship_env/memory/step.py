@@ -1,7 +1,7 @@
 """The step of many memory games, which show only whether a shot was a new hit.
 
 `play` would keep planes that nobody sees up to date, and spend most of its time waiting for their memory. So here a
-game's fleet is drawn as usual, and its shots are only tallied against its ships' cells, in a few dozen bytes.
+game's fleet is drawn as usual, and its shots are only counted against its ships' cells, in a few dozen bytes.
 `catch_up` hands them to `play` when somebody wants the whole game.
 """
 
@@ -16,33 +16,33 @@ from battleship_env.jit import Array, Kernel, Record, fill, inlined_kernel, kern
 from battleship_env.jit.simd import LANES, from_bits, store
 
 PLAYING, OVER, DEALT_IN_THIS_STEP = range(3)
-TALLY = np.dtype(
+SHOT_COUNTS = np.dtype(
     [(name, np.int16) for name in ("phase", "turns", "unhit", "last_action", "last_hit", "repeated")], align=True
 )
 _SHIPS, _FIRED = range(2)
 
 
-def make_tallies(count: int, cells: int) -> tuple[Array, Array]:
-    """Each game's `TALLY`, and two bits for each of its cells."""
-    return np.zeros(count, TALLY), np.zeros((count, -(-cells // 64), 2), np.int64)
+def make_shot_counts(games: int, cells: int) -> tuple[Array, Array]:
+    """Each game's `SHOT_COUNTS`, and two bits for each of its cells."""
+    return np.zeros(games, SHOT_COUNTS), np.zeros((games, -(-cells // 64), 2), np.int64)
 
 
 @kernel
-def open_all(boxed_spec: Array, arrays: tuple[Array, ...], tallies: Array, bits: Array, rows: Array) -> None:
-    """Start the tallies of games that have just been dealt."""
+def open_all(boxed_spec: Array, arrays: tuple[Array, ...], counts: Array, bits: Array, rows: Array) -> None:
+    """Start the counts of games that have just been dealt."""
     games = Games(*arrays)
     for row in rows:
-        _open(boxed_spec[0], games.fleets[row, OPPONENT], tallies[row], bits[row])
+        _open(boxed_spec[0], games.fleets[row, OPPONENT], counts[row], bits[row])
 
 
 @kernel
-def _open(spec: Record, fleet: Record, tally: Record, bits: Array) -> None:
-    tally.phase, tally.last_action = PLAYING, NO_ACTION
-    tally.turns = tally.unhit = tally.last_hit = 0
+def _open(spec: Record, fleet: Record, count: Record, bits: Array) -> None:
+    count.phase, count.last_action = PLAYING, NO_ACTION
+    count.turns = count.unhit = count.last_hit = 0
     for word in range(len(bits)):
         fill(bits[word], 0)
     for ship in range(spec.ship_count):
-        tally.unhit += spec.lengths[ship]
+        count.unhit += spec.lengths[ship]
         for offset in range(spec.lengths[ship]):
             cell = fleet.row[ship] * spec.width + fleet.column[ship] + offset * stride(spec, fleet.vertical[ship])
             bits[cell >> 6, _SHIPS] |= 1 << (cell & 63)
@@ -90,24 +90,24 @@ def _number_cells(spec: Record, actions: Array, cells: Array) -> int:
 
 @unaliased_kernel
 def _step_each(
-    spec: Record, payoff: Record, setup: Array, games: Games, tallies: Array, bits: Array, output: tuple
+    spec: Record, payoff: Record, setup: Array, games: Games, counts: Array, bits: Array, output: tuple
 ) -> tuple[int, int]:
     """Each game's hit takes the place of its cell."""
     rewards, flags, turns, cells = output
     for_a_hit, for_no_hit = payoff.turn + payoff.hit, payoff.turn + payoff.no_hit
     illegal, limit = flags[ILLEGAL], spec.turn_limit
     ended = dealt = 0
-    for game in range(tallies.size):
-        tally = tallies[game]
-        if tally.phase != PLAYING:
-            _open_next(spec, games, game, setup, tally, bits[game])
+    for game in range(counts.size):
+        count = counts[game]
+        if count.phase != PLAYING:
+            _open_next(spec, games, game, setup, count, bits[game])
             rewards[game], flags[STEPPED, game], cells[game] = 0, False, 0
             dealt += 1
             continue
-        repeated, hit, unhit, shots = _tally_shot(tally, bits[game], cells[game])
+        repeated, hit, unhit, shots = _count_shot(count, bits[game], cells[game])
         rewards[game], illegal[game], cells[game] = hit * for_a_hit + (1 - hit) * for_no_hit, repeated, hit
         if unhit == 0 or shots == limit:
-            tally.phase, turns[game], flags[ENDED, game] = OVER, shots, True
+            count.phase, turns[game], flags[ENDED, game] = OVER, shots, True
             # As in POPGym, a game that is won at its last step is truncated too.
             flags[TERMINATED, game], flags[TRUNCATED, game] = unhit == 0, shots == limit
             rewards[game] += payoff.win * (unhit == 0)
@@ -116,42 +116,42 @@ def _step_each(
 
 
 @kernel
-def _open_next(spec: Record, games: Games, game: int, setup: Array, tally: Record, bits: Array) -> None:
-    if tally.phase == OVER:
+def _open_next(spec: Record, games: Games, game: int, setup: Array, count: Record, bits: Array) -> None:
+    if count.phase == OVER:
         draw_game(spec, games, game, setup, 0)
-    _open(spec, games.fleets[game, OPPONENT], tally, bits)
+    _open(spec, games.fleets[game, OPPONENT], count, bits)
 
 
 @inlined_kernel
-def _tally_shot(tally: Record, bits: Array, cell: int) -> tuple[int, int, int, int]:
+def _count_shot(count: Record, bits: Array, cell: int) -> tuple[int, int, int, int]:
     """1 for a repeat, 1 for a new hit, the cells unhit, and the shots. It has no branch, as hits cannot be foreseen."""
     word, bit = bits[cell >> 6], cell & 63
     fired = word[_FIRED]
     repeated, hit = fired >> bit & 1, (word[_SHIPS] & ~fired) >> bit & 1
-    unhit, shots = tally.unhit - hit, tally.turns + 1
-    word[_FIRED], tally.unhit, tally.turns = fired | 1 << bit, unhit, shots
-    tally.last_action, tally.last_hit, tally.repeated = cell, hit, repeated
+    unhit, shots = count.unhit - hit, count.turns + 1
+    word[_FIRED], count.unhit, count.turns = fired | 1 << bit, unhit, shots
+    count.last_action, count.last_hit, count.repeated = cell, hit, repeated
     return repeated, hit, unhit, shots
 
 
 @Kernel
-def write_masks(tallies: Array, bits: Array, cells: int, masks: Array) -> None:
+def write_masks(counts: Array, bits: Array, cells: int, masks: Array) -> None:
     """End to end, with `LANES` bytes to spare. As the engine's, they are all true once a game is over."""
-    for game in range(tallies.size):
+    for game in range(counts.size):
         for first in range(0, cells, LANES):
-            fired = bits[game, first >> 6, _FIRED] * (tallies[game].phase != OVER)
+            fired = bits[game, first >> 6, _FIRED] * (counts[game].phase != OVER)
             store(masks, game * cells + first, from_bits(~fired >> (first & 63)))
 
 
 @kernel
-def catch_up(boxed_spec: Array, arrays: tuple[Array, ...], tallies: Array, bits: Array) -> None:
-    """Play the first tally's shots in the first game, as it was drawn. Their order matters only for the last."""
-    spec, games, tally = boxed_spec[0], Games(*arrays), tallies[0]
+def catch_up(boxed_spec: Array, arrays: tuple[Array, ...], counts: Array, bits: Array) -> None:
+    """Play the first counted shots in the first game, as it was drawn. Their order matters only for the last."""
+    spec, games, count = boxed_spec[0], Games(*arrays), counts[0]
     lay_out(spec, games, 0)
-    if tally.turns == 0:
+    if count.turns == 0:
         return
     for cell in range(spec.cells):
-        if bits[0, cell >> 6, _FIRED] >> (cell & 63) & 1 and (tally.repeated or cell != tally.last_action):
+        if bits[0, cell >> 6, _FIRED] >> (cell & 63) & 1 and (count.repeated or cell != count.last_action):
             play(spec, games, 0, cell)
-    games.players[0, AGENT].turns = tally.turns - 1  # with those that were wasted
-    play(spec, games, 0, tally.last_action)
+    games.players[0, AGENT].turns = count.turns - 1  # with those that were wasted
+    play(spec, games, 0, count.last_action)

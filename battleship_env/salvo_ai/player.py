@@ -7,7 +7,7 @@ from battleship_env.jit import Array, Record, kernel
 from battleship_env.rules import Rules
 from battleship_env.salvo_ai.dodge import dodge
 from battleship_env.salvo_ai.scratch import EASY, NO_ACTION, make_scratch, random_shot, start_move
-from battleship_env.salvo_ai.shot_choice import attack
+from battleship_env.salvo_ai.shot_choice import shot_or_ping
 
 
 @built_in
@@ -41,7 +41,7 @@ def choose(spec: Record, scratch: Record, view: Array, mask: Array, seed: np.uin
     if spec.reposition and scratch.dodges and scratch.level != EASY and not view[spec.own_moved, 0]:
         action = dodge(spec, scratch, view, mask)
     if action == NO_ACTION:
-        action = attack(spec, scratch, view, mask)
+        action = shot_or_ping(spec, scratch, view, mask)
     return action if action != NO_ACTION else random_shot(spec, scratch, mask)
 
 

@@ -7,12 +7,12 @@ from battleship_env.checks import one_of
 from battleship_env.engine.bitplanes import count_marks, list_bits
 from battleship_env.engine.rng import branch, draw_below, skip_draws
 from battleship_env.engine.spec import MAX_CELLS, MAX_SHIPS, MAX_SIDE, PADDED_CELLS
+from battleship_env.engine.state import NO_ACTION
 from battleship_env.jit import Array, Record, kernel
 from battleship_env.jit.simd import LANES, flat, load, to_bits
 
 LEVELS = ("salvo-easy", "salvo-medium", "salvo-hard")
 EASY, MEDIUM, HARD = range(3)
-NO_ACTION = -1
 # Chances are whole numbers out of this, so sums are exact, even in floats, and ties are true ties.
 CERTAIN = 1 << 28
 
@@ -86,7 +86,7 @@ def forget_offers(scratch: Record) -> None:
 
 @kernel
 def offer(scratch: Record, action: int, score: int) -> None:
-    """Keep the action with the highest score in `mind.choice`, breaking ties at random."""
+    """Keep the action with the highest score in `scratch.choice`, breaking ties at random."""
     if scratch.choice == NO_ACTION or score > scratch.best_score:
         scratch.choice, scratch.best_score, scratch.ties = action, score, 1
     elif score == scratch.best_score:

@@ -30,8 +30,8 @@ _NO_COLOUR = 2
 
 
 @kernel
-def attack(spec: Record, scratch: Record, view: Array, mask: Array) -> int:
-    """A shot or a ping, or NO_ACTION where the level has no preference."""
+def shot_or_ping(spec: Record, scratch: Record, view: Array, mask: Array) -> int:
+    """NO_ACTION where the level has no preference."""
     forget_offers(scratch)
     if spec.sonar and _offer_contacts(spec, scratch, view, mask):
         return scratch.choice
@@ -39,7 +39,7 @@ def attack(spec: Record, scratch: Record, view: Array, mask: Array) -> int:
     doubting = spec.stale_empty != ABSENT and view[spec.enemy_moved, 0] != 0
     can_ping = scratch.level == HARD and _can_ping(spec, view, mask)
     measure_free_water(spec, scratch, view, ABSENT)
-    follow_leads(spec, scratch, view, doubting)
+    follow_leads(spec, scratch, view, doubting, None)
     count_places(spec, scratch, view, doubting, can_ping)
     if scratch.level == HARD:
         return _best_attack(spec, scratch, mask, can_ping)

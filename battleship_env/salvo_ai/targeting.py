@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from battleship_env.engine.geometry import row_and_column
+from battleship_env.engine.geometry import row_and_column, stride
 from battleship_env.engine.spec import ABSENT
 from battleship_env.jit import Array, Record, fill, kernel
 from battleship_env.jit.simd import floor, from_bits, load, lowest_bit, store, where, zeros
@@ -21,26 +21,25 @@ STALE_EMPTY = 0.1
 
 
 @kernel
-def follow_leads(spec: Record, scratch: Record, view: Array, doubting: bool) -> None:
+def follow_leads(spec: Record, scratch: Record, view: Array, doubting: bool, prior: Record | None) -> None:
     """Set `target` and `unfound`, from the `places` in free water.
 
-    Each lead is under at most one ship, so the places through it share its chance.
+    Each lead is under at most one ship, so the places through it share its chance. They are equally likely,
+    unless a `prior` has each place's `weights`, their sum `room` for each ship, and its own EXPLAINS_LEAD, `explains`.
     """
     fill(scratch.target[: spec.cells], 0)
     for ship in range(spec.ship_count):
         scratch.unfound[ship] = scratch.afloat[ship]
+    most = EXPLAINS_LEAD if prior is None else prior.explains
     for lead in scratch.lead_cells[: scratch.lead_count]:
         trust = scratch.lead[lead]
-        scratch.explains[lead] = (
-            EXPLAINS_LEAD if trust == 1 else min(trust / (1 - trust) / ORDINARY_ODDS, EXPLAINS_LEAD)
-        )
+        scratch.explains[lead] = most if trust == 1 else min(trust / (1 - trust) / ORDINARY_ODDS, most)
     for lead in scratch.lead_cells[: scratch.lead_count]:
         fill(scratch.share, 0)
         total = 0.0
         for vertical in range(2):
-            total = _tally_places(
-                spec, scratch, read_line(spec, scratch, view, lead, vertical, doubting), vertical, total
-            )
+            line = _read_line(spec, scratch, view, lead, vertical, doubting)
+            total = _add_line(spec, scratch, line, vertical, total, prior)
         if total == 0:
             continue
         trust = scratch.lead[lead]
@@ -48,7 +47,7 @@ def follow_leads(spec: Record, scratch: Record, view: Array, doubting: bool) -> 
         for ship in range(spec.ship_count):
             scratch.unfound[ship] = min(scratch.unfound[ship], max(1 - scratch.share[ship] * scale, 0.0))
         for vertical in range(2):
-            first, step, position, size = line_through(spec, lead, vertical)
+            first, step, position, size = _line_through(spec, lead, vertical)
             scratch.lines[vertical, position] = total
             store(scratch.lines, vertical, floor(load(scratch.lines, vertical) * CERTAIN * scale + 0.5))
             for along in range(size):
@@ -59,6 +58,7 @@ def follow_leads(spec: Record, scratch: Record, view: Array, doubting: bool) -> 
 class _Line(NamedTuple):
     """The stretch of a row or column round a lead where its ship could lie. Sets of its cells are bits."""
 
+    start: int  # the first cell of the whole row or column
     position: int  # the lead's
     first: int
     last: int
@@ -70,16 +70,16 @@ class _Line(NamedTuple):
 
 
 @kernel
-def line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int, int]:
+def _line_through(spec: Record, cell: int, vertical: int) -> tuple[int, int, int, int]:
     """The line's first cell and its step, the cell's position in it, and its size."""
     row, column = row_and_column(spec, cell)
     return (column, spec.width, row, spec.height) if vertical else (cell - column, 1, column, spec.width)
 
 
 @kernel
-def read_line(spec: Record, scratch: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
+def _read_line(spec: Record, scratch: Record, view: Array, lead: int, vertical: int, doubting: bool) -> _Line:
     """Also sets `line_leads`."""
-    start, step, position, size = line_through(spec, lead, vertical)
+    start, step, position, size = _line_through(spec, lead, vertical)
     first = last = position
     while first > 0 and _passable(scratch, start + (first - 1) * step):
         first -= 1
@@ -96,7 +96,8 @@ def read_line(spec: Record, scratch: Record, view: Array, lead: int, vertical: i
         if doubting and not view[spec.stale_empty, lead]:
             read_empty |= bit * scratch.free[cell] * (view[spec.stale_empty, cell] != 0)
             fired_before_move |= bit * (view[spec.fired_before_move, cell] != 0)
-    return _Line(position, first, last, leads & ~(1 << position), sure_leads, hits, read_empty, fired_before_move)
+    leads &= ~(1 << position)
+    return _Line(start, position, first, last, leads, sure_leads, hits, read_empty, fired_before_move)
 
 
 @kernel
@@ -105,25 +106,29 @@ def _passable(scratch: Record, cell: int) -> bool:
 
 
 @kernel
-def _tally_places(spec: Record, scratch: Record, line: _Line, vertical: int, total: float) -> float:
+def _add_line(spec: Record, scratch: Record, line: _Line, vertical: int, total: float, prior: Record | None) -> float:
     """Add the weight of each place through the lead to `lines` by cell, to `share` by ship, and to the total."""
-    tally = zeros(np.float64)
+    by_cell = zeros(np.float64)
     for ship in range(spec.ship_count):
         length = spec.lengths[ship]
         if not scratch.afloat[ship]:
             continue
         for first in range(min(line.position, line.last - length + 1), max(line.position - length, line.first - 1), -1):
             place = ((1 << length) - 1) << first
-            weight = weigh_place(spec, scratch, line, place) / (scratch.places[length] + SPARE_PLACES)
+            weight = _weigh_place(spec, scratch, line, place)
+            if prior is None:
+                weight /= scratch.places[length] + SPARE_PLACES
+            else:
+                weight *= prior.weights[ship, vertical, line.start + first * stride(spec, vertical)] / prior.room[ship]
             scratch.share[ship] += weight
             total += weight
-            tally = where(from_bits(place), tally + weight, tally)
-    store(scratch.lines, vertical, tally)
+            by_cell = where(from_bits(place), by_cell + weight, by_cell)
+    store(scratch.lines, vertical, by_cell)
     return total
 
 
 @kernel
-def weigh_place(spec: Record, scratch: Record, line: _Line, place: int) -> float:
+def _weigh_place(spec: Record, scratch: Record, line: _Line, place: int) -> float:
     if line.sure_leads & (place << 1 | place >> 1) & ~place:  # it would touch another ship
         return 0.0
     if place & line.hits == place and spec.sunk_0 != ABSENT:  # its sinking would have been announced

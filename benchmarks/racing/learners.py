@@ -16,8 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from battleship_agents import evaluate
 from battleship_agents.statistics import mean_of
-from battleship_env import ENV_IDS
-from battleship_env.batch.opponent import OpponentBatch
+from battleship_env import ENV_IDS, OpponentBatch
 from battleship_train import BattleshipPolicy, load_recipe, train
 from battleship_train.training.rollouts import Collector
 from benchmarks.racing.starting import run_python

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from battleship_agents import evaluate, solve
-from battleship_agents.exploitability.layouts import Layouts
 from battleship_env import Rules
-from battleship_env.fleets.places import describe_fleets
+from battleship_env.geometry import describe_fleets, geometry_of
 from battleship_train import load_recipe, train
 
 GAMES = (
@@ -22,7 +21,7 @@ _FINALISTS = 6
 def report(games: int, steps: int, seeds: Sequence[int] = (0, 1, 2), boards: Sequence[Rules] = GAMES) -> None:
     """Every fleet is played, and the costliest again on other seeds. The highest of those means errs high."""
     for rules in boards:
-        value, every = solve(rules).value, Layouts(rules).every_fleet(1000)
+        value, every = solve(rules).value, geometry_of(rules).every_fleet(1000)
         assert every is not None  # a game that can be solved has fewer
         fleets = describe_fleets(rules, every)
         for seed in seeds:

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from battleship_agents import SamplingWarning, compare, evaluate, make_agent, posterior
 from battleship_agents.players.odds import cache as recall
 from battleship_env import Rules
+from battleship_env.batch.threads import share_out
 from tests import model
 from tests.helpers import ROOT, ROWS_FLEET, Scripted, action, make_env, odd_rules, random_action, seeds
 
@@ -61,6 +62,7 @@ def test_search_plays_the_small_game_perfectly_and_posterior_does_not():
     assert turns_on_every_fleet("posterior", rules) > best + 0.05
 
 
+@pytest.mark.slow
 def test_both_settings_of_search_beat_posterior_over_every_fleet():
     """Means over all the layouts have no noise, so a small board shows the gain."""
     rules = Rules(height=5, width=5, ships=(4, 2))
@@ -87,7 +89,15 @@ def test_moves_do_not_depend_on_what_is_remembered(name, monkeypatch):
     agent = make_agent(name, SMALL)
     evaluate(agent, SMALL, games=5, seed=1)
     assert evaluate(agent, SMALL, games=30).turns.tolist() == remembering.turns.tolist()
-    assert sum(map(len, agent._cache._kept)) <= 3
+
+
+def test_only_the_positions_used_last_are_remembered(monkeypatch):
+    monkeypatch.setattr(recall, "_OPENING_BYTES", 2000)  # room for two
+    worked_out = []
+    remember = recall.PositionCache(SMALL, ("miss", "hit"), lambda views: worked_out.extend(views) or views[:, 0])
+    views = positions(SMALL, 0, count=3)[0].reshape(3, 1, -1, SMALL.cells)
+    counts = [(remember(views[index]), len(worked_out))[1] for index in (0, 1, 0, 2, 0, 1)]
+    assert counts == [1, 2, 2, 3, 3, 4]
 
 
 def test_a_position_is_counted_once_however_it_is_turned():
@@ -106,11 +116,17 @@ def test_a_position_is_counted_once_however_it_is_turned():
 
 @pytest.mark.parametrize("name", ["posterior", "search"])
 def test_threads_change_no_move(name, monkeypatch):
-    games = []
+    games, used = [], []
+
+    def watched(work, count, size, threads, **options):
+        used.append(threads)
+        return share_out(work, count, size, threads, **options)
+
+    monkeypatch.setattr("battleship_agents.players.odds.agent.share_out", watched)
     for threads in (1, 3):
         monkeypatch.setattr("battleship_agents.players.odds.agent.threads_for", lambda _, threads=threads: threads)
-        games.append(evaluate(agent := make_agent(name, SMALL), SMALL, games=100).turns.tolist())
-        assert len(agent._thread_boxes) == threads
+        games.append(evaluate(make_agent(name, SMALL), SMALL, games=100).turns.tolist())
+        assert used[-1] == threads
     assert games[0] == games[1]
 
 

@@ -11,7 +11,7 @@ from battleship_agents.players.odds.counter import Counter
 from battleship_agents.players.odds.moved import MovedCounter, has_moved
 from battleship_env import Rules
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.fleets.places import describe_fleets, ship_cells
+from battleship_env.geometry import describe_fleets, ship_cells
 from tests.helpers import odd_rules, seeds
 
 SMALL = Rules(game="duel", height=7, width=7, ships=(3, 2))
@@ -67,6 +67,7 @@ def test_a_duel_is_diagnosed_to_its_end():
     assert "Where the enemy has moved a ship" in str(diagnosis)
 
 
+@pytest.mark.slow
 def test_it_pings_and_dodges_well_enough_to_beat_hard():
     assert evaluate("search-duel", SMALL, games=100).score.low > 0.5
 

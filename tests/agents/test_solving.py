@@ -3,6 +3,7 @@
 import pickle
 from collections import Counter, defaultdict
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,10 +11,9 @@ import pytest
 from battleship_agents import UnsuitedRulesError, evaluate, solve
 from battleship_agents.exploitability import optimal_agent
 from battleship_env import BattleshipVectorEnv, Rules, UserError, make_hider
-from battleship_env.fleets.places import describe_fleets
+from battleship_env.geometry import describe_fleets
 from tests import model
 
-solved = cache(solve)
 ONE_SHIP = Rules(height=4, width=3, ships=(2,))
 TWO_SHIPS = Rules(height=3, width=3, ships=(2, 2))
 TINY = [
@@ -70,10 +70,15 @@ def shots(agent, fleets, seeds=None, first=None):
     return turns
 
 
+@cache
+def solved(rules):
+    """Its agent's own generator, for games without `begin`, is seeded."""
+    with patch("numpy.random.default_rng", lambda _: np.random.Generator(np.random.PCG64(0))):
+        return solve(rules)
+
+
 def fresh_agent(rules):
-    agent = pickle.loads(pickle.dumps(solved(rules).agent))
-    agent._rng, agent._begun[:] = np.random.default_rng(0), False
-    return agent
+    return pickle.loads(pickle.dumps(solved(rules).agent))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +87,7 @@ def fresh_agent(rules):
         (3, 3, (2,), 9 / 2, 9 / 2),
         (4, 3, (2,), 87 / 17, 534 / 103),
         (4, 4, (3,), 45 / 8, 108 / 19),
-        (4, 4, (3, 2), 2311 / 264, 4541289 / 509560),
+        pytest.param(4, 4, (3, 2), 2311 / 264, 4541289 / 509560, marks=pytest.mark.slow),
     ],
 )
 def test_known_values(height, width, ships, uniform, value):
@@ -104,9 +109,9 @@ def test_the_dearest_fleet_costs_the_agent_exactly_the_value(rules, monkeypatch)
     """Each of its pure strategies plays each fleet, with a seed standing for the strategy of that number."""
     monkeypatch.setattr(optimal_agent, "_draw", lambda chances, seed, label: int(seed))
     agent, fleets = fresh_agent(rules), list(model.layouts(rules))
-    count = len(agent._chances)
+    count = len(agent.chances)
     turns = shots(agent, fleets * count, np.repeat(np.arange(count), len(fleets))).reshape(count, -1)
-    assert np.average(turns, 0, agent._chances).max() == pytest.approx(solved(rules).value, abs=1e-9)
+    assert np.average(turns, 0, agent.chances).max() == pytest.approx(solved(rules).value, abs=1e-9)
 
 
 @pytest.mark.parametrize("begins", [True, False])
@@ -133,8 +138,8 @@ def test_the_agent_finishes_a_game_that_another_opened():
 
 def test_both_sides_play_in_an_evaluation_and_in_hide():
     solution = solved(TWO_SHIPS)
-    hunt = evaluate(solution.agent, fleets=solution.hider, games=1000)
-    hide = evaluate(solution.hider, seeker=solution.agent, games=1000)
+    hunt = evaluate(fresh_agent(TWO_SHIPS), fleets=solution.hider, games=1000)
+    hide = evaluate(solution.hider, seeker=fresh_agent(TWO_SHIPS), games=1000)
     for result in (hunt, hide):
         assert abs(result.mean_turns - solution.value) < 3.5 * result.turns.std() / 1000**0.5
     with pytest.raises(UnsuitedRulesError, match="optimal"):

@@ -9,6 +9,7 @@ from battleship_env import Rules, SalvoAI
 from tests.helpers import ROWS_FLEET
 
 
+@pytest.mark.slow
 def test_the_competitions_strategies_reach_their_published_figures():
     results = compare(["hunt-target", "j2fk2", "spiral"], competition=True, games=10_000)
     for name, published in {"hunt-target": 59.82, "j2fk2": 49.47, "spiral": 50.30}.items():
@@ -41,10 +42,16 @@ def test_the_line_routine_never_fires_where_a_ship_would_touch_another(name):
             hits = np.argwhere(move.state.planes()["hit"].reshape(rules.height, rules.width))
 
 
+@pytest.mark.slow
 def test_robust_costs_little_on_uniform_fleets_and_stands_up_to_an_attack():
     attack = exploit("robust", games=10_000)
     assert attack.uniform_turns < 47
     assert attack.mean_turns < 49.5
+
+
+def test_robust_is_not_far_behind_hard_on_uniform_fleets():
+    results = compare(["robust", "salvo-hard"], games=1000)
+    assert results["robust"].behind(results["salvo-hard"]).high < 3.5
 
 
 def test_ppo_fires_in_the_plain_duel_as_it_does_in_hunt_and_starts_training_from_there():
@@ -77,6 +84,7 @@ def test_ppo_plays_the_weights_that_suit_the_rules_and_says_which(rules, weights
     assert f"ppo played the weights {' and '.join(names)}." in " ".join(str(result).split())
 
 
+@pytest.mark.slow
 def test_the_general_agent_beats_hard_at_the_russian_game():
     results = compare(["ppo/general", "salvo-hard"], ships=(4, 3, 3, 2, 2, 2, 1, 1, 1, 1), touching=False, games=300)
     assert results["salvo-hard"].behind(results["ppo/general"]).low > 0
@@ -86,12 +94,14 @@ def test_ppos_own_fleets_cost_hard_more_than_uniform_ones():
     assert evaluate("salvo-hard", fleets="ppo/hide-mixed", games=4000).score.low > 46.5
 
 
+@pytest.mark.slow
 def test_the_robust_network_takes_a_fleet_that_costs_ppo_dear_in_its_stride():
     fleets = exploit("ppo", games=300).fleets[:1]
     assert evaluate("ppo", fleets=fleets).mean_turns > 60
     assert evaluate("ppo/robust", fleets=fleets, games=200).score.high < 51
 
 
+@pytest.mark.slow
 def test_hards_dodge_wins_duels_and_two_hards_finish_quickly():
     rules = Rules(game="duel")
     assert evaluate("salvo-hard", rules, opponent=SalvoAI(rules, dodges=False), games=6000).score.low >= 0.72
@@ -117,6 +127,7 @@ def test_the_heuristics_reach_their_figures(name, shots, salvo_wins):
 
 
 @pytest.mark.parametrize(("sonar", "games", "most_turns"), [(False, 1000, 45.0), (True, 300, 25.1)])
+@pytest.mark.slow
 def test_the_shipped_hunters_reach_their_figures(sonar, games, most_turns):
     """Ten points of win rate in a race to sink the fleet are worth about 3 shots, or 0.7 turns with sonar."""
     assert evaluate("ppo", sonar=sonar, games=games).score.high <= most_turns
@@ -125,6 +136,7 @@ def test_the_shipped_hunters_reach_their_figures(sonar, games, most_turns):
 @pytest.mark.parametrize(
     ("name", "game", "wins"), [("ppo", "duel", 0.769), ("ppo/duel", "duel", 0.872), ("ppo", "salvo", 0.48)]
 )
+@pytest.mark.slow
 def test_the_shipped_duellists_reach_their_figures(name, game, wins):
     """Five points are over two standard errors here, so an agent that had lost ten would fail 99 times in 100."""
     assert evaluate(name, game=game, games=600).win_rate == pytest.approx(wins, abs=0.05)

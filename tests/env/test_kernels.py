@@ -104,6 +104,7 @@ print(json.dumps([games, [name for name in sys.modules if name.startswith("battl
 """
 
 
+@pytest.mark.slow
 def test_stock_numba_plays_the_same_game_without_our_compiler():
     """One record, as stock Numba compiles slowly. `.ci/run` plays them all."""
     record = json.loads(RECORD.read_text())[0]

@@ -64,10 +64,16 @@ def test_popgyms_own_env_has_the_same_spaces_rewards_and_endings(name, popgym):
     assert endings == {(True, False), (False, True), (True, True)}
 
 
+def test_more_threads_than_one_are_refused():
+    assert gym.make_vec(MEMORY, 4, threads=1).reset(seed=0)[0].shape == (4,)
+    with pytest.raises(UserError, match=r"steps on one thread.*threads=2"):
+        gym.make_vec(MEMORY, 4, threads=2)
+
+
 def drawn_boards(count, **options):
     envs = gym.make_vec(MEMORY, count, **options)
     envs.reset(seed=0)
-    return envs.match.games.boards[:, 1] >= 0
+    return np.array([state.hidden_board.ravel() >= 0 for state in envs.get_states()])
 
 
 @pytest.mark.parametrize(("ships", "other_way"), [([3, 4], "sequential"), ([4, 3], "uniform")])

@@ -124,7 +124,7 @@ def _require_in_order(what: str, labels: list[str], lines: list[int], cells: lis
             )
 
 
-class Board(NamedTuple):
+class TableGrid(NamedTuple):
     rows: list[Row]  # cut down to the board's cells
     letters_down: bool  # its rows are lettered, as in the boxed game
 
@@ -134,7 +134,7 @@ class Board(NamedTuple):
         return f"{ascii_uppercase[letter]}{number + 1}" if letter < MAX_SIDE else f"row {row + 1}, column {column + 1}"
 
 
-def find_board(sheet: Sheet, height: int, width: int) -> Board:
+def find_board(sheet: Sheet, height: int, width: int) -> TableGrid:
     """A row such as `2022` above or below the others is a caption only if the board cannot be read with it."""
     try:
         return _find_board(sheet, height, width)
@@ -159,7 +159,7 @@ def _without_captions(rows: list[Row], height: int, width: int) -> list[Row]:
     return [Row(row.number, ["caption"]) if row.number in captions else row for row in rows]
 
 
-def _find_board(sheet: Sheet, height: int, width: int) -> Board:
+def _find_board(sheet: Sheet, height: int, width: int) -> TableGrid:
     sheet = sheet._replace(rows=with_columns_in_order(sheet.rows))
     header = find_header(sheet.rows, width)
     body = _body(sheet.rows, header, height, width)
@@ -173,7 +173,7 @@ def _find_board(sheet: Sheet, height: int, width: int) -> Board:
     first = 0 if label_column is None else label_column + 1
     columns = header.columns if header else _unlabelled_columns(rows, first, width)
     letters_down = label_column is not None and label_of(rows[0].at(label_column)).isalpha()
-    board = Board([Row(row.number, [row.at(column) for column in columns]) for row in rows], letters_down)
+    board = TableGrid([Row(row.number, [row.at(column) for column in columns]) for row in rows], letters_down)
 
     if header is not None:
         _require_a_column_for_each_number(board, rows, header, first)
@@ -240,7 +240,7 @@ def _unlabelled_columns(rows: list[Row], first: int, width: int) -> list[int]:
     return list(next((columns for columns in (written, inner, used) if len(columns) == width), inner))
 
 
-def _require_a_column_for_each_number(board: Board, rows: list[Row], header: Header, first: int) -> None:
+def _require_a_column_for_each_number(board: TableGrid, rows: list[Row], header: Header, first: int) -> None:
     """Beside the board there may be notes, columns with a heading of their own, and the row labels again."""
     last = header.columns[-1]
     for index, row in enumerate(rows):
@@ -254,7 +254,7 @@ def _require_a_column_for_each_number(board: Board, rows: list[Row], header: Hea
             raise UserError(f"line {row.number} has {quoted(cell)} {place}: each cell needs a labelled column")
 
 
-def _require_even_rows(board: Board, rows: list[Row], columns: list[int], separator: str) -> None:
+def _require_even_rows(board: TableGrid, rows: list[Row], columns: list[int], separator: str) -> None:
     """A separator too few or too many would shift its row, unless every row just stops at its last number."""
     lengths = {index: len(row.cells) for index, row in enumerate(rows) if not board.rows[index].is_blank}
     has_blanks = any("" in rows[index].cells[columns[0] : columns[-1] + 1] for index in lengths)
@@ -278,7 +278,7 @@ def _require_even_rows(board: Board, rows: list[Row], columns: list[int], separa
             )
 
 
-def _require_size(board: Board, height: int, width: int, rows_labelled: bool, columns_labelled: bool) -> None:
+def _require_size(board: TableGrid, height: int, width: int, rows_labelled: bool, columns_labelled: bool) -> None:
     size = len(board.rows), len(board.rows[0].cells)
     if size == (height, width):
         return

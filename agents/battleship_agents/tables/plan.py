@@ -3,11 +3,9 @@
 import warnings
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-
-from battleship_env import Rules, cell_name
+from battleship_env import Rules
 from battleship_env.arrays import Array
+from battleship_env.geometry import describe_fleets, geometry_of, ship_text
 
 BLANK = 0
 
@@ -51,15 +49,9 @@ def warn_of_gaps(name: str, plan: FiringPlan, rules: Rules) -> None:
 
 def _hiding_ships(stage: Stage, rules: Rules) -> dict[int, str]:
     """A hiding place by length, longest first."""
-    afloat = [length for length in set(rules.ships) if stage.must_sink(length, rules.ships) < rules.ships.count(length)]
-    places = {length: _hiding_place(stage.table, length) for length in sorted(afloat, reverse=True)}
-    return {length: place for length, place in places.items() if place}
-
-
-def _hiding_place(table: Array, length: int) -> str | None:
-    for height, width in ((1, length), (length, 1)):
-        if height <= table.shape[0] and width <= table.shape[1]:
-            for row, column in np.argwhere(sliding_window_view(table == BLANK, (height, width)).all(axis=(2, 3))):
-                ends = cell_name(row, column), cell_name(row + height - 1, column + width - 1)
-                return "-".join(dict.fromkeys(ends))
-    return None
+    geometry, hiding = geometry_of(rules), {}
+    for ship, length in sorted(enumerate(rules.ships), key=lambda each: -each[1]):
+        hidden = geometry.on_board[ship] & (stage.table.ravel()[geometry.cells[ship]] == BLANK).all(1)
+        if hidden.any() and stage.must_sink(length, rules.ships) < rules.ships.count(length):
+            hiding[length] = ship_text(length, describe_fleets(rules, hidden.argmax().reshape(1, 1))[0][0])
+    return hiding

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from battleship_agents.tables.cells import Sheet, Span, objection, quoted, span_in
-from battleship_agents.tables.layout import Board, find_board
+from battleship_agents.tables.layout import TableGrid, find_board
 from battleship_agents.tables.plan import BLANK
 from battleship_agents.tables.text import read_text
 from battleship_agents.tables.workbook import MAX_WORKBOOK_BYTES, read_workbook
@@ -60,7 +60,7 @@ def _text(content: bytes) -> str:
 _Cell = tuple[int, int]
 
 
-def firing_order(board: Board) -> Array:
+def firing_order(board: TableGrid) -> Array:
     """1 for the cells fired at first, 2 for the next, and so on."""
     texts = {
         (row, column): cell for row, each in enumerate(board.rows) for column, cell in enumerate(each.cells) if cell

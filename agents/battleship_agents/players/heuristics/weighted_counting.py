@@ -13,23 +13,11 @@ from battleship_env.engine.rng import branch
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, PADDED_CELLS
 from battleship_env.geometry import geometry_of
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
-from battleship_env.jit.simd import (
-    LANES,
-    Lanes,
-    count_bits,
-    floor,
-    from_bits,
-    lane_sum,
-    load,
-    store,
-    to_bits,
-    where,
-    zeros,
-)
+from battleship_env.jit.simd import LANES, Lanes, count_bits, floor, lane_sum, load, store, to_bits, where, zeros
 from battleship_env.salvo_ai.counting import measure_free_water, measure_room, smallest_afloat
 from battleship_env.salvo_ai.knowledge import read_all
 from battleship_env.salvo_ai.scratch import CERTAIN, NO_ACTION, make_scratch, offer_scores, random_shot, start_move
-from battleship_env.salvo_ai.targeting import ORDINARY_ODDS, SPARE_PLACES, line_through, read_line, weigh_place
+from battleship_env.salvo_ai.targeting import SPARE_PLACES, follow_leads
 
 _MEAN_WEIGHT = 2**12  # weights are whole numbers, so that sums are exact and ties are true ties
 _LONGEST_LATTICE = 3
@@ -172,50 +160,11 @@ def _weigh_open_places(spec: Record, scratch: Record, prior: Record, weights: Ar
 
 @kernel
 def _follow_leads(spec: Record, scratch: Record, prior: Record, view: Array) -> None:
-    """Set `target` and `unfound`. The places through a lead share its chance."""
-    fill(scratch.target[: spec.cells], 0)
     for ship in range(spec.ship_count):
-        scratch.unfound[ship] = scratch.afloat[ship]
         if scratch.afloat[ship] and scratch.lead_count:
             room = _weigh_open_places(spec, scratch, prior, prior.weights[ship], spec.lengths[ship])
             prior.room[ship] = room + SPARE_PLACES * _MEAN_WEIGHT
-    for lead in scratch.lead_cells[: scratch.lead_count]:
-        trust = scratch.lead[lead]
-        scratch.explains[lead] = min(trust / max(1 - trust, 1e-9) / ORDINARY_ODDS, prior.explains)
-    for lead in scratch.lead_cells[: scratch.lead_count]:
-        fill(scratch.share, 0)
-        total = _tally_line(spec, scratch, prior, view, lead, 0) + _tally_line(spec, scratch, prior, view, lead, 1)
-        if total == 0:
-            continue
-        scale = scratch.lead[lead] / (scratch.lead[lead] * total + (1 - scratch.lead[lead]) * ORDINARY_ODDS)
-        for ship in range(spec.ship_count):
-            scratch.unfound[ship] = min(scratch.unfound[ship], max(1 - scratch.share[ship] * scale, 0.0))
-        for vertical in range(2):
-            first, step, _, size = line_through(spec, lead, vertical)
-            for along in range(size):
-                cell = first + along * step
-                scratch.target[cell] = max(scratch.target[cell], scratch.lines[vertical, along] * scale)
-
-
-@kernel
-def _tally_line(spec: Record, scratch: Record, prior: Record, view: Array, lead: int, vertical: int) -> float:
-    """Add the weight of each place along this line through the lead to `lines` and `share`, and return their sum."""
-    line, total = read_line(spec, scratch, view, lead, vertical, False), 0.0
-    start, step, _, _ = line_through(spec, lead, vertical)
-    tally = zeros(np.float64)
-    for ship in range(spec.ship_count):
-        length = spec.lengths[ship]
-        if not scratch.afloat[ship]:
-            continue
-        for first in range(max(line.position - length + 1, line.first), min(line.position, line.last - length + 1) + 1):
-            place = ((1 << length) - 1) << first
-            weight = prior.weights[ship, vertical, start + first * step] / prior.room[ship]
-            weight *= weigh_place(spec, scratch, line, place)
-            scratch.share[ship] += weight
-            total += weight
-            tally = where(from_bits(place), tally + weight, tally)
-    store(scratch.lines, vertical, tally)
-    return total
+    follow_leads(spec, scratch, view, False, prior)
 
 
 @kernel
@@ -311,6 +260,6 @@ def _offer_shots(spec: Record, scratch: Record, prior: Record, mask: Array, seed
         walled = load(prior.walls, first) * load(prior.side_share, first)
         hunting = hunting + hunting * walled * (walled * prior.walled_squared + prior.walled)
         finishing = load(scratch.target, first) * load(prior.blurs[_FINISHING], _first_blur(seed, _FINISHING) + first)
-        scores = floor((hunting + finishing) * CERTAIN)
+        scores = floor(hunting * CERTAIN + finishing)
         store(scratch.scores, first, where(marked(mask, first), scores, -1))
     offer_scores(spec, scratch, 0)

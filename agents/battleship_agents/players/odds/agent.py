@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from battleship_agents.players.odds.cache import PositionCache
-from battleship_agents.players.odds.census import make_census
 from battleship_agents.players.odds.counter import (
     TELLING_PLANES,
     Counter,
@@ -14,6 +13,7 @@ from battleship_agents.players.odds.counter import (
     is_countable,
     too_many_layouts,
 )
+from battleship_agents.players.odds.layout_counts import make_layout_counts
 from battleship_env import Rules, UserError
 from battleship_env.agent import BOARD_RULES, KernelAgent, built_in
 from battleship_env.arrays import Array, boxed
@@ -62,7 +62,7 @@ class PosteriorAgent(KernelAgent):
 
     def _make_boxes(self) -> tuple[Array, ...]:
         """What one thread needs to score positions."""
-        return self._counter.spec, make_census()
+        return self._counter.spec, make_layout_counts()
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
         _choose_all(self._counter.spec, self._scratch, self._cache(views), views, masks, seeds, actions)
@@ -96,8 +96,8 @@ def _count_each(boxes: tuple[Array, ...], most_work: int, views: Array, odds: Ar
 @kernel
 def count_position(boxes: tuple[Array, ...], most_work: int, view: Array, odds: Array) -> bool:
     """False if no fleet fits it. Only an exact count can tell: samples may miss the few that do."""
-    census = boxes[1][0]
-    return not (count_layouts(boxes[0][0], census, view, most_work, _SAMPLES, odds) and census.count == 0)
+    counts = boxes[1][0]
+    return not (count_layouts(boxes[0][0], counts, view, most_work, _SAMPLES, odds) and counts.total == 0)
 
 
 @kernel

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_agents.players.odds.census import MAX_SAMPLES, TRIO, make_census
 from battleship_agents.players.odds.exact import count_exactly
+from battleship_agents.players.odds.last_ships import lay_grid
+from battleship_agents.players.odds.layout_counts import LAST_SHIPS, MAX_SAMPLES, make_layout_counts
 from battleship_agents.players.odds.places import list_places, sum_odds
 from battleship_agents.players.odds.sampling import estimate_count
-from battleship_agents.players.odds.trio import lay_grid
 from battleship_env import Rules, UserError
 from battleship_env.arrays import Array, boxed
 from battleship_env.checks import true_or_false
@@ -72,56 +72,56 @@ def is_countable(rules: Rules) -> bool:
     sides = (rules.height, rules.width), (rules.width, rules.height)
     places = [sum(lines * max(size - length + 1, 0) for lines, size in sides[: 1 + (length > 1)]) for length in lengths]
     points = [count * (2 * gap + 1) * (2 * (length + gap) - 1) for count, length in zip(places, lengths, strict=True)]
-    return math.prod(places[TRIO:]) * sum(points[:TRIO]) / LANES <= _SLOWEST_OPENING
+    return math.prod(places[LAST_SHIPS:]) * sum(points[:LAST_SHIPS]) / LANES <= _SLOWEST_OPENING
 
 
 class Counter:
-    """Counts one position after another. `census` then holds each place's share of the layouts."""
+    """Counts one position after another. `counts` then holds each place's share of the layouts."""
 
     def __init__(self, rules: Rules, most_work: int | None = None) -> None:
-        self.rules, self.spec, self.census = rules, boxed(make_spec(rules)), make_census()
+        self.rules, self.spec, self.counts = rules, boxed(make_spec(rules)), make_layout_counts()
         self.most_work = (_MOST_WORK if is_countable(rules) else _BRIEF_TRY) if most_work is None else most_work
 
     @property
     def work_done(self) -> int:
         """By the last exact count, finished or not. Unlike a clock, it reads the same on every machine."""
-        return self.most_work - int(self.census["work_left"][0])
+        return self.most_work - int(self.counts["work_left"][0])
 
     def count(self, view: Array, samples: int) -> Posterior | None:
         """For a view of shape `(planes, cells)`. None if it needs sampling and `samples` is 0."""
         odds = np.empty((self.rules.height, self.rules.width))
-        layouts, is_exact = _count(self.spec, self.census, view, self.most_work, samples, odds.ravel())
+        layouts, is_exact = _count(self.spec, self.counts, view, self.most_work, samples, odds.ravel())
         return Posterior(int(layouts) if is_exact else layouts, odds) if is_exact or samples else None
 
     def sample(self, view: Array, count: int) -> Array:
         """`count` layouts as place numbers, `(count, ships)`, or none if none is found. Neighbours are often alike."""
-        census, odds, ships = self.census[0], np.empty(self.rules.cells), len(self.rules.ships)
+        counts, odds, ships = self.counts[0], np.empty(self.rules.cells), len(self.rules.ships)
         for size in (count, MAX_SAMPLES):
-            if _count(self.spec, self.census, view, 0, size, odds)[0]:
-                drawn = census["samples"][ships % 2, : size // count * count : size // count, :ships]
-                drawn = np.take_along_axis(drawn, census["ship"][drawn].argsort(1), 1)
-                parts = (census[name][drawn] for name in ("vertical", "top", "left"))
+            if _count(self.spec, self.counts, view, 0, size, odds)[0]:
+                drawn = counts["samples"][ships % 2, : size // count * count : size // count, :ships]
+                drawn = np.take_along_axis(drawn, counts["ship"][drawn].argsort(1), 1)
+                parts = (counts[name][drawn] for name in ("vertical", "top", "left"))
                 return np.ravel_multi_index(tuple(parts), (2, self.rules.height, self.rules.width))
         return np.zeros((0, ships), np.int64)
 
 
 @kernel
-def _count(spec: Array, census: Array, view: Array, most_work: int, samples: int, odds: Array) -> tuple[float, bool]:
-    is_exact = count_layouts(spec[0], census[0], view, most_work, samples, odds)
-    return census[0].count, is_exact
+def _count(spec: Array, counts: Array, view: Array, most_work: int, samples: int, odds: Array) -> tuple[float, bool]:
+    is_exact = count_layouts(spec[0], counts[0], view, most_work, samples, odds)
+    return counts[0].total, is_exact
 
 
 @kernel
-def count_layouts(spec: Record, census: Record, view: Array, most_work: int, samples: int, odds: Array) -> bool:
-    """Set `census.count` and the odds, and return whether they are exact. With no work allowed, it draws only once."""
-    list_places(spec, census, view)
-    lay_grid(spec, census)
-    is_exact = count_exactly(spec, census, most_work)
+def count_layouts(spec: Record, counts: Record, view: Array, most_work: int, samples: int, odds: Array) -> bool:
+    """Set `counts.total` and the odds, and return whether they are exact. With no work allowed, it draws only once."""
+    list_places(spec, counts, view)
+    lay_grid(spec, counts)
+    is_exact = count_exactly(spec, counts, most_work)
     if samples and not is_exact:
-        estimate_count(spec, census, samples)
-        if most_work and not census.count and samples < MAX_SAMPLES:  # every sample met a dead end
-            estimate_count(spec, census, min(_RETRY * samples, MAX_SAMPLES))
-    sum_odds(spec, census, odds)
+        estimate_count(spec, counts, samples)
+        if most_work and not counts.total and samples < MAX_SAMPLES:  # every sample met a dead end
+            estimate_count(spec, counts, min(_RETRY * samples, MAX_SAMPLES))
+    sum_odds(spec, counts, odds)
     return is_exact
 
 

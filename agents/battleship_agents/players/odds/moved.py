@@ -74,7 +74,7 @@ class MovedCounter:
 
     def _as(self, case: _Case, view: Array) -> Array:
         """Sets the counter to this case, and returns the view that it is to count."""
-        self._counter.census["barred"][0, : len(case.barred), : self._rules.cells] = case.barred
+        self._counter.counts["barred"][0, : len(case.barred), : self._rules.cells] = case.barred
         if self._rules.sonar:
             view = view.copy()
             view[self._rules.planes.index("sonar_ship")] |= case.known

@@ -6,7 +6,15 @@ import numpy as np
 
 from battleship_agents.players.odds.agent import PosteriorAgent, count_position
 from battleship_agents.players.odds.places import cells_of, slots_of
-from battleship_agents.players.search.plan import NO_CELL, PLAIN, PLAN, favour_lattice, follow, lattice_count, survey
+from battleship_agents.players.search.plan import (
+    NO_CELL,
+    PLAIN,
+    PLAN,
+    favour_lattice,
+    follow,
+    lattice_count,
+    list_open_places,
+)
 from battleship_agents.players.search.puzzles import is_wholly_hit, pose_endgame, pose_finishing
 from battleship_agents.players.search.solver import MOST_LAYOUTS, PUZZLE, solve
 from battleship_env.agent import built_in
@@ -49,7 +57,7 @@ def _search_each(
 @kernel
 def score_cells(boxes: tuple[Array, ...], limits: tuple[int, ...], view: Array, scores: Array) -> None:
     """From the odds in `scores`. All get a rough score, for volleys and narrowed masks, and the chosen one the best."""
-    spec, census, plan, puzzle, effort = boxes[0][0], boxes[1][0], boxes[2][0], boxes[3][0], Effort(*limits)
+    spec, counts, plan, puzzle, effort = boxes[0][0], boxes[1][0], boxes[2][0], boxes[3][0], Effort(*limits)
     cells_left, sure_hit = 0, False
     for cell in range(spec.cells):
         unfired = not view[spec.hit, cell] and not (spec.pending != ABSENT and view[spec.pending, cell])
@@ -58,17 +66,17 @@ def score_cells(boxes: tuple[Array, ...], limits: tuple[int, ...], view: Array, 
     if sure_hit or cells_left == 0:
         return
 
-    survey(spec, census, plan, view)
+    list_open_places(spec, counts, plan, view)
     _rank_lattices(spec, plan)
-    _score_roughly(spec, census, plan, scores)
+    _score_roughly(spec, counts, plan, scores)
     if spec.pending != ABSENT:  # the solver counts on an answer to each shot
         return
     shot = NO_ACTION
-    small = census.count <= (MOST_LAYOUTS if cells_left <= effort.endgame_cells else effort.endgame_layouts)
-    if small and pose_endgame(spec, census, puzzle, view, effort.most_work):
+    small = counts.total <= (MOST_LAYOUTS if cells_left <= effort.endgame_cells else effort.endgame_layouts)
+    if small and pose_endgame(spec, counts, puzzle, view, effort.most_work):
         shot = solve(spec, puzzle, effort.endgame_width, effort.most_work)
-    lead = _best_lead(spec, census, view)
-    if shot == NO_ACTION and lead != NO_CELL and pose_finishing(spec, census, puzzle, view, lead):
+    lead = _best_lead(spec, counts, view)
+    if shot == NO_ACTION and lead != NO_CELL and pose_finishing(spec, counts, puzzle, view, lead):
         _price_misses(spec, plan, puzzle, effort.lattices)
         shot = solve(spec, puzzle, effort.finishing_width, effort.most_work)
     if shot == NO_ACTION and lead == NO_CELL and _is_last_hunt(spec, plan):
@@ -90,27 +98,27 @@ def _rank_lattices(spec: Record, plan: Record) -> None:
 
 
 @kernel
-def _score_roughly(spec: Record, census: Record, plan: Record, scores: Array) -> None:
+def _score_roughly(spec: Record, counts: Record, plan: Record, scores: Array) -> None:
     """With no ship to finish, the best of these is the best plan's first shot."""
     favour_lattice(spec, plan, plan.lattice_order[0])
     fill(plan.found[: spec.cells], 0)
-    for place in range(census.first_place[spec.ship_count]):
-        if census.holds[place]:
-            for cell in cells_of(spec, census, place):
-                plan.found[cell] += census.share[place] / census.count
+    for place in range(counts.first_place[spec.ship_count]):
+        if counts.holds[place]:
+            for cell in cells_of(spec, counts, place):
+                plan.found[cell] += counts.share[place] / counts.total
     for cell in range(spec.cells):
         scores[cell] = plan.found[cell] + HUNT_WORTH * plan.worth[cell] * plan.favour[cell] / PLAIN
 
 
 @kernel
-def _best_lead(spec: Record, census: Record, view: Array) -> int:
+def _best_lead(spec: Record, counts: Record, view: Array) -> int:
     """The known cell likeliest to be on a ship with cells left; of equals, the one with the fewest options."""
-    lead, best = NO_CELL, PROBABLY_OPEN * census.count
-    for cell in census.known_cells[: census.known_count]:
+    lead, best = NO_CELL, PROBABLY_OPEN * counts.total
+    for cell in counts.known_cells[: counts.known_count]:
         layouts = 0.0
-        for slot in slots_of(census, MAX_SHIPS + cell):
-            place = census.options[slot]
-            layouts += census.share[place] * (not is_wholly_hit(spec, census, view, place))
+        for slot in slots_of(counts, MAX_SHIPS + cell):
+            place = counts.options[slot]
+            layouts += counts.share[place] * (not is_wholly_hit(spec, counts, view, place))
         if layouts > best:
             lead, best = cell, layouts
     return int(lead)

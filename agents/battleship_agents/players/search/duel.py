@@ -15,6 +15,7 @@ from battleship_env.engine.reposition import paint_ship
 from battleship_env.engine.sample_fleet import put_ship
 from battleship_env.engine.state import Games
 from battleship_env.engine.turns import play
+from battleship_env.geometry import geometry_of
 from battleship_env.jit import Record, fill, kernel
 from battleship_env.jit.simd import copy
 from battleship_env.observations import by_plane
@@ -98,11 +99,7 @@ class DuelSearchAgent(SearchAgent):
         rules, scores = self.rules, np.empty(self.rules.cells)
         own = _score_pings(self._counter.spec, self._finisher, view, mask, scores)
         pings = [cell for cell in np.argsort(-scores, kind="stable")[:_PINGS].tolist() if scores[cell] > 0]
-        hits = np.zeros(rules.cells)
-        for length, places in zip(rules.ships, layouts.T, strict=True):
-            vertical, first = np.divmod(places, rules.cells)
-            np.add.at(hits, first[:, None] + np.where(vertical, rules.width, 1)[:, None] * np.arange(length), 1)
-        hits *= mask[: rules.cells]
+        hits = geometry_of(rules).covered(layouts).sum(0) * mask[: rules.cells]
         shots = [cell for cell in np.argsort(-hits, kind="stable")[:_SHOTS].tolist() if hits[cell] > len(layouts) / 4]
         return np.array(list(dict.fromkeys([own, *(rules.cells + cell for cell in pings), *shots])))
 

@@ -6,7 +6,7 @@ The constants here and in `agent.py` were tuned on training seeds, where the sco
 
 import numpy as np
 
-from battleship_agents.players.odds.census import MAX_PLACES
+from battleship_agents.players.odds.layout_counts import MAX_PLACES
 from battleship_agents.players.odds.places import cells_of, slots_of
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, MAX_SIDE
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
@@ -54,14 +54,14 @@ PLAN = np.dtype(
 
 
 @kernel
-def survey(spec: Record, census: Record, plan: Record, view: Array) -> None:
-    """Take the places in open water from a census. A shot already picked for the volley will find those under it."""
+def list_open_places(spec: Record, counts: Record, plan: Record, view: Array) -> None:
+    """From a count of layouts. A shot already picked for the volley will find those under it."""
     plan.places = 0
     for ship in range(spec.ship_count):
         plan.unfound[ship] = 0
-        for slot in slots_of(census, ship):
-            place = census.options[slot]
-            cells, wanted = cells_of(spec, census, place), census.share[place] > 0 and not census.sunk[ship]
+        for slot in slots_of(counts, ship):
+            place = counts.options[slot]
+            cells, wanted = cells_of(spec, counts, place), counts.share[place] > 0 and not counts.sunk[ship]
             if spec.pending != ABSENT:
                 for cell in cells:
                     wanted &= view[spec.pending, cell] == 0
@@ -69,7 +69,7 @@ def survey(spec: Record, census: Record, plan: Record, view: Array) -> None:
                 new = plan.places
                 plan.places += 1
                 plan.ship[new], plan.first_cell[new], plan.stride[new] = ship, cells.start, cells.step
-                plan.chance[new] = census.share[place] / census.count
+                plan.chance[new] = counts.share[place] / counts.total
                 plan.unfound[ship] += plan.chance[new]
     _find_shortest(spec, plan)
     _index_by_cell(spec, plan)

@@ -10,33 +10,33 @@ _CERTAIN = 2**20  # as a weight
 
 
 @kernel
-def pose_endgame(spec: Record, census: Record, puzzle: Record, view: Array, most_work: int) -> bool:
+def pose_endgame(spec: Record, counts: Record, puzzle: Record, view: Array, most_work: int) -> bool:
     """Every layout that is left, with every miss at one price. False if they do not fit."""
     _clear(spec, puzzle)
-    start_walk(spec, census, 0, most_work)
-    while walk(spec, census):
-        if not _add_layout(spec, census, puzzle, view, census.path[: spec.ship_count], 1):
+    start_walk(spec, counts, 0, most_work)
+    while walk(spec, counts):
+        if not _add_layout(spec, counts, puzzle, view, counts.path[: spec.ship_count], 1):
             return False
-    return bool(census.depth < 0)
+    return bool(counts.depth < 0)
 
 
 @kernel
-def pose_finishing(spec: Record, census: Record, puzzle: Record, view: Array, cell: int) -> bool:
+def pose_finishing(spec: Record, counts: Record, puzzle: Record, view: Array, cell: int) -> bool:
     """The ship on one known cell, as if it were alone. The caller sets the prices."""
     _clear(spec, puzzle)
-    for slot in slots_of(census, MAX_SHIPS + cell):
-        place = census.options[slot]
-        weight = 0 if is_wholly_hit(spec, census, view, place) else int(_CERTAIN * census.share[place] / census.count)
-        if weight and not _add_layout(spec, census, puzzle, view, census.options[slot : slot + 1], weight):
+    for slot in slots_of(counts, MAX_SHIPS + cell):
+        place = counts.options[slot]
+        weight = 0 if is_wholly_hit(spec, counts, view, place) else int(_CERTAIN * counts.share[place] / counts.total)
+        if weight and not _add_layout(spec, counts, puzzle, view, counts.options[slot : slot + 1], weight):
             return False
     return True
 
 
 @kernel
-def is_wholly_hit(spec: Record, census: Record, view: Array, place: int) -> bool:
+def is_wholly_hit(spec: Record, counts: Record, view: Array, place: int) -> bool:
     """Where sinkings are not told, a ship that is not known to be sunk may be."""
     unhit = 0
-    for cell in cells_of(spec, census, place):
+    for cell in cells_of(spec, counts, place):
         unhit += not view[spec.hit, cell]
     return unhit == 0
 
@@ -48,7 +48,7 @@ def _clear(spec: Record, puzzle: Record) -> None:
 
 
 @kernel
-def _add_layout(spec: Record, census: Record, puzzle: Record, view: Array, places: Array, weight: int) -> bool:
+def _add_layout(spec: Record, counts: Record, puzzle: Record, view: Array, places: Array, weight: int) -> bool:
     layout = puzzle.layouts
     if layout == MOST_LAYOUTS:
         return False
@@ -57,9 +57,9 @@ def _add_layout(spec: Record, census: Record, puzzle: Record, view: Array, place
     fill(puzzle.ship_at[layout], -1)
     fill(puzzle.hull[layout], 0)
     for place in places:
-        ship = census.ship[place]
+        ship = counts.ship[place]
         puzzle.place[layout, ship] = place
-        for cell in cells_of(spec, census, place):
+        for cell in cells_of(spec, counts, place):
             if view[spec.hit, cell]:
                 continue
             if puzzle.target[cell] < 0:
