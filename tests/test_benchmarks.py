@@ -38,6 +38,8 @@ def test_a_vector_env_plays_legally_and_a_reset_is_not_counted_as_a_step(game, r
     )
 
     def watched(envs, actions):
+        if not resets:
+            resets.append(sum(state.over for state in envs.get_states()))
         result = step(envs, actions)
         resets.append(np.sum(result[2] | result[3]))  # at the next step
         return result

@@ -17,7 +17,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 from scipy import stats
 
-from battleship_env import BENCHMARKS, MemoryRules, MemoryVectorEnv, Replay, Rules, UserError
+from battleship_env import (
+    BENCHMARKS,
+    OPPONENT,
+    GameBatch,
+    MemoryRules,
+    MemoryVectorEnv,
+    Replay,
+    Rules,
+    UserError,
+    make_hider,
+)
+from battleship_env.geometry import geometry_of
 from tests.helpers import MEMORY, ROOT, seeds
 
 POPGYMS = {"popgym-easy": "BattleshipEasy", "popgym-medium": "BattleshipMedium", "popgym-hard": "BattleshipHard"}
@@ -70,10 +81,12 @@ def test_more_threads_than_one_are_refused():
         gym.make_vec(MEMORY, 4, threads=2)
 
 
-def drawn_boards(count, **options):
-    envs = gym.make_vec(MEMORY, count, **options)
-    envs.reset(seed=0)
-    return np.array([state.hidden_board.ravel() >= 0 for state in envs.get_states()])
+def drawn_boards(count, fleets=None, **options):
+    rules, rows = MemoryRules(**options), np.arange(count)
+    batch = GameBatch(rules, count, hiders=fleets and {OPPONENT: make_hider(fleets, rules)})
+    batch.seed(rows, rows)
+    batch.deal(rows)
+    return geometry_of(rules).covered(batch.places(OPPONENT))
 
 
 @pytest.mark.parametrize(("ships", "other_way"), [([3, 4], "sequential"), ([4, 3], "uniform")])

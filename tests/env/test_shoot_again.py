@@ -65,7 +65,7 @@ def test_the_vector_env_reports_every_such_loss(mode, opponent):
 
 def test_salvo_ai_and_the_baselines_play_it_and_a_network_that_never_met_it_refuses():
     result = evaluate("salvo-hard", opponent="parity", games=1000, rules=RULES)
-    assert (result.illegal_actions, result.turns.min(), len(result.drawn)) == (0, 0, 0)
+    assert (result.illegal_actions, result.turns.min(), (~(result.won | result.lost)).sum()) == (0, 0, 0)
     assert result.win_rate > 0.5
     assert [game.replay(RULES).frames()[-1][1].over for game in result.recorded_games()[:20]] == [True] * 20
     assert list(compare(game="duel", shoot_again=True, games=2).skipped) == ["ppo"]
