@@ -4,21 +4,25 @@ BIN := $(VENV)/bin
 OLDEST_GYMNASIUM := 1.2.0
 RUN := runs/demo-$(shell date +%m%d-%H%M%S)
 
-.PHONY: demo test install benchmark docs
+.PHONY: demo test test-slow install benchmark docs
 
 demo: install
 	$(BIN)/battleship train demo --out $(RUN)
 	$(BIN)/battleship compare $(RUN) salvo-hard j2fk2 spiral hunt-target --games 2000
 	@echo "Next, see where it loses shots: $(BIN)/battleship diagnose $(RUN)"
 
-test: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
+test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-slow: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 	PYTHONPATH=$(abspath $(VENV))/gymnasium-$(OLDEST_GYMNASIUM) EXPECT_GYMNASIUM=$(OLDEST_GYMNASIUM) $(BIN)/pytest -q \
 		$(addprefix tests/env/test_,gymnasium.py vector.py last_result.py wrappers.py rendering.py)
+	BATTLESHIP_STOCK_NUMBA=1 NUMBA_OPT=0 $(BIN)/pytest -q tests/test_recorded_games.py
 
 docs: install
 	$(BIN)/python -m scripts.manual

@@ -48,43 +48,42 @@ nav:
   - Start here:
       - Overview: index.md
       - Tutorial: tutorial.md
-      - Glossary: glossary.md
   - Guides:
       - Use an RL library: libraries.md
+      - Train: training.md
+      - Train your own network: networks.md
+      - Record offline data: offline.md
+      - Compare agents: evaluation.md
+      - Use and write agents: agents.md
+      - Evaluate your own policy: policies.md
+      - Test a language model: language-models.md
+      - Diagnose a policy: diagnosis.md
+      - Make a report: reports.md
+      - Use more cores: scaling.md
+      - Choose where ships hide: hiding.md
+      - Attack a policy: exploitability.md
       - Play in the browser: browser.md
       - Play and watch: playing.md
       - Get advice for a game on paper: advice.md
-      - Use and write agents: agents.md
-      - Train: training.md
-      - Train your own network: networks.md
-      - Compare agents: evaluation.md
-      - Judge your own policy: policies.md
-      - Test a language model: language-models.md
-      - Record offline data: offline.md
-      - Diagnose a policy: diagnosis.md
-      - Choose where ships hide: hiding.md
-      - Attack a policy: exploitability.md
-      - Make a report: reports.md
       - Run a class competition: tables.md
-      - Use more cores: scaling.md
-  - Games:
+  - Reference:
       - Rules: rules.md
       - Hunt: envs/hunt.md
       - Duel: envs/duel.md
       - Salvo: envs/salvo.md
-      - Hide: envs/hide.md
       - Classic: envs/classic.md
+      - Hide: envs/hide.md
       - Rangefinder: envs/rangefinder.md
       - Memory: envs/memory.md
       - Two players: envs/two-player.md
-  - Reference:
+      - Trained agents: learnt.md
+      - Exact odds: odds.md
+      - Results: results.md
+      - Speed: speed.md
       - Commands: commands.md
-      - Files and limits: files.md
+      - Files: files.md
       - battleship_env: api/env.md
       - battleship_agents: api/agents.md
       - battleship_train: api/train.md
-      - Exact odds and look-ahead: odds.md
-      - Learnt agents: learnt.md
-      - Results: results.md
-      - Speed: speed.md
+      - Glossary: glossary.md
       - Development: development.md

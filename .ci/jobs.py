@@ -1,4 +1,7 @@
-"""The main jobs, run in an empty folder by an installed copy. With `--lowest`, those of the extras too."""
+"""The main jobs, run in an empty folder by an installed copy. `--extras` adds those of the extras.
+
+`--lowest` also checks that each dependency is at its lowest declared version.
+"""
 
 import json
 import os
@@ -47,6 +50,7 @@ def core():
     assert "With perfect memory" in battleship("evaluate random --benchmark pobax --games 10")
     assert json.loads(battleship("advise B7 miss --json"))["odds"][6][1] == 0
     assert "compare" in battleship("--help")
+    assert battleship("--version").split() == ["battleship", version("battleship-env")]
     assert "Missing argument" in battleship("replay", status=2)
     assert "No such option" in battleship("evaluate random --gmes 3", status=2)
     assert "unknown agent" in battleship("evaluate nobody", status=2)
@@ -140,5 +144,7 @@ def extras():
 
 if __name__ == "__main__":
     assert Path(battleship_env.__file__).is_relative_to(sys.prefix)
-    for job in (bounds_are_installed, core, extras) if "--lowest" in sys.argv else (core, missing_extras):
-        job()
+    if "--lowest" in sys.argv:
+        bounds_are_installed()
+    core()
+    (extras if "--extras" in sys.argv else missing_extras)()

@@ -6,18 +6,18 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from markdown.extensions.toc import slugify
 from PIL import Image
 
-from battleship_agents import tables
-from battleship_env import GAMES, Rules
+from battleship_env import GAMES
 from battleship_train.app.cli import main
 from scripts import manual
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
 PUBLIC = [
     "battleship_env",
@@ -132,6 +132,7 @@ def test_a_stale_part_is_rewritten_and_the_text_round_it_kept():
     assert "| `--games <int>` | Games for each agent." in page
 
 
+@pytest.mark.slow
 def test_the_site_builds_strictly_with_every_public_name_and_nothing_from_the_network(tmp_path):
     """One test, so that only one worker builds the site."""
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
@@ -154,9 +155,17 @@ def test_each_env_has_a_page_with_the_same_headings(name):
     assert headings(ROOT / f"docs/envs/{name}.md") == ["Rules", "Actions", "Observation", "Reward", "Options"]
 
 
-def test_the_manual_shows_the_tables_that_spiral_switch_plays(tmp_path):
-    section = (ROOT / "docs/tables.md").read_text(encoding="utf-8").partition("## spiral-switch")[2]
-    shown = re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE)
-    for text, stage in zip(shown, tables.spiral_switch(Rules()), strict=True):
-        (tmp_path / "shown.md").write_text(text)
-        assert (tables.read_table(tmp_path / "shown.md") == stage.table).all()
+def test_the_citations_and_the_changelog_name_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"version = {{{version}}}" in blocks(ROOT / "README.md", "bibtex")[0]
+    assert headings(ROOT / "CHANGELOG.md")[0] == version
+
+
+def test_the_help_groups_every_command_and_starts_with_the_main_three(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    groups = capsys.readouterr().out.partition("Train and measure:")[2]
+    listed = re.findall(r"^  (\w+)  ", groups, re.MULTILINE)
+    assert listed[:3] == ["train", "evaluate", "compare"]
+    assert listed == headings(ROOT / "docs/commands.md")

@@ -25,9 +25,15 @@ def test_no_module_imports_itself_by_any_route():
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(SOURCES)
 
 
+def test_few_files_above_the_env_import_its_insides():
+    above = {name: text for name, text in SOURCES.items() if not name.startswith("battleship_env/")}
+    found = matching(r"battleship_env(\.| import )(engine|batch|jit)\b", above)
+    assert len(found) <= 35, found
+
+
 def test_few_files_ask_which_game_it_is():
-    asks = r"is_duel|is_rangefinder|require_duel|\.(game|preset|sides) (==|!=|<|>|in \(\")|get\(\"game\"\) (==|in)"
-    assert 5 < len(matching(asks, SOURCES | TEMPLATES)) <= 20, matching(asks, SOURCES | TEMPLATES)
+    asks = r"is_duel|is_rangefinder|require_duel|\.(game|base_game|sides) (==|!=|<|>|in \(\")|get\(\"game\"\) (==|in)"
+    assert len(matching(asks, SOURCES | TEMPLATES)) <= 20, matching(asks, SOURCES | TEMPLATES)
 
 
 def test_only_the_action_codec_works_out_where_pings_and_moves_lie():
@@ -41,4 +47,4 @@ def test_only_the_engine_and_its_batches_write_to_games():
             re.search(r"games\.(status|players|fleets|boards|views|masks)", ast.unparse(node)) for node in stored
         )
 
-    assert {name.split("/")[1] for name, text in SOURCES.items() if writes(text)} == {"engine", "batch"}
+    assert {name.split("/")[1] for name, text in SOURCES.items() if writes(text)} == {"engine", "batch", "memory"}

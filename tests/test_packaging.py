@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from battleship_agents import compare
 from tests.helpers import ROOT
 
@@ -30,6 +32,7 @@ def packaged_files(target):
     return {path.relative_to(target): path.read_bytes() for path in files if "dist-info" not in str(path)}
 
 
+@pytest.mark.slow
 def test_a_wheel_and_a_git_url_both_run_battleship_compare(tmp_path):
     commit_a_copy(tmp_path / "source")
     subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)

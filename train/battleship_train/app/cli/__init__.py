@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
@@ -27,25 +27,46 @@ from battleship_train.app.cli import (
 from battleship_train.app.cli.output import discard, forgiving_streams, say, warnings_as_lines
 
 USER_ERROR, INTERRUPTED = 2, 130
+_GROUPS = {
+    "Train and measure": (train.train, evaluate.evaluate, compare.compare, sweep.sweep, diagnose.diagnose),
+    "Find weaknesses": (exploit.exploit, hardest.hardest, solve.solve),
+    "Share": (export.export, record.record),
+    "Play": (play.play, serve.serve, replay.replay, advise.advise, locate.locate),
+}
 
 
 class _Commands(TyperGroup):
     def format_help(self, *arguments: Any) -> None:
-        """In plain text. Loading rich to draw a box round eight lines would double the time that this takes."""
+        """In plain text. Loading rich to draw boxes would double the time that this takes."""
         self.rich_markup_mode = None
         super().format_help(*arguments)
 
+    def format_commands(self, context: Any, formatter: Any) -> None:
+        for title, commands in _GROUPS.items():
+            with formatter.section(title):
+                names = [command.__name__ for command in commands]
+                formatter.write_dl([(name.ljust(8), self.commands[name].get_short_help_str(80)) for name in names])
 
-app = typer.Typer(
-    cls=_Commands,
-    help="Train Battleship agents, find out how good they are, and play against them.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-_JUDGING = (compare, evaluate, diagnose, exploit, solve, hardest)
-for _module in (*_JUDGING, train, sweep, export, record, play, serve, replay, advise):
-    app.command()(getattr(_module, _module.__name__.rpartition(".")[2]))
-app.command(context_settings={"ignore_unknown_options": True})(locate.locate)  # so that -10,-10 is an argument
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from battleship_env import __version__
+
+        say(f"battleship {__version__}")
+        raise typer.Exit
+
+
+app = typer.Typer(cls=_Commands, add_completion=False, pretty_exceptions_enable=False)
+for _command in (command for group in _GROUPS.values() for command in group):
+    # So that -10,-10 is an argument of locate.
+    app.command(context_settings={"ignore_unknown_options": _command is locate.locate})(_command)
+
+
+@app.callback()
+def _battleship(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Train Battleship agents, find out how good they are, and play against them."""
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
