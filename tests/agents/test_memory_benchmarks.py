@@ -116,7 +116,7 @@ def test_the_exact_scores_are_those_of_such_play(name):
 def test_the_manual_shows_each_benchmarks_scores(name):
     scores = reference_scores(name)
     row = f"| `{name}` | {scores.memoryless:.3f} | {scores.never_repeating:.3f} | {scores.perfect_memory.value:.3f} ±"
-    assert row.replace("| -", "| −") in (ROOT / "docs/envs/memory.md").read_text(encoding="utf-8")
+    assert row.replace("| -", "| −") in (ROOT / "docs/results.md").read_text(encoding="utf-8")
 
 
 def test_the_perfect_memory_score_is_that_of_its_agent():
