@@ -3,23 +3,19 @@
 A shot's action is its cell. Kernels pass these functions the spec, and `ActionCodec` passes itself.
 """
 
-import re
 from inspect import unwrap
 from typing import NamedTuple
 
 from battleship_env.checks import UserError, whole_number
 from battleship_env.jit import Array, Record, inlined_kernel
 from battleship_env.notation.cells import Grid
+from battleship_env.notation.moves import parse_move
 
 KINDS = ("fire", "sonar", "move")
 FIRE, PING, MOVE = range(3)
 WAYS = ("h", "v")
 _PAST_THE_END = 2**31
-_VERBS = {
-    **dict.fromkeys(("fire", "shoot", "f"), "fire"),
-    **dict.fromkeys(("ping", "sonar", "scan", "p", "s"), "sonar"),
-    **dict.fromkeys(("move", "reposition", "m"), "move"),
-}
+_DEEDS = {"fire": "a shot", "sonar": "a ping", "move": "moving a ship", "place": "placing a ship"}
 
 
 @inlined_kernel
@@ -104,21 +100,19 @@ class ActionCodec:
         plane, cell = divmod(whole_number("action", action, 0, self.count - 1), self.cells)
         return f"{self.planes[plane]} {self.grid.name(cell)}"
 
+    def require_kind(self, kind: str) -> None:
+        if not any(plane.startswith(kind) for plane in self.planes):
+            raise UserError(f"{_DEEDS[kind]} is not an action under these rules")
+
     def parse(self, text: str) -> int:
+        """For a move that means the same in any position."""
         if not isinstance(text, str):
             raise UserError(f"an action in words must be text such as {self.grid.example[0]!r}, not {text!r}")
-        plane, rest = split_verb(text)
-        if plane not in self.planes:
-            raise UserError(f"{text!r} is not an action under these rules, which have {', '.join(self.planes)}")
-        cell, *others = self.grid.parse(rest)
-        if others:
-            raise UserError(f"{text!r} names {1 + len(others)} cells, and an action takes one")
-        return self.planes.index(plane) * self.cells + cell
-
-
-def split_verb(text: str) -> tuple[str, str]:
-    """The kind or the plane of action that the text starts with, by default "fire", and the rest of it."""
-    # A lone letter before a number is a column: `p 7` is a cell, and `p b7` a ping.
-    found = re.match(r"(?is)\s*(?![a-z]\W*\d)((?:move_\d+|place)_[hv]\b|[a-z]+)(.*)", text)
-    verb = found[1].lower() if found else ""
-    return (_VERBS.get(verb, verb), found[2]) if found and (verb in _VERBS or "_" in verb) else ("fire", text)
+        move = parse_move(self.grid, text)
+        self.require_kind(move.kind)
+        if len(move.cells) > 1:
+            raise UserError(f"{text!r} names {len(move.cells)} cells, and an action takes one")
+        plane = "_".join(str(part) for part in (move.kind, move.ship, move.way) if part not in (-1, ""))
+        if plane not in self.planes or move.length:
+            raise UserError(f"{text!r} is not an action by itself: start it with one of {', '.join(self.planes)}")
+        return self.encode(move.kind, move.cells[0], move.ship, move.way)

@@ -16,9 +16,8 @@ from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.files.reading import parsing, read_versioned
 from battleship_env.files.writing import write_whole
 from battleship_env.fleets.options import FLEET_OPTIONS, parse_options
-from battleship_env.memory.rules import rules_from_dict
-from battleship_env.notation.outcomes import ANSWERED, Move, make_move, narrate
-from battleship_env.rules import Rules
+from battleship_env.moves.outcomes import ANSWERED, Move, make_move, narrate
+from battleship_env.rules import Rules, rules_from_dict
 
 FORMAT = "battleship-replay"
 FORMAT_VERSION = 1
@@ -38,15 +37,6 @@ class Replay:
     """Who played the other side, if that was noted, as `battleship play` does in order to go on with a game."""
     seed: int | None = field(default=None, compare=False)
     """The seed that the players' own draws came from, if that was noted."""
-
-    @classmethod
-    def of(cls, table: GameBatch) -> "Replay":
-        """The game so far in a batch of one that is recording."""
-        return cls._of_log(table.log)
-
-    @classmethod
-    def _of_log(cls, log: GameLog | None) -> "Replay":
-        return replay_from_log(log)
 
     def opening(self) -> GameState:
         """The game as it was dealt."""

@@ -1,1 +1,1 @@
-"""Cells, moves, fleets and answers as text."""
+"""The one grammar of cells, ships and moves as text. It knows a board's size, and nothing else of a game."""

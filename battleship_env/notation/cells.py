@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from string import ascii_uppercase
@@ -19,15 +19,44 @@ Point: TypeAlias = tuple[int, int]
 MAX_SPAN = 100
 _FARTHEST = 10**6
 
+# The one grammar of a cell, for `plain_text`: b7, b 7, b-7 or 7b. A ship, or any line of cells, is its two ends.
+CELL = r"(?:[a-z][ -]?\d{1,6}|\d{1,6}[a-z](?![a-z\d]))"
+TO = r" *(?:[-:>\u2192]+|\.\.+|to) *"
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
+    | dict.fromkeys("\u200b\u2060\ufeff", "")
+    | {"\u2019": "'"}
+)
+_SPLIT_CELLS = [
+    re.compile(pattern)
+    for pattern in (
+        r"\brow:? (?P<number>\d+),? (?:and )?col(?:umn)?:? (?P<letter>[a-z])\b",
+        r"\bcol(?:umn)?:? (?P<letter>[a-z]),? (?:and )?row:? (?P<number>\d+)\b",
+        r"(?<![\w'])(?P<letter>[a-z])[ ,;\t\"-]{1,3}(?P<number>\d+)\b",
+        r"\b(?P<number>\d+)[ ,-]{1,2}(?P<letter>[a-z])\b",
+    )
+]
+
+
+class UnreadableError(UserError):
+    """The text is not in the notation at all, as opposed to naming something that cannot be."""
+
 
 def cell_name(row: int, column: int) -> str:
     """A cell as on paper, such as `B7` for row 6 and column 1. Both count from 0 at the top left."""
     return f"{ascii_uppercase[column]}{row + 1}"
 
 
-def split_words(text: str) -> list[str]:
-    """Runs of letters and of digits, so that `b7`, `B 7` and `b-7` read alike."""
-    return re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", text).lower())
+def plain_text(text: str) -> str:
+    """In lower case, without the typeset dashes, wide letters and invisible marks that pasted text brings."""
+    return unicodedata.normalize("NFKC", text).lower().translate(_PLAIN)
+
+
+def join_cells(text: str) -> str:
+    """With `b,7`, `7 b` and `row 7, column b` as `b7`. This is not for text in which other columns may stand."""
+    for pattern in _SPLIT_CELLS:
+        text = pattern.sub(r"\g<letter>\g<number>", text)
+    return text
 
 
 @dataclass(frozen=True)
@@ -37,7 +66,10 @@ class Grid:
     height: int
     width: int
     origin: ClassVar[str] = "upper"  # where row 0 is drawn
-    example: ClassVar[tuple[str, str]] = "b2", "fire at B2 (B 2 and 2b work too)"  # what to type, and what it does
+    example: ClassVar[tuple[str, str]] = (
+        "b2",
+        "fire at B2 (B 2 and 2b work too)",
+    )  # what to type, and what it does
 
     @property
     def labels(self) -> tuple[list[str], list[str]]:
@@ -47,19 +79,32 @@ class Grid:
     def name(self, cell: int) -> str:
         return cell_name(*divmod(int(cell), self.width))
 
-    def parse(self, text: str) -> list[int]:
-        """One or more cells, each written like `B7`, `b 7` or `7b`."""
-        words, cells = split_words(text), []
-        pairs = [sorted(words[first : first + 2], key=str.isdecimal) for first in range(0, len(words), 2)]
-        if not pairs or not all(re.fullmatch(r"[a-z] \d{1,6}", " ".join(pair)) for pair in pairs):
-            raise UserError(f"{text.strip()!r} is not an order: name a cell such as B2")
-        for letter, digits in pairs:
-            row, column = int(digits) - 1, ord(letter) - ord("a")
-            if not (0 <= row < self.height and column < self.width):
-                last = cell_name(self.height - 1, self.width - 1)
-                raise UserError(f"{cell_name(row, column)} is off the board, which runs from A1 to {last}")
-            cells.append(row * self.width + column)
-        return cells
+    def names(self, cells: Iterable[int]) -> str:
+        return " ".join(map(self.name, cells))
+
+    def parse(self, text: str) -> int:
+        if not re.fullmatch(CELL, cell := plain_text(text).strip()):
+            raise UnreadableError(f"{text!r} is not a cell such as B2")
+        row, column = int(re.sub(r"\D", "", cell)) - 1, ord(re.sub("[^a-z]", "", cell)) - ord("a")
+        if not (0 <= row < self.height and column < self.width):
+            last = cell_name(self.height - 1, self.width - 1)
+            raise UserError(f"{cell_name(row, column)} is off the board, which runs from A1 to {last}")
+        return row * self.width + column
+
+    def line(self, first: str, last: str | None) -> list[int]:
+        """The cells from one end to the other, as of the ship `A1-E1`. With no `last`, the one cell."""
+        start, end = self.parse(first), self.parse(last or first)
+        is_across = start // self.width == end // self.width
+        if not is_across and (end - start) % self.width:
+            raise UserError(
+                f"{self.name(start)}-{self.name(end)} lies diagonally: its ends must share a row or a column"
+            )
+        step = (1 if is_across else self.width) * (1 if start <= end else -1)
+        return list(range(start, end + step, step))
+
+    def way(self, line: Sequence[int]) -> str:
+        """How a line of cells lies: "h" for across, as a single cell does, or "v" for down."""
+        return "h" if line[0] // self.width == line[-1] // self.width else "v"
 
     def block(self, centre: int) -> list[int]:
         """The nine cells round a cell in reading order, with -1 for those past the border."""
@@ -103,20 +148,15 @@ class Ocean(Grid):
     def name(self, cell: int) -> str:
         return str(self.point(cell))
 
-    def parse(self, text: str) -> list[int]:
-        return [self.cell(parse_point(text.strip()))]
+    def parse(self, text: str) -> int:
+        return self.cell(parse_point(text))
 
 
-def plain_minus(text: str) -> str:
-    """Numbers pasted from a page often have a typeset minus."""
-    return text.replace("−", "-").replace("–", "-")
-
-
-def parse_point(text: str) -> tuple[int, int]:
-    """`3,-4`, `3 -4` or `(3, -4)`."""
+def parse_point(text: str) -> Point:
+    """`3,-4`, `3 -4`, `(3, -4)` or `x=3, y=-4`."""
     whole = r"([-+]?\d{1,9})(?:\.0*)?"
-    if not (found := re.fullmatch(rf"{whole}[,\s]+{whole}", plain_minus(text).strip("()[] "))):
-        raise UserError(f"{text!r} is not a point of whole numbers such as 3,4")
+    if not (found := re.fullmatch(rf"(?:x[ =]+)?{whole}[,\s]+(?:y[ =]+)?{whole}", plain_text(text).strip("()[] "))):
+        raise UnreadableError(f"{text!r} is not a point of whole numbers such as 3,4")
     return int(found[1]), int(found[2])
 
 

@@ -9,7 +9,7 @@ from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
 from battleship_env.batch.snapshot import GameState
 from battleship_env.engine.state import AGENT, OPPONENT, WATER
-from battleship_env.fleets.places import ship_cells
+from battleship_env.geometry import ship_cells
 from battleship_env.rules import Rules
 
 _MOST_LAYOUTS = 500

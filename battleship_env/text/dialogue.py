@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_env.agent import checked_action
+from battleship_env.agent import IllegalActionError, checked_action
 from battleship_env.arrays import Array
-from battleship_env.batch.games import IllegalActionError
 from battleship_env.checks import whole_number
+from battleship_env.moves.legality import why_illegal
 from battleship_env.rules import Rules
-from battleship_env.text.mentions import BAD_KINDS, ILLEGAL, BadReplyError
 from battleship_env.text.prompt import describe_position, describe_request, describe_result, describe_rules
-from battleship_env.text.reading import read_answer, why_illegal
+from battleship_env.text.reading import BAD_KINDS, ILLEGAL, BadReplyError, read_answer
 
 DEFAULT_RETRIES = 2
 REPLY_COUNTS = ("replies", *BAD_KINDS, "random_moves")

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from battleship_env.agent import ship_to_place
 from battleship_env.arrays import Array
-from battleship_env.notation.outcomes import answer_to
+from battleship_env.moves.legality import length_to_place, open_kinds
+from battleship_env.moves.outcomes import answer_to
 from battleship_env.observations import by_plane
 from battleship_env.rendering.scene import Mark, observed_scene
 from battleship_env.rendering.text import draw_board
@@ -79,21 +79,16 @@ def _lists(rules: Rules, planes: dict[str, Array]) -> list[str]:
     cells = {label: planes[name] != 0 for name, label in _LISTED.items() if name in planes}
     if "sonar_ship" in planes:
         cells[_LISTED["sonar_ship"]] &= planes["hit"] == 0
-    lines = [f"{label}: {_names(rules, marked)}" for label, marked in cells.items() if marked.any()]
+    lines = [f"{label}: {rules.grid.names(np.flatnonzero(marked))}" for label, marked in cells.items() if marked.any()]
     for ship, length in enumerate(rules.ships):
         if np.count_nonzero(wreck := planes.get(f"sunk_{ship}", 0)) > length:  # the board cannot mark it as sunk
-            lines.append(f"A sunk ship of length {length} lies among: {_names(rules, np.asarray(wreck))}")
+            lines.append(f"A sunk ship of length {length} lies among: {rules.grid.names(np.flatnonzero(wreck))}")
     return lines
-
-
-def _names(rules: Rules, marked: Array) -> str:
-    return " ".join(map(rules.cell_name, np.flatnonzero(marked).tolist()))
 
 
 def describe_result(rules: Rules, action: int, before: Array, after: Array) -> str:
     """What the player's last move found, or nothing if it found nothing."""
-    answer = answer_to(rules, action, False, before, after)
-    told = ", ".join(answer.findings(rules) + [f"sinking a ship of length {rules.ships[ship]}" for ship in answer.sunk])
+    told = answer_to(rules, action, False, before, after).told(rules)
     kind, cell, *_ = rules.action_parts(action)
     what = f"ping at {rules.cell_name(cell)}" if kind == "sonar" else f"shot at {rules.cell_name(cell)}"
     return told and f"Your last {'volley' if rules.has_volleys and kind == 'fire' else what}: {told}."
@@ -107,17 +102,10 @@ def describe_request(rules: Rules, observation: Array, mask: Array) -> str:
     if length := length_to_place(rules, observation):
         what = f"Place your ship of length {length}, by its top-left cell and the way it lies."
         return f"{what} {ending.format('place', '[A1 across] or [B1 down]')}"
-    open_planes = np.flatnonzero(mask.reshape(-1, rules.cells).any(1))
-    kinds = {rules.action_planes[plane].partition("_")[0] for plane in open_planes}
+    kinds = open_kinds(rules, mask)
     examples = {
         "fire": "[B2]",
         "sonar": "[ping B2]",
         "move": "[move A1 to C3 down], which takes your ship at A1 and lays it down from C3",
     }
     return ending.format("move", " or ".join(example for kind, example in examples.items() if kind in kinds))
-
-
-def length_to_place(rules: Rules, observation: Array) -> int:
-    """Of the ship that is to be placed now, or 0."""
-    ship = int(ship_to_place(rules, observation[None])[0])
-    return 0 if ship < 0 else rules.ships[ship]

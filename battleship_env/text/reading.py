@@ -1,6 +1,8 @@
-"""Answers as actions, and the reason why one cannot be played."""
+"""Finding the move in a reply. It must be marked as the answer or plainly end the reply, as a refusal costs no turn."""
 
+import re
 import reprlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,115 +10,143 @@ import numpy as np
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError
-from battleship_env.fleets.places import runs_off, ship_cells
-from battleship_env.observations import by_plane
+from battleship_env.files.reading import parse_json
+from battleship_env.moves.legality import AmbiguousMoveError, actions_for, length_to_place
+from battleship_env.notation.cells import Grid, UnreadableError, plain_text
+from battleship_env.notation.moves import WrittenMove, parse_move
 from battleship_env.rules import Rules
-from battleship_env.text.mentions import AMBIGUOUS, ILLEGAL, BadReplyError, Order, find_order
-from battleship_env.text.prompt import length_to_place
 
-_WAY_NAMES = {"h": "across", "v": "down"}
+BAD_KINDS = UNREADABLE, AMBIGUOUS, ILLEGAL = "unreadable", "ambiguous", "illegal"
+_LONGEST_READ = 20_000  # characters, from the end
+_THOUGHT = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|analysis|scratchpad)"
+_REASONING_STARTS = re.compile(rf"[<\[\u25c1]{_THOUGHT}[>\]\u25b7]|<\|begin_of_thought\|>|<\|channel\|?>")
+_REASONING_ENDS = re.compile(
+    rf"[<\[\u25c1]/{_THOUGHT}[>\]\u25b7]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>|<channel\|>"
+)
+_MARKUP = re.compile(r"```\w*|[*`$#]|\\[()\[\]]|</?tool_call>|\[tool_calls\]|<\|\w+\|>|\b(?:cell|target) ?=")
+_MARKED = re.compile(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>")
+_SENTENCE_END = re.compile(r"(?<!:)\n|[.!]+\s")
+_LEAD_IN = (
+    r"(?:i will|i'll|i|let's|let me) (?:(?:choose|pick|select|try|play|target|go with) )?"
+    r"|(?:next |(?<!next ))(?:move|answer|shot|guess|choice|action|target)(?: is:?|:)\s?"
+)
+_STATEMENTS = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (r"()(.+)", rf"(.*)\b(?:{_LEAD_IN})(.+)", r"(.*)\[([^\[\]]+)\]", r"(.*:)\n(.+)")
+]
+# Words before a move that could make it a plan, an example, a refusal or another kind of move.
+_DOUBT = re.compile(
+    r"\b(?:if|unless|otherwise|or|then|later|afterwards?|after that|next turn|could|might|backup|fallback"
+    r"|alternative\w*|candidates?|such as|example)\b|^\W*next\b(?! to)"
+    r"|(?:n't|\b(?:not|never|avoid\w*|instead of|rather than|over|ping\w*|sonar|scan\w*)\b|\d to\b)[^,]*$"
+)
+# The fields of a JSON answer or a tool call, in the order in which they make a move, and the word that each adds.
+_FIELDS = {
+    **dict.fromkeys(("name", "tool", "action", "move", "answer", "shot", "guess", "cell", "target", "position"), ""),
+    **{name: name for name in ("from", "to", "row", "col", "column", "x", "y")},
+    **dict.fromkeys(("way", "direction", "orientation"), ""),
+}
+_NOTES = {"reasoning", "reason", "thought", "thoughts", "thinking", "explanation", "analysis", "confidence"}
+
+
+class BadReplyError(UserError):
+    """A reply that cannot be played. The message is for its writer."""
+
+    def __init__(self, kind: str, reason: str) -> None:
+        super().__init__(reason)
+        self.kind = kind
 
 
 def read_answer(rules: Rules, answer: Any, observation: Array) -> int:
     """From a number, text, `(row, column)` or, for a placing, `(row, column, way)`. The mask is not consulted."""
-    if isinstance(answer, str):
-        return read_text(rules, answer, observation)
-    if isinstance(answer, tuple | list) and len(answer) == 3 and isinstance(answer[2], str) and answer[2] in WAYS:
-        return _encode(rules, "place", _cell_at(rules, answer[:2], answer), way=answer[2])
-    if isinstance(answer, tuple | list) and len(answer) == 2:
-        return _encode(rules, "fire", _cell_at(rules, answer, answer))
-    action = np.asarray(answer)
-    if action.shape == (2,) and action.dtype.kind in "iu":
-        return read_answer(rules, action.tolist(), observation)
-    if action.shape or action.dtype.kind not in "iu":
-        raise _no_action(f"{action.dtype} of shape {action.shape}" if action.shape else reprlib.repr(answer))
-    return int(action.astype(np.int64))
+    if not isinstance(answer, str | tuple | list) and (number := np.asarray(answer)).dtype.kind in "iu":
+        if not number.shape:
+            return int(number.astype(np.int64))
+        answer = number.tolist()
+    move = None if isinstance(answer, str) else _from_numbers(rules, answer)
+    try:
+        move = move or find_move(rules.grid, answer, length_to_place(rules, observation) > 0)
+        return actions_for(rules, move, observation)[0]
+    except UserError as error:
+        kind = {UnreadableError: UNREADABLE, AmbiguousMoveError: AMBIGUOUS}.get(type(error), ILLEGAL)
+        raise BadReplyError(kind, str(error)) from None
 
 
-def _no_action(shown: str) -> UserError:
-    return UserError(f'an action must be text such as "B7", (row, column) or one whole number, not {shown}')
-
-
-def _cell_at(rules: Rules, pair: Any, answer: object) -> int:
-    if any((part := np.asarray(each)).shape or part.dtype.kind not in "iu" for each in pair):
-        raise _no_action(reprlib.repr(answer))
-    row, column = map(int, pair)
+def _from_numbers(rules: Rules, answer: Any) -> WrittenMove:
+    parts = list(answer) if isinstance(answer, tuple | list) else []
+    way = parts.pop() if len(parts) == 3 and isinstance(parts[2], str) and parts[2] in WAYS else ""
+    if len(parts) != 2 or any((part := np.asarray(each)).shape or part.dtype.kind not in "iu" for each in parts):
+        shown = f"{answer.dtype} of shape {answer.shape}" if getattr(answer, "shape", ()) else reprlib.repr(answer)
+        raise UserError(f'an action must be text such as "B7", (row, column) or one whole number, not {shown}')
+    row, column = map(int, parts)
     if "distance" in rules.planes:
         raise UserError(f'{row, column} could be (x, y) or (row, column): give the point as text, as in "3,4"')
     if not (0 <= row < rules.height and 0 <= column < rules.width):
-        raise UserError(
-            f"{row, column} is off the board, whose last (row, column) is {rules.height - 1, rules.width - 1}"
-        )
-    return row * rules.width + column
+        last = rules.height - 1, rules.width - 1
+        raise UserError(f"{row, column} is off the board, whose last (row, column) is {last}")
+    return WrittenMove("place" if way else "fire", (row * rules.width + column,), way)
 
 
-def read_text(rules: Rules, reply: str, observation: Array) -> int:
-    """The action that a reply means, or `BadReplyError`. The mask is not consulted."""
-    length = length_to_place(rules, observation)
-    order = find_order(reply, points="distance" in rules.planes, placing=length > 0)
+def find_move(grid: Grid, reply: str, placing: bool) -> WrittenMove:
+    """The one move that is in answer tags, a box or closing JSON, or else that the last sentence states."""
+    text = _without_reasoning(reply)
+    marked = ["".join(found) for found in _MARKED.findall(text)] or _json_answer(text)
+    if marked:
+        moves = [_stated(grid, " ".join(each.split()), placing) for each in marked]
+    else:
+        moves = _closing_moves(grid, text, placing)
+    named = [grid.name(cell) for move in dict.fromkeys(moves) if move for cell in dict.fromkeys(move.cells)]
+    if named[1:]:
+        raise AmbiguousMoveError(f"it names several moves ({'; '.join(named[:4])})")
+    if moves[-1] is None:
+        raise UnreadableError("it does not end with one move that is plainly the answer")
+    return moves[-1]
+
+
+def _without_reasoning(reply: str) -> str:
+    *thoughts, text = _REASONING_ENDS.split(plain_text(reply))
+    if _REASONING_STARTS.search(text) or (thoughts and not text.strip()):
+        raise UnreadableError("it ends before its reasoning gives way to an answer")
+    text = _MARKUP.sub("", re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", text[-_LONGEST_READ:]))
+    return re.sub(r"\s+", lambda space: "\n" if "\n" in space[0] else " ", text).strip(" \n.!\u3002")
+
+
+def _json_answer(text: str) -> list[str]:
+    """The words of the object that ends the text, if one does."""
+    if not text.endswith("}") or (start := re.search(r'\{\s?"', text)) is None:
+        return []
     try:
-        cells = [rules.grid.parse(name)[0] for name in order.cells]
-        if "_" in order.verb:
-            return rules.parse_action(f"{order.verb} {order.cells[0]}")
-    except UserError as error:
-        raise BadReplyError(ILLEGAL, str(error)) from None
-    if order.verb == "place":
-        return _placing(rules, order, sorted(cells), length)
-    if order.verb == "move":
-        return _reposition(rules, order, cells, observation)
-    return _encode(rules, order.verb, cells[0])
+        fields = parse_json(text[start.start() :].replace("\n", " "))
+        arguments = fields.pop("arguments", None) or fields.pop("parameters", {})
+        arguments = dict(parse_json(arguments) if isinstance(arguments, str) else arguments)
+    except (ValueError, TypeError):
+        raise UnreadableError("it does not end with one valid JSON object") from None
+    if unknown := (fields | arguments).keys() - _FIELDS.keys() - _NOTES:
+        raise UnreadableError(f"its field {min(unknown)!a} is no part of a move")
+    parts = (f"{word} {each[name]}" for name, word in _FIELDS.items() for each in (fields, arguments) if name in each)
+    return [" ".join(parts)]
 
 
-def _encode(rules: Rules, kind: str, cell: int, ship: int = -1, way: str = "") -> int:
-    if not any(plane.startswith(kind) for plane in rules.action_planes):
-        lacking = {"fire": "shots", "sonar": "pings", "move": "moving of ships", "place": "placing of ships"}
-        raise BadReplyError(ILLEGAL, f"this game has no {lacking[kind]}")
-    return rules.actions.encode(kind, cell, ship, way)
+def _closing_moves(grid: Grid, text: str, placing: bool) -> list[WrittenMove | None]:
+    """The last sentence's move, after any others that it does not plainly overrule."""
+    *earlier, last = (sentence.strip() for sentence in _SENTENCE_END.split(text))
+    moves: list[WrittenMove | None] = []
+    if (move := _stated(grid, last, placing)) is None:
+        earlier = re.split(r" or ", last) if " or " in last else []
+    elif move.kind == "fire" and earlier and re.search(r"\b(?:ping|sonar|scan)\W*$", earlier[-1]):
+        return [None]  # as in "Action: ping", and then "Target: E5"
+    elif re.fullmatch(r"\[.*\]", last) or re.search(r"\bfinal\b", last):
+        return [move]
+    for sentence in earlier:
+        with suppress(UserError):
+            moves += filter(None, [_stated(grid, sentence, placing)])
+    return [*moves, move] if move or moves[1:] else [None]
 
 
-def _placing(rules: Rules, order: Order, cells: list[int], length: int) -> int:
-    way = "h" if length == 1 else order.way
-    if len(cells) == 2:
-        start, end = (divmod(cell, rules.width) for cell in cells)
-        way = next((way for way in WAYS if ship_cells(length, (*start, way))[-1] == end), "")
-        if not way:
-            raise BadReplyError(ILLEGAL, f"{' and '.join(order.cells).upper()} are not the ends of a ship of {length}")
-    if not way:
-        raise BadReplyError(AMBIGUOUS, "it does not say whether the ship lies across or down")
-    return _encode(rules, "place", cells[0], way=way)
-
-
-def _reposition(rules: Rules, order: Order, cells: list[int], observation: Array) -> int:
-    planes, (source, target) = by_plane(rules.planes, observation), cells
-    _encode(rules, "move", target, 0, "h")
-    for ship, length in enumerate(rules.ships):
-        if (hull := planes[f"own_{ship}"])[source]:
-            now = "v" if np.ptp(np.flatnonzero(hull)) >= length else "h"
-            return _encode(rules, "move", target, ship, order.way if order.way and length > 1 else now)
-    raise BadReplyError(ILLEGAL, f"you have no ship at {rules.cell_name(source)}")
-
-
-def why_illegal(rules: Rules, action: int, observation: Array) -> str:
-    """For an action that the mask rules out."""
-    planes, (kind, cell, ship, way) = by_plane(rules.planes, observation), rules.action_parts(action)
-    name, to_place = rules.cell_name(cell), length_to_place(rules, observation)
-    if (kind == "place") != (to_place > 0):
-        return "a ship is still to be placed" if to_place else "your fleet is placed already"
-    is_mid_volley = "pending" in planes and planes["pending"].any()
-    if kind == "fire":
-        return f"you have already {'picked' if is_mid_volley and planes['pending'][cell] else 'tried'} {name}"
-    if is_mid_volley:
-        return "a volley has begun, so only a shot is allowed"
-    if kind == "sonar":
-        is_spent = "pings_left" in planes and not planes["pings_left"].any()
-        return "you have no pings left" if is_spent else f"every cell round {name} is known already"
-    if kind == "move" and planes["own_moved"].any():
-        return "you have already moved a ship"
-    if kind == "move" and (planes[f"own_{ship}"] * planes["enemy_shots"]).any():
-        return "that ship has been hit, so it cannot move"
-    length = to_place or rules.ships[ship]
-    there = f"{_WAY_NAMES[way]} from {name}, a ship of length {length} would"
-    if runs_off(rules, length, (*divmod(cell, rules.width), way)):
-        return f"{there} run off the board"
-    last = "leave no room for the rest" if to_place else "cover a cell that was fired at, or lie where it lies now"
-    return f"{there} {'overlap' if rules.touching else 'touch'} another or {last}"
+def _stated(grid: Grid, sentence: str, placing: bool) -> WrittenMove | None:
+    """The move, if the sentence is one or ends with one: after a phrase such as "I choose", or in brackets."""
+    for form in _STATEMENTS:
+        if (found := form.fullmatch(sentence)) and not _DOUBT.search(found[1]):
+            with suppress(UnreadableError):
+                return parse_move(grid, found[2], placing)
+    return None

@@ -8,7 +8,7 @@ from battleship_agents import advise, make_agent, posterior
 from battleship_agents.advice import advise_on
 from battleship_env import Rules, UserError
 from battleship_env.batch.games import GameBatch
-from battleship_env.notation.outcomes import make_move
+from battleship_env.moves.outcomes import make_move
 from battleship_env.rendering.scene import Mark
 from tests.helpers import odd_rules, random_action, seeds
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from battleship_env import Rules, UserError, make_hider
-from battleship_env.fleets.places import describe_fleets
-from battleship_env.notation.fleets import fleets_text, read_fleets
+from battleship_env.fleets.files import fleets_text, read_fleets
+from battleship_env.geometry import describe_fleets
 from tests.helpers import ROOT
 
 SAMPLE = ROOT / "tests/samples/fleets-v1.txt"
@@ -33,6 +33,8 @@ TYPED = {
     "lower case": CLEAN.lower(),
     "number first": ships(r"\2\1-\4\3"),
     "spaced": ships(r"\1 \2 - \3 \4"),
+    "hyphenated cells": ships(r"\1-\2 \3-\4"),
+    "copied from a report": CLEAN.replace("-", "\u2060-\u2060"),
     "another order": re.sub(r"(?m)^(\S+), (\S+), (.*), (\S+)$", r"\4, \3, \1, \2", CLEAN),
     **{f"ends joined by {each!r}": CLEAN.replace("-", each) for each in ("–", "—", " to ", ":", "..", "->", " ", "")},
     **{
@@ -97,7 +99,7 @@ def test_a_ship_of_length_1_is_one_cell_or_the_same_twice(read, line):
         (GOOD.replace("A2-D2", "E1-E4"), r"ship 0 \(A1-E1\) and ship 1 \(E1-E4\) overlap"),
         (GOOD.replace("A2-D2", "H2-K2"), "the ship H2-K2: K2 is off the board"),
         (GOOD.replace("A2-D2", "J0-J3"), "the ship J0-J3: J0 is off the board"),
-        (GOOD.replace("A2-D2", "F2-I5"), "the ship F2-I5 is diagonal"),
+        (GOOD.replace("A2-D2", "F2-I5"), "F2-I5 lies diagonally"),
         (GOOD.replace("A2-D2", "A2-F2"), "the ship A2-F2, of length 6, is one too many, and no ship .* length 4"),
         (GOOD.replace("A2-D2", "A2-DD2"), "the ship A2, of length 1"),
         (GOOD.replace("A2-D2,", ""), "no ship is given for the length 4"),
@@ -106,7 +108,7 @@ def test_a_ship_of_length_1_is_one_cell_or_the_same_twice(read, line):
         ("Robert: A1-E1", "no ship is given for the length 4"),
         ("Robert: A1 E1, A2 D2", "no ship is given for the length 3"),
         ("A1, A2, A3, A4, A5", "the lengths must be 5, 4, 3, 3, 2"),
-        ("Robert: A-1 E-1, A-2 D-2, A-3 C-3, A-4 C-4, A-5 B-5", "no ship is given"),
+        ("Robert: A.1 E.1, A.2 D.2, A.3 C.3, A.4 C.4, A.5 B.5", "no ship is given"),
         (GOOD.translate(str.maketrans("ABCDE", "АБВГД")), "no ship is given"),
         (str(FLEETS[0]), "no ship is given"),
     ],

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from gymnasium.wrappers import RecordVideo
 from imageio_ffmpeg import count_frames_and_secs
+from PIL import Image
 
-from battleship_env import Rules
-from battleship_env.rendering import picture
-from battleship_env.rendering.scene import Mark
+from battleship_env import WATER, Rules
+from battleship_env.rendering.picture import draw_picture
+from battleship_env.rendering.scene import BoardView, Mark, Scene
 from tests.helpers import DUEL, HUNT, RANGEFINDER, Scripted, action, make_env, play_out
 
 EXPECTED = """\
@@ -60,9 +61,12 @@ def test_pictures_keep_one_even_size_and_change_with_the_game():
 
 
 def test_marks_differ_without_colour():
-    marks = [mark for mark in Mark if mark is not Mark.SHIP]  # a ship is drawn as a hull
-    greys = [np.array(picture._glyph(mark).convert("LA"), int) for mark in marks]
-    assert all((abs(one - other) > 64).sum() > 20 for index, one in enumerate(greys) for other in greys[:index])
+    def grey(mark):
+        board = BoardView("", np.array([[mark]]), np.array([[WATER]]), [])
+        return np.array(Image.fromarray(draw_picture(Scene("", [board], []))).convert("L"), int)
+
+    greys = [grey(mark) for mark in Mark if mark is not Mark.SHIP]  # a ship is drawn as a hull
+    assert all((abs(one - other) > 64).sum() >= 10 for index, one in enumerate(greys) for other in greys[:index])
 
 
 def test_text_shows_the_picks_of_a_volley():

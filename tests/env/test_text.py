@@ -11,8 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from battleship_env import IllegalActionError, Rules, UserError
-from battleship_env.text.mentions import BAD_KINDS, BadReplyError
-from battleship_env.text.reading import read_answer
+from battleship_env.text.reading import BAD_KINDS, BadReplyError, read_answer
 from battleship_env.wrappers import MaskedDict, TextGame
 from tests.helpers import CLASSIC, DUEL, HUNT, ROWS_FLEET, any_rules, make_env, random_action, seeds
 
@@ -20,33 +19,46 @@ SONAR = Rules(sonar=True)
 REPLIES = {
     "fire B7": [
         *("B7", "b7\n", "[B7]", "[ b 7 ]", "**B7**", "`B7`", "'B7'", "B-7", "7B", "(B, 7)", "B07", "\uff22\uff17"),
-        *("I fire at b7.", "[Fire B7]", "fire('B7')", "Row 7, column B", "Ich schieße auf B7.", "我选择B7。"),
-        *("<answer>B7</answer>", "$\\boxed{\\text{B7}}$", '{"row": 7, "column": "B"}', "[B7] [B7]", "Not A1, B7."),
+        *("I fire at b7.", "[Fire B7]", "fire('B7')", 'fire(cell="B7")', "Row 7, column B", "我选择[B7]。"),
+        *("<answer>B7</answer>", "$\\boxed{\\text{B7}}$", '{"row": 7, "column": "B"}', "[B7] [B7]", "Answer: B7"),
         '```json\n{"reasoning": "I could try C6 or A6, as B6 was a hit", "move": "B7"}\n```',
         '{"move": "B7", "reasoning": "It is next to the hit at B6."}',
+        '<tool_call>\n{"name": "fire", "arguments": {"cell": "B7"}}\n</tool_call>',
+        '{"name": "fire", "arguments": "{\\"cell\\": \\"B7\\"}"}',
         "<think>Maybe [A1]? No, [C3].</think>\nB7",
+        "<Think>A1 is a corner.</Think><Answer>B7</Answer>",
+        "[THINK]I'll fire at A1. No, the centre.[/THINK]B7",
+        "<|channel|>analysis<|message|>[A1]<|end|><|start|>assistant<|channel|>final<|message|>B7<|return|>",
         "The hits at B5 and B6 suggest a vertical ship. Candidates are B4 and B7. B4 was a miss.\n\nB7",
         "Let me think.\n1. A1 - miss\n2. B6 - hit\n3. B7 - unknown\n\nMy move: **B7**",
-        "My first idea was [A1], but that is a corner. Final answer: [B7]",
-        "I fire at A1. Actually, wait, I already tried that. I fire at B7 instead.",
-        "I fire at B7. If that misses, I will try C6.",
+        "The cell that fits the most ships is:\n\n**B7**",
+        "The middle is likeliest, so I fire at b7.",
+        "As B6 was not a miss, the best cell is [B7].",
+        "My first idea was [A1]. Final answer: [B7]",
         "I won't fire at A1. I fire at B7.",
-        "B7, because B6 was a hit.",
-        "I choose B7 over C7.",
-        "As a 5-cell ship is left, I have a 50% chance at B7",
-        "[B7]\n\nThis is adjacent to [B6], which was a hit.",
-        "Move: B7\n\nExplanation: I want to target B6's neighbours.",
         "I must give one move in brackets, such as [B2]. I choose B7.",
         "I won't ping, I'll fire at B7",
         "A1 is far from it. " * 10_000 + "Answer: B7",
     ],
-    "sonar E5": [
-        *("ping E5", "[ping E5]", "[E5 ping]", "I ping [E5]", "Sonar at e5.", "Scan the area around E5"),
-        *('{"action": "ping", "cell": "E5"}', "I could fire at B7, but I will ping E5.", "ping E5 to cover D4 to F6"),
+    "sonar E5": ["ping E5", "[ping E5]", "I ping [E5]", "Sonar at e5.", '{"action": "ping", "target": "E5"}'],
+    "ambiguous": [
+        *("B7 or C7", "[B7] or [C7]", "B7, C7", "I fire at B7 and C7", "A1\nA2", "1. A1\n2. B2"),
+        *("<answer>A1</answer> <answer>A2</answer>", "I choose E5. I choose E6.", "Move: E5\nNext move: E6"),
     ],
-    "ambiguous": ["B7 or C7", "[B7] or [C7]", "B7, C7", "I fire at B7 and C7", "A1-A5", "A1\nA2", "1. A1\n2. B2"],
-    "unreadable": ["", "pass", "42", "(1, 6)", "[]", "<think>B7 looks", "I am a 5 star admiral", "Do not fire at B7"],
-    "illegal": ["K11", "A0", "[Z99]", "move A1 to B1"],
+    "unreadable": [
+        *("", "pass", "42", "(1, 6)", "[]", "I am a 5 star admiral", "Do not fire at B7", "Do not fire at [B7]"),
+        *("<think>B7 looks", "[THINK]I fire at B7.", "<reasoning>[B7]", "<|channel|>analysis<|message|>[B7]"),
+        *("A1 is a bad idea.", "The ship I sank is a 2.", "Cells to avoid:\nA1", "B7?", "[E5 ping]"),
+        "I choose E5. Next I will try E6.",
+        "I choose E5.\nAlternatives:\nF6",
+        "My move is [C5]. If that misses, I'll go for [E7] next turn.",
+        "My move is [C5]. If that misses, I'll go for [E7].",
+        '{\n"move": "E5",\n"alternatives": [\n"F6"\n]\n}',
+        "Based on my ping, [E5] is the best shot.",
+        "I will use the sonar on [E5]",
+        "Action: ping\nTarget: E5",
+    ],
+    "illegal": ["K11", "A0", "[Z99]", "move A1 to B1", "A1-A5"],
 }
 
 
@@ -76,12 +88,14 @@ def test_placings_and_repositions_are_read():
     for (rules, observation), reply, meant in [
         (placing, "[B2 down]", "place_v B2"),
         (placing, "I place it horizontally at B2.", "place_h B2"),
+        (placing, "vertically at B2", "place_v B2"),
         (placing, "B6-B2", "place_v B2"),
         (placing, (1, 1, "v"), "place_v B2"),
         (placing, "B2", "ambiguous"),
         (placing, "B2 to B4", "illegal"),
         (moving, "[move B3 to J1 down]", "move_1_v J1"),
         (moving, "I move my ship at A9 to H9.", "move_4_h H9"),
+        (moving, "[move B3 to C2 right]", "move_1_h C2"),
         (moving, "My move: B7", "fire B7"),
         (moving, "move J10 to A2", "illegal"),
     ]:
@@ -104,7 +118,10 @@ def test_a_game_by_text_is_the_same_game_and_bad_replies_leave_it_alone(rules, s
     (_, info), (prompt, _), ended = plain.reset(seed=seed), text.reset(seed=seed), False
     while not ended:
         assert prompt in text.observation_space
-        if (masked := np.flatnonzero(info["action_mask"] == 0)).size and rng.random() < 0.3:
+        masked = np.flatnonzero(info["action_mask"] == 0)
+        if 1 in rules.ships and rules.traits.places:  # such a ship is placed on its cell, whichever way is named
+            masked = masked[masked < rules.action_count - rules.cells]
+        if masked.size and rng.random() < 0.3:
             prompt, *outcome, told = text.step(f"[{rules.action_name(rng.choice(masked))}]")
             assert (outcome, told["reply"]) == ([0, False, False], "illegal")
             assert told["reason"] in prompt in text.observation_space

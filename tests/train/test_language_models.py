@@ -103,7 +103,7 @@ def test_bad_replies_are_counted_apart_and_cost_no_turn(plain):
         "random_moves": 0,
     }
     assert (result.illegal_actions, result.faults) == (0, [])
-    assert "unreadable, as it does not choose a cell" in str(result)
+    assert "unreadable, as it does not end with one move" in str(result)
 
 
 def test_spent_retries_give_the_wrappers_random_moves_at_any_concurrency():

@@ -8,9 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image, ImageSequence
 
 from battleship_env import Replay
+from battleship_env.rendering import as_picture
+from battleship_train.app.cli.replay import replay
 from tests.helpers import ROOT, ROWS_FLEET
 
 SAMPLE = ROOT / "tests/samples/replays-v1/hunt.json"
@@ -25,13 +29,15 @@ def play(run, tmp_path):
         (tmp_path / "game.json").unlink(missing_ok=True)
         status, output, errors = run(f"play --seed 1 --save game.json {flags}", typed)
         assert (status, errors) == (0, "")
-        replay = Replay.load(tmp_path / "game.json")
-        return output, [replay.rules.action_name(move.action) for move in replay.moves() if move.side == 0]
+        saved = Replay.load(tmp_path / "game.json")
+        return output, [saved.rules.action_name(move.action) for move in saved.moves() if move.side == 0]
 
     return play
 
 
-@pytest.mark.parametrize("typed", ["b7", "B 7", "7b", " 7 B ", "b-7", "B,7", "fire b7", "f b7", "b07", "\uff22\uff17"])
+@pytest.mark.parametrize(
+    "typed", ["b7", "B 7", "7b", " 7 B ", "b-7", "B,7", "fire at B7", "f b7", "b07", "\uff22\uff17"]
+)
 def test_a_cell_is_read_however_it_is_written(play, typed):
     assert play(f"{typed}\n")[1] == ["fire B7"]
 
@@ -45,16 +51,16 @@ def test_a_letter_is_a_column_before_a_number_and_an_order_before_a_cell(play):
 @pytest.mark.parametrize(
     ("typo", "reason"),
     [
-        ("bb", "not an order"),
-        ("7", "not an order"),
-        ("b²³⁴⁵⁶⁷⁸", "not an order"),
-        ("ping", "not an order"),
+        ("bb", "not an action"),
+        ("7", "not an action"),
+        ("b²³⁴⁵⁶⁷⁸", "not an action"),
+        ("ping", "not an action"),
         ("k1", "K1 is off the board"),
         ("a0", "A0 is off the board"),
         ("j10", "already tried J10"),
         ("a1 a2", "2 cells, and you have 1 shot"),
-        ("ping a1 a2", "A ping takes one cell"),
-        ("move a9", "A move names a cell of the ship"),
+        ("ping a1 a2", "a ping takes one cell"),
+        ("move a9", "a move names a cell of the ship"),
         ("move j1 a2 h", "no ship at J1"),
         ("move a1 h2 h", "run off the board"),
         ("move a1 a2 v", "overlap your ship of length 4"),
@@ -74,8 +80,8 @@ def test_a_reposition_keeps_the_turn_and_is_allowed_once(play):
         f"{PLACING}move b9 to j1 v\nmove a1 a2 h\nping e5\nping e5\n", "--place --first me --opponent spiral"
     )
     assert moves == ["move_4_v J1", "sonar E5"]
-    assert "You have used your one reposition" in output
-    assert "Every cell round E5 is known already" in output
+    assert "you have used your one reposition" in output
+    assert "every cell round E5 is known already" in output
     assert output.count("spiral fired") == 1
 
 
@@ -207,12 +213,21 @@ def test_replay_prints_every_move_or_writes_a_gif(run, tmp_path):
     assert re.findall(r"Move (\d) of 5", output) == list("012345")
     assert "Move 5 of 5. The agent fired at B1: hit, sinking a ship of length 2." in output
     assert run(f"replay {SAMPLE} --gif game.gif")[0] == 0
-    assert (tmp_path / "game.gif").read_bytes().startswith(b"GIF89a")
+    with Image.open(tmp_path / "game.gif") as gif:
+        frames = [np.array(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(gif)]
+    pictures = [as_picture(state) for _, state in Replay.load(SAMPLE).frames()]
+    distances = [[abs(frame[: len(picture)] - picture).mean() for picture in pictures] for frame in frames]
+    assert np.argmin(distances, axis=1).tolist() == list(range(6))  # each frame is its own move's picture
+    assert max(np.diagonal(distances)) < 2  # of 255, as a GIF has fewer colours
 
 
-def test_on_a_terminal_replay_steps_both_ways_and_jumps(run, monkeypatch):
-    monkeypatch.setattr("battleship_train.app.cli.replay._on_a_terminal", lambda: True)
-    assert re.findall(r"Move (\d) of", run(f"replay {SAMPLE}", "\n\nb\n9\n4\nq\n")[1]) == list("01214")
+def test_on_a_terminal_replay_steps_both_ways_and_jumps(monkeypatch, capsys):
+    keys = iter(["", "", "b", "9", "4", "q"])
+    monkeypatch.setattr("builtins.input", lambda _: next(keys))
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    replay(SAMPLE)
+    assert re.findall(r"Move (\d) of", capsys.readouterr().out) == list("01214")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")

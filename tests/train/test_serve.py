@@ -13,7 +13,6 @@ import pytest
 from battleship_agents import advise
 from battleship_agents.loading.registry import BUILT_IN
 from battleship_env import Replay, Rules
-from battleship_env.engine.state import OPPONENT
 from battleship_train.app.web import players
 from battleship_train.app.web.app import MAX_REQUEST_BYTES
 from battleship_train.app.web.game import Game
@@ -53,7 +52,7 @@ class Tab:
 
     @classmethod
     def dealt(cls, client, folder, rules, opponent=None, seed=1, actions=(), placing=False, **start):
-        return cls(client, GameStore(folder, 100).add(Game(rules, opponent, seed, start, placing, actions), ""))
+        return cls(client, GameStore(folder, 100).add(Game(Replay(rules, start, actions, opponent, seed), placing), ""))
 
     def get(self, part="", **query):
         return self.client.get(self.path + part, query_string=query)
@@ -182,7 +181,7 @@ def test_a_pick_of_a_volley_can_be_taken_back_but_not_a_shot(client, tmp_path):
     tab.do("unpick", cell=0)
     tab.do("play", order="B1 D1")
     assert tab.game["boards"]["enemy"]["marks"].rstrip(".") == ".X.o"
-    assert tab.refusal("unpick", cell=3) == "That cell is not picked"
+    assert tab.refusal("unpick", cell=3) == "that cell is not picked"
 
 
 @pytest.mark.parametrize("game", ["hunt", "duel"])
@@ -227,17 +226,6 @@ def test_a_game_goes_alike_through_restarts_and_beside_another(tmp_path):
         return stored(folder, tab.id)["actions"]
 
     assert actions(tmp_path / "one", False) == actions(tmp_path / "two", True)
-
-
-def test_thinking_ahead_saves_counting_and_changes_no_move(monkeypatch):
-    rules, roster = SMALL["salvo"], Roster()
-    start = {"fleet": TOP, "own_fleet": BOTTOM, "first": "agent"}
-    plain, rehearsed = (Game(rules, "search", 1, start, False) for _ in range(2))
-    plain.play("F5 F4", Roster())
-    (player := roster.player("search", rules)).think_ahead(rehearsed.replay, OPPONENT, 1)
-    monkeypatch.setattr(player._agent, "_score_each", None)
-    rehearsed.play("F5 F4", roster)
-    assert rehearsed.replay == plain.replay
 
 
 def test_requests_made_at_once_fire_once(client):
@@ -409,7 +397,7 @@ def test_a_named_agent_plays_its_own_game_and_its_failure_loses_nothing(tmp_path
 
 
 def test_an_opponent_that_only_plays_illegally_cannot_hold_up_a_game(client, monkeypatch):
-    monkeypatch.setattr(players.Player, "_ask", lambda _: 0)
+    monkeypatch.setattr(players.SharedPlayer, "choose", lambda *_: 0)
     assert "cannot place its ships" in Tab.new(client, SMALL["classic"], "random", begin=False).refusal("begin")
     tab = Tab.new(client, DUEL, "random")
     for cell in range(HUNT.cells):

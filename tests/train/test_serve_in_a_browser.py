@@ -8,7 +8,7 @@ import pytest
 
 from battleship_agents import advise
 from battleship_env import Replay
-from battleship_env.fleets.places import ship_cells
+from battleship_env.geometry import ship_cells
 from battleship_train.app.web.server import address_of, listen, serving
 from tests.helpers import ODD_NAMES
 from tests.train.serving import SMALL, small_app, stored
@@ -80,8 +80,8 @@ class Person:
 
     def walk_to(self, name):
         """With the arrow keys."""
-        here = HUNT.grid.parse(self.page.evaluate("document.activeElement.dataset.cell"))[0]
-        (row, column), (to_row, to_column) = divmod(here, HUNT.width), divmod(HUNT.grid.parse(name)[0], HUNT.width)
+        here = HUNT.grid.parse(self.page.evaluate("document.activeElement.dataset.cell"))
+        (row, column), (to_row, to_column) = divmod(here, HUNT.width), divmod(HUNT.grid.parse(name), HUNT.width)
         steps = {"Down": to_row - row, "Up": row - to_row, "Right": to_column - column, "Left": column - to_column}
         for key in (f"Arrow{way}" for way, count in steps.items() for _ in range(count)):
             self.page.keyboard.press(key)

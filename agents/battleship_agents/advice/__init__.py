@@ -7,23 +7,25 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from rich.console import Group, RenderableType
+from rich.text import Text
 
 from battleship_agents.advice.answers import Answer, read_answers
-from battleship_agents.players.odds.census import MAX_SAMPLES
-from battleship_agents.players.odds.counter import Counter, Posterior
+from battleship_agents.players.odds.counter import MAX_SAMPLES, Counter, Posterior
 from battleship_agents.players.odds.moved import MovedCounter, has_moved
-from battleship_env import Rules, UserError
+from battleship_agents.printing import Printable, footnotes, plain_text
+from battleship_env import Rules, UserError, cell_name
 from battleship_env.arrays import Array
-from battleship_env.fleets.places import legal_places, ship_cells
+from battleship_env.geometry import legal_places, ship_cells
 from battleship_env.observations import by_plane
-from battleship_env.rendering.scene import BoardView, known_board
+from battleship_env.rendering.scene import BoardView, Mark, known_board
 from battleship_env.rules import checked_rules
 
 SHOTS_LISTED = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Advice:
+class Advice(Printable):
     """What `advise` returns. Every legal fleet that fits the answers counts as equally likely."""
 
     rules: Rules
@@ -75,6 +77,37 @@ class Advice:
             "exact": self.exact,
             "rules": self.rules.to_dict(),
         }
+
+    def __rich__(self) -> RenderableType:
+        rules, board = self.rules, self.board
+        size = 4 if rules.width < 20 else 3  # to fit 80 columns
+        rows, columns = rules.grid.labels
+        shown = [mark for mark in (Mark.MISS, Mark.HIT, Mark.SUNK, Mark.PENDING) if mark in board.marks]
+        lines = [
+            plain_text("The chance of a ship on each cell, in %", "bold"),
+            Text("  " + "".join(f"{x:>{size}}" for x in columns)),
+        ]
+        listed = dict(self.best_shots)
+        for row, label in enumerate(rows):
+            lines.append(line := Text(f"{label:>2}", no_wrap=True))
+            for column, (mark, chance) in enumerate(zip(board.marks[row], self.odds[row], strict=True)):
+                style = "dim" if mark in shown else "bold green" if cell_name(row, column) in listed else ""
+                line.append(f"{mark.symbol if mark in shown else _whole_percent(chance):>{size}}", style)
+        notes = ["  ".join(f"{mark.symbol} {mark.meaning}" for mark in shown), *board.notes]
+        if isinstance(self.layouts, float):
+            notes.append("There are too many fleets to count, so these odds are estimates.")
+        elif not self.exact:
+            notes.append(
+                "The enemy has moved a ship, so these odds rest on a guess at how it chose, and are only a guide."
+            )
+        best = ", ".join(f"{name} ({chance:.1%})" for name, chance in listed.items())
+        verdict = f"Best shot{'s' * (len(listed) > 1)}: {best}" if best else "Every ship is sunk."
+        return Group(*lines, "", footnotes(filter(None, notes)), plain_text(verdict, "bold"))
+
+
+def _whole_percent(chance: float) -> str:
+    """Only a certainty is 0 or 100."""
+    return "<1" if 0 < chance < 0.005 else f"{min(100 * chance, 99 + (chance == 1)):.0f}"
 
 
 def advise(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from battleship_env import Rules, UserError
 from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_bytes
 from battleship_env.files.text import DECLARED_SEPARATOR, decode, plain_lines
+from battleship_env.notation.cells import CELL, TO, join_cells, plain_text
 
 _FORM = "write a cell and its answer, as in B7 miss, C3 hit or C4 sunk 2"
 _PING_FORM = "write a ping and what it found, as in ping E5 contact D4 E4, or ping E5 no contact"
@@ -28,9 +28,8 @@ _SPELLINGS = {
 _WORDS = {spelling: word for word, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _QUOTED = 80  # characters of a line, in a message
 _OUTCOMES = ("miss", "hit", "sunk")
-_CELL = r"[a-z][ ,;\t\"-]{0,3}\d{1,6}|\d{1,6}[a-z](?![a-z\d])"
 _TOKEN = re.compile(
-    rf"(?P<cells>(?P<first>{_CELL})(?: *(?:[-\u2010-\u2015\u2212]|to) *(?P<last>{_CELL}))?)"
+    rf"(?P<cells>(?P<first>{CELL})(?:(?! *:| *-+>){TO}(?P<last>{CELL}))?)"  # a colon or an arrow leads to an answer
     r"|(?P<number>\d{1,6})(?:\.0+(?!\d))?|(?P<word>[^\W\d_]+)"
 )
 # A row's number, "sunk a 2", a replay's "sunk ship 4 (length 2)", and a note.
@@ -110,7 +109,7 @@ def _is_title(rules: Rules, tokens: list[_Token]) -> bool:
 
 def _tokens(line: str) -> list[_Token]:
     tokens = []
-    for found in _TOKEN.finditer(_PASSED_OVER.sub("", unicodedata.normalize("NFKC", line).lower())):
+    for found in _TOKEN.finditer(join_cells(_PASSED_OVER.sub("", plain_text(line)))):
         if found["cells"]:
             tokens.append(_Token("cells", (found["first"], found["last"])))
         elif found["number"]:
@@ -167,7 +166,7 @@ def _shots(rules: Rules, tokens: list[_Token]) -> list[Answer]:
             if waiting and (kind != "cells" or not outcome_first) and (cells or kind != "sunk" or waiting[0] != "hit"):
                 settle()
             if kind == "cells":
-                cells += _cells(rules, *value)
+                cells += rules.grid.line(*value)
             else:
                 waiting[:] = kind, None
     if waiting:
@@ -178,7 +177,7 @@ def _shots(rules: Rules, tokens: list[_Token]) -> list[Answer]:
 
 
 def _wreck(rules: Rules, ends: tuple[str, str], length: object) -> tuple[int, ...]:
-    cells = tuple(sorted(_cells(rules, *ends)))
+    cells = tuple(sorted(rules.grid.line(*ends)))
     if length not in (None, len(cells)):
         raise UserError(f"the ship's ends are {len(cells)} cells apart, which is not the length that is given")
     return cells
@@ -186,21 +185,8 @@ def _wreck(rules: Rules, ends: tuple[str, str], length: object) -> tuple[int, ..
 
 def _ping(rules: Rules, tokens: list[_Token]) -> Answer:
     kinds = [kind for kind, _ in groupby(kind for kind, _ in tokens)]
-    cells = [cell for kind, value in tokens if kind == "cells" for cell in _cells(rules, *value)]
+    cells = [cell for kind, value in tokens if kind == "cells" for cell in rules.grid.line(*value)]
     found = kinds == ["cells", "contact", "cells"] and tokens[1].kind == "contact"
     if not found and (kinds not in (["cells", "empty"], ["cells", "empty", "contact"]) or len(cells) > 1):
         raise UserError(_PING_FORM)
     return Answer(ping=cells[0], contacts=cells[1:])
-
-
-def _cells(rules: Rules, first: str, last: str | None) -> list[int]:
-    """One cell, or those from one end of a line to the other."""
-    start, end = rules.grid.parse(f"{first} {last or first}")
-    if start // rules.width == end // rules.width:
-        step = 1
-    elif start % rules.width == end % rules.width:
-        step = rules.width
-    else:
-        raise UserError(f"{rules.cell_name(start)} and {rules.cell_name(end)} share neither a row nor a column")
-    step *= 1 if start <= end else -1
-    return list(range(start, end + step, step))

@@ -55,9 +55,9 @@ def locate(
 
 def _parse(readings: list[str]) -> tuple[list["Point"], list[str]]:
     """Corners and distances may mix in any order. Six bare numbers are X Y DISTANCE, twice."""
-    from battleship_env.notation.cells import parse_point, plain_minus
+    from battleship_env.notation.cells import parse_point, plain_text
 
-    words = re.sub(r"\s*,\s*(?=[-+\d])", ",", plain_minus(" ".join(readings))).split()
+    words = re.sub(r"\s*,\s*(?=[-+\d])", ",", plain_text(" ".join(readings))).split()
     if len(words) == 6 and not any("," in word for word in words):
         if re.search(r"\.0*[1-9]", words[4]):  # no coordinate, so both corners came first
             words.insert(2, words.pop(4))

@@ -1,7 +1,9 @@
 """`battleship play`."""
 
 import re
+import secrets
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from battleship_agents.importing import LoadOptions
     from battleship_env import Replay, Rules
 
+_SHORT_SEEDS = 1_000_000  # easy to type again
 _FIRST = {"me": "agent", "you": "agent", "agent": "agent", "opponent": "opponent"}
 
 
@@ -48,22 +51,26 @@ def play(
     from battleship_agents.importing import LoadOptions
     from battleship_agents.loading.hiders import resolver
     from battleship_env import Replay
-    from battleship_env.checks import one_of
+    from battleship_env.checks import one_of, whole_number
     from battleship_env.fleets.options import hiders_by_side
+    from battleship_env.rules import opponent_in
+    from battleship_env.session import deal
     from battleship_train.app.terminal.game import TerminalGame, require_save_path
 
     options = LoadOptions(**loading)
     file = Path(agent).expanduser() if agent and _is_saved_game(agent) else None
     save = save and require_save_path(save, file)
+    chosen_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
     if file:
         fixed = {"place": place or None, "first": first, "seed": seed} | hiding | rules
         if flag := next((name for name, value in fixed.items() if value is not None), None):
             raise mistake(f"--{flag.replace('_', '-')} sets up a new game, and {file} has its own rules and fleets")
         with progress_bar():
             replay = Replay.load(file)
-            opponent = opponent or _saved_opponent(replay, file)
-            game = TerminalGame(replay.rules, opponent, hint, replay.seed, options, {})
-        game.resume(replay, file, save)
+            opponent = opponent_in(replay.rules, opponent or _saved_opponent(replay, file))
+            replay = replace(replay, opponent=opponent, seed=chosen_seed if replay.seed is None else replay.seed)
+            game = TerminalGame(replay, hint, options, file)
+        game.run(save)
         return
     if agent and opponent:
         raise mistake("name one opponent, either by itself or with --opponent")
@@ -76,8 +83,9 @@ def play(
         if place and "own_fleets" in hiding:
             raise mistake("--own-fleets places your ships for you, so it goes without --place")
         hiders = hiders_by_side(chosen, hiding.get("fleets"), hiding.get("own_fleets"), resolver(options))
-        game = TerminalGame(chosen, opponent, hint, seed, options, hiders)
-    game.run(place, opener, save)
+        start = deal(chosen, chosen_seed, opener, hiders)
+        game = TerminalGame(Replay(chosen, start, (), opponent_in(chosen, opponent), chosen_seed), hint, options)
+    game.run(save, place)
 
 
 def _is_saved_game(argument: str) -> bool:

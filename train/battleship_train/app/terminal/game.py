@@ -1,231 +1,143 @@
 """One game between a person and an agent, with its prompts."""
 
 import contextlib
-import secrets
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rich.console import Console
 
 from battleship_agents.advice import advise_on
-from battleship_agents.evaluation.results import to_table
 from battleship_agents.importing import LoadOptions
 from battleship_agents.loading.registry import names_for
 from battleship_agents.loading.resolver import load_agent
-from battleship_env import AGENT, NOBODY, OPPONENT, WATER, Agent, GameBatch, Hider, Replay, Rules, Seat, UserError
-from battleship_env.agent import is_built_in, ship_to_place
-from battleship_env.batch.snapshot import side_rules
-from battleship_env.checks import whole_number
+from battleship_env import AGENT, OPPONENT, WATER, Replay, Rules, UserError
+from battleship_env.agent import is_built_in
 from battleship_env.files.text import printable
 from battleship_env.files.writing import require_new_file, write_unused
-from battleship_env.fleets.hiders import HIDERS
-from battleship_env.fleets.options import Setup, parse_options, parse_seed
-from battleship_env.fleets.places import Place, clash, legal_places, ship_text
-from battleship_env.notation.outcomes import make_move, narrate
+from battleship_env.geometry import Place, legal_places, ship_cells, ship_text
+from battleship_env.moves.legality import move_text, place_for, why_misplaced
+from battleship_env.notation.moves import PLACE_FORM, parse_move
 from battleship_env.rendering import show
 from battleship_env.rendering.scene import BoardView, Mark, Scene
 from battleship_env.rendering.text import draw_text
-from battleship_env.rules import DEFAULT_OPPONENT, opponent_in
-from battleship_train.app.terminal.orders import (
-    PLACE_FORM,
-    as_order,
-    check_place,
-    describe_orders,
-    parse_order,
-    parse_place,
-    shots_left,
-)
+from battleship_env.rules import DEFAULT_OPPONENT
+from battleship_env.session import Player, Session, random_fleet
 
-_SHORT_SEEDS = 1_000_000  # easy to type again
 _HELP = ("help", "?", "h")
-_PLACING_HELP = f"{PLACE_FORM}.\nType undo to take a ship back, or random to leave the whole fleet to chance."
+_PLACING_HELP = f"For each ship, {PLACE_FORM}.\nType undo to take a ship back, or random to leave the fleet to chance."
 _ADVISERS = (DEFAULT_OPPONENT, "lattice", "uniform")
 
 
 class TerminalGame:
-    """The person has the agent's seat, so a seed deals the same game as `env.reset` does."""
+    """A new game, or one that goes on from the file `resumed`, which may then be saved to again."""
 
-    def __init__(
-        self,
-        rules: Rules,
-        opponent: str | None,
-        adviser: str | None,
-        seed: int | None,
-        options: LoadOptions,
-        hiders: Mapping[int, Hider],
-    ) -> None:
-        self.rules, self._opponent = rules, opponent_in(rules, opponent)
-        self._seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
-        self._adviser = adviser or next(name for name in _ADVISERS if name in names_for(rules))
-        self._batch = GameBatch(rules, hiders=hiders)
-        self._batch.start_recording()
-        self._seats: list[Seat] = []
-        self._agents: list[Agent] = []
-        self._resumed: Path | None = None
-        for side, name in enumerate(filter(None, (self._adviser, self._opponent))):
-            agent = load_agent(name, side_rules(rules, side), options)
-            self._agents.append(agent)
-            self._seats.append(Seat(agent, self._batch, side))
-            if is_built_in(agent):  # a turn in a game of its own, so that a first run compiles now and not in mid-game
-                (trial := GameBatch(rules)).deal(np.arange(1), Setup(first=side))
-                Seat(agent, trial, side).ask(np.arange(1))
-                make_move(trial, int(trial.masks(trial.to_move())[0].argmax()))
+    def __init__(self, game: Replay, adviser: str | None, options: LoadOptions, resumed: Path | None = None) -> None:
+        self._game, self._rules, self._resumed = Session(game, str(game.opponent)), game.rules, resumed
+        if resumed and self._game.over:
+            raise UserError(
+                f"the game in {resumed} is over. To watch it: battleship replay {shlex.quote(str(resumed))}"
+            )
+        if 0 < len(self._game.state.own_fleet or []) < len(game.rules.ships):
+            raise UserError(f"{resumed} was saved with the fleet half placed: start a new game")
+        self._adviser = adviser or next(name for name in _ADVISERS if name in names_for(game.rules))
+        names = enumerate(filter(None, (self._adviser, game.opponent)))
+        self._players = [
+            Player(load_agent(name, game.rules.of_side(side), options), game.rules) for side, name in names
+        ]
+        for side, player in enumerate(self._players):
+            if is_built_in(player.agent):  # so that a first run compiles now, and not in mid-game
+                player.think_ahead(replace(game, actions=()), side, 0)
+        self._lines_shown = max((number for number, line in enumerate(self._game.lines) if line.own), default=0)
 
-    def run(self, place: bool, first: str | None, save: Path | None) -> None:
+    def run(self, save: Path | None, place: bool = False) -> None:
         """Play until the game is over or the person leaves. Either way it is saved, if they asked for that."""
-        print(f"{self._title}, seed {self._seed}.", flush=True)
-        with self._saving(save):
-            own_fleet = place_fleet(self.rules) if place and not self.rules.traits.places else None
-            self._deal({"own_fleet": own_fleet, "first": first} if self._opponent else None)
-            self._play([])
-
-    def resume(self, replay: Replay, file: Path, save: Path | None) -> None:
-        """`run`, from where a saved game stopped. That file may be saved to again."""
-        self._resumed = file
-        news = self._follow(replay)
-        print(f"{self._title}, going on after move {len(replay.actions)} of {printable(str(file))}.", flush=True)
-        with self._saving(save):
-            self._play(news)
-
-    @property
-    def _title(self) -> str:
-        return self.rules.game.title() + (f" against {printable(self._opponent)}" if self._opponent else "")
-
-    @contextlib.contextmanager
-    def _saving(self, save: Path | None) -> Iterator[None]:
+        game, rules = self._game, self._rules
+        title = rules.game.title() + (f" against {game.opponent}" if game.opponent else "")
+        going_on = f"going on after move {len(game.actions)} of {self._resumed}"
+        print(printable(f"{title}, {going_on if self._resumed else f'seed {game.seed}'}."), flush=True)
+        has_begun = False
         try:
-            yield
+            if place and not rules.traits.places and (fleet := place_fleet(rules)):
+                game.restart(game.start | {"own_fleet": fleet})
+            has_begun = True
+            self._play()
         except (EOFError, KeyboardInterrupt) as leaving:
             print("\nYou have left the game.")
             if isinstance(leaving, KeyboardInterrupt):
                 raise
         finally:
-            if save is not None and self._batch.log is not None:
+            if save is not None and has_begun:
                 self._save(save)
 
-    def _deal(self, options: dict[str, Any] | None) -> None:
-        self._batch.seed(0, parse_seed(self._seed))
-        self._batch.deal(np.arange(1), parse_options(self.rules, options))
-        for seat in self._seats:
-            seat.begin()
-
-    def _follow(self, replay: Replay) -> list[str]:
-        """Play the saved moves again. Returns the news since the person's last turn began."""
-        self._deal(replay.start)
-        news: list[str] = []
-        for action in replay.actions:
-            if (side := self._batch.to_move()) == AGENT:
-                news = []
-            elif self._seats[side].keeps_rows and not is_built_in(self._agents[side]):
-                self._choice_of(side)  # so that an agent that remembers has seen the whole game
-            news += self._move(action)
-        if self._batch.to_move() == NOBODY:
-            file = shlex.quote(str(self._resumed))
-            raise UserError(f"the game in {self._resumed} is over. To watch it: battleship replay {file}")
-        if 0 < len(self._batch.state().own_fleet or []) < len(self.rules.ships):
-            raise UserError(f"{self._resumed} was saved with the fleet half placed: start a new game")
-        return news
-
-    def _move(self, action: int) -> list[str]:
-        """Returns what there is to tell of it."""
-        move = make_move(self._batch, action)
-        is_news = self.rules.traits.fires and not move.is_pick and move.rules.action_parts(action).kind != "place"
-        return [narrate(move, "You" if move.side == AGENT else str(self._opponent))] * is_news
-
-    def _play(self, news: list[str]) -> None:
-        self._place_ships()
-        if self.rules.traits.fires:
-            print(describe_orders(self.rules))
-        while (side := self._batch.to_move()) != NOBODY:
-            if side == AGENT:
-                self._show(news)
-                news = []
-            for action in self._ask_for_actions() if side == AGENT else [self._choice_of(OPPONENT)]:
-                news += self._move(action)
-        self._show([*news, self._verdict()])
-
-    def _place_ships(self) -> None:
-        """In Classic and Hide. The person's whole fleet is asked for first, so that they can take a ship back."""
-        fleet: list[Place] = []
-        while (side := self._batch.to_move()) != NOBODY:
-            ship = ship_to_place(side_rules(self.rules, side), self._batch.observations(side))[0]
-            if ship < 0:
-                return
-            if side == OPPONENT:
-                make_move(self._batch, self._choice_of(OPPONENT))
-                continue
-            fleet = fleet or place_fleet(self.rules, self._placing_hint) or self._random_fleet()
-            row, column, way = fleet[ship]
-            make_move(self._batch, self.rules.actions.encode("place", row * self.rules.width + column, way=way))
+    def _play(self) -> None:
+        game, rules = self._game, self._rules
+        game.reply(self._players[-1])
+        if game.length_to_place:  # the whole fleet is asked for first, so that the person can take a ship back
+            fleet = place_fleet(rules, self._placing_hint) or random_fleet(rules, game.adviser_seed)
+            for length, place in zip(rules.ships, fleet, strict=True):
+                game.play(ship_text(length, place))
+                game.reply(self._players[OPPONENT])
+        if rules.traits.fires:
+            print(_describe_commands(rules))
+        while not game.over:
+            self._show()
+            while not self._obey(ask(f"Pick {game.shots_left}" if rules.has_volleys else "Your move")):
+                pass
+            game.reply(self._players[-1])
+        self._show()
+        if rules.traits.fires:
+            print("You win!" if game.won else printable(f"{game.opponent} wins."))
+        else:
+            print(printable(f"Your fleet lasted {game.turns} turns against {game.opponent}."))
 
     def _placing_hint(self) -> str:
-        """The adviser places a whole fleet in a game of its own."""
-        batch = GameBatch(self.rules, hiders={OPPONENT: HIDERS[self.rules.placement](self.rules)})
-        batch.seed(0, parse_seed(self._seed + _SHORT_SEEDS))
-        batch.deal(np.arange(1), Setup(first=AGENT))
-        seat = Seat(self._agents[AGENT], batch, AGENT)
-        seat.begin()
-        for _ in self.rules.ships:
-            batch.move(AGENT, seat.ask(np.arange(1)))
-        self._seats[AGENT].begin()
-        ships = map(ship_text, self.rules.ships, batch.state().own_fleet or [])
+        ships = map(ship_text, self._rules.ships, self._game.fleet_hint(self._players[AGENT]))
         return f"{printable(self._adviser)} would place: {', '.join(ships)}"
 
-    def _random_fleet(self) -> list[Place]:
-        return HIDERS[self.rules.placement](self.rules).hide(self._batch.player_seeds(AGENT, np.arange(1)))[0]
-
-    def _verdict(self) -> str:
-        if not self.rules.traits.fires:
-            return f"Your fleet lasted {self._batch.score(0)['turns']} turns against {self._opponent}."
-        return "You win!" if self._batch.games.status["winner"][0] == AGENT else f"{self._opponent} wins."
-
-    def _show(self, news: list[str]) -> None:
+    def _show(self) -> None:
         print()
-        show(self._batch.state())
-        for line in news:
-            print(printable(line))
+        show(self._game.state)
+        for line in self._game.lines[self._lines_shown :] if self._rules.traits.fires else ():
+            print(printable(line.text))
+        self._lines_shown = len(self._game.lines)
 
-    def _choice_of(self, side: int) -> int:
-        return int(self._seats[side].ask(np.arange(1))[0])
-
-    def _ask_for_actions(self) -> list[int]:
-        state, mask = self._batch.state(), self._batch.masks()[0]
-        while True:
-            line = ask(f"Pick {shots_left(state, mask)}" if self.rules.has_volleys else "Your move")
-            command, _, rest = line.partition(" ")
-            try:
-                if line.lower() in _HELP:
-                    print(describe_orders(self.rules))
-                elif line.lower() == "board":
-                    self._show([])
-                elif line.lower() == "hint":
-                    print(f"{printable(self._adviser)} would play: {as_order(state, self._choice_of(AGENT))}")
-                elif line.lower() == "odds":
-                    Console().print(to_table(advise_on(self.rules, self._batch.observations()[0])))
-                elif command.lower() == "save":
-                    name = rest.strip(" \"'") or self._resumed or "game.json"
-                    self._save(require_save_path(Path(name), self._resumed))
-                else:
-                    return parse_order(line, state, mask)
-            except UserError as error:
-                print(f"{printable(str(error))}. It is still your turn.")
-            except OSError as error:
-                print(f"{printable(str(error.filename))}: {error.strerror}. It is still your turn.")
+    def _obey(self, line: str) -> bool:
+        """Returns whether the line was a move, and was played."""
+        game, (command, _, rest) = self._game, line.partition(" ")
+        try:
+            if line.lower() in _HELP:
+                print(_describe_commands(self._rules))
+            elif line.lower() == "board":
+                self._show()
+            elif line.lower() == "hint":
+                move = move_text(self._rules, game.hint(self._players[AGENT]), game.observation)
+                print(f"{printable(self._adviser)} would play: {move}")
+            elif line.lower() == "odds":
+                Console().print(advise_on(self._rules, game.observation))
+            elif command.lower() == "save":
+                self._save(require_save_path(Path(rest.strip(" \"'") or self._resumed or "game.json"), self._resumed))
+            else:
+                game.play(line)
+                return True
+        except UserError as error:
+            print(f"Sorry, {printable(str(error))}. It is still your turn.")
+        except OSError as error:
+            print(f"{printable(str(error.filename))}: {error.strerror}. It is still your turn.")
+        return False
 
     def _save(self, path: Path) -> None:
-        replay = replace(Replay.of(self._batch), opponent=self._opponent, seed=self._seed)
+        replay = self._game.replay
         if path == self._resumed and _holds_start_of(path, replay):
             replay.save(path)
         else:
             path = write_unused(path, replay.save)
         file = printable(shlex.quote(str(path)))
         print(f"Saved. To watch it: battleship replay {file}")
-        if self._batch.to_move() != NOBODY:
+        if not self._game.over:
             print(f"To go on with it: battleship play {file}")
 
 
@@ -260,38 +172,51 @@ def ask(question: str) -> str:
 
 def place_fleet(rules: Rules, hint: Callable[[], str] = lambda: _PLACING_HELP) -> list[Place] | None:
     """The fleet, or None for a random one."""
-    print(_PLACING_HELP)
     fleet: list[Place] = []
-    print(_drawn(rules, fleet))
-    while len(fleet) < len(rules.ships):
-        length = rules.ships[len(fleet)]
-        others = list(zip(rules.ships, fleet, strict=False))
-        if all(any(clash(rules, other, (length, place)) for other in others) for place in legal_places(rules, length)):
+    print(_PLACING_HELP, _drawn(rules, fleet), sep="\n")
+    while (ship := len(fleet)) < len(rules.ships):
+        length = rules.ships[ship]
+        if all(why_misplaced(rules, fleet, ship, place) for place in legal_places(rules, length)):
             print(f"No room is left for a ship of length {length}: type undo, or random.")
-        line = ask(f"Ship of length {length}")
-        if line.lower() == "random":
+        line = ask(f"Ship of length {length}").lower()
+        if line == "random":
             return None
-        if line.lower() in (*_HELP, "hint"):
-            print(hint() if line.lower() == "hint" else _PLACING_HELP)
+        if line in (*_HELP, "hint"):
+            print(hint() if line == "hint" else _PLACING_HELP)
             continue
-        if line.lower() == "undo":
-            fleet = fleet[:-1]
-        elif line.lower() != "board":
-            try:
-                place = parse_place(rules, line, length)
-                check_place(rules, others, length, place)
-            except UserError as error:
-                print(f"{error}.")
-                continue
-            fleet.append(place)
-        print(_drawn(rules, fleet))
+        try:
+            if line == "undo":
+                fleet = fleet[:-1]
+            elif line != "board":
+                place = place_for(rules, parse_move(rules.grid, line, placing=True), length)
+                if reason := why_misplaced(rules, fleet, ship, place):
+                    raise UserError(reason)
+                fleet.append(place)
+            print(_drawn(rules, fleet))
+        except UserError as error:
+            print(f"Sorry, {printable(str(error))}.")
     return fleet
 
 
 def _drawn(rules: Rules, fleet: list[Place]) -> str:
-    ships = np.full((rules.height, rules.width), WATER)
-    for ship, (row, column, way) in enumerate(fleet):
-        rows, columns = (rules.ships[ship], 1) if way == "v" else (1, rules.ships[ship])
-        ships[row : row + rows, column : column + columns] = ship
-    board = BoardView("Your fleet", np.where(ships == WATER, np.array(Mark.UNKNOWN), np.array(Mark.SHIP)), ships, [])
+    marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
+    for length, place in zip(rules.ships, fleet, strict=False):
+        for cell in ship_cells(length, place):
+            marks[cell] = Mark.SHIP
+    board = BoardView("Your fleet", marks, np.full(marks.shape, WATER), [])
     return draw_text(Scene(f"\n{len(fleet)} of {len(rules.ships)} ships placed", [board], []), colour=False)
+
+
+def _describe_commands(rules: Rules) -> str:
+    commands = (
+        (True, *rules.grid.example),
+        (rules.has_volleys, "b2 a1 ...", "pick several cells of a volley at once"),
+        (rules.sonar, "ping b2", "read the 3x3 block round B2 instead of firing"),
+        (rules.reposition, "move a1 c5 v", "once a game, move your undamaged ship on A1 to start at C5,"),
+        (rules.reposition, "", "across (h) or down (v). You keep the turn"),
+        (True, "hint", "ask an agent what it would do"),
+        ("distance" not in rules.planes, "odds", "show the chance of a ship on each cell"),
+        (True, "save FILE", "save the game so far, to go on with it later or to watch it"),
+        (True, "board, help, quit", ""),
+    )
+    return "\n".join(f"  {command:<14}{meaning}" for offered, command, meaning in commands if offered)

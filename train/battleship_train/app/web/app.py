@@ -20,6 +20,7 @@ from battleship_env.checks import one_of, whole_number
 from battleship_env.files.reading import KB, parse_json
 from battleship_env.jit.interrupts import FreshCompiles
 from battleship_env.rules import opponent_in
+from battleship_env.session import Session
 from battleship_train.app.web import review
 from battleship_train.app.web.game import Game
 from battleship_train.app.web.menu import served_rules
@@ -36,14 +37,15 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _Json = dict[str, Any]
-_COMMANDS: dict[str, Callable[[Game, _Json, Roster], None]] = {
-    "place": lambda game, body, _: game.place(body.get("ship"), body.get("cell"), body.get("way")),
-    "rotate": lambda game, body, _: game.place(body.get("ship"), body.get("cell"), body.get("way"), or_nearby=True),
-    "shuffle": lambda game, body, _: game.shuffle(),
-    "begin": lambda game, body, roster: game.begin(roster),
-    "play": lambda game, body, roster: game.play(str(body.get("order")), roster),
-    "unpick": lambda game, body, _: game.unpick(body.get("cell")),
-    "give-up": lambda game, body, _: game.give_up(),
+# Each with the phase of the game in which it may be given.
+_COMMANDS: dict[str, tuple[str, Callable[[Game, _Json], None]]] = {
+    "place": ("placing", lambda game, body: game.place(body.get("ship"), body.get("cell"), body.get("way"))),
+    "rotate": ("placing", lambda game, body: game.place(body.get("ship"), body.get("cell"), body.get("way"), True)),
+    "shuffle": ("placing", lambda game, _: game.shuffle()),
+    "begin": ("placing", lambda game, _: game.begin()),
+    "play": ("playing", lambda game, body: game.play(str(body.get("order")))),
+    "unpick": ("playing", lambda game, body: game.unpick(body.get("cell"))),
+    "give-up": ("playing", lambda game, _: game.give_up()),
 }
 
 
@@ -101,18 +103,18 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
     @app.post("/api/games/<game_id>")
     def change(game_id: str) -> _Json | tuple[_Json, int]:
         body = _body()
-        command = _COMMANDS[one_of("command", body.get("command"), _COMMANDS)]
+        phase, command = _COMMANDS[one_of("command", body.get("command"), _COMMANDS)]
         with store.opened(game_id) as game:
             if body.get("revision") != game.revision:
                 return {"error": "The game had moved on, perhaps in another tab", "game": game.view()}, 409
-            command(game, body, roster)
+            game.require_phase(phase)
+            command(game, body)
+            if not game.is_placing:
+                roster.reply(game)
             game.revision += 1
             if game.phase == "playing" and is_counting(game.opponent):
-                think, position = (
-                    roster.player(game.opponent, game.rules).think_ahead,
-                    (game.replay, OPPONENT, game.seed),
-                )
-                threading.Thread(target=think, args=position, daemon=True).start()
+                think = roster.player(game.opponent, game.rules).think_ahead
+                threading.Thread(target=think, args=(game.replay, OPPONENT, game.seed), daemon=True).start()
             return game.view()
 
     @app.get("/api/games/<game_id>/odds")
@@ -120,7 +122,8 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
         with store.opened(game_id) as game:
             state, replay = game.state, game.replay
         if "move" in request.args:
-            state = review.state_after(replay, whole_number("move", request.args.get("move", type=int), 0))
+            moves = whole_number("move", request.args.get("move", type=int), 0)
+            state = Session(replace(replay, actions=replay.actions[:moves])).state
         return odds_in(state)
 
     @app.get("/api/games/<game_id>/hint")
@@ -156,7 +159,7 @@ def _owner() -> str:
 
 def _download(game: Game, name: str) -> Response:
     with tempfile.TemporaryDirectory() as folder:
-        replace(game.replay, opponent=game.opponent).save(path := Path(folder, name))
+        replace(game.replay, seed=None).save(path := Path(folder, name))
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return Response(path.read_bytes(), mimetype="application/json", headers=headers)
 

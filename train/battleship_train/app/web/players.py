@@ -2,25 +2,21 @@
 
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
-
-import numpy as np
 
 from battleship_agents.evaluation.players import isolated, make_player
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.importing import LoadOptions, explain
 from battleship_agents.loading.registry import BUILT_IN, shipped_folders
 from battleship_agents.loading.resolver import policy_rules
-from battleship_env import AGENT, NOBODY, Agent, GameBatch, MissingExtraError, Replay, Rules, Seat, UserError
-from battleship_env.agent import UnsuitedRulesError, checked_action, is_built_in, require_understood
+from battleship_env import OPPONENT, Agent, MissingExtraError, Replay, Rules, UserError
+from battleship_env.agent import UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.checks import one_of, require_extra
 from battleship_env.files.text import printable
-from battleship_env.fleets.options import parse_options
+from battleship_env.session import Player, Session
 
-_ONLY_GAME = np.arange(1)
 _KEPT_PLAYERS = 64
 # Roughly the weakest first.
 _PLAIN_WORDS = {
@@ -51,81 +47,27 @@ class AgentFailedError(Exception):
     """A user's agent raised an error, crashed or ran out of time."""
 
 
-class Player:
-    """An agent under one set of rules, which every game with those rules shares.
-
-    It follows the last game that it was asked about. An agent with memory is shown any other game from the start.
-    """
+class SharedPlayer(Player):
+    """Every game with these rules shares it, from any thread."""
 
     def __init__(self, name: str, agent: Agent, rules: Rules, lock: threading.Lock) -> None:
-        self.name, self._agent, self._lock = name, agent, lock
-        self._remembers = hasattr(agent, "begin") and not is_built_in(agent)
-        self._batch = GameBatch(rules)
-        self._following: object = None
-        self._actions: list[int] = []
-        self._choice: int | None = None
+        super().__init__(agent, rules)
+        self.name, self._lock = name, lock
 
     def choose(self, game: Replay, side: int, seed: int) -> int:
-        """Its action for the side that is to move at the end of this game."""
-        with self._in_use():
-            self._follow(game, side, seed)
-            return self._ask()
-
-    def think_ahead(self, game: Replay, side: int, seed: int) -> None:
-        """Rehearse its next turn. A counting agent then has its odds ready, as no shot at it can change them."""
-        with self._in_use():
-            self._follow(game, side, seed)
-            while self._batch.to_move() not in (side, NOBODY):
-                self._move(int(self._batch.masks()[0].argmax()))
-            while self._batch.to_move() == side:
-                self._move(self._ask())
-
-    def play_unopposed(self, start: dict[str, Any], seed: int) -> Replay:
-        """A whole game in the person's seat. An opponent fires at one cell of water, and so forfeits each turn."""
-        with self._in_use():
-            self._deal(start, AGENT, seed)
-            water = int(self._batch.games.boards[0, AGENT].argmin())
-            while (side := self._batch.to_move()) != NOBODY:
-                self._move(self._ask() if side == AGENT else water)
-            return Replay(self._batch.rules, start, tuple(self._actions))
-
-    @contextmanager
-    def _in_use(self) -> Iterator[None]:
         with self._lock:
             try:
-                yield
+                return super().choose(game, side, seed)
             except (Exception, SystemExit) as error:
-                self._following = None
-                if is_built_in(self._agent):
+                if is_built_in(self.agent):
                     raise
                 # The error may show what the agent saw, its own fleet included, so the page is not told it.
                 print(printable(f"battleship: {self.name} failed: {explain(error)}"), file=sys.stderr)
                 raise AgentFailedError(f"{self.name} failed, and the server's terminal says why") from error
 
-    def _follow(self, game: Replay, side: int, seed: int) -> None:
-        if self._following != (game.start, side, seed) or list(game.actions[: len(self._actions)]) != self._actions:
-            self._deal(game.start, side, seed)
-        for action in game.actions[len(self._actions) :]:
-            if self._remembers and self._batch.to_move() == side:
-                self._ask()
-            self._move(action)
-
-    def _deal(self, start: dict[str, Any], side: int, seed: int) -> None:
-        self._batch.seed(0, seed)
-        self._batch.deal(_ONLY_GAME, parse_options(self._batch.rules, start))
-        self._seat = Seat(self._agent, self._batch, side)
-        self._seat.begin()
-        self._following, self._actions, self._choice = (start, side, seed), [], None
-
-    def _ask(self) -> int:
-        if self._choice is None:
-            self._choice = checked_action(self._batch.rules, int(self._seat.ask(_ONLY_GAME)[0]))
-        return self._choice
-
-    def _move(self, action: int) -> None:
-        self._batch.move(self._batch.to_move(), np.array([action], np.int64))
-        self._actions.append(action)
-        self._choice = None
+    def think_ahead(self, game: Replay, side: int, seed: int) -> None:
+        with self._lock:
+            super().think_ahead(game, side, seed)
 
 
 class Roster:
@@ -152,9 +94,15 @@ class Roster:
         with self._locks[name]:
             return self._players(name, rules)
 
+    def reply(self, game: Session) -> None:
+        if game.to_move == OPPONENT:
+            if not self.has(game.opponent):
+                raise UserError(f"To go on with this game, start the server with: battleship serve {game.opponent}")
+            game.reply(self.player(game.opponent, game.rules))
+
     def _make(self, name: str, rules: Rules) -> Player:
         player = make_player(self._policies[name], rules, self._options)
-        return Player(name, player.agent, rules, self._locks[name])
+        return SharedPlayer(name, player.agent, rules, self._locks[name])
 
     def own_rules(self, name: str) -> Rules | None:
         return policy_rules(self._policies[name], self._options)

@@ -7,8 +7,9 @@ from typing import Any
 from battleship_agents.diagnosis.review import HUNTING, Shot, judge_shots
 from battleship_agents.loading.registry import is_slow
 from battleship_agents.players.odds.moved import has_moved
-from battleship_env import AGENT, GameState, Replay
-from battleship_train.app.web.game import Game, GameLog
+from battleship_env import AGENT, Replay
+from battleship_env.session import Player, Session
+from battleship_train.app.web.game import boards
 from battleship_train.app.web.odds import odds_cache, point_odds
 from battleship_train.app.web.players import AgentFailedError, Roster, describe
 
@@ -17,40 +18,32 @@ _COSTLIEST = 3
 _WORTH_TELLING = 0.005
 
 
-def state_after(replay: Replay, moves: int) -> GameState:
-    state = replay.opening()
-    for move in replace(replay, actions=replay.actions[:moves]).moves():
-        state = move.state
-    return state
-
-
 def frames(replay: Replay) -> list[dict[str, Any]]:
     """The boards at the start and after each move that has a line, with both fleets shown."""
-    story = GameLog(replay.opening())
-    shown = [{"move": 0, "lines": [], "boards": story.boards(True)}]
-    for number, move in enumerate(replay.moves(), 1):
-        if story.add(move):
-            shown.append({"move": number, "lines": story.lines[-1:], "boards": story.boards(True)})
-        elif not story.lines and not move.is_pick:  # the enemy is still placing its ships
-            shown[0] |= {"move": number, "boards": story.boards(True)}
+    game = Session(replace(replay, actions=()))
+    shown = [{"move": 0, "lines": [], "boards": boards(game, True)}]
+    for number, action in enumerate(replay.actions, 1):
+        game.move(action)
+        if len(game.lines) == len(shown):
+            shown.append({"move": number, "lines": [game.lines[-1]._asdict()], "boards": boards(game, True)})
+        elif not game.lines and replay.rules.action_parts(action).kind == "place":
+            shown[0] |= {"move": number, "boards": boards(game, True)}
     return shown
 
 
-def review(game: Game, roster: Roster) -> dict[str, Any]:
-    rules, end = game.rules, game.state
-    shots = _judged(game.replay)
+def review(game: Session, roster: Roster) -> dict[str, Any]:
+    rules, shots = game.rules, _judged(game.replay)
     costly = sorted((shot for shot in shots if shot.given_up >= _WORTH_TELLING), key=lambda shot: -shot.given_up)
-    rows = [{"title": "You", "name": None} | _tally(game.replay)]
+    rows = [{"title": "You", "name": None} | _tally(game)]
     for name in dict.fromkeys([*_RIVALS, *roster.named, *filter(roster.has, [game.opponent or ""])]):
         if not is_slow(name, rules) and not roster.refusal(name, rules):
             with suppress(AgentFailedError):
-                played = roster.player(name, rules).play_unopposed(end.start(), game.adviser_seed)
-                rows.append(describe(name) | _tally(played))
+                rows.append(describe(name) | _tally(_played_unopposed(game, roster.player(name, rules))))
     return {
         "rows": sorted(rows, key=lambda row: (not row["finished"], row["turns"], row["shots"])),
         "costliest": [shot._asdict() for shot in costly[:_COSTLIEST]],
         "judged": len(shots),
-        "enemy_moved": has_moved(rules, end.games.views[0, AGENT]),
+        "enemy_moved": has_moved(rules, game.state.games.views[0, AGENT]),
     }
 
 
@@ -65,11 +58,16 @@ def _judged(replay: Replay) -> list[Shot]:
     return shots
 
 
-def _tally(replay: Replay) -> dict[str, Any]:
-    rules, end, pings = replay.rules, replay.opening(), 0
-    for move in replay.moves():
-        end = move.state
-        pings += move.side == AGENT and move.answer.contacts is not None
-    hits, misses = (int(end.planes()[name].sum()) for name in ("hit", "miss"))
-    turns = int(end.games.players["turns"][0, AGENT])
-    return {"shots": hits + misses, "hits": hits, "pings": pings, "turns": turns, "finished": hits == sum(rules.ships)}
+def _played_unopposed(ended: Session, player: Player) -> Session:
+    """The same fleets, with an agent in the person's seat. An opponent fires at one cell of water, and so forfeits."""
+    game = Session(replace(ended.replay, start=ended.state.start(), actions=()))
+    water = int(game.state.games.boards[0, AGENT].argmin())
+    while not game.over:
+        game.move(game.hint(player) if game.to_move == AGENT else water)
+    return game
+
+
+def _tally(game: Session) -> dict[str, Any]:
+    hits, misses = (int(game.state.planes()[name].sum()) for name in ("hit", "miss"))
+    pings, finished = sum(line.own and line.kind == "sonar" for line in game.lines), hits == sum(game.rules.ships)
+    return {"shots": hits + misses, "hits": hits, "pings": pings, "turns": game.turns, "finished": finished}

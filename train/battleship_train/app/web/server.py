@@ -76,6 +76,7 @@ def warm_up(roster: Roster) -> None:
     """A turn of each kind of game, and its odds, so that the usual first moves find their code ready."""
     for kind in ("classic", "duel"):
         game = Game.new(Rules(game=kind), "salvo-hard")
-        game.begin(roster)
-        game.play("A1", roster)
+        roster.reply(game)
+        game.play("A1")
+        roster.reply(game)
     odds_in(game.state)

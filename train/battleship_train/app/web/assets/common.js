@@ -79,7 +79,7 @@ class View {
   }
 
   refuse(error) {
-    const { message } = error;
+    const message = error.message.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
     this.say(/[.?]$/.test(message) ? message : `${message}.`, true);
   }
 
