@@ -11,11 +11,10 @@ import numpy as np
 from scipy.special import softmax
 
 from battleship_agents.evaluation.players import make_player
-from battleship_agents.evaluation.runner import Runner
+from battleship_agents.evaluation.runner import RunOptions
 from battleship_agents.exploitability.attack import search_fleets
 from battleship_agents.exploitability.hardest import draw_seeds, shots_taken
 from battleship_agents.importing import LoadOptions
-from battleship_agents.parallel.workers import WorkerConfig
 from battleship_agents.players.heuristics.robust import Constants, PlaceFactors, RobustAgent
 from battleship_agents.players.heuristics.weighted_counting import Tuning
 from battleship_env import Rules
@@ -55,8 +54,8 @@ def main() -> None:
     kept = read_fleets(arguments.fleets, RULES) if arguments.fleets else kept
     logs, path, uniform_weight = np.log(np.concatenate(Constants())), [], 0.4
     for number in range(arguments.rounds):
-        player, runner = make_player(seeker(logs), RULES, LoadOptions()), Runner(WorkerConfig(), None, None)
-        found, _ = search_fleets(player, RULES, arguments.attack_games, FIRST_SEARCH + number, runner)
+        player, run = make_player(seeker(logs), RULES, LoadOptions()), RunOptions()
+        found, _ = search_fleets(player, RULES, arguments.attack_games, FIRST_SEARCH + number, run)
         kept = np.concatenate([kept, found])[-MOST_KEPT:]
         fleets = kept.repeat(GAMES_ON_EACH, 0)
         costs = shots_taken(player.agent, RULES, fleets, draw_seeds(rng, len(fleets))).reshape(len(kept), -1).mean(1)

@@ -133,7 +133,7 @@ def test_every_rule_has_a_flag():
 
 
 def test_our_own_value_error_is_not_passed_off_as_the_users_mistake(monkeypatch):
-    monkeypatch.setattr("battleship_agents.evaluation.api.make_trial", lambda *_, **__: int("a bug"))
+    monkeypatch.setattr("battleship_agents.evaluation.api.make_evaluation_spec", lambda *_, **__: int("a bug"))
     with pytest.raises(ValueError, match="a bug"):
         main(["evaluate", "random"])
 

@@ -1,11 +1,13 @@
 """Battleship strategies, trained agents, and fair comparisons between them."""
 
 from battleship_agents.advice import Advice, advise
+from battleship_agents.comparison.api import compare, compare_all_games, round_robin
+from battleship_agents.comparison.ranking import Comparison
+from battleship_agents.comparison.ratings import RoundRobin
 from battleship_agents.diagnosis import diagnose
 from battleship_agents.diagnosis.findings import Diagnosis
-from battleship_agents.evaluation.api import compare, compare_all_games, evaluate, round_robin
-from battleship_agents.evaluation.ratings import RoundRobin
-from battleship_agents.evaluation.results import Comparison, Evaluation
+from battleship_agents.evaluation.api import evaluate
+from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import OpponentFaultError
 from battleship_agents.evaluation.spec import evaluation_seed
 from battleship_agents.exploitability.api import exploit
@@ -23,7 +25,6 @@ from battleship_agents.players.heuristics.memory import ReferenceScores, referen
 from battleship_agents.players.heuristics.rangefinder import locate
 from battleship_agents.players.odds.agent import SamplingWarning
 from battleship_agents.players.odds.counter import TooManyLayoutsError, posterior
-from battleship_agents.reporting import terminal as _terminal  # noqa: F401 (it gives each result its table)
 from battleship_agents.reporting.exports import export_games, read_games
 from battleship_agents.reporting.report import Report
 from battleship_agents.tables import FiringTableWarning

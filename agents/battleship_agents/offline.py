@@ -7,7 +7,6 @@ import re
 import shutil
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
-from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,17 +17,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from battleship_agents.evaluation.api import choose_rules, make_trial
+from battleship_agents.evaluation.api import agent_and_rules, pairing_for
 from battleship_agents.evaluation.chunk import CHUNK
 from battleship_agents.evaluation.dispatch import play_on
-from battleship_agents.evaluation.players import Pairing, Player, isolated, make_pairing, make_player, make_rival
-from battleship_agents.evaluation.runner import Progress
-from battleship_agents.evaluation.spec import EvaluationSpec, Fleets, in_order
-from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, checked_timeout
+from battleship_agents.evaluation.fleets import Fleets, fleets_in_order
+from battleship_agents.evaluation.players import Pairing, Player, make_player
+from battleship_agents.evaluation.runner import RunOptions
+from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
 from battleship_agents.importing import LoadOptions, parse_reference
 from battleship_agents.loading.registry import AGENT_NAMES, make_agent
 from battleship_agents.loading.resolver import AgentLike
-from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import (
     AGENT,
     ENV_IDS,
@@ -48,7 +46,7 @@ from battleship_env.files.reading import KB, MB
 from battleship_env.files.writing import require_folder, write_unused, write_whole
 from battleship_env.fleets.hiders import HIDERS, HiderLike, source_of
 from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup
-from battleship_env.fleets.places import describe_fleets
+from battleship_env.geometry import describe_fleets
 from battleship_env.rules import RULE_NAMES, one_opponent, opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
 from battleship_env.wrappers import UniformInfo
@@ -78,14 +76,7 @@ def record(
     seeker: str | os.PathLike[str] | None = None,
     fleets: HiderLike | None = None,
     own_fleets: HiderLike | None = None,
-    progress: Progress | None = None,
-    allow_pickle: bool = False,
-    allow_code: bool = False,
-    move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    executor: Executor | None = None,
-    **rule_changes: Any,
+    **options: Any,
 ) -> "MinariDataset":
     """Write a policy's games to a new Minari data set, and return it. The other arguments are those of `evaluate`.
 
@@ -102,32 +93,28 @@ def record(
     from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_storage import MinariStorage
 
-    where, limit = WorkerConfig(workers, scheduler, executor), checked_timeout(move_timeout)
-    options = LoadOptions(allow_pickle, allow_code, move_timeout)
-    agent = isolated(agent, options)
-    rules = choose_rules([agent], rules, rule_changes, options)
+    run = RunOptions.of(options)
+    agent, rules = agent_and_rules(agent, rules, run)
     rival = opponent_in(rules, one_opponent(rules, opponent, seeker))
-    spec = _env_spec(rules, reward, rival, fleets=fleets, own_fleets=own_fleets)
-    trial = _EnvGames.of(make_trial(rules, games, seed, rival, None, None, options), spec)
-    player = make_player(agent, rules, options)
-    pairing = make_pairing(trial, player, make_rival(rival, rules, options))
+    env_spec = _env_spec(rules, reward, rival, fleets=fleets, own_fleets=own_fleets)
+    spec = _EnvGames.of(make_evaluation_spec(rules, games, seed, run.loading, rival), env_spec)
+    pairing = pairing_for(agent, rival, spec, games, run)
     name = pairing.player.name
     dataset_id = _default_id(name, rules) if dataset_id is None else dataset_id
     folder = _new_folder(dataset_id)
 
     def save(draft: Path) -> None:
         draft.mkdir()
-        storage = MinariStorage.new(draft / "data", env_spec=spec)
-        with closing(_episodes(pairing, spec, where, limit)) as episodes:  # type: ignore[type-var]
+        storage = MinariStorage.new(draft / "data", env_spec=env_spec)
+        with closing(_episodes(pairing, env_spec, run)) as episodes:  # type: ignore[type-var]
             while some := list(itertools.islice(episodes, _WRITTEN_AT_ONCE)):
                 _require_room(draft, some, games - storage.total_episodes)
                 storage.update_episodes([EpisodeBuffer(**each) for each in some])
-                if progress is not None:
-                    progress(name, storage.total_episodes, games)
+                run.show_progress(name, storage.total_episodes, games)
         about = {"dataset_id": dataset_id, "algorithm_name": name, "minari_version": minari.__version__}
         about["description"] = f"{games:,} games of Battleship's {rules.game.title()}, played by {name}."
         ours = {"format_version": FORMAT_VERSION, "battleship_version": __version__, "rules": rules.to_dict()}
-        storage.update_metadata(about | ours | _reference_scores(pairing, spec))
+        storage.update_metadata(about | ours | _reference_scores(pairing, env_spec))
 
     written = write_unused(folder, save, _later_versions(folder))
     namespace = dataset_id.rpartition("/")[0]
@@ -189,15 +176,15 @@ def _env_spec(rules: Rules, reward: str | None, opponent: object, **hiders: Any)
         if given is not None:
             is_list = isinstance(given, Iterable) and not isinstance(given, str)
             options[name] = given if is_list else _stored_name(name, given, HIDERS)
-            if (listed := in_order(make_hider(options[name], rules))) is not None:
+            if (listed := fleets_in_order(make_hider(options[name], rules))) is not None:
                 options[name] = describe_fleets(rules, listed)
-    spec = replace(gym.spec(ENV_IDS[rules.game]), kwargs=options)
+    env_spec = replace(gym.spec(ENV_IDS[rules.game]), kwargs=options)
     if opponent is not None:
         options["opponent"] = _stored_name("opponent", opponent, AGENT_NAMES)
         if opponent not in LEVELS:
-            spec = replace(spec, entry_point=f"{__name__}:{make_env.__name__}", vector_entry_point=None)
-    gym.make(spec).close()  # which checks the options
-    return spec
+            env_spec = replace(env_spec, entry_point=f"{__name__}:{make_env.__name__}", vector_entry_point=None)
+    gym.make(env_spec).close()  # which checks the options
+    return env_spec
 
 
 def _stored_name(what: str, given: object, names: Container[object]) -> str:
@@ -220,11 +207,13 @@ class _EnvGames(EvaluationSpec):
     first_seed: int = 0
 
     @classmethod
-    def of(cls, trial: EvaluationSpec, spec: EnvSpec) -> "_EnvGames":
-        hiders = {name: make_hider(spec.kwargs[name], trial.rules) for name in HIDER_ARGUMENTS if name in spec.kwargs}
+    def of(cls, spec: EvaluationSpec, env_spec: EnvSpec) -> "_EnvGames":
+        hiders = {
+            name: make_hider(env_spec.kwargs[name], spec.rules) for name in HIDER_ARGUMENTS if name in env_spec.kwargs
+        }
         fleets: dict[str, Any] = {name: Fleets(name, source_of(hider)) for name, hider in hiders.items()}
-        first_seed = trial.seeds.start - FIRST_RESERVED_SEED
-        return cls(trial.rules, trial.games, trial.seed, trial.opponent, trial.games, **fleets, first_seed=first_seed)
+        first_seed = spec.seeds.start - FIRST_RESERVED_SEED
+        return cls(spec.rules, spec.games, spec.seed, spec.opponent, spec.games, **fleets, first_seed=first_seed)
 
     @cached_property
     def seeds(self) -> range:
@@ -244,20 +233,20 @@ class _RecordedOpponent:
         return np.array([self.actions.popleft()])
 
 
-def _episodes(pairing: Pairing, spec: EnvSpec, where: WorkerConfig, limit: float | None) -> Iterator[Episode]:
+def _episodes(pairing: Pairing, env_spec: EnvSpec, run: RunOptions) -> Iterator[Episode]:
     """Games are played in chunks, as in an evaluation, and then one by one through the env for what it returns."""
-    trial, opponent = pairing.trial, _RecordedOpponent()
-    options: dict[str, Any] = spec.kwargs | {"opponent": opponent if pairing.opponent else None}
+    spec, opponent = pairing.spec, _RecordedOpponent()
+    options: dict[str, Any] = env_spec.kwargs | {"opponent": opponent if pairing.opponent else None}
     env = UniformInfo(BattleshipEnv(**options))
-    tasks = ((pairing, first) for first in range(0, trial.games, CHUNK))
-    with closing(play_on(where, tasks, lambda _: True, limit)) as chunks:  # type: ignore[type-var]
+    tasks = ((pairing, first) for first in range(0, spec.games, CHUNK))
+    with closing(play_on(run.worker_config, tasks, lambda _: True, run.loading.move_timeout)) as chunks:  # type: ignore[type-var]
         for _, chunk in chunks:
             for player, faults in zip(pairing.players, chunk.faults, strict=False):
                 for game, reason in sorted(faults.items()):
-                    raise UserError(f"nothing was saved, as {player.name} failed in {trial.game_text(game)}: {reason}")
+                    raise UserError(f"nothing was saved, as {player.name} failed in {spec.game_text(game)}: {reason}")
             for game, moves in sorted(chunk.moves.items()):
                 opponent.actions = deque(moves["action"][moves["side"] == OPPONENT].tolist())
-                yield _episode(env, trial.seeds[game], moves["action"][moves["side"] == AGENT].tolist())
+                yield _episode(env, spec.seeds[game], moves["action"][moves["side"] == AGENT].tolist())
 
 
 def _episode(env: gym.Env, seed: int, actions: list[int]) -> Episode:
@@ -278,15 +267,15 @@ def _episode(env: gym.Env, seed: int, actions: list[int]) -> Episode:
     }
 
 
-def _reference_scores(pairing: Pairing, spec: EnvSpec) -> dict[str, Any]:
+def _reference_scores(pairing: Pairing, env_spec: EnvSpec) -> dict[str, Any]:
     """Minari's two mean returns, on the first evaluation seeds. A reward that cannot tell them apart gets neither."""
     size = {"games": REFERENCE_GAMES, "recorded": REFERENCE_GAMES, "first_seed": FIRST_RESERVED_SEED}
-    trial = replace(pairing.trial, **size)  # type: ignore[arg-type]
+    spec = replace(pairing.spec, **size)  # type: ignore[arg-type]
     scores: dict[str, Any] = {"num_episodes_average_score": REFERENCE_GAMES}
     for end, names in _REFERENCES.items():
-        if (player := next(_able_players(names, trial.rules), None)) is None:
+        if (player := next(_able_players(names, spec.rules), None)) is None:
             return {}
-        episodes = _episodes(Pairing(trial, player, pairing.opponent), spec, WorkerConfig(), None)
+        episodes = _episodes(Pairing(spec, player, pairing.opponent), env_spec, RunOptions())
         scores[f"ref_{end}_score"] = float(np.mean([episode["rewards"].sum() for episode in episodes]))
         scores[f"ref_{end}_agent"] = player.name
     return scores if scores["ref_min_score"] < scores["ref_max_score"] else {}

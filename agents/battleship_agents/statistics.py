@@ -120,8 +120,9 @@ class Verdict(NamedTuple):
         return f"{self.ahead} and {self.behind} cannot be told apart: {advice}."
 
 
-def turns_text(estimate: Estimate) -> str:
-    return f"{estimate.value:.2f}" + (f" ± {estimate.margin:.2f}" if math.isfinite(estimate.margin) else "")
+def turns_text(estimate: Estimate, decimals: int = 2) -> str:
+    margin = f" ± {estimate.margin:.{decimals}f}" if math.isfinite(estimate.margin) else ""
+    return f"{estimate.value:.{decimals}f}{margin}"
 
 
 def percent_text(estimate: Estimate) -> str:
@@ -136,11 +137,11 @@ def percent_text(estimate: Estimate) -> str:
 
 
 def return_text(estimate: Estimate) -> str:
-    return f"{estimate.value:.3f}" + (f" ± {estimate.margin:.3f}" if math.isfinite(estimate.margin) else "")
+    return turns_text(estimate, 3)
 
 
 class Metric(NamedTuple):
-    """The figure that ranks agents in a game."""
+    """The figure that ranks agents in a game, and all that tables, figures and the page say differently for it."""
 
     key: str  # in `info`, and as an attribute of `Evaluation`
     name: str
@@ -149,13 +150,43 @@ class Metric(NamedTuple):
     paired_gap: Callable[[Array], Estimate]  # from differences game by game
     text: Callable[[Estimate], str]
     unit: str
+    details: tuple[str, ...]  # the columns after the score
+    penalty: str  # what games with a fault count as
+    beats: str  # what the win matrix counts
+    turns: str = "turns"  # what the histograms show
+    seating: str = ""
+    tells_illegal_play: bool = True  # or else it is a part of the task, and has a column
 
 
 _METRICS = {
-    "turns": Metric("turns", "Mean turns", -1, mean_of, mean_of, turns_text, "turns a game"),
-    "won": Metric("won", "Win rate", 1, rate_of, gap_between_rates, percent_text, "of games won"),
-    "survival": Metric("turns", "Mean turns", 1, mean_of, mean_of, turns_text, "turns for the seeker"),
-    "return": Metric("returns", "Mean return", 1, mean_of, mean_of, return_text, "a game"),
+    "turns": Metric(
+        *("turns", "Mean turns", -1, mean_of, mean_of, turns_text, "turns a game"),
+        details=("Median", "Worst"),
+        penalty="{limit} turns",
+        beats="fleets on which the row needs fewer turns",
+    ),
+    "won": Metric(
+        *("won", "Win rate", 1, rate_of, gap_between_rates, percent_text, "of games won"),
+        details=("Mean turns",),
+        penalty="lost",
+        beats="duels that the row wins",
+        turns="the agent's own turns, with its wins in blue and its losses in grey",
+        seating=", seats alternating",
+    ),
+    "survival": Metric(
+        *("turns", "Mean turns", 1, mean_of, mean_of, turns_text, "turns for the seeker"),
+        details=("Median", "Shortest"),
+        penalty="0 turns",
+        beats="games in which the row's fleet lasts longer",
+        turns="turns that the seeker needed",
+    ),
+    "return": Metric(
+        *("returns", "Mean return", 1, mean_of, mean_of, return_text, "a game"),
+        details=("Mean turns", "Repeats", "Sunk"),
+        penalty="{limit} misses",
+        beats="fleets on which the row's return is higher",
+        tells_illegal_play=False,
+    ),
 }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from battleship_agents.evaluation.results import competition_rules
+from battleship_agents.comparison.ranking import competition_rules
 from battleship_agents.players.heuristics.firing import current_stage, offer_finishing_shots, sinkings_needed
 from battleship_agents.tables import BLANK, FiringPlan
 from battleship_env import AGENT, FIRST_RESERVED_SEED, OPPONENT, GameBatch

@@ -133,10 +133,10 @@ def test_reviewing_stops_when_the_work_is_spent_unless_games_are_asked_for(monke
     monkeypatch.setattr(diagnosing, "_WORK", 10**6)
     steps = []
     diagnosis = diagnose("random", SMALL, progress=lambda *step: steps.append(step))
-    assert diagnosing.FEWEST_GAMES < diagnosis.trial.games == len(diagnosis.reviews) < 20
+    assert diagnosing.FEWEST_GAMES < diagnosis.spec.games == len(diagnosis.reviews) < 20
     assert steps[-1][1] == steps[-1][2]
-    assert diagnose("random", SMALL, games=diagnosis.trial.games).to_dict() == diagnosis.to_dict()
-    assert diagnose("random", SMALL, games=20).trial.games == 20
+    assert diagnose("random", SMALL, games=diagnosis.spec.games).to_dict() == diagnosis.to_dict()
+    assert diagnose("random", SMALL, games=20).spec.games == 20
 
 
 def test_estimated_odds_are_owned_up_to_and_prove_no_shot_impossible(monkeypatch):

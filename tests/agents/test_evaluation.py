@@ -104,7 +104,7 @@ def test_built_in_agents_that_cannot_play_are_left_out_but_named_ones_are_an_err
     comparison = compare({"mine": InOrder()}, height=8, games=5, baselines=True)
     assert set(comparison.skipped) == {"j2fk2", "spiral", "spiral-switch"}
     assert "Left out: j2fk2 cannot play" in str(comparison)
-    assert comparison["mine"].trial.rules == Rules(height=8)
+    assert comparison["mine"].spec.rules == Rules(height=8)
     with pytest.raises(UnsuitedRulesError):
         compare(["parity", "j2fk2"], height=8, games=5)
 
@@ -112,7 +112,7 @@ def test_built_in_agents_that_cannot_play_are_left_out_but_named_ones_are_an_err
 @pytest.mark.parametrize("agents", [(), ["salvo-hard"]])
 def test_the_competition_shows_all_nine_published_figures(agents):
     comparison = compare(agents, competition=True, games=5)
-    assert comparison.trial.rules == Rules(placement="sequential")
+    assert comparison.spec.rules == Rules(placement="sequential")
     table = str(comparison)
     for figure in ("49.47", "50.30", "51.29", "51.909", "52.367", "52.44", "59.82", "Published", "Doja's Kittens"):
         assert figure in table

@@ -50,10 +50,12 @@ def test_an_export_reads_back_as_the_results(play, suffix, tmp_path):
 def test_version_1_still_opens_and_its_games_repeat(suffix):
     stored = read_games(ROOT / f"tests/samples/games-v1{suffix}")
     duel = stored.duels[0]
-    again = evaluate(duel.agent, stored.rules, opponent=duel.trial.opponent, games=stored.games, seed=stored.seed)
+    again = evaluate(
+        duel.agent, stored.spec.rules, opponent=duel.spec.opponent, games=stored.games, seed=stored.spec.seed
+    )
     assert (again.turns.tolist(), again.won.tolist()) == (duel.turns.tolist(), duel.won.tolist())
     assert stored.agents[-1] == "=broken"
-    assert stored.duels[-1].opponent_conduct.faults[0].seed == evaluation_seed(0, stored.seed)
+    assert stored.duels[-1].opponent_log.faults[0].seed == evaluation_seed(0, stored.spec.seed)
 
 
 def test_a_spreadsheet_and_javascript_get_names_and_seeds_as_text(tmp_path):
@@ -61,7 +63,7 @@ def test_a_spreadsheet_and_javascript_get_names_and_seeds_as_text(tmp_path):
     with export_games(results, tmp_path / "games.csv").open(newline="") as file:
         first, second = csv.DictReader(file)
     assert (second["agent"], second["seed"]) == ("'=SUM(A1)", f"{evaluation_seed(1):_}")
-    assert Rules.from_dict(json.loads(first["rules"])) == results.trial.rules
+    assert Rules.from_dict(json.loads(first["rules"])) == results.spec.rules
     stored = json.loads(export_games(results, tmp_path / "games.json").read_text())
     assert stored["results"][0]["by_game"]["seed"][1] == str(evaluation_seed(1))
     assert {"battleship-env", "numpy", "python"} <= stored["versions"].keys() == json.loads(first["versions"]).keys()

@@ -94,7 +94,7 @@ def test_a_policy_cannot_make_a_move_legal_by_changing_its_inputs():
         return 0
 
     result = evaluate(vandal, games=3, **SMALL)
-    assert (result.mean_turns, result.conduct.illegal.tolist()) == (LIMIT, [LIMIT - 1] * 3)
+    assert (result.mean_turns, result.log.illegal.tolist()) == (LIMIT, [LIMIT - 1] * 3)
     assert f"the first in game 0 (seed {evaluation_seed(0)})" in str(result)
 
 

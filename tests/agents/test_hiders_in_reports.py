@@ -14,7 +14,7 @@ from battleship_agents import Report, compare, compare_all_games, evaluate, expo
 from battleship_agents.reporting.section import Section
 from battleship_env import make_hider
 from battleship_env.fleets.hiders import FleetList
-from battleship_env.fleets.places import fleet_places
+from battleship_env.geometry import fleet_places
 from battleship_env.notation.fleets import fleets_text
 from battleship_train.app.cli import main
 from tests.agents.test_hiders import CLASSIC, DUEL, FLEETS, HIDE, HUNT, BySeed, Fragile, stubborn, sweep
@@ -71,8 +71,8 @@ def test_exports_keep_the_hiders(play, tmp_path):
 @pytest.mark.parametrize("suffix", [".csv", ".json"])
 def test_a_stored_export_with_hiders_still_opens(suffix):
     result = read_games(ROOT / f"tests/samples/games-v1-hiders{suffix}")
-    assert result.trial.hider_names == {"fleets": "=mine.txt", "own_fleets": "people"}
-    assert (result.trial.rules, result.trial.games) == (CLASSIC, 3)
+    assert result.spec.hider_names == {"fleets": "=mine.txt", "own_fleets": "people"}
+    assert (result.spec.rules, result.spec.games) == (CLASSIC, 3)
 
 
 def test_the_name_of_a_hider_stays_text(tmp_path):
@@ -119,14 +119,14 @@ def test_the_command_for_a_list_or_an_object_plays_no_other_fleets(hider, folder
 def test_a_report_of_hide_shows_where_ships_hide_and_the_hunt_for_them(tmp_path):
     agents = {"short": BySeed(FLEETS[:1]), "long": BySeed(FLEETS[2:]), "never": stubborn}
     comparison = compare(agents, HIDE, seeker=sweep, games=3)
-    chapter = Section(comparison, None, None, None)
-    (maps,) = chapter.maps
+    section = Section(comparison, None, None, None)
+    (maps,) = section.maps
     assert np.argwhere(maps.shares[0] == 1).tolist() == [[0, 0], [0, 1], [3, 1], [3, 2], [3, 3]]
-    assert [rate and rate.value for rate in chapter.matrix.rates[0]] == [None, 1, 1]
-    assert [(each.turns.tolist(), each.won.all()) for each in chapter.entrants] == [
+    assert [rate and rate.value for rate in section.matrix.rates[0]] == [None, 1, 1]
+    assert [(each.turns.tolist(), each.won.all()) for each in section.entrants] == [
         *(([16] * 3, True), ([6] * 3, True), ([], True))
     ]
-    viewer = chapter.viewer_data.to_dict()
+    viewer = section.viewer_data.to_dict()
     assert [(agent["name"], len(agent["games"][0]["shots"])) for agent in viewer["agents"]] == [
         *(("1. long", 16), ("2. short", 6))
     ]
@@ -143,10 +143,10 @@ def test_a_report_of_classic_shows_each_side_placing():
             return masks.argmax(1)
 
     robin = round_robin({"a": Player(FLEETS[:1]), "b": Player(FLEETS[2:])}, CLASSIC, games=2)
-    chapter = Section(robin, None, None, None)
+    section = Section(robin, None, None, None)
     assert robin.agents == ["b", "a"]
-    assert [shares[3].tolist() for shares in chapter.maps[2].shares] == [[0, 1, 1, 1], [0, 0, 0, 0]]
-    viewer = chapter.viewer_data.to_dict()
+    assert [shares[3].tolist() for shares in section.maps[2].shares] == [[0, 1, 1, 1], [0, 0, 0, 0]]
+    viewer = section.viewer_data.to_dict()
     frames = viewer["agents"][1]["games"][0]["frames"]
     assert [len(viewer["pool"][frame[4][1]]) for frame in frames[:4]] == [0, 1, 2, 2]  # the hulls on its own board
     assert viewer["agents"][1]["games"][0]["placings"] == 4

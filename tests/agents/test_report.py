@@ -7,17 +7,16 @@ from PIL import Image
 
 from battleship_agents import Report, compare, evaluate, export_games, read_games, round_robin
 from battleship_agents.reporting import figures
-from battleship_agents.reporting import section as chapters
+from battleship_agents.reporting import section as sections
 from battleship_agents.reporting.figures import label
 from battleship_agents.reporting.section import Section
-from battleship_env import Rules
-from battleship_env.engine.state import AGENT
+from battleship_env import AGENT, Rules
 from tests.helpers import ODD_NAMES
 
 SMALL = Rules(height=4, width=5, ships=(3, 2))
 
 
-def chapter_of(result):
+def section_of(result):
     return Section(result, None, 2, None)
 
 
@@ -27,7 +26,7 @@ def backwards(observation, mask):
 
 def test_the_hunt_matrix_counts_the_fleets_on_which_each_needs_fewer_turns():
     comparison = compare(["random", "parity", "salvo-hard"], SMALL, games=40)
-    matrix = chapter_of(comparison).matrix
+    matrix = section_of(comparison).matrix
     for name, rates in zip(matrix.names, matrix.rates, strict=True):
         for other, rate in zip(matrix.names, rates, strict=True):
             own, theirs = comparison[name].turns, comparison[other].turns
@@ -37,29 +36,29 @@ def test_the_hunt_matrix_counts_the_fleets_on_which_each_needs_fewer_turns():
 
 def test_agents_that_play_alike_cannot_be_told_apart(tmp_path):
     comparison = compare({"a": "salvo-hard", "b": "salvo-hard", "c": "random"}, SMALL, games=40)
-    assert chapter_of(comparison).ties == [[1], [0], []]
+    assert section_of(comparison).ties == [[1], [0], []]
     page = Report(comparison, diagnosed_games=1).save(tmp_path / "page.html").read_text(encoding="utf-8")
     assert (page.count("Cannot be told apart from #"), page.count("≈50.0")) == (2, 2)
 
 
 def test_openings_show_the_first_shots():
-    (entrant,) = chapter_of(compare([backwards], SMALL, games=3)).entrants
+    (entrant,) = section_of(compare([backwards], SMALL, games=3)).entrants
     assert entrant.opening(1).ravel().tolist() == [0] * 19 + [1]
     assert entrant.opening(2).ravel().tolist() == [0] * 18 + [1, 1]
 
 
 def test_a_round_robin_is_shown_from_each_agents_own_seat():
     rules = SMALL.changed(game="duel")
-    for entrant in chapter_of(round_robin(["parity", "hunt-target"], rules, games=6)).entrants:
-        (series,) = entrant.series
-        ends = [list(game.replay(rules).moves())[-1].state.games for game in series.result.recorded_games(series.side)]
+    for entrant in section_of(round_robin(["parity", "hunt-target"], rules, games=6)).entrants:
+        (result,) = entrant.results
+        ends = [list(game.replay(rules).moves())[-1].state.games for game in result.recorded_games()]
         assert [end.players["turns"][0, AGENT] for end in ends] == list(entrant.turns)
         assert [end.status["winner"][0] == AGENT for end in ends] == list(entrant.won)
         assert 0 < entrant.won.sum() < 6
 
 
 def test_a_large_field_is_listed_whole_and_shown_in_part(tmp_path, monkeypatch):
-    monkeypatch.setattr(chapters, "MOST_SHOWN", 2)
+    monkeypatch.setattr(sections, "MOST_SHOWN", 2)
     comparison = compare({f"entry-{number}": "parity" for number in range(3)}, SMALL, games=2)
     above, _, below = Report(comparison).save(tmp_path / "page.html").read_text("utf-8").partition("show the first 2")
     assert "entry-2" in above

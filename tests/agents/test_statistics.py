@@ -9,7 +9,7 @@ import pytest
 from scipy import special, stats
 
 from battleship_agents import compare, evaluate, round_robin
-from battleship_agents.evaluation.ratings import POINTS, bradley_terry
+from battleship_agents.comparison.ratings import POINTS, bradley_terry
 from battleship_agents.statistics import Verdict, gap_between_rates, mean_of, percent_text, rate_of
 
 
@@ -81,7 +81,7 @@ def test_a_comparison_says_which_gaps_are_real():
 
 def test_a_round_robin_holds_the_duels_that_evaluate_would():
     robin = round_robin(["parity", "random", "salvo-hard", "salvo-easy"], games=60, seed=4)
-    assert (robin.agents[0], robin.agents[-1], robin.games, robin.seed) == ("salvo-hard", "random", 60, 4)
+    assert (robin.agents[0], robin.agents[-1], robin.games, robin.spec.seed) == ("salvo-hard", "random", 60, 4)
     duel = evaluate("parity", game="duel", opponent="salvo-easy", games=60, seed=4)
     assert robin.win_rate("parity", "salvo-easy") == duel.score
     assert robin.win_rate("salvo-easy", "parity").value == pytest.approx(1 - duel.win_rate)

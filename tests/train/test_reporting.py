@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from battleship_agents import Report, compare
-from battleship_agents.evaluation.runner import Runner
 
 SMALL = "--height 4 --width 4 --ships 3,2"
 
@@ -95,7 +94,7 @@ def test_all_games_make_one_page(run):
     ],
 )
 def test_a_mistake_is_refused_before_any_game(run, monkeypatch, command, cause):
-    monkeypatch.delattr(Runner, "_play")
+    monkeypatch.delattr("battleship_agents.evaluation.dispatch.play_chunk")
     Path("taken.html").write_text("mine")
     Path("full").mkdir()
     Path("full/turns.svg").touch()
@@ -106,7 +105,7 @@ def test_a_mistake_is_refused_before_any_game(run, monkeypatch, command, cause):
 
 
 def test_figures_without_their_extra_are_refused_before_any_game(run, monkeypatch):
-    monkeypatch.delattr(Runner, "_play")
+    monkeypatch.delattr("battleship_agents.evaluation.dispatch.play_chunk")
     monkeypatch.setattr("battleship_env.checks.find_spec", lambda module: None)
     status, _, err = run("evaluate parity --figures figures")
     assert status == 2

@@ -6,15 +6,12 @@ from typing import Any
 
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
-from battleship_agents.evaluation.api import TEXT_GAMES, choose_rules, make_trial
-from battleship_agents.evaluation.players import isolated, make_pairing, make_player, make_rival, with_text_options
+from battleship_agents.evaluation.api import TEXT_GAMES, agent_and_rules, pairing_for
 from battleship_agents.evaluation.results import Evaluation
-from battleship_agents.evaluation.runner import Progress, Runner
-from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
-from battleship_agents.importing import LoadOptions
+from battleship_agents.evaluation.runner import Progress, RunOptions, measure
+from battleship_agents.evaluation.spec import make_evaluation_spec
 from battleship_agents.loading.hiders import AnyHider
 from battleship_agents.loading.resolver import AgentLike
-from battleship_agents.parallel.workers import WorkerConfig
 from battleship_agents.players.odds.cache import OddsCache
 from battleship_env import Rules, UserError
 from battleship_env.checks import whole_number
@@ -33,13 +30,7 @@ def diagnose(
     games: int | None = None,
     seed: int = 0,
     fleets: AnyHider | None = None,
-    progress: Progress | None = None,
-    allow_pickle: bool = False,
-    allow_code: bool = False,
-    move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
-    retries: int | None = None,
-    concurrency: int | None = None,
-    **rule_changes: Any,
+    **options: Any,
 ) -> Diagnosis:
     """Play a policy in Hunt, or in a duel against `salvo-hard`, and set each shot against the likeliest cell.
 
@@ -48,28 +39,23 @@ def diagnose(
     Args:
         games: How many to review. By default 200, or fewer where the odds are slow to count, or 20 for a text function.
     """
-    options = LoadOptions(allow_pickle, allow_code, move_timeout)
-    agent = isolated(agent, options)
-    rules = choose_rules([agent], rules, rule_changes, options)
+    run = RunOptions.of(options)
+    agent, rules = agent_and_rules(agent, rules, run)
     if rules.is_rangefinder or not rules.traits.fires:
         raise UserError(f"a diagnosis is of shots at a fleet, and in {rules.game.title()} the agent fires none")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
-    trial = make_trial(rules, games, seed, None, fleets, None, options, MOST_GAMES)
-    player = make_player(agent, rules, options)
-    (player,) = with_text_options([player], retries, concurrency)
-    games = games or (min(trial.games, TEXT_GAMES) if player.text_options else None)
-    played = games or min(trial.games, MOST_GAMES)
-    trial = replace(trial, games=played, recorded=played)
-    pairing = make_pairing(trial, player, make_rival(None, rules, options))
-    (result,) = Runner(WorkerConfig(), move_timeout, progress).measure([pairing])
-    assert isinstance(result, Evaluation)  # a built-in opponent does not fail
-    return diagnose_results([result], OddsCache(rules), games, progress)[0]
+    spec = make_evaluation_spec(rules, games, seed, run.loading, fleets=fleets)
+    pairing = pairing_for(agent, None, spec, games, run)
+    games = games or (min(spec.games, TEXT_GAMES) if pairing.player.text_options else None)
+    played = games or min(spec.games, MOST_GAMES)
+    result = measure(pairing._replace(spec=replace(spec, games=played, recorded=played)), run)
+    return diagnose_results([result], OddsCache(rules), games, run.progress)[0]
 
 
 def diagnose_results(
     results: Sequence[Evaluation], odds_cache: OddsCache, games: int | None, progress: Progress | None, share: float = 1
 ) -> list[Diagnosis]:
-    """From the first recorded games of one trial, the same ones for every agent. `share` is of the usual work."""
+    """From the first recorded games, the same ones for every agent. `share` is of the usual work."""
     records = [result.recorded_games() for result in results]
     most = min(games or MOST_GAMES, *map(len, records))
     faults = [{fault.game: fault.reason for fault in result.faults} for result in results]
@@ -77,7 +63,7 @@ def diagnose_results(
     for game in range(most):
         for number, result in enumerate(results):
             turns, fault = int(result.turns[game]), faults[number].get(game)
-            replies = result.conduct.replies.get(game)
+            replies = result.log.replies.get(game)
             reviews[number].append(review_game(records[number][game], turns, fault, odds_cache, replies))
         spent = 0 if games else min(odds_cache.work / (share * _WORK), (game + 1) / FEWEST_GAMES)
         done = min(max((game + 1) / most, spent), 1)
@@ -87,5 +73,5 @@ def diagnose_results(
             )
         if done == 1:
             break
-    trial = replace(results[0].trial, games=len(reviews[0]))
-    return [Diagnosis.of(result.agent, trial, each) for result, each in zip(results, reviews, strict=True)]
+    spec = replace(results[0].spec, games=len(reviews[0]))
+    return [Diagnosis.of(result.agent, spec, each) for result, each in zip(results, reviews, strict=True)]

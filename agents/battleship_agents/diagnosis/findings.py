@@ -1,17 +1,20 @@
 """What `diagnose` returns."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rich.console import Group, RenderableType
 
 from battleship_agents.diagnosis.review import PHASES, GameReview, Shot
-from battleship_agents.evaluation.results import as_text
+from battleship_agents.evaluation.fault_log import reply_notes
+from battleship_agents.evaluation.results import Result
 from battleship_agents.evaluation.spec import EvaluationSpec
-from battleship_agents.statistics import Estimate, mean_of
+from battleship_agents.printing import INTERVALS, NO_FIGURE, counted, footnotes, table_page
+from battleship_agents.statistics import Estimate, mean_of, percent_text, turns_text
 from battleship_env.arrays import Array
 from battleship_env.checks import one_of, whole_number
 from battleship_env.files.writing import require_folder, write_unused
@@ -20,6 +23,10 @@ from battleship_env.text.dialogue import total_counts
 FORMAT = "battleship-diagnosis"
 FORMAT_VERSION = 1
 DEFAULT_WORST = 3
+GIVEN_UP = "Hit chance given up is the likeliest cell's chance of a hit less the chosen cell's, summed over a game."
+NOT_ALWAYS_A_MISTAKE = (
+    "Giving some up is not always a mistake: search and salvo-hard do it on purpose, to shorten the game."
+)
 _BADNESS: dict[str, Callable[[GameReview], tuple[float, float]]] = {
     "turns": lambda review: (review.turns, review.given_up),
     "given-up": lambda review: (review.given_up, review.turns),
@@ -62,7 +69,7 @@ class Tally:
 
 
 @dataclass(frozen=True, eq=False)
-class Diagnosis:
+class Diagnosis(Result):
     """One agent's shots, each set against the likeliest cell. Intervals take games, not shots, as independent.
 
     Attributes:
@@ -73,17 +80,17 @@ class Diagnosis:
     """
 
     agent: str
-    trial: EvaluationSpec
+    spec: EvaluationSpec
     reviews: list[GameReview] = field(repr=False)
     hunting: Tally
     finishing: Tally
     overall: Tally
 
     @classmethod
-    def of(cls, agent: str, trial: EvaluationSpec, reviews: list[GameReview]) -> "Diagnosis":
+    def of(cls, agent: str, spec: EvaluationSpec, reviews: list[GameReview]) -> "Diagnosis":
         by_phase = [[[shot for shot in each.shots if shot.phase == phase] for each in reviews] for phase in PHASES]
         hunting, finishing = map(Tally.of, by_phase)
-        return cls(agent, trial, reviews, hunting, finishing, Tally.of([each.shots for each in reviews]))
+        return cls(agent, spec, reviews, hunting, finishing, Tally.of([each.shots for each in reviews]))
 
     @property
     def turns(self) -> Estimate:
@@ -131,7 +138,7 @@ class Diagnosis:
         """What `--json` prints, with that many `worst_games`."""
         return {
             "format": FORMAT,
-            **self.trial.to_dict(),
+            **self.spec.to_dict(),
             "format_version": FORMAT_VERSION,
             "agent": self.agent,
             **self.turns.figures("mean_turns"),
@@ -146,8 +153,72 @@ class Diagnosis:
             "worst_games": [review.to_dict() for review in self.worst_games(worst, by)],
         }
 
-    def __str__(self) -> str:
-        return as_text(self)
+    def table(self, worst: list[GameReview]) -> RenderableType:
+        columns = [_tally_column(tally) for tally in (self.hunting, self.finishing, self.overall)]
+        rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
+        title = f"{self.agent}: {turns_text(self.turns)} turns. {self.spec.title()}"
+        parts = [table_page(title, ["Hunting", "Finishing", "Overall"], rows, first_heading="")]
+        if games := [[f"{each.game}", f"{each.turns}", f"{each.given_up:.2f}", _costliest(each)] for each in worst]:
+            parts.append(table_page("Worst games", ["Turns", "Given up", "Costliest shot"], games, (), "Game"))
+        notes = [f"{INTERVALS} {GIVEN_UP}", NOT_ALWAYS_A_MISTAKE, *odds_notes([self]), *self._play_notes()]
+        return Group(*parts, footnotes(notes))
+
+    def __rich__(self) -> RenderableType:
+        return self.table(self.worst_games())
+
+    def _play_notes(self) -> list[str]:
+        notes = [f"It pinged {self.pings / self.spec.games:.1f} times a game."] if self.pings else []
+        if illegal := self.illegal_actions:
+            notes.append(f"It played {counted(illegal, 'illegal action')}, each of which gives up a whole shot.")
+        replies = [review.replies for review in self.reviews if review.replies]
+        notes += reply_notes("It", replies, "which count as turns and are not judged")
+        if faulted := self.faulted_games:
+            notes.append(
+                f"It could not finish {counted(len(faulted), 'game')}, whose shots count up to the fault. "
+                f"The first is {self.spec.game_text(faulted[0].game)}: {faulted[0].fault}"
+            )
+        return notes
+
+
+def _tally_column(tally: Tally) -> dict[str, str]:
+    return {
+        "Shots a game": turns_text(tally.shots),
+        "Hit chance given up a game": turns_text(tally.given_up),
+        "Hit chance given up a shot": percent_text(tally.given_up_per_shot) if tally.given_up_per_shot else NO_FIGURE,
+        "Shots at a likeliest cell": percent_text(tally.best_shot_rate) if tally.best_shot_rate else NO_FIGURE,
+        "Impossible shots a game": turns_text(tally.impossible_shots),
+    }
+
+
+def _costliest(review: GameReview) -> str:
+    if (shot := review.costliest_shot) is None:
+        return NO_FIGURE
+    name = review.rules.cell_name
+    played = "illegal" if shot.cell is None else f"{name(shot.cell)} at {shot.chance:.1%}"
+    return f"move {shot.move}: {played}, not {name(shot.best_cell)} at {shot.best_chance:.1%}"
+
+
+def odds_notes(diagnoses: Sequence[Diagnosis]) -> list[str]:
+    """What limits the odds that these diagnoses of the same games rest on."""
+    rules, notes = diagnoses[0].spec.rules, []
+    if estimated := sum(diagnosis.estimated_shots for diagnosis in diagnoses):
+        cause = "These rules have too many layouts to count"
+        cause = (
+            "Where the enemy has moved a ship, or counting is too slow, layouts are sampled"
+            if rules.reposition
+            else cause
+        )
+        notes.append(
+            f"{cause}, so the odds of {counted(estimated, 'shot')} are estimates. "
+            "Their noise overstates what is given up, and none of those shots counts as impossible."
+        )
+    hider = diagnoses[0].spec.hider_names.get("fleets")
+    if (hider or rules.placement) != "uniform":
+        drawn_by = f"the hider “{hider}”" if hider else f"{rules.placement} placement"
+        notes.append(f"The odds take every fleet as equally likely, though {drawn_by} favours some.")
+    if rules.sonar:
+        notes.append("A ping is not a shot, and is not judged.")
+    return notes
 
 
 def _per_shot(totals: Array, shots: Array) -> Estimate | None:

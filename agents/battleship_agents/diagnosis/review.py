@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from battleship_agents.evaluation.spec import RecordedGame
+from battleship_agents.evaluation.recording import RecordedGame
 from battleship_agents.players.odds.cache import OddsCache
 from battleship_env import AGENT, GameBatch, Replay, Rules
 from battleship_env.agent import ship_to_place

@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from battleship_agents.evaluation.fault_log import Fault, FaultLog
 from battleship_agents.evaluation.faults import (
     BatchError,
     GivenUpError,
@@ -19,13 +19,13 @@ from battleship_agents.evaluation.faults import (
 )
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.recording import MoveRecorder, Recording
-from battleship_agents.evaluation.results import Evaluation, Fault, FaultLog
+from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.randomness import seeded
 from battleship_agents.playing import move_in, play_out
-from battleship_env import AGENT, NOBODY, OPPONENT, WATER, GameBatch, OpponentBatch, UserError
+from battleship_env import AGENT, NOBODY, OPPONENT, WATER, GameBatch, MemoryRules, OpponentBatch, UserError
 from battleship_env.arrays import Array
 from battleship_env.fleets.options import one_way
 from battleship_env.text.dialogue import ReplyLog
@@ -36,8 +36,8 @@ CHUNK = 500  # fixed, as the games that share a batch can sway a network's round
 class Scores:
     """The results of `count` games from `first` on: one chunk's, or all of a pairing's as its chunks are added."""
 
-    def __init__(self, trial: EvaluationSpec, first: int, count: int) -> None:
-        self.trial, self.first, self.count, self.done = trial, first, count, 0
+    def __init__(self, spec: EvaluationSpec, first: int, count: int) -> None:
+        self.spec, self.first, self.count, self.done = spec, first, count, 0
         self.turns = np.zeros(count, np.int64)
         self.hits = np.zeros(count, np.int16)
         self.winners = np.full(count, NOBODY, np.int8)
@@ -51,7 +51,7 @@ class Scores:
 
     def forfeit(self, side: int, game: int, reason: str) -> None:
         self.faults[side].setdefault(game, sys.intern(reason))
-        self.turns[game - self.first], self.winners[game - self.first] = self.trial.worst_turns, 1 - side
+        self.turns[game - self.first], self.winners[game - self.first] = self.spec.worst_turns, 1 - side
         self.hits[game - self.first] = 0
 
     def add(self, chunk: "Scores") -> None:
@@ -67,19 +67,19 @@ class Scores:
         self.done = games.stop if chunk.given_up is None else games.start
 
     def log(self, side: int) -> FaultLog:
-        faults = [Fault(game, self.trial.seeds[game], why) for game, why in self.faults[side].items()]
+        faults = [Fault(game, self.spec.seeds[game], why) for game, why in self.faults[side].items()]
         return FaultLog(self.illegal[side], faults, self.replies[side])
 
     def result(self, player: Player) -> Evaluation:
-        recording = Recording.of(self.moves, self.ships, min(self.count, self.trial.recorded))
-        logs = self.log(AGENT), self.log(OPPONENT), recording
-        result = Evaluation.of(player.name, self.trial, self.turns, self.winners, *logs, hits=self.hits)
-        return replace(result, weights=getattr(player.agent, "weights_chosen", ()))
+        recording = Recording.of(self.moves, self.ships, min(self.count, self.spec.recorded))
+        hits = self.hits if isinstance(self.spec.rules, MemoryRules) else None
+        logs, weights = (self.log(AGENT), self.log(OPPONENT)), getattr(player.agent, "weights_chosen", ())
+        return Evaluation(player.name, self.spec, self.turns, self.winners, *logs, hits, recording, weights)
 
 
 def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:
-    trial, players = pairing.trial, pairing.players
-    chunk = Scores(trial, first, min(CHUNK, trial.games - first))
+    spec, players = pairing.spec, pairing.players
+    chunk = Scores(spec, first, min(CHUNK, spec.games - first))
     numbers = np.arange(first, first + chunk.count)
     # A function has no rows to tell games apart by, so it is given whole games in turn.
     batches = numbers[:, None] if any(player.is_function for player in players) else numbers[None]
@@ -92,9 +92,9 @@ def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:
         with _one_torch_thread(), _policies_seeded(pairing, first):
             _timed(play, timer) if any(player.runs_here for player in players) else play()
     except GivenUpError as end:
-        if trial.rules.illegal == "raise":
-            raise located(UserError(end.reason), players[end.side].name, end.side, end.game, trial) from None
-        chunk = Scores(trial, first, chunk.count)
+        if spec.rules.illegal == "raise":
+            raise located(UserError(end.reason), players[end.side].name, end.side, end.game, spec) from None
+        chunk = Scores(spec, first, chunk.count)
         chunk.given_up = end.side, end.having
         chunk.forfeit(end.side, end.game, end.reason)
     return chunk
@@ -112,7 +112,7 @@ def _timed(play: Callable[[], None], timer: MoveTimer) -> None:
 @contextmanager
 def _policies_seeded(pairing: Pairing, first: int) -> Iterator[None]:
     """Each process's generators, from a seed that gives away neither the games nor the other side's draws."""
-    chunk_seed = np.array([pairing.trial.seeds[first]], np.uint64)
+    chunk_seed = np.array([pairing.spec.seeds[first]], np.uint64)
     seeds = {each: int(one_way(chunk_seed, f"generators {side}")[0]) for side, each in enumerate(pairing.players)}
     with ExitStack() as stack:
         if here := [player for player in seeds if player.runs_here]:
@@ -132,22 +132,22 @@ def _play(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveTimer) -> 
     for part in parts_of(numbers):
         _play(pairing, part, chunk, timer)
     if len(chunk.faults[side]) == faults:
-        if pairing.trial.rules.illegal == "raise":
-            raise located(error, pairing.players[side].name, side, suspects[0], pairing.trial)
+        if pairing.spec.rules.illegal == "raise":
+            raise located(error, pairing.players[side].name, side, suspects[0], pairing.spec)
         for game in suspects:
             chunk.forfeit(side, game, batch_fault(error, len(numbers)))
 
 
 def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveTimer) -> None:
-    trial, player, opponent = pairing
-    is_recorded = chunk.first < trial.recorded
+    spec, player, opponent = pairing
+    is_recorded = chunk.first < spec.recorded
     if is_recorded or (opponent and not opponent.level):  # replies made inside the engine would not be recorded
-        batch, players = GameBatch(trial.rules, len(numbers)), pairing.players
+        batch, players = GameBatch(spec.rules, len(numbers)), pairing.players
     else:
-        batch, players = OpponentBatch(trial.rules, len(numbers), opponent.level if opponent else None), [player]
-    trial.deal(batch, numbers)
+        batch, players = OpponentBatch(spec.rules, len(numbers), opponent.level if opponent else None), [player]
+    spec.deal(batch, numbers)
     seats = [
-        (TextSeat if each.text_options else GuardedSeat)(each, side, batch, numbers, trial, timer)
+        (TextSeat if each.text_options else GuardedSeat)(each, side, batch, numbers, spec, timer)
         for side, each in enumerate(players)
     ]
     for seat in reversed(seats):
@@ -158,12 +158,12 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     play_out(seats, recorder.move if is_recorded else partial(move_in, batch))
     if is_recorded:
         chunk.moves.update(zip(numbers.tolist(), recorder.moves_by_row(), strict=True))
-        if trial.rules.traits.places:
+        if spec.rules.traits.places:
             chunk.ships.update(zip(numbers.tolist(), batch.games.boards != WATER, strict=True))
 
     rows = numbers - chunk.first
     chunk.turns[rows], chunk.winners[rows] = batch.scores()["turns"], batch.games.status["winner"]
-    chunk.hits[rows] = sum(trial.rules.ships) - batch.games.fleets["unhit"][:, OPPONENT].sum(axis=1)
+    chunk.hits[rows] = sum(spec.rules.ships) - batch.games.fleets["unhit"][:, OPPONENT].sum(axis=1)
     for side, seat in enumerate(seats):
         seat.fail_unplaced()
         chunk.illegal[side, rows] = seat.illegal

@@ -64,8 +64,8 @@ class _Sender:
             payload if with_agents or len(payload.content or b"") <= _SMALL_PAYLOAD else payload._replace(content=None)
             for payload in self._payloads[pairing]
         ]
-        trial = pairing.trial.only(np.arange(first, first + CHUNK))
-        return self._pool.submit(_play_here, trial, first, payloads, self._limit)
+        spec = pairing.spec.only(np.arange(first, first + CHUNK))
+        return self._pool.submit(_play_here, spec, first, payloads, self._limit)
 
     def _payload(self, party: tuple[Player, ...]) -> _Payload:
         if party not in self._packed:
@@ -82,7 +82,7 @@ def _parties(pairing: Pairing) -> list[tuple[Player, ...]]:
     return [(player, opponent)] if shared else [(player,), (opponent,)]
 
 
-def _play_here(trial: EvaluationSpec, first: int, payloads: list[_Payload], limit: float | None) -> Scores | None:
+def _play_here(spec: EvaluationSpec, first: int, payloads: list[_Payload], limit: float | None) -> Scores | None:
     """On a worker. None asks for the agents to be sent."""
     for label, content in payloads:
         if label not in _unpacked:
@@ -93,4 +93,4 @@ def _play_here(trial: EvaluationSpec, first: int, payloads: list[_Payload], limi
     while len(_unpacked) > _PAYLOADS_KEPT:
         _unpacked.popitem(last=False)
     player, *opponent = (each for payload in payloads for each in _unpacked[payload.label])
-    return play_chunk(Pairing(trial, player, next(iter(opponent), None)), first, MoveTimer(limit, own_thread=True))
+    return play_chunk(Pairing(spec, player, next(iter(opponent), None)), first, MoveTimer(limit, own_thread=True))

@@ -12,10 +12,8 @@ from battleship_agents.importing import PolicyError, explain
 from battleship_agents.loading.text import Outcome, TextOptions, decide, new_dialogues
 from battleship_agents.parallel.isolation import KeepsCrashingError, NoAnswerError
 from battleship_env import AGENT, GameBatch, IllegalActionError, Seat, UserError
-from battleship_env.agent import is_built_in, ship_to_place
+from battleship_env.agent import is_built_in, refusal, seeds_for, ship_to_place
 from battleship_env.arrays import Array
-from battleship_env.batch.games import refusal
-from battleship_env.batch.seat import seeds_for
 from battleship_env.text.dialogue import ReplyLog
 
 _PARTS = 8
@@ -47,11 +45,11 @@ class GuardedSeat:
     """A game in which the policy fails ends there, as a win for the other side. `numbers` has each row's game."""
 
     def __init__(
-        self, player: Player, side: int, batch: GameBatch, numbers: Array, trial: EvaluationSpec, timer: MoveTimer
+        self, player: Player, side: int, batch: GameBatch, numbers: Array, spec: EvaluationSpec, timer: MoveTimer
     ) -> None:
         self._seat = Seat(player.agent, batch, side)
         self._player, self._side, self._batch, self._timer = player, side, batch, timer
-        self._numbers, self._trial = numbers, trial
+        self._numbers, self._trial = numbers, spec
         self._is_built_in, self._strict = is_built_in(player.agent), batch.rules.illegal == "raise"
         self._is_timed_here = player.runs_here
         self._function: Any = player.agent if player.is_function else None
@@ -176,9 +174,9 @@ class TextSeat(GuardedSeat):
         return ended if error is None else dict.fromkeys(prompts, error)
 
 
-def located(error: BaseException, name: str, side: int, game: int, trial: EvaluationSpec) -> BaseException:
+def located(error: BaseException, name: str, side: int, game: int, spec: EvaluationSpec) -> BaseException:
     """The error to raise under `illegal="raise"`. A policy's own keeps its type."""
-    where = f"{'' if side == AGENT else 'the opponent '}{name} in {trial.game_text(game)}"
+    where = f"{'' if side == AGENT else 'the opponent '}{name} in {spec.game_text(game)}"
     if isinstance(error, PolicyError) and isinstance(error.original, Exception):
         error = error.original
     elif isinstance(error, PolicyError) or not isinstance(error, Exception):  # it must not end the caller's program

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -56,7 +56,7 @@ class Player:
 
 
 class Pairing(NamedTuple):
-    trial: EvaluationSpec
+    spec: EvaluationSpec
     player: Player
     opponent: Player | None  # None in a game for one
 
@@ -90,25 +90,10 @@ def make_rival(opponent: AgentLike | None, rules: Rules, options: LoadOptions) -
     return make_player(isolated(opponent, options), rules.opponent_rules, options)
 
 
-def with_text_options(players: Sequence[Player | None], retries: int | None, concurrency: int | None) -> list[Any]:
-    if not has_text_function(players) and (retries, concurrency) != (None, None):
-        raise UserError("retries and concurrency are for a function from a prompt to a reply, and none is playing")
-    return [
-        replace(each, asked_text_options=own.changed(retries, concurrency))
-        if each and (own := each.text_options)
-        else each
-        for each in players
-    ]
-
-
-def has_text_function(players: Sequence[Player | None]) -> bool:
-    return any(each and each.text_options for each in players)
-
-
-def make_pairing(trial: EvaluationSpec, player: Player, opponent: Player | None) -> Pairing:
+def make_pairing(spec: EvaluationSpec, player: Player, opponent: Player | None) -> Pairing:
     if opponent is not None and player.agent is opponent.agent and hasattr(player.agent, "begin"):
         raise UserError("one agent object cannot take both seats, as each would overwrite the other's rows: make two")
-    return Pairing(trial, player, opponent)
+    return Pairing(spec, player, opponent)
 
 
 def pack_players(players: Sequence[Player]) -> bytes:

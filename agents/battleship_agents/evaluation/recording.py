@@ -1,16 +1,56 @@
 """The moves of an evaluation's first games: keeping them, and playing them again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from battleship_env import GameBatch
+from battleship_agents.evaluation.fleets import Fleets
+from battleship_agents.evaluation.spec import EvaluationSpec
+from battleship_env import (
+    AGENT,
+    OPPONENT,
+    GameBatch,
+    Replay,
+    Rules,
+)
 from battleship_env.arrays import Array
+from battleship_env.geometry import fleet_places
 
 _MOVE = np.dtype([("side", np.int8), ("action", np.int16)])
 _NO_MOVES = np.zeros(0, _MOVE)
 _NO_ACTION = -1
+
+
+class RecordedGame(NamedTuple):
+    """An evaluation game as one side played it."""
+
+    spec: EvaluationSpec
+    number: int
+    moves: Array  # both sides', in order
+    side: int = AGENT
+
+    @property
+    def seed(self) -> int:
+        return self.spec.seeds[self.number]
+
+    def shots(self, rules: Rules) -> list[int]:
+        """The cells at which the side fired, in order."""
+        return list(dict.fromkeys(rules.actions.shots(self.moves["action"][self.moves["side"] == self.side]).tolist()))
+
+    def replay(self, rules: Rules) -> Replay:
+        """With this side in the agent's seat."""
+        self.spec.deal(batch := GameBatch(rules), np.array([self.number]))
+        return Replay(rules, batch.state().start(self.side), tuple(self.moves["action"].tolist()))
+
+    def hunt(self) -> "RecordedGame":
+        """In Hide, the seeker's part, as a game of Hunt. The agent must have placed its whole fleet."""
+        rules, shots = self.spec.rules, self.moves[self.moves["side"] == OPPONENT]
+        *_, placed = self._replace(moves=self.moves[self.moves["side"] == AGENT]).replay(rules).moves()
+        fleets = Fleets("", listed=fleet_places(rules, [placed.state.own_fleet], str))
+        shots["side"] = AGENT
+        return RecordedGame(replace(self.spec, rules=rules.opponent_rules, fleets=fleets), self.number, shots)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +67,10 @@ class Recording:
         by_game = [moves.get(game, _NO_MOVES) for game in range(games)]
         lengths = np.array([len(each) for each in by_game], np.int64)
         return cls(np.concatenate([_NO_MOVES, *by_game]), lengths, [ships[game] for game in sorted(ships)])
+
+    def games(self, spec: EvaluationSpec, side: int) -> list[RecordedGame]:
+        by_game = np.split(self.moves, self.lengths.cumsum())[:-1]
+        return [RecordedGame(spec, number, moves, side) for number, moves in enumerate(by_game)]
 
 
 class MoveRecorder:

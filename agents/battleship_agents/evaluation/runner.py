@@ -1,14 +1,16 @@
-"""Playing all the games of some pairings, chunk by chunk."""
+"""A run: its options, and playing all the games of its pairings, chunk by chunk."""
 
 from collections.abc import Callable
 from contextlib import closing
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 from battleship_agents.evaluation.chunk import CHUNK, Scores
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation
-from battleship_agents.evaluation.timeout import checked_timeout
+from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, checked_timeout
+from battleship_agents.importing import LoadOptions
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import OPPONENT, UserError
 
@@ -20,59 +22,90 @@ class OpponentFaultError(UserError):
     """The opponent failed, so the games say nothing about the agent."""
 
 
-class Runner(NamedTuple):
-    worker_config: WorkerConfig
-    move_timeout: float | None
-    progress: Progress | None
+@dataclass(frozen=True)
+class RunOptions:
+    """The keywords that `evaluate` describes, and that every function which plays games shares with it."""
 
-    def measure(self, pairings: list[Pairing]) -> list[Evaluation | OpponentFaultError]:
-        """The opponent is the yardstick, so a pairing in which it fails has no result."""
-        totals = self._play(pairings, opponent_competes=False)
-        return [_spoilt(pairing, scores) or scores.result(pairing.player) for pairing, scores in totals.items()]
+    loading: LoadOptions = field(default_factory=LoadOptions)
+    worker_config: WorkerConfig = field(default_factory=WorkerConfig)
+    progress: Progress | None = None
+    retries: int | None = None
+    concurrency: int | None = None
+    rule_changes: dict[str, Any] = field(default_factory=dict)
 
-    def hold_duels(self, pairings: list[Pairing]) -> list[Evaluation]:
-        """Both sides compete, so whichever fails forfeits that game."""
-        return [scores.result(each.player) for each, scores in self._play(pairings, opponent_competes=True).items()]
+    @classmethod
+    def of(cls, keywords: dict[str, Any]) -> "RunOptions":
+        """A keyword that is no option is taken for a rule, which `Rules` checks."""
+        rest = dict(keywords)
 
-    def _play(self, pairings: list[Pairing], opponent_competes: bool) -> dict[Pairing, Scores]:
-        """Chunks are taken in order, so what is given up after a fault does not depend on which came back first."""
-        totals = {pairing: Scores(pairing.trial, 0, pairing.trial.games) for pairing in pairings}
-        given_up: dict[Player, str] = {}  # with what each had done
+        def taken(*names: str) -> dict[str, Any]:
+            return {name: rest.pop(name) for name in names if name in rest}
 
-        def is_open(pairing: Pairing) -> bool:
-            is_spoilt = not opponent_competes and totals[pairing].faults[OPPONENT]
-            return given_up.keys().isdisjoint(pairing.players) and not is_spoilt
+        limit = checked_timeout(rest.pop("move_timeout", DEFAULT_MOVE_TIMEOUT))
+        loading = LoadOptions(**taken("allow_pickle", "allow_code"), move_timeout=limit)
+        worker_config = WorkerConfig(**taken("workers", "scheduler", "executor"))
+        return cls(loading, worker_config, **taken("progress", "retries", "concurrency"), rule_changes=rest)
 
-        def forfeit_the_rest(pairing: Pairing, side: int) -> None:
-            scores = totals[pairing]
-            for game in range(scores.done, scores.count):
-                scores.forfeit(side, game, f"not played, as the policy had {given_up[pairing.players[side]]}")
-            scores.done = scores.count
-
-        limit = checked_timeout(self.move_timeout)
-        tasks = ((each, first) for each in pairings for first in range(0, each.trial.games, CHUNK) if is_open(each))
-        with closing(play_on(self.worker_config, tasks, is_open, limit)) as chunks:  # type: ignore[type-var]
-            for pairing, chunk in chunks:
-                totals[pairing].add(chunk)
-                if chunk.given_up is not None:
-                    side, having = chunk.given_up
-                    given_up[pairing.players[side]] = having
-                    forfeit_the_rest(pairing, side)
-                if self.progress is not None:
-                    label = pairing.player.name + f" v {pairing.trial.opponent}" * opponent_competes
-                    self.progress(label, totals[pairing].done, pairing.trial.games)
-        for pairing in pairings:
-            for side, each in enumerate(pairing.players):
-                if each in given_up:
-                    forfeit_the_rest(pairing, side)
-        return totals
+    def show_progress(self, label: str, done: int, total: int) -> None:
+        if self.progress is not None:
+            self.progress(label, done, total)
 
 
-def _spoilt(pairing: Pairing, scores: Scores) -> OpponentFaultError | None:
-    trial = pairing.trial
+def measure_each(pairings: list[Pairing], options: RunOptions) -> list[Evaluation | OpponentFaultError]:
+    """Agents are measured against the opponent, so a pairing in which that fails has no result."""
+    totals = _play(pairings, options, opponent_competes=False)
+    return [_opponent_fault(pairing, scores) or scores.result(pairing.player) for pairing, scores in totals.items()]
+
+
+def measure(pairing: Pairing, options: RunOptions) -> Evaluation:
+    (outcome,) = measure_each([pairing], options)
+    if isinstance(outcome, OpponentFaultError):
+        raise outcome
+    return outcome
+
+
+def play_duels(pairings: list[Pairing], options: RunOptions) -> list[Evaluation]:
+    """Both sides compete, so whichever fails forfeits that game."""
+    return [scores.result(each.player) for each, scores in _play(pairings, options, opponent_competes=True).items()]
+
+
+def _play(pairings: list[Pairing], options: RunOptions, opponent_competes: bool) -> dict[Pairing, Scores]:
+    """Chunks are taken in order, so what is given up after a fault does not depend on which came back first."""
+    totals = {pairing: Scores(pairing.spec, 0, pairing.spec.games) for pairing in pairings}
+    given_up: dict[Player, str] = {}  # with what each had done
+
+    def is_open(pairing: Pairing) -> bool:
+        opponent_failed = not opponent_competes and totals[pairing].faults[OPPONENT]
+        return given_up.keys().isdisjoint(pairing.players) and not opponent_failed
+
+    def forfeit_the_rest(pairing: Pairing, side: int) -> None:
+        scores = totals[pairing]
+        for game in range(scores.done, scores.count):
+            scores.forfeit(side, game, f"not played, as the policy had {given_up[pairing.players[side]]}")
+        scores.done = scores.count
+
+    tasks = ((each, first) for each in pairings for first in range(0, each.spec.games, CHUNK) if is_open(each))
+    with closing(play_on(options.worker_config, tasks, is_open, options.loading.move_timeout)) as chunks:  # type: ignore[type-var]
+        for pairing, chunk in chunks:
+            totals[pairing].add(chunk)
+            if chunk.given_up is not None:
+                side, having = chunk.given_up
+                given_up[pairing.players[side]] = having
+                forfeit_the_rest(pairing, side)
+            label = pairing.player.name + f" v {pairing.spec.opponent}" * opponent_competes
+            options.show_progress(label, totals[pairing].done, pairing.spec.games)
+    for pairing in pairings:
+        for side, each in enumerate(pairing.players):
+            if each in given_up:
+                forfeit_the_rest(pairing, side)
+    return totals
+
+
+def _opponent_fault(pairing: Pairing, scores: Scores) -> OpponentFaultError | None:
+    spec = pairing.spec
     for game, reason in scores.faults[OPPONENT].items():
         return OpponentFaultError(
-            f"{pairing.player.name} cannot be measured, as its {trial.opponent_role}, {trial.opponent}, "
-            f"failed in {trial.game_text(game)}: {reason}"
+            f"{pairing.player.name} cannot be measured, as its {spec.opponent_role}, {spec.opponent}, "
+            f"failed in {spec.game_text(game)}: {reason}"
         )
     return None

@@ -1,41 +1,37 @@
-"""Which games an evaluation plays, what their seeds deal, and their moves."""
+"""Which games an evaluation plays, and what their seeds deal."""
 
-import hashlib
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from battleship_agents.evaluation.recording import Recording as Recording
-from battleship_agents.loading.hiders import AnyHider, asking, typed_name
-from battleship_agents.parallel.randomness import seeded
+from battleship_agents.evaluation.fleets import Fleets, fleets_in_order
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.hiders import AnyHider, resolver
+from battleship_agents.loading.resolver import AgentLike, agent_name
 from battleship_agents.players.heuristics.memory import ReferenceScores, reference_scores
+from battleship_agents.printing import counted, title_with_rules
 from battleship_agents.statistics import Metric, metric_for
 from battleship_env import (
     AGENT,
     FIRST_RESERVED_SEED,
     OPPONENT,
     GameBatch,
-    Hider,
     MemoryRules,
-    Replay,
     Rules,
-    UserError,
     __version__,
 )
 from battleship_env.arrays import Array
 from battleship_env.checks import whole_number
-from battleship_env.engine.sample_fleet import IN_ORDER, make_source
-from battleship_env.fleets.hiders import FleetList, ask_hider, hider_name, source_of
-from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup, hider_seeds
-from battleship_env.fleets.places import describe_fleets, fleet_places, ship_text
+from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup, hiders_by_side
+from battleship_env.geometry import describe_fleets, ship_text
+from battleship_env.rules import opponent_in
 
+RESULTS_FORMAT_VERSION = 1
+DEFAULT_GAMES, MAX_GAMES, RECORDED_GAMES = 10_000, 10**8, 500
 MAX_SEED = 2**32 - 1
 _SEEDS_IN_A_SET = 2**30
-_ASKED_AT_ONCE = 10_000
-_DIGEST = re.compile(r" \([0-9a-f]{8}\)$")
 
 
 def evaluation_seed(game: int, seed: int = 0) -> int:
@@ -44,68 +40,9 @@ def evaluation_seed(game: int, seed: int = 0) -> int:
     return FIRST_RESERVED_SEED + seed * _SEEDS_IN_A_SET + game
 
 
-RECORDED_GAMES = 500
-RESULTS_FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Fleets:
-    """Where one side's fleets come from. A result that was read from an export has only the name.
-
-    The name is what `--fleets` takes. A list or an object has no such name, so its own ends with a digest of its
-    fleets: two of one name are then not paired, and no command can mistake it for another hider.
-    """
-
-    name: str
-    source: Array | None = field(default=None, compare=False, repr=False)  # for the engine to draw from
-    listed: Array | None = field(default=None, compare=False, repr=False)  # or else by game, round and round
-    first: int = field(default=0, compare=False, repr=False)  # the game that the list starts with
-
-    @classmethod
-    def of(cls, given: AnyHider, hider: Hider, side: int, trial: "EvaluationSpec") -> "Fleets":
-        """A user's hider is asked now, so that a bad fleet is refused before any game and no worker needs its code."""
-        name, listed = typed_name(given, trial.rules), in_order(hider)
-        source = source_of(hider) if listed is None else None
-        if listed is None and source is None:
-            listed = _asked(name or hider_name(hider), hider, side, trial)
-        if name is None:
-            name, content = hider_name(hider), np.ascontiguousarray(source if listed is None else listed).tobytes()
-            name += "" if _DIGEST.search(name) else f" ({hashlib.sha256(content).hexdigest()[:8]})"
-        return cls(name, source, listed)
-
-    @property
-    def can_be_typed(self) -> bool:
-        return not _DIGEST.search(self.name)
-
-    def places(self, games: Array) -> Array:
-        if self.listed is None:
-            raise UserError(f"these results name the hider {self.name}, but do not hold its fleets")
-        return self.listed[(games - self.first) % len(self.listed)]
-
-    def source_for(self, games: Array) -> Array:
-        return make_source(IN_ORDER, self.places(games)) if self.source is None else self.source
-
-    def only(self, games: Array) -> "Fleets":
-        return self if self.listed is None else replace(self, listed=self.places(games), first=int(games[0]))
-
-
-def _asked(name: str, hider: Hider, side: int, trial: "EvaluationSpec") -> Array:
-    fleets = []
-    for first in range(0, trial.games, _ASKED_AT_ONCE):
-        seeds = hider_seeds(side, np.array(trial.seeds[first : first + _ASKED_AT_ONCE], np.uint64))
-        with asking(name), seeded((), int(seeds[0])):
-            fleets.append(ask_hider(hider, trial.rules, seeds))
-    return np.concatenate(fleets)
-
-
-def in_order(hider: Hider) -> Array | None:
-    """The fleets of a plain list or file, which an evaluation plays one after another."""
-    return hider.listed if type(hider) is FleetList and hider.weights is None else None
-
-
 @dataclass(frozen=True)
 class EvaluationSpec:
-    """Which games are played. Two results of one trial are paired game by game."""
+    """Which games are played. Two results with equal specs are paired game by game."""
 
     rules: Rules
     games: int
@@ -169,7 +106,7 @@ class EvaluationSpec:
                 batch.deal(rows, Setup(opener, sources))
 
     def reset_options(self, game: int) -> dict[str, Any]:
-        """The `options` with which `env.reset(seed=trial.seeds[game])` deals this game, whatever hid its fleets."""
+        """The `options` with which `env.reset(seed=spec.seeds[game])` deals this game, whatever hid its fleets."""
         self.deal(batch := GameBatch(self.rules), np.array([whole_number("game", game, 0, self.games - 1)]))
         return {name: value for name, value in batch.state().start().items() if value is not None}
 
@@ -181,6 +118,24 @@ class EvaluationSpec:
                 (fleet,) = describe_fleets(self.rules, fleets.places(np.array([game])))
                 parts.append(f"{name.removesuffix('s')} {' '.join(map(ship_text, self.rules.ships, fleet))}")
         return f"game {game} ({', '.join(parts)})"
+
+    def title(self, per: str = "") -> str:
+        game = self.rules.game.title() + (f" against {self.opponent}" if self.opponent else "") + self.metric.seating
+        hiders = (f"{side}={name}" for side, name in self.hider_names.items())
+        return title_with_rules(game, self.rules, *hiders, counted(self.games, "game") + per, f"seed {self.seed}")
+
+    def reference_notes(self) -> list[str]:
+        """A memory benchmark's scale."""
+        if (scores := self.references) is None:
+            return []
+        best = "For perfect memory on this board and these fleets, compare with search"
+        if scores.perfect_memory is not None:
+            best = f"With perfect memory, {scores.agent} scores {self.metric.text(scores.perfect_memory)}"
+        return [
+            f"Memoryless play scores {scores.memoryless:.3f}, and never repeating a shot {scores.never_repeating:.3f}.",
+            f"{best}.",
+            "Built-in agents, saved runs and firing tables see every shot so far.",
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}
@@ -194,36 +149,24 @@ class EvaluationSpec:
         }
 
 
-class RecordedGame(NamedTuple):
-    """An evaluation game as one side played it."""
-
-    trial: EvaluationSpec
-    number: int
-    moves: Array  # both sides', in order
-    side: int = AGENT
-
-    @property
-    def seed(self) -> int:
-        return self.trial.seeds[self.number]
-
-    def shots(self, rules: Rules) -> list[int]:
-        """The cells at which the side fired, in order."""
-        return list(dict.fromkeys(rules.actions.shots(self.moves["action"][self.moves["side"] == self.side]).tolist()))
-
-    def replay(self, rules: Rules) -> Replay:
-        """With this side in the agent's seat."""
-        self.trial.deal(batch := GameBatch(rules), np.array([self.number]))
-        return Replay(rules, batch.state().start(self.side), tuple(self.moves["action"].tolist()))
-
-    def hunt(self) -> "RecordedGame":
-        """In Hide, the seeker's part, as a game of Hunt. The agent must have placed its whole fleet."""
-        rules, shots = self.trial.rules, self.moves[self.moves["side"] == OPPONENT]
-        *_, placed = self._replace(moves=self.moves[self.moves["side"] == AGENT]).replay(rules).moves()
-        fleets = Fleets("", listed=fleet_places(rules, [placed.state.own_fleet], str))
-        shots["side"] = AGENT
-        return RecordedGame(replace(self.trial, rules=rules.opponent_rules, fleets=fleets), self.number, shots)
-
-
-def recorded_games(recording: Recording, trial: EvaluationSpec, side: int = AGENT) -> list[RecordedGame]:
-    by_game = np.split(recording.moves, recording.lengths.cumsum())[:-1]
-    return [RecordedGame(trial, number, moves, side) for number, moves in enumerate(by_game)]
+def make_evaluation_spec(
+    rules: Rules,
+    games: int | None,
+    seed: int,
+    options: LoadOptions,
+    opponent: AgentLike | None = None,
+    fleets: AnyHider | None = None,
+    own_fleets: AnyHider | None = None,
+) -> EvaluationSpec:
+    """From a user's arguments. Without `games`, a list of fleets is played once."""
+    name = None if (opponent := opponent_in(rules, opponent)) is None else agent_name(opponent)
+    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(options))
+    if games is None:
+        lists = map(fleets_in_order, hiders.values())
+        games = max((len(each) for each in lists if each is not None), default=DEFAULT_GAMES)
+    games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED)
+    spec = EvaluationSpec(rules, games, seed, name)
+    for (argument, side), given in zip(HIDER_ARGUMENTS.items(), (fleets, own_fleets), strict=True):
+        if given is not None:
+            spec = replace(spec, **{argument: Fleets.of(given, hiders[side], side, rules, spec.seeds)})  # type: ignore[arg-type]
+    return spec

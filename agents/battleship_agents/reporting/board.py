@@ -6,12 +6,12 @@ import numpy as np
 
 from battleship_env import WATER
 from battleship_env.arrays import Array
-from battleship_env.rendering.scene import Board
+from battleship_env.rendering.scene import BoardView
 
 Area = tuple[int, int, int, int]  # row, column, height, width
 
 
-def board_data(board: Board) -> dict[str, Any]:
+def board_data(board: BoardView) -> dict[str, Any]:
     """What `Board.show` takes. It holds no ship that the scene does not show."""
     return {"marks": "".join(mark.symbol for mark in board.marks.ravel()), "ships": ship_areas(board.ships)}
 

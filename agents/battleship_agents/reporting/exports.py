@@ -86,22 +86,22 @@ def _write_csv(contents: Contents, file: BinaryIO) -> None:
     """Excel needs a byte-order mark to read UTF-8. Other readers trip on one, so it comes only with such text."""
     encoding = "utf-8" if all(map(_is_ascii, contents.results)) else "utf-8-sig"
     writer = csv.writer(codecs.getwriter(encoding)(file, "replace"))
-    hiders = [name for name in HIDER_ARGUMENTS if any(name in each.trial.hidden for each in contents.results)]
-    has_text = any(each.conduct.replies or each.opponent_conduct.replies for each in contents.results)
+    hiders = [name for name in HIDER_ARGUMENTS if any(name in each.spec.hidden for each in contents.results)]
+    has_text = any(each.log.replies or each.opponent_log.replies for each in contents.results)
     replies = REPLY_COLUMNS if has_text else ()
     hits = [HITS] * any(each.hits is not None for each in contents.results)
     writer.writerow((*_HEADER[: -len(_SETTING)], *hits, *_SETTING, *hiders, *replies))
     software, blank = json.dumps(records.versions()), [""] * (len(_SETTING) + len(hiders))
     for result in contents.results:
-        trial, columns = result.trial, records.columns_of(result)
+        spec, columns = result.spec, records.columns_of(result)
         for name in _TEXT_COLUMNS:
             columns[name] = [reason and guarded(reason) for reason in columns[name]]
-        names = guarded(result.agent), guarded(trial.opponent or "")
-        setting = [FORMAT_VERSION, contents.kind, json.dumps(trial.rules.to_dict()), trial.games, trial.seed, software]
-        setting += [guarded(trial.hider_names.get(name, "")) for name in hiders]
+        names = guarded(result.agent), guarded(spec.opponent or "")
+        setting = [FORMAT_VERSION, contents.kind, json.dumps(spec.rules.to_dict()), spec.games, spec.seed, software]
+        setting += [guarded(spec.hider_names.get(name, "")) for name in hiders]
         # With underscores a seed is text to a spreadsheet, which would round it, and still a number to Python's int.
-        games = zip(trial.seeds, *(columns[name] for name in (*COLUMNS, *hits)), strict=True)
-        counts = [columns.get(name, [0] * trial.games) for name in replies]
+        games = zip(spec.seeds, *(columns[name] for name in (*COLUMNS, *hits)), strict=True)
+        counts = [columns.get(name, [0] * spec.games) for name in replies]
         writer.writerows(
             (*names, game, f"{seed:_}", *facts, *(blank if game else setting), *(each[game] for each in counts))
             for game, (seed, *facts) in enumerate(games)
@@ -171,8 +171,8 @@ def unguarded(cell: str) -> str:
 
 
 def _is_ascii(result: Evaluation) -> bool:
-    reasons = (fault.reason for fault in (*result.faults, *result.opponent_conduct.faults))
-    names = result.agent, result.trial.opponent or "", *result.trial.hider_names.values()
+    reasons = (fault.reason for fault in (*result.faults, *result.opponent_log.faults))
+    names = result.agent, result.spec.opponent or "", *result.spec.hider_names.values()
     return all(map(str.isascii, (*names, *reasons)))
 
 
@@ -189,10 +189,10 @@ def _write_json(contents: Contents, file: BinaryIO) -> None:
     header |= {"versions": records.versions(), "skipped": contents.skipped}
     file.write(json.dumps(header).removesuffix("}").encode() + b', "results": [')
     for index, result in enumerate(contents.results):
-        trial = result.trial
-        fields: dict[str, Any] = {"agent": result.agent, "opponent": trial.opponent, "rules": trial.rules.to_dict()}
-        fields |= {"games": trial.games, "seed_set": trial.seed, **trial.hider_names}
-        fields["by_game"] = {"seed": list(map(str, trial.seeds))} | records.columns_of(result)
+        spec = result.spec
+        fields: dict[str, Any] = {"agent": result.agent, "opponent": spec.opponent, "rules": spec.rules.to_dict()}
+        fields |= {"games": spec.games, "seed_set": spec.seed, **spec.hider_names}
+        fields["by_game"] = {"seed": list(map(str, spec.seeds))} | records.columns_of(result)
         file.write(b",\n" if index else b"\n")
         file.write(json.dumps(fields).encode())
     file.write(b"\n]}\n")

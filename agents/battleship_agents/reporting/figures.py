@@ -1,4 +1,4 @@
-"""A chapter's charts for papers. They are drawn without pyplot, so a caller's own figures and style are left alone."""
+"""A section's charts for papers. They are drawn without pyplot, so a caller's own figures and style are left alone."""
 
 import io
 import math
@@ -16,10 +16,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from battleship_agents.reporting import attack as attack_words
+from battleship_agents.printing import counted, shortened
 from battleship_agents.reporting.section import Maps, Matrix, Section, is_level
-from battleship_agents.reporting.wording import counted, shortened
 from battleship_agents.statistics import Estimate, turns_text
+from battleship_env import Rules
+from battleship_env.arrays import Array
 
 _BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
 _GREY, _RULE, _INK = "#b4bec9", "#e3e8ee", "#17222e"
@@ -38,21 +39,21 @@ _STYLE = {
 }
 
 
-def draw_figures(chapter: Section) -> dict[str, bytes]:
+def draw_figures(section: Section) -> dict[str, bytes]:
     """Each figure as PNG and as SVG, by file name."""
-    names = [entrant.name for entrant in chapter.entrants]
-    fonts = fonts_for(names + chapter.hider_notes)
+    names = [entrant.name for entrant in section.entrants]
+    fonts = fonts_for(names + section.hider_notes)
     # Whatever shows an SVG brings its own fonts. Where that changes no label, one drawing serves both.
     kinds: dict[tuple[tuple[str, ...], str], list[str]] = defaultdict(list)
     for kind, known in (("png", fonts), ("svg", None)):
         labels = tuple(f"{place}. {label(name, known)}" for place, name in enumerate(names, 1))
-        kinds[labels, "".join(f"\n{label(note, known, _LONGEST_NOTE)}" for note in chapter.hider_notes)].append(kind)
+        kinds[labels, "".join(f"\n{label(note, known, _LONGEST_NOTE)}" for note in section.hider_notes)].append(kind)
     files = {}
     style = _STYLE | {"font.family": [*fonts, "sans-serif"]}
     with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for (labels, hidden), alike in kinds.items():
-            for name, figure in _figures(chapter, list(labels), hidden):
+            for name, figure in _figures(section, list(labels), hidden):
                 for kind in alike:
                     figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else {})
                     figure.set_layout_engine("none")  # it is laid out now
@@ -60,17 +61,17 @@ def draw_figures(chapter: Section) -> dict[str, bytes]:
     return files
 
 
-def _figures(chapter: Section, labels: list[str], hidden: str) -> Iterator[tuple[str, Figure]]:
-    yield "leaderboard", _leaderboard(chapter, labels, hidden)
-    yield "turns", _turns(chapter, labels)
-    for maps in chapter.maps:
-        yield maps.kind, _maps(chapter, labels, maps)
-    if chapter.matrix:
-        yield "win-matrix", _matrix(chapter, chapter.matrix, labels)
-    if chapter.diagnoses:
-        yield "diagnosis", _diagnosis(chapter, labels)
-    if chapter.attacks:
-        yield "attacks", _attacks(chapter, labels)
+def _figures(section: Section, labels: list[str], hidden: str) -> Iterator[tuple[str, Figure]]:
+    yield "leaderboard", _leaderboard(section, labels, hidden)
+    yield "turns", _turns(section, labels)
+    for maps in section.maps:
+        yield maps.kind, _maps(section, labels, maps)
+    if section.matrix:
+        yield "win-matrix", _matrix(section, section.matrix, labels)
+    if section.diagnoses:
+        yield "diagnosis", _diagnosis(section, labels)
+    if section.attacks:
+        yield "attacks", _attacks(section, labels)
 
 
 def _rows(labels: list[str], measure: str, row: float = _ROW) -> tuple[Figure, Axes]:
@@ -99,68 +100,72 @@ def _list_on_the_right(axes: Axes, figures: list[str]) -> None:
     side.spines["right"].set_visible(False)
 
 
-def _leaderboard(chapter: Section, labels: list[str], hidden: str) -> Figure:
+def _leaderboard(section: Section, labels: list[str], hidden: str) -> Figure:
     """`hidden` is a further line for each hider."""
-    games = counted(chapter.trial.games, "game") + " a pair" * chapter.is_round_robin
-    whose = "" if chapter.rules.traits.fires else " of the seeker (more are better)"
-    figure, axes = _rows(labels, f"{chapter.score_name}{whose} with its 95% interval, {games}{hidden}")
+    games = counted(section.spec.games, "game") + " a pair" * section.is_round_robin
+    whose = "" if section.rules.traits.fires else " of the seeker (more are better)"
+    figure, axes = _rows(labels, f"{section.ranking.score_name}{whose} with its 95% interval, {games}{hidden}")
     figure.set_figheight(figure.get_figheight() + _LINE * hidden.count("\n"))
-    scores = list(chapter.scores.values())[: len(labels)]
+    scores = list(section.scores.values())[: len(labels)]
     _intervals(axes, scores, "o", _BLUE)
     axes.grid(axis="y")
-    if "%" in chapter.score_text(scores[0]):
+    if "%" in section.ranking.score_text(scores[0]):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    _list_on_the_right(axes, list(map(chapter.score_text, scores)))
+    _list_on_the_right(axes, list(map(section.ranking.score_text, scores)))
     return figure
 
 
-def _turns(chapter: Section, labels: list[str]) -> Figure:
-    losses = not all(entrant.won.all() for entrant in chapter.entrants)
-    turns = "Turns" if chapter.rules.traits.fires else "The seeker's turns"
+def _turns(section: Section, labels: list[str]) -> Figure:
+    losses = not all(entrant.won.all() for entrant in section.entrants)
+    turns = "Turns" if section.rules.traits.fires else "The seeker's turns"
     key = "wins in blue, losses in grey; " * losses
     figure, axes = _rows(labels, f"{turns} ({key}the line is the median)", 1.6 * _ROW)
-    for row, entrant in enumerate(chapter.entrants):
+    for row, entrant in enumerate(section.entrants):
         if entrant.turns.size:
             every, won = (
-                np.histogram(each, chapter.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won])
+                np.histogram(each, section.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won])
             )
             floor = row + 0.4
             for counts, colour in [(every, _GREY)] * losses + [(won, _PALE_BLUE)]:
                 axes.stairs(
-                    floor - 0.85 * counts / every.max(), chapter.turn_edges, baseline=floor, fill=True, color=colour
+                    floor - 0.85 * counts / every.max(), section.turn_edges, baseline=floor, fill=True, color=colour
                 )
             axes.vlines(np.median(entrant.turns), floor - 0.85, floor, color=_INK, lw=1)
-    unfinished = [entrant.games - entrant.turns.size for entrant in chapter.entrants]
+    unfinished = [entrant.games - entrant.turns.size for entrant in section.entrants]
     if any(unfinished):
         _list_on_the_right(axes, [f"{count:,} unfinished" if count else "" for count in unfinished])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     return figure
 
 
-def _maps(chapter: Section, labels: list[str], maps: Maps) -> Figure:
-    rules, across = chapter.rules, min(len(labels), _MAPS_ACROSS)
+def _heat_map(axes: Axes, rules: Rules, shares: Array, darkest: float) -> None:
+    shades = LinearSegmentedColormap.from_list("shares", ["#f1f6fb", _BLUE])
+    axes.imshow(shares, cmap=shades, vmin=0, vmax=darkest, origin=rules.grid.origin, interpolation="none")  # type: ignore[arg-type]
+    for axis, names in zip((axes.yaxis, axes.xaxis), rules.grid.labels, strict=True):
+        step = math.ceil(len(names) / 10)
+        axis.set_ticks(range(0, len(names), step), names[::step])
+    axes.tick_params(length=0, labelsize=6.5)
+    axes.spines[:].set_visible(False)
+
+
+def _maps(section: Section, labels: list[str], maps: Maps) -> Figure:
+    rules, across = section.rules, min(len(labels), _MAPS_ACROSS)
     down, side = math.ceil(len(labels) / across), 2.4
     figure = Figure(
         (max(side * across, 3.4), (side * min(rules.height / rules.width, 1.5) * 0.8 + 0.6) * down + 0.3),
         layout="constrained",
     )
     figure.suptitle(maps.label)
-    shades = LinearSegmentedColormap.from_list("shots", ["#f1f6fb", _BLUE])
-    columns, rows = (range(0, size, math.ceil(size / 10)) for size in (rules.width, rules.height))
     for number, shares in enumerate(maps.shares):
         axes = figure.add_subplot(down, across, number + 1)
-        axes.imshow(shares, cmap=shades, vmin=0, vmax=shares.max() or 1, origin=rules.grid.origin, interpolation="none")  # type: ignore[arg-type]
-        axes.set_xticks(columns, [rules.grid.labels[1][column] for column in columns])
-        axes.set_yticks(rows, [rules.grid.labels[0][row] for row in rows])
-        axes.tick_params(length=0, labelsize=6.5)
-        axes.spines[:].set_visible(False)
+        _heat_map(axes, rules, shares, shares.max() or 1)
         axes.set_title(labels[number], fontsize=7.5, y=1, pad=3)
         darkest = f"Darkest: {shares.max():.0%} of games" if shares.any() else maps.if_empty
         axes.set_xlabel(f"{darkest}\n", fontsize=7, labelpad=2)
     return figure
 
 
-def _matrix(chapter: Section, matrix: Matrix, labels: list[str]) -> Figure:
+def _matrix(section: Section, matrix: Matrix, labels: list[str]) -> Figure:
     count = len(matrix.places)
     headings = 0.07 * max(map(len, labels))
     figure = Figure((max(2.8 + 0.42 * count, 5), 1 + headings + 0.32 * count), layout="constrained")
@@ -179,43 +184,37 @@ def _matrix(chapter: Section, matrix: Matrix, labels: list[str]) -> Figure:
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
-    figure.supxlabel(f"Percent of {chapter.words.beats}\n≈ cannot be told apart from 50", fontsize="medium")
+    figure.supxlabel(f"Percent of {section.spec.metric.beats}\n≈ cannot be told apart from 50", fontsize="medium")
     return figure
 
 
-def _attacks(chapter: Section, labels: list[str]) -> Figure:
+def _attacks(section: Section, labels: list[str]) -> Figure:
     """A row for each agent: its curve, and where the ships hide."""
-    rules, attacks = chapter.rules, chapter.attacks
+    rules, attacks = section.rules, section.attacks
     figure = Figure((_WIDTH, 0.7 + 1.8 * len(labels)), layout="constrained")
     rows = figure.subplots(len(labels), 2, squeeze=False, width_ratios=(5, 2))
-    ends = [end for attack in attacks for end in attack_words.chart_range(attack)]
+    ends = [end for attack in attacks for end in attack.chart_range()]
     for (axes, board), attack, name in zip(rows, attacks, labels, strict=True):
         games = [0, *(point.games for point in attack.search.curve)]
         turns = [attack.uniform.score, *(point.turns for point in attack.search.curve)]
         values, margins = [each.value for each in turns], [each.margin for each in turns]
         margins = np.nan_to_num(margins, posinf=np.nan).tolist()
         axes.errorbar(games, values, margins, fmt="o-", color=_BLUE, markersize=3, lw=1, label="Leading fleet")
-        axes.axhline(attack.uniform_turns, color=_GREY, label=f"{attack_words.usual_fleets(attack)} fleets")
+        axes.axhline(attack.uniform_turns, color=_GREY, label=f"{attack.usual_fleets()} fleets")
         axes.axhline(attack.mean_turns, color=_PALE_ORANGE, ls="--", label="Attacked, in fresh games: a lower bound")
         axes.set(ylim=(min(ends), max(ends)), ylabel="Mean turns")
-        axes.set_title(f"{name}: {turns_text(attack.attacked.score)}, {attack_words.trend(attack)}", fontsize=8.5)
-        shades = LinearSegmentedColormap.from_list("ships", ["#f1f6fb", _BLUE])
-        board.imshow(attack.cell_shares, cmap=shades, vmin=0, vmax=1, interpolation="none")
-        for axis, names in zip((board.yaxis, board.xaxis), rules.grid.labels, strict=True):
-            step = math.ceil(len(names) / 10)
-            axis.set_ticks(range(0, len(names), step), names[::step])
-        board.tick_params(length=0, labelsize=6.5)
-        board.spines[:].set_visible(False)
+        axes.set_title(f"{name}: {turns_text(attack.attacked.score)}, {attack.trend()}", fontsize=8.5)
+        _heat_map(board, rules, attack.cell_shares, 1)
         board.set_title(f"{counted(len(attack.fleets), 'fleet')} found", fontsize=7.5)
     rows[-1, 0].set_xlabel("Games of search")
     figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
-def _diagnosis(chapter: Section, labels: list[str]) -> Figure:
-    diagnoses, rows = chapter.diagnoses, range(len(labels))
+def _diagnosis(section: Section, labels: list[str]) -> Figure:
+    diagnoses, rows = section.diagnoses, range(len(labels))
     estimated = ", by estimated odds" * any(diagnosis.estimated_shots for diagnosis in diagnoses)
-    games = counted(diagnoses[0].trial.games, "game")
+    games = counted(diagnoses[0].spec.games, "game")
     figure, axes = _rows(labels, f"Hit chance given up a game, with its 95% interval\n{games}{estimated}")
     hunting = [diagnosis.hunting.given_up.value for diagnosis in diagnoses]
     finishing = [diagnosis.finishing.given_up.value for diagnosis in diagnoses]

@@ -11,21 +11,21 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from battleship_agents.exploitability.result import Attack
-from battleship_agents.reporting import attack as attack_words
-from battleship_agents.reporting import wording
-from battleship_agents.reporting.section import Section, is_level
+from battleship_agents.diagnosis import findings
+from battleship_agents.exploitability.result import CURVE, Attack
+from battleship_agents.printing import INTERVALS, counted, rule_changes, shortened
+from battleship_agents.reporting.section import Section, hider_notes, is_level
 from battleship_agents.statistics import Estimate, percent_text, turns_text
 from battleship_env import __version__
 from battleship_env.arrays import Array
 
 
-def render_page(chapters: list[Section], command: str, is_derived: bool) -> bytes:
+def render_page(sections: list[Section], command: str, is_derived: bool) -> bytes:
     style, script = _joined("board.css", "page.css"), _joined("board.js", "viewer.js")
     page = _templates().get_template("page.html")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     html = page.render(
-        chapters=chapters, command=command, is_derived=is_derived, style=style, script=script, script_hash=script_hash
+        sections=sections, command=command, is_derived=is_derived, style=style, script=script, script_hash=script_hash
     )
     return html.encode(errors="replace")  # a name made from a file's may not be valid Unicode
 
@@ -44,19 +44,12 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals |= {
-        "version": __version__,
-        **{each.__name__: each for each in (Scale, histogram_path, tallest_bar, shaded_cells)},
-        "wording": wording,
-        "attack_words": attack_words,
-        "median": np.median,
-    }
-    templates.filters |= {
-        "turns": turns_text,
-        "percent": percent_text,
-        "rule": _rule_text,
-    }
-    templates.filters |= {"counted": wording.counted, "places": _places, "shortened": wording.shortened}
+    functions = Scale, histogram_path, tallest_bar, shaded_cells, hider_notes, rule_changes
+    templates.globals |= {each.__name__: each for each in functions}
+    templates.globals |= {"version": __version__, "findings": findings, "median": np.median}
+    templates.globals |= {"CURVE": CURVE, "INTERVALS": INTERVALS}
+    templates.filters |= {"turns": turns_text, "percent": percent_text, "rule": _rule_text}
+    templates.filters |= {"counted": counted, "places": _places, "shortened": shortened}
     templates.tests["level"] = is_level
     return templates
 
@@ -100,7 +93,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def for_attacks(cls, attacks: Iterable[Attack]) -> "Scale":
-        ends = [end for attack in attacks for end in attack_words.chart_range(attack)]
+        ends = [end for attack in attacks for end in attack.chart_range()]
         return cls(min(ends), max(ends))
 
     def at(self, value: float) -> float:

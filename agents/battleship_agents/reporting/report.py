@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from battleship_agents.evaluation.ratings import RoundRobin
-from battleship_agents.evaluation.results import Comparison, Evaluation
+from battleship_agents.comparison.ranking import Comparison, as_ranking
+from battleship_agents.comparison.ratings import RoundRobin
+from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import Progress
 from battleship_agents.evaluation.spec import RECORDED_GAMES
 from battleship_agents.exploitability.result import Attack
+from battleship_agents.printing import rule_changes
 from battleship_agents.reporting.section import Section
-from battleship_agents.reporting.wording import rule_changes
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files.writing import require_folder, require_new_file, write_new, write_whole
@@ -44,20 +45,17 @@ class Report:
     ) -> None:
         check_diagnosed_games(diagnosed_games)
         parts = dict(result) if isinstance(result, Mapping) else {"": result}
-        self._chapters: dict[str, Section] = {}
+        self._sections: dict[str, Section] = {}
         for name, part in parts.items():
-            shown = Comparison(part.trial, [part]) if isinstance(part, Evaluation) else part
-            if isinstance(shown, Attack):
-                shown = Comparison(shown.uniform.trial, [shown.uniform], attacks={shown.agent: shown})
-            if not isinstance(shown, Comparison | RoundRobin):
+            if (shown := as_ranking(part)) is None:
                 raise UserError(
                     f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
                 )
-            if (chapter := Section(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
-                self._chapters[name] = chapter
-        if not self._chapters:
+            if (section := Section(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
+                self._sections[name] = section
+        if not self._sections:
             raise UserError("a report needs the results of at least one agent")
-        if round_robin is not None and all(round_robin.rules != each.rules for each in self._chapters.values()):
+        if round_robin is not None and all(round_robin.spec.rules != each.rules for each in self._sections.values()):
             raise UserError("the round robin was played by other rules than the results")
         self._command = command
 
@@ -65,8 +63,8 @@ class Report:
         """Write one page that needs no other file and no network. A path that is taken is refused."""
         from battleship_agents.reporting.html import render_page
 
-        path, chapters = require_page_path(Path(path)), list(self._chapters.values())
-        page = render_page(chapters, self._command or command_for(chapters), self._command is None)
+        path, sections = require_page_path(Path(path)), list(self._sections.values())
+        page = render_page(sections, self._command or command_for(sections), self._command is None)
         return write_new(path, partial(write_whole, content=page))
 
     def save_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
@@ -76,8 +74,8 @@ class Report:
 
         files = {
             folder / f"{game}{'-' * bool(game)}{name}": content
-            for game, chapter in self._chapters.items()
-            for name, content in draw_figures(chapter).items()
+            for game, section in self._sections.items()
+            for name, content in draw_figures(section).items()
         }
         return [write_new(path, partial(write_whole, content=content)) for path, content in files.items()]
 
@@ -105,9 +103,9 @@ def require_figure_folder(folder: Path) -> Path:
     return folder
 
 
-def command_for(chapters: list[Section]) -> str:
+def command_for(sections: list[Section]) -> str:
     """One line for each game."""
-    return "\n".join(with_report_flag(_words(chapter)) for chapter in chapters)
+    return "\n".join(with_report_flag(_words(section)) for section in sections)
 
 
 def with_report_flag(words: Iterable[str]) -> str:
@@ -116,22 +114,22 @@ def with_report_flag(words: Iterable[str]) -> str:
     return f"{command} --report again-{hashlib.sha256(command.encode(errors='replace')).hexdigest()[:6]}.html"
 
 
-def _words(chapter: Section) -> Iterator[str]:
-    trial = chapter.trial
-    yield from ("battleship", "compare", *chapter.scores)
-    if not isinstance(chapter.result, Comparison):
+def _words(section: Section) -> Iterator[str]:
+    spec = section.spec
+    yield from ("battleship", "compare", *section.scores)
+    if section.is_round_robin:
         yield "--round-robin"
-    yield from ["--competition"] if getattr(chapter.result, "published", None) else _rule_flags(trial.rules)
-    if trial.opponent is not None:
-        yield from (f"--{trial.opponent_role}", trial.opponent)
-    for side, name in trial.hider_names.items():
-        if side == "fleets" or not chapter.is_round_robin:
+    yield from ["--competition"] if section.ranking.published else _rule_flags(spec.rules)
+    if spec.opponent is not None:
+        yield from (f"--{spec.opponent_role}", spec.opponent)
+    for side, name in spec.hider_names.items():
+        if side == "fleets" or not section.is_round_robin:
             yield from (f"--{side.replace('_', '-')}", name)
-    yield from ("--games", str(trial.games), "--seed", str(trial.seed))
-    if chapter.attacks:
-        yield from ("--exploit", "--exploit-games", str(chapter.attacks[0].search.budget))
-    if chapter.diagnoses:
-        yield from ("--diagnosed-games", str(chapter.diagnoses[0].trial.games))
+    yield from ("--games", str(spec.games), "--seed", str(spec.seed))
+    if section.attacks:
+        yield from ("--exploit", "--exploit-games", str(section.attacks[0].search.budget))
+    if section.diagnoses:
+        yield from ("--diagnosed-games", str(section.diagnoses[0].spec.games))
 
 
 def _rule_flags(rules: Rules) -> Iterator[str]:

@@ -7,21 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from battleship_agents.comparison.ranking import Ranking
+from battleship_agents.comparison.ratings import RoundRobin
 from battleship_agents.diagnosis import diagnose_results
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
-from battleship_agents.evaluation.ratings import RoundRobin
-from battleship_agents.evaluation.results import Comparison, Evaluation
+from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import Progress
-from battleship_agents.evaluation.spec import EvaluationSpec
-from battleship_agents.exploitability.result import Attack
 from battleship_agents.players.odds.cache import OddsCache
-from battleship_agents.reporting import wording
-from battleship_agents.reporting.series import Entrant, Series, round_robin_entrant
+from battleship_agents.printing import counted, shortened
 from battleship_agents.reporting.viewer import ViewerData
-from battleship_agents.reporting.wording import Wording, counted, shortened
-from battleship_agents.statistics import Estimate, Verdict, gap_between_rates
-from battleship_env import Rules
+from battleship_agents.statistics import Estimate
 from battleship_env.arrays import Array
 
 # Beyond the leaderboard, which lists every agent.
@@ -49,94 +45,88 @@ class Maps(NamedTuple):
     if_empty: str = "It never fired"
 
 
-@dataclass(frozen=True, eq=False)
+class Entrant:
+    """One agent's games, whether it met one opponent or each of the others."""
+
+    def __init__(self, name: str, results: list[Evaluation]) -> None:
+        self.name, self.results, self._rules = name, results, results[0].spec.rules
+        self.games = sum(each.spec.games for each in results)
+        finished = np.concatenate([_finished(each) for each in results])
+        self.turns = np.concatenate([each.turns for each in results])[finished]
+        self.won = np.concatenate([each.won for each in results])[finished] | (not self._rules.is_duel)
+
+    @cached_property
+    def shots(self) -> list[list[int]]:
+        """The cells fired at in each recorded game."""
+        return [game.shots(self._rules) for result in self.results for game in result.recorded_games()]
+
+    def opening(self, shots: int) -> Array:
+        """`(height, width)`: the share of games in which each cell is among the first shots."""
+        cells = np.array([cell for game in self.shots for cell in game[:shots]], np.int64)
+        return self._shares(np.bincount(cells, minlength=self._rules.cells), len(self.shots))
+
+    def ships(self) -> Array:
+        """`(height, width)`: the share of recorded games in which it placed a ship on each cell."""
+        boards = [both[result.side] for result in self.results for both in result.recording.ships]
+        return self._shares(sum(boards, np.zeros(self._rules.cells)), len(boards))
+
+    def _shares(self, counts: Array, games: int) -> Array:
+        return counts.reshape(self._rules.height, self._rules.width) / max(games, 1)
+
+
+def _faults(result: Evaluation) -> dict[int, str]:
+    """Either side's, by game."""
+    return {fault.game: fault.reason for fault in result.opponent_log.faults + result.faults}
+
+
+def _finished(result: Evaluation) -> Array:
+    """By game: whether it ended with a sinking, rather than at a fault or the turn limit."""
+    finished = result.won | result.lost
+    finished[list(_faults(result))] = False
+    return finished
+
+
+@dataclass(eq=False)
 class Section:
-    result: Comparison | RoundRobin
-    round_robin: RoundRobin | None
+    ranking: Ranking
+    round_robin: Ranking | None  # for the win matrix, where the ranked agents met one opponent and not each other
     diagnosed_games: int | None
     progress: Progress | None
     share_of_work: float = 1
 
-    @property
-    def trial(self) -> EvaluationSpec:
-        return self.result.trial
-
-    @property
-    def rules(self) -> Rules:
-        return self.trial.rules
-
-    @property
-    def words(self) -> Wording:
-        return wording.wording_for(self.trial)
-
-    @property
-    def is_round_robin(self) -> bool:
-        return isinstance(self.result, RoundRobin)
-
-    @property
-    def hider_notes(self) -> list[str]:
-        return wording.hider_notes(self.trial, self.is_round_robin)
-
-    @cached_property
-    def scores(self) -> dict[str, Estimate]:
-        """Every agent's, best first."""
-        if isinstance(self.result, RoundRobin):
-            return self.result.ratings
-        return {result.agent: result.score for result in self.result.results}
-
-    @property
-    def score_name(self) -> str:
-        return "Rating" if self.is_round_robin else self.trial.metric.name
-
-    def score_text(self, score: Estimate) -> str:
-        return (wording.rating_text if self.is_round_robin else self.trial.metric.text)(score)
+    def __post_init__(self) -> None:
+        self.spec, self.rules, self.scores = self.ranking.spec, self.ranking.spec.rules, self.ranking.scores
+        self.is_round_robin = isinstance(self.ranking, RoundRobin)
+        self.hider_notes = hider_notes(self.ranking)
+        self.entrants = [Entrant(name, self.ranking.games_of(name)) for name in self.ranking.agents[:MOST_SHOWN]]
+        self.attacks = [self.ranking.attacks[entrant.name] for entrant in self.entrants if self.ranking.attacks]
+        # Where the win matrix comes from. Scores against one opponent do not say who would win a duel.
+        self.head_to_head = self.ranking if self.is_round_robin or not self.rules.is_duel else self.round_robin
 
     @property
     def notes(self) -> list[str]:
         """Under the leaderboard: what would settle the ties at the top, who misbehaved, and who was left out."""
-        ties = [verdict for verdict in self.result.verdicts() if not verdict.told_apart]
+        ties = [verdict for verdict in self.ranking.verdicts() if not verdict.told_apart]
         notes = [
             str(tie._replace(ahead=shortened(tie.ahead, _LONGEST_NAME), behind=shortened(tie.behind, _LONGEST_NAME)))
             for tie in ties[:_TIES_EXPLAINED]
         ]
-        if isinstance(self.result, RoundRobin):
-            notes += wording.forfeit_notes(self.result.duels)
-        else:
-            notes += wording.weights_notes(self.result.results)
-            notes += wording.reference_notes(self.trial) + wording.fault_notes(self.result.results)
-            notes += wording.forfeit_notes(self.round_robin.duels) if self.round_robin and self.rules.is_duel else []
-        return notes + [f"Left out: {reason}" for reason in self.result.skipped.values()]
-
-    @cached_property
-    def entrants(self) -> list[Entrant]:
-        if isinstance(self.result, RoundRobin):
-            return [round_robin_entrant(self.result, name) for name in self.result.agents[:MOST_SHOWN]]
-        return [Entrant(result.agent, [Series(result)]) for result in self.result.results[:MOST_SHOWN]]
+        duels = self.head_to_head
+        return notes + self.ranking.notes() + (duels.play_notes() if duels and duels is not self.ranking else [])
 
     @property
     def has_moves(self) -> bool:
         """Results that were read from an export have none."""
         return all(entrant.shots for entrant in self.entrants)
 
-    @property
-    def attacks(self) -> list[Attack]:
-        """One for each entrant, or none."""
-        attacks = self.result.attacks if isinstance(self.result, Comparison) else {}
-        return [attacks[entrant.name] for entrant in self.entrants if attacks]
-
-    def versus(self, place: int, other: int) -> Verdict:
-        """On two places of the leaderboard, counted from 0."""
-        if isinstance(self.result, RoundRobin):
-            return self.result.versus(self.result.agents[place], self.result.agents[other])
-        return self.result.results[place].versus(self.result.results[other])
-
     @cached_property
     def ties(self) -> list[list[int]]:
         """For each place, the others that it cannot be told apart from. Below those shown, only neighbours count."""
-        ties: list[list[int]] = [[] for _ in self.scores]
+        agents = self.ranking.agents
+        ties: list[list[int]] = [[] for _ in agents]
         for place in range(1, len(ties)):
             for above in range(place) if place < MOST_SHOWN else [place - 1]:
-                if not self.versus(above, place).told_apart:
+                if not self.ranking.versus(agents[above], agents[place]).told_apart:
                     ties[place].append(above)
                     ties[above].append(place)
         return ties
@@ -144,24 +134,12 @@ class Section:
     @cached_property
     def matrix(self) -> Matrix | None:
         """None for one agent, and for a duel without a round robin."""
-        robin = self.result if isinstance(self.result, RoundRobin) else self.round_robin
-        playing = {
-            place: entrant
-            for place, entrant in enumerate(self.entrants, 1)
-            if not self.rules.is_duel or (robin and entrant.name in robin.agents)
-        }
-
-        def rate(row: Entrant, column: Entrant) -> Estimate:
-            if robin and self.rules.is_duel:
-                return robin.win_rate(row.name, column.name)
-            return _share_of_fleets(row.series[0].result, column.series[0].result)
-
-        rates = [
-            [None if row is column else rate(row, column) for column in playing.values()] for row in playing.values()
-        ]
-        return (
-            Matrix(list(playing), [entrant.name for entrant in playing.values()], rates) if len(playing) > 1 else None
-        )
+        if (ranking := self.head_to_head) is None:
+            return None
+        names = {place: each.name for place, each in enumerate(self.entrants, 1) if each.name in ranking.scores}
+        agents = list(names.values())
+        rates = [[None if row == column else ranking.win_rate(row, column) for column in agents] for row in agents]
+        return Matrix(list(names), agents, rates) if len(names) > 1 else None
 
     @cached_property
     def turn_edges(self) -> list[float]:
@@ -183,7 +161,7 @@ class Section:
         if self.has_moves and traits.fires:
             maps.append(Maps("first-shots", "First shot", [each.opening(1) for each in self.entrants]))
             maps.append(Maps("openings", f"First {shots} shots", [each.opening(shots) for each in self.entrants]))
-        if self.has_moves and traits.places and self.trial.own_fleets is None:
+        if self.has_moves and traits.places and self.spec.own_fleets is None:
             maps.append(Maps("ships", "Own ships", [each.ships() for each in self.entrants], "It placed no ship"))
         return maps
 
@@ -192,7 +170,7 @@ class Section:
         """One for each entrant in Hunt, and none in other games."""
         if self.rules.game != "hunt" or not self.has_moves:
             return []
-        results = [entrant.series[0].result for entrant in self.entrants]
+        results = [entrant.results[0] for entrant in self.entrants]
         return diagnose_results(results, self._odds_cache, self.diagnosed_games, self.progress, self.share_of_work)
 
     @cached_property
@@ -202,7 +180,7 @@ class Section:
         fires, diagnoses = self.rules.traits.fires, self.diagnoses
         viewer_data, chosen = ViewerData(self._odds_cache, is_seeker=not fires), self._duels if fires else self._hides
         for number, entrant in enumerate(self.entrants):
-            games = _hunts(diagnoses[number]) if diagnoses else chosen(entrant.series[0])
+            games = _hunts(diagnoses[number]) if diagnoses else chosen(entrant.results[0])
             viewer_data.add_agent(f"{number + 1}. {entrant.name}", games)
             if self.progress is not None:
                 self.progress("Preparing games to watch", number + 1, len(self.entrants))
@@ -212,18 +190,18 @@ class Section:
     def _odds_cache(self) -> OddsCache:
         return OddsCache(self.rules.opponent_rules)
 
-    def _duels(self, series: Series) -> Iterator[tuple[GameReview, str]]:
+    def _duels(self, result: Evaluation) -> Iterator[tuple[GameReview, str]]:
         """The first games, and the first win and the first loss."""
-        records, won, turns, faults = series.result.recorded_games(series.side), series.won, series.turns, series.faults
+        records, won, turns, faults = result.recorded_games(), result.won, result.turns, _faults(result)
         firsts = np.unique(won[: len(records)], return_index=True)[1].tolist()
+        rival = "itself" if (name := result.spec.opponent) == result.agent else shortened(str(name), _LONGEST_NAME)
         for game in sorted({*range(min(_SHARED_GAMES, len(records))), *firsts}):
             review = review_game(records[game], int(turns[game]), faults.get(game), self._odds_cache)
-            rival = shortened(str(series.rival), _LONGEST_NAME) if series.rival != series.name else "itself"
             yield review, f"Game {game}: {'won' if won[game] else 'lost'} against {rival}"
 
-    def _hides(self, series: Series) -> Iterator[tuple[GameReview, str]]:
+    def _hides(self, result: Evaluation) -> Iterator[tuple[GameReview, str]]:
         """The seeker's hunts for the first fleets, and for those that lasted longest and least."""
-        records, turns = series.result.recorded_games(), series.turns
+        records, turns = result.recorded_games(), result.turns
         placed = np.flatnonzero(turns[: len(records)]).tolist()  # a game in which it failed to place has no turns
         remarks: dict[int, list[str]] = {game: [] for game in placed[:_SHARED_GAMES]}
         for pick, word in ((max, "longest"), (min, "shortest")) if placed else ():
@@ -236,7 +214,7 @@ class Section:
 def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
     """The first games, whose fleets every agent is shown on, and then this agent's worst."""
     remarks: dict[GameReview, list[str]] = {review: [] for review in diagnosis.reviews[:_SHARED_GAMES]}
-    remarks.setdefault(diagnosis.worst_games(1)[0], []).append(f"longest of {diagnosis.trial.games}")
+    remarks.setdefault(diagnosis.worst_games(1)[0], []).append(f"longest of {diagnosis.spec.games}")
     if (wasteful := diagnosis.worst_games(1, "given-up")[0]).given_up:
         remarks.setdefault(wasteful, []).append("most wasteful")
     for review, words in remarks.items():
@@ -244,11 +222,11 @@ def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
         yield review, ", ".join([f"Game {review.game}: {length}", *words])
 
 
-def _share_of_fleets(result: Evaluation, other: Evaluation) -> Estimate:
-    """On which the first did better. A tie counts as half."""
-    metric = result.trial.metric
-    ahead = np.sign(metric.sign * (getattr(result, metric.key) - getattr(other, metric.key)))
-    return Estimate(*((1 + end) / 2 for end in gap_between_rates(ahead)))
+def hider_notes(ranking: Ranking) -> list[str]:
+    whose = {"fleets": "The fleets fired at", "own_fleets": "The agent's own fleets"}
+    whose = {"fleets": "Both sides' fleets"} if isinstance(ranking, RoundRobin) else whose
+    names = ranking.spec.hider_names
+    return [f"{whose[side]} come from the hider “{name}”." for side, name in names.items() if side in whose]
 
 
 def is_level(rate: Estimate) -> bool:

@@ -9,11 +9,10 @@ import numpy as np
 from battleship_agents.diagnosis.review import GameReview, Shot
 from battleship_agents.players.odds.cache import OddsCache
 from battleship_agents.reporting.board import Area, board_data, ship_areas
-from battleship_env import AGENT, OPPONENT, WATER, GameState
+from battleship_env import AGENT, OPPONENT, SIDES, WATER, GameState
 from battleship_env.arrays import Array
-from battleship_env.engine.state import SIDES
 from battleship_env.notation.outcomes import Move, narrate
-from battleship_env.rendering.scene import Board, headline, make_scene
+from battleship_env.rendering.scene import BoardView, headline, make_scene
 
 _ODDS_STEPS = 2**16 - 1
 _Outlines = dict[str, tuple[Area, ...]]  # by their class on the page
@@ -74,7 +73,7 @@ class ViewerData:
         packed = (self._board(board, state, side, outlines[side]) for board, side in boards)
         return [self._pooled(caption), odds, exact, *packed]
 
-    def _board(self, board: Board, state: GameState, side: int, outlines: _Outlines) -> list[int]:
+    def _board(self, board: BoardView, state: GameState, side: int, outlines: _Outlines) -> list[int]:
         hulls = ship_areas(state.hidden_board if side == OPPONENT else board.ships)
         notes = ". ".join(board.notes).replace(": ", ":\N{NO-BREAK SPACE}")
         parts = board_data(board)["marks"], hulls, notes, tuple(outlines.items())

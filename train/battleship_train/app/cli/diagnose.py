@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from battleship_train.app.cli.flags import AGENTS, Json, Seed, with_fleets, with_handling, with_rules, with_text
-from battleship_train.app.cli.output import playing
+from battleship_train.app.cli.output import playing, say, show
 
 
 @with_rules
@@ -32,11 +32,8 @@ def diagnose(
 ) -> None:
     """Set each shot of a policy against the exact odds."""
     with playing() as progress:
-        from rich.console import Console
-
         import battleship_agents
         from battleship_agents.diagnosis.findings import badness
-        from battleship_agents.reporting.terminal import diagnosis_table
         from battleship_env.files.writing import require_folder
 
         badness(worst_by)
@@ -48,4 +45,6 @@ def diagnose(
     if as_json:
         print(json.dumps(diagnosis.to_dict(worst, worst_by) | {"replays": list(map(str, saved))}))
     else:
-        Console().print(diagnosis_table(diagnosis, diagnosis.worst_games(worst, worst_by), saved))
+        show(diagnosis.table(diagnosis.worst_games(worst, worst_by)), as_json)
+        for path in saved:
+            say(f"Saved {path}")

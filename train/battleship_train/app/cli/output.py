@@ -107,10 +107,8 @@ def playing() -> Iterator[Callable[[str, int, int], None]]:
 def show(result: Any, as_json: bool) -> None:
     from rich.console import Console
 
-    from battleship_agents.evaluation.results import to_table
-
     if as_json:
         print(json.dumps(result, default=lambda each: each.to_dict()))
     else:
-        Console().print(to_table(result))
+        Console().print(result)
     sys.stdout.flush()

@@ -125,14 +125,14 @@ def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any
     comparison = results["duel"] if isinstance(results, dict) else results
     if not isinstance(comparison, Comparison):
         return None
-    trial, count = comparison.trial, len(comparison.results)
-    if not trial.rules.is_duel or not 2 <= count <= MOST_SHOWN:
+    spec, count = comparison.spec, len(comparison.results)
+    if not spec.rules.is_duel or not 2 <= count <= MOST_SHOWN:
         return None
     fewest, most = _DUELS_A_PAIR
-    options = {**options, "games": min(max(trial.games // (count - 1), fewest), most, trial.games)}
+    options = {**options, "games": min(max(spec.games // (count - 1), fewest), most, spec.games)}
     options.pop("own_fleets", None)
     playing = [agent for agent in agents if agent not in comparison.skipped]
-    return round_robin(playing, trial.rules, **options)
+    return round_robin(playing, spec.rules, **options)
 
 
 def repeating_command(arguments: Sequence[str]) -> str:

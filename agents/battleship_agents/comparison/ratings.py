@@ -3,21 +3,24 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from rich.console import Group, RenderableType
 
-from battleship_agents.evaluation.results import Evaluation, as_text
-from battleship_agents.evaluation.spec import EvaluationSpec
-from battleship_agents.statistics import Estimate, Verdict, around, rate_of
-from battleship_env import Rules, UserError
+from battleship_agents.comparison.ranking import Ranking
+from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.printing import NO_FIGURE, footnotes, table_page
+from battleship_agents.statistics import Estimate, Verdict, around, rate_of, turns_text
+from battleship_env import UserError
 from battleship_env.arrays import Array
 from battleship_env.checks import one_of
 
 POINTS = 400 / math.log(10)  # for a unit of log odds, so that 400 points are odds of ten to one
 _GAMES_AT_ONCE = 10_000
+_MATRIX_COLUMNS = 7  # at a time, to fit a terminal of 80 columns
 
 
 class Ratings(NamedTuple):
@@ -75,34 +78,30 @@ def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array)
     return Ratings(POINTS * (strengths - strengths.mean()), POINTS**2 * inverse @ scatter @ inverse, games)
 
 
-@dataclass(frozen=True, eq=False)
-class RoundRobin:
+class RoundRobin(Ranking):
     """`duels` has one `Evaluation` for each pair, with the pair's second agent as the opponent."""
 
-    duels: list[Evaluation] = field(repr=False)
-    skipped: dict[str, str] = field(default_factory=dict)
+    kind = "round-robin"
+    score_name = "Rating"
 
     @property
-    def rules(self) -> Rules:
-        return self.duels[0].trial.rules
+    def duels(self) -> list[Evaluation]:
+        return self.results
 
     @property
     def games(self) -> int:
         """For each pair."""
-        return self.duels[0].trial.games
+        return self.spec.games
 
     @property
-    def seed(self) -> int:
-        return self.duels[0].trial.seed
+    def scores(self) -> dict[str, Estimate]:
+        return self.ratings
 
-    @property
-    def trial(self) -> EvaluationSpec:
-        return replace(self.duels[0].trial, opponent=None)
+    def score_text(self, score: Estimate) -> str:
+        return turns_text(score._replace(value=round(score.value)), 0).replace("-", "−")
 
-    @property
-    def agents(self) -> list[str]:
-        """Best first."""
-        return list(self.ratings)
+    def games_of(self, agent: str) -> list[Evaluation]:
+        return [self._duel(agent, rival) for rival in self.agents if rival != agent]
 
     @cached_property
     def ratings(self) -> dict[str, Estimate]:
@@ -114,40 +113,60 @@ class RoundRobin:
         """How often the agent beat the rival."""
         if one_of("agent", agent, self._numbers) == one_of("agent", rival, self._numbers):
             raise UserError(f"{agent} does not play itself")
-        return rate_of(
-            self._pairs[agent, rival].won if (agent, rival) in self._pairs else self._pairs[rival, agent].lost
-        )
+        return rate_of(self._duel(agent, rival).won)
 
     def versus(self, agent: str, rival: str) -> Verdict:
         """Which of the two has the higher rating, and whether these duels tell them apart."""
         ahead, behind = sorted((one_of("agent", each, self._numbers) for each in (agent, rival)), key=self.agents.index)
         return Verdict(ahead, behind, self._fit.gap(self._numbers[ahead], self._numbers[behind]), self.games)
 
-    def verdicts(self) -> list[Verdict]:
-        """On each agent's rating against the next one's."""
-        return [self.versus(*pair) for pair in itertools.pairwise(self.agents)]
+    def play_notes(self) -> list[str]:
+        # For each agent, its first pairing with illegal play and its first with faults.
+        notes = []
+        for agent in self.agents:
+            duels = [(f"Against {duel.spec.opponent}, {agent}", duel.log) for duel in self.games_of(agent)]
+            illegal_play = [log.illegal_notes(who, self.spec) for who, log in duels]
+            faults = [log.fault_notes(who, self.spec, "which it forfeits") for who, log in duels]
+            for shown, *others in filter(None, ([*filter(None, kind)] for kind in (illegal_play, faults))):
+                notes += shown + ([f"  Other pairings in which it did so: {len(others)}."] if others else [])
+        return notes
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+    def _figures(self) -> dict[str, Any]:
         matrix = [
             [None if agent == rival else self.win_rate(agent, rival) for rival in self.agents] for agent in self.agents
         ]
-        return self.trial.to_dict() | {
+        return {
             "agents": self.agents,
             "ratings": [{"agent": agent} | rating.figures("rating") for agent, rating in self.ratings.items()],
             "win_matrix": [[rate and rate.value for rate in row] for row in matrix],
             "win_matrix_intervals": [[rate and rate.interval() for rate in row] for row in matrix],
-            "verdicts": [verdict.to_dict() for verdict in self.verdicts()],
-            "duels": [duel.figures() | {"opponent": duel.trial.opponent} for duel in self.duels],
-            "skipped": self.skipped,
+            "duels": [duel.figures() | {"opponent": duel.spec.opponent} for duel in self.duels],
         }
 
-    def __str__(self) -> str:
-        return as_text(self)
+    def __rich__(self) -> RenderableType:
+        def wins(agent: str, rival: str) -> str:
+            return NO_FIGURE if rival == agent else f"{self.win_rate(agent, rival).value:.1%}"
+
+        places = {agent: str(place) for place, agent in enumerate(self.agents, 1)}
+        ratings = [
+            [f"{places[agent]} {agent}", f"{rating.value:+.0f}", f"{rating.low:+.0f} to {rating.high:+.0f}"]
+            for agent, rating in self.ratings.items()
+        ]
+        title = replace(self.spec, opponent="each other", own_fleets=None).title(" a pair")
+        parts = [table_page(title, ["Rating", "95% interval"], ratings)]
+        for first in range(0, len(places), _MATRIX_COLUMNS):
+            rivals = self.agents[first : first + _MATRIX_COLUMNS]
+            rows = [[f"{place} {agent}", *(wins(agent, rival) for rival in rivals)] for agent, place in places.items()]
+            parts.append(table_page("Wins against", [places[rival] for rival in rivals], rows))
+        scale = "Bradley–Terry ratings average 0, and 400 points are odds of ten to one."
+        return Group(*parts, footnotes([scale, *self.verdict_notes(), *self.notes()]))
+
+    def _duel(self, agent: str, rival: str) -> Evaluation:
+        return self._pairs.get((agent, rival)) or self._pairs[rival, agent].for_opponent()
 
     @cached_property
     def _pairs(self) -> dict[tuple[str, str], Evaluation]:
-        return {(duel.agent, str(duel.trial.opponent)): duel for duel in self.duels}
+        return {(duel.agent, str(duel.spec.opponent)): duel for duel in self.duels}
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -1,0 +1,164 @@
+"""`compare`, `compare_all_games` and `round_robin`."""
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+from battleship_agents.comparison.entrants import Agents, Entrants, Lineup, some_reasons
+from battleship_agents.comparison.ranking import (
+    STANDARD_GAMES,
+    Comparison,
+    Overview,
+    competition_rules,
+    published_results,
+)
+from battleship_agents.comparison.ratings import RoundRobin
+from battleship_agents.evaluation.api import choose_rules, duel_rules, fitted_to_text
+from battleship_agents.evaluation.players import make_pairing, make_rival
+from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.evaluation.runner import OpponentFaultError, RunOptions, measure_each, play_duels
+from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
+from battleship_agents.exploitability.attack import DEFAULT_BUDGET, attack_each, checked_budget
+from battleship_agents.loading.hiders import AnyHider
+from battleship_agents.loading.resolver import AgentLike
+from battleship_agents.parallel.isolation import PolicyProcess
+from battleship_env import Rules, UserError
+from battleship_env.agent import UnsuitedRulesError
+from battleship_env.rules import one_opponent
+
+
+def compare(
+    agents: Agents = (),
+    rules: Rules | None = None,
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    opponent: AgentLike | None = None,
+    seeker: AgentLike | None = None,
+    baselines: bool = False,
+    competition: bool = False,
+    exploit: bool | int = False,
+    fleets: AnyHider | None = None,
+    own_fleets: AnyHider | None = None,
+    **options: Any,
+) -> Comparison:
+    """Rank several policies on the same fleets. The other arguments are those of `evaluate`.
+
+    Args:
+        agents: A list of policies, or a dict of them by name. A folder that is not a saved agent's stands for the
+            entries in it, and those that cannot play go in `skipped`, as does named code that cannot be loaded.
+        baselines: Whether to add every built-in agent that can play the rules quickly, as an empty `agents` does.
+        competition: Whether to play by the competition's rules, and add its published figures.
+        exploit: In Hunt, whether to attack each agent as `exploit` does, for `attacks`. A number is the budget.
+        **options: As in `evaluate`. `allow_code` also lets the Python files in a folder of entries run. They can do
+            anything that you can.
+    """
+    run = RunOptions.of(options)
+    entrants = Entrants(agents, baselines, run.loading)
+    if competition:
+        asked = choose_rules([], rules or competition_rules(), run.rule_changes, run.loading)
+        if differences := asked.differences(competition_rules()):
+            raise UserError(f"the competition has its own rules, so {', '.join(differences)} cannot be changed")
+        if fleets is not None:
+            raise UserError("the competition draws its own fleets, so fleets cannot be given")
+        rules = asked
+    rules = choose_rules(entrants.named.values(), rules, run.rule_changes, run.loading)
+    asked_budget = DEFAULT_BUDGET if exploit is True else exploit
+    budget = 0 if exploit is False else checked_budget("the attack's budget", asked_budget, rules)
+    opponent = one_opponent(rules, opponent, seeker)
+    spec = make_evaluation_spec(rules, games, seed, run.loading, opponent, fleets, own_fleets)
+    rival = make_rival(opponent, spec.rules, run.loading)
+    lineup = entrants.lineup(spec.rules)
+    _require_a_player(lineup)
+    spec, (*players, rival) = fitted_to_text(spec, games, [*lineup.players, rival], run)
+    outcomes = measure_each([make_pairing(spec, player, rival) for player in players], run)
+    comparison = _ranked(spec, lineup, outcomes)
+    if not comparison.results:
+        raise OpponentFaultError(str(outcomes[0]))
+    if competition:
+        comparison.published.extend(published_results())
+    if budget:
+        comparison.attacks.update(attack_each(players, rules, budget, spec.seed, run))
+    return comparison
+
+
+def compare_all_games(
+    agents: Agents = (),
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    baselines: bool = False,
+    fleets: AnyHider | None = None,
+    own_fleets: AnyHider | None = None,
+    **options: Any,
+) -> dict[str, Comparison]:
+    """`compare` in Hunt, Hunt with sonar and Duel, by their default rules. Agents sit out what they cannot play."""
+    if (run := RunOptions.of(options)).rule_changes:
+        raise UserError(f"compare_all_games plays by default rules, and takes no {', '.join(run.rule_changes)}")
+    entrants = Entrants(agents, baselines, run.loading)
+    duel = make_evaluation_spec(STANDARD_GAMES["duel"], games, seed, run.loading, None, fleets, own_fleets)
+    hunts = {name: replace(duel, rules=rules, opponent=None, own_fleets=None) for name, rules in STANDARD_GAMES.items()}
+    specs = hunts | {"duel": duel}
+    lineups = {name: entrants.lineup(spec.rules, named_may_sit_out=True) for name, spec in specs.items()}
+    for name, agent in entrants.named.items():
+        if not isinstance(agent, PolicyProcess) and all(name in lineup.skipped for lineup in lineups.values()):
+            raise UnsuitedRulesError(lineups["hunt"].skipped[name])
+    _require_a_player(*lineups.values())
+    pairings = []
+    for name, lineup in lineups.items():
+        specs[name], players = fitted_to_text(specs[name], games, lineup.players, run)
+        rival = make_rival(None, specs[name].rules, run.loading)
+        pairings += [make_pairing(specs[name], player, rival) for player in players]
+    outcomes = iter(measure_each(pairings, run))
+    return Overview(
+        (name, _ranked(specs[name], each, [next(outcomes) for _ in each.players])) for name, each in lineups.items()
+    )
+
+
+def _require_a_player(*lineups: Lineup) -> None:
+    if not any(lineup.players for lineup in lineups):
+        raise UserError(f"no entry can play: {some_reasons(lineups[0].skipped)}")
+
+
+def _ranked(spec: EvaluationSpec, lineup: Lineup, outcomes: list[Evaluation | OpponentFaultError]) -> Comparison:
+    results = [outcome for outcome in outcomes if isinstance(outcome, Evaluation)]
+    unmeasured = {
+        player.name: str(outcome)
+        for player, outcome in zip(lineup.players, outcomes, strict=True)
+        if isinstance(outcome, OpponentFaultError)
+    }
+    return Comparison(spec, results, lineup.skipped | unmeasured)
+
+
+def round_robin(
+    agents: Agents = (),
+    rules: Rules | None = None,
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    baselines: bool = False,
+    fleets: AnyHider | None = None,
+    **options: Any,
+) -> RoundRobin:
+    """Each pair of agents plays `games` duels, all pairs on the same fleets. The options are those of `compare`.
+
+    The rules default to an agent's own, if they are a duel's, or else to Duel's. `fleets` hides both sides' fleets.
+    From a list the two sides get neighbours, or each would know where to fire from its own ships.
+    """
+    run = RunOptions.of(options)
+    entrants = Entrants(agents, baselines, run.loading)
+    rules = rules or duel_rules(entrants.named.values(), run.loading)
+    (rules := choose_rules([], rules, run.rule_changes, run.loading)).require_duel("a round robin needs")
+    spec = make_evaluation_spec(rules, games, seed, run.loading, None, fleets, fleets)
+    if (own := spec.own_fleets) and spec.fleets and own.listed is not None and own.listed is spec.fleets.listed:
+        spec = replace(spec, own_fleets=replace(own, first=-1))
+    players, skipped = entrants.lineup(spec.rules)
+    if len(players) < 2:
+        reasons = f" ({some_reasons(skipped)})" if skipped else ""
+        raise UserError(f"a round robin needs two agents or more that can play, and has {len(players)}{reasons}")
+    spec, players = fitted_to_text(spec, games, players, run)
+    pairings = [
+        make_pairing(replace(spec, opponent=rival.name), player, rival)
+        for player, rival in itertools.combinations(players, 2)
+    ]
+    return RoundRobin(replace(spec, opponent=None), play_duels(pairings, run), skipped)
