@@ -8,8 +8,7 @@ import shutil
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,25 +26,14 @@ from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_sp
 from battleship_agents.importing import LoadOptions, parse_reference
 from battleship_agents.loading.registry import AGENT_NAMES, make_agent
 from battleship_agents.loading.resolver import AgentLike
-from battleship_env import (
-    AGENT,
-    ENV_IDS,
-    FIRST_RESERVED_SEED,
-    OPPONENT,
-    BattleshipEnv,
-    GameBatch,
-    Rules,
-    UserError,
-    __version__,
-    make_hider,
-)
+from battleship_env import AGENT, ENV_IDS, FIRST_RESERVED_SEED, OPPONENT, BattleshipEnv, Rules, UserError, __version__
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
 from battleship_env.files.reading import KB, MB
 from battleship_env.files.writing import require_folder, write_unused, write_whole
-from battleship_env.fleets.hiders import HIDERS, HiderLike, source_of
-from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup
+from battleship_env.fleets.hiders import HIDERS, HiderLike, make_hider, source_of
+from battleship_env.fleets.options import HIDER_ARGUMENTS
 from battleship_env.geometry import describe_fleets
 from battleship_env.rules import RULE_NAMES, one_opponent, opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
@@ -97,7 +85,7 @@ def record(
     agent, rules = agent_and_rules(agent, rules, run)
     rival = opponent_in(rules, one_opponent(rules, opponent, seeker))
     env_spec = _env_spec(rules, reward, rival, fleets=fleets, own_fleets=own_fleets)
-    spec = _EnvGames.of(make_evaluation_spec(rules, games, seed, run.loading, rival), env_spec)
+    spec = _as_the_env_deals(make_evaluation_spec(rules, games, seed, run.loading, rival), env_spec)
     pairing = pairing_for(agent, rival, spec, games, run)
     name = pairing.player.name
     dataset_id = _default_id(name, rules) if dataset_id is None else dataset_id
@@ -200,29 +188,12 @@ def make_env(*, opponent: str, **options: Any) -> BattleshipEnv:
     return BattleshipEnv(opponent=make_agent(opponent, rules.opponent_rules), **options)
 
 
-@dataclass(frozen=True)
-class _EnvGames(EvaluationSpec):
-    """Games as the env's `reset(seed=...)` deals them, with no options."""
-
-    first_seed: int = 0
-
-    @classmethod
-    def of(cls, spec: EvaluationSpec, env_spec: EnvSpec) -> "_EnvGames":
-        hiders = {
-            name: make_hider(env_spec.kwargs[name], spec.rules) for name in HIDER_ARGUMENTS if name in env_spec.kwargs
-        }
-        fleets: dict[str, Any] = {name: Fleets(name, source_of(hider)) for name, hider in hiders.items()}
-        first_seed = spec.seeds.start - FIRST_RESERVED_SEED
-        return cls(spec.rules, spec.games, spec.seed, spec.opponent, spec.games, **fleets, first_seed=first_seed)
-
-    @cached_property
-    def seeds(self) -> range:
-        return range(self.first_seed, self.first_seed + self.games)
-
-    def deal(self, batch: GameBatch, games: Array) -> None:
-        batch.seed(rows := np.arange(batch.count), games.astype(np.uint64) + np.uint64(self.first_seed))
-        sources = {HIDER_ARGUMENTS[name]: each.source_for(games) for name, each in self.hidden.items()}
-        batch.deal(rows, Setup(sources=sources))
+def _as_the_env_deals(spec: EvaluationSpec, env_spec: EnvSpec) -> EvaluationSpec:
+    """The games of the env's `reset(seed=...)`, all recorded, on seeds below those that are kept for evaluation."""
+    given = {name: hider for name, hider in env_spec.kwargs.items() if name in HIDER_ARGUMENTS}
+    fleets: dict[str, Any] = {name: Fleets(name, source_of(make_hider(given[name], spec.rules))) for name in given}
+    first_seed = spec.seeds.start - FIRST_RESERVED_SEED
+    return replace(spec, recorded=spec.games, first_seed=first_seed, alternates=False, **fleets)
 
 
 class _RecordedOpponent:
@@ -269,8 +240,7 @@ def _episode(env: gym.Env, seed: int, actions: list[int]) -> Episode:
 
 def _reference_scores(pairing: Pairing, env_spec: EnvSpec) -> dict[str, Any]:
     """Minari's two mean returns, on the first evaluation seeds. A reward that cannot tell them apart gets neither."""
-    size = {"games": REFERENCE_GAMES, "recorded": REFERENCE_GAMES, "first_seed": FIRST_RESERVED_SEED}
-    spec = replace(pairing.spec, **size)  # type: ignore[arg-type]
+    spec = replace(pairing.spec, games=REFERENCE_GAMES, recorded=REFERENCE_GAMES, first_seed=FIRST_RESERVED_SEED)
     scores: dict[str, Any] = {"num_episodes_average_score": REFERENCE_GAMES}
     for end, names in _REFERENCES.items():
         if (player := next(_able_players(names, spec.rules), None)) is None:

@@ -130,7 +130,7 @@ def test_an_evaluation_records_its_first_games_wherever_it_is_played_and_a_diagn
 
 
 def test_reviewing_stops_when_the_work_is_spent_unless_games_are_asked_for(monkeypatch):
-    monkeypatch.setattr(diagnosing, "_WORK", 10**6)
+    monkeypatch.setattr(diagnosing, "WORK", 10**6)
     steps = []
     diagnosis = diagnose("random", SMALL, progress=lambda *step: steps.append(step))
     assert diagnosing.FEWEST_GAMES < diagnosis.spec.games == len(diagnosis.reviews) < 20

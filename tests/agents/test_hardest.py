@@ -41,6 +41,7 @@ def test_the_seeker_uses_what_it_knows():
     assert knowing < 38 < 48 < unknowing
 
 
+@pytest.mark.slow
 def test_the_shipped_mix_costs_a_seeker_that_knows_it():
     """The gap is 0.6 shots, with a standard error here of 0.1. docs/hardest.md measures it closely."""
     weights = mix_weights(SHIPPED, Rules())
@@ -54,6 +55,7 @@ def test_the_shipped_mix_is_no_easier_for_salvo_hard():
     assert evaluate("salvo-hard", fleets="hardest", games=2000).score.low > 44.14 + 0.5
 
 
+@pytest.mark.slow
 def test_tuning_finds_a_harder_mix_with_the_boards_symmetries():
     mix = hardest_mix(height=6, width=6, ships=(2,), games=40_000)
     assert mix.turns.low > mix.uniform_turns.high

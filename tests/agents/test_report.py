@@ -73,7 +73,7 @@ def test_results_from_an_export_make_a_shorter_page(tmp_path):
 
 
 def test_figures_keep_names_as_text_and_leave_matplotlib_as_it_was(tmp_path, monkeypatch):
-    monkeypatch.setitem(figures._STYLE, "savefig.dpi", 50)
+    monkeypatch.setitem(figures.STYLE, "savefig.dpi", 50)
     names = [r"$\notmath$ <b>&", "_Стратегия\x00"]
     report = Report(compare(dict.fromkeys(names, "parity"), SMALL, games=4))
     with matplotlib.rc_context({"text.usetex": True}):
@@ -85,12 +85,21 @@ def test_figures_keep_names_as_text_and_leave_matplotlib_as_it_was(tmp_path, mon
         if path.suffix == ".svg":
             texts = {text.strip() for text in ElementTree.parse(path).getroot().itertext()}
             assert {rf"1. {names[0]}", "2. _Стратегия"} <= texts
-        else:
-            with Image.open(path) as picture:
-                assert picture.width > 200
-                assert np.asarray(picture.convert("L")).std() > 10
     with pytest.raises(ValueError, match="already exists"):
         report.save_figures(paths[0].parent)
+
+
+def test_figures_show_the_scores_and_where_the_first_shot_fell(tmp_path, monkeypatch):
+    monkeypatch.setitem(figures.STYLE, "savefig.dpi", 50)
+    result = evaluate(backwards, SMALL, games=8)
+    Report(result, diagnosed_games=1).save_figures(tmp_path)
+    texts = {text.strip() for text in ElementTree.parse(tmp_path / "leaderboard.svg").getroot().itertext()}
+    assert f"{result.turns.mean():.2f} ± {result.score.margin:.2f}" in texts
+    with Image.open(tmp_path / "first-shots.png") as picture:
+        pixels = np.asarray(picture.convert("RGB"))
+    shot, water = (np.argwhere((pixels == shade).all(-1)) for shade in ((0x1C, 0x64, 0xB0), (0xF1, 0xF6, 0xFB)))
+    corner, size = water.min(0), np.ptp(water, axis=0)
+    assert ((shot.mean(0) - corner) / size * (SMALL.height, SMALL.width)) == pytest.approx([3.5, 4.5], abs=0.15)
 
 
 def test_a_label_is_short_and_spells_what_no_font_has():

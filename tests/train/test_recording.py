@@ -138,6 +138,7 @@ def test_a_set_that_would_not_fit_on_the_disk_is_refused_early(store, monkeypatc
     assert files_in(store) == {}
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_games(monkeypatch):
     monkeypatch.setattr(offline, "_WRITTEN_AT_ONCE", 10)
     for module in ("offline", "evaluation.chunk"):
@@ -182,6 +183,7 @@ def test_the_sample_still_opens_and_its_env_repeats_it(store):
     assert_its_env_repeats_it(minari.load_dataset("sample-v0"))
 
 
+@pytest.mark.slow
 def test_the_example_learns_from_a_set_alone():
     clone = clone_search.clone(record("salvo-hard", RULES, games=100), steps=60)
     assert evaluate(clone, games=200).score.high < 0.75 * evaluate("random", RULES, games=200).score.low

@@ -18,7 +18,7 @@ from battleship_env.checks import whole_number
 
 # Without a number of games, reviewing stops between these two once the work is spent.
 FEWEST_GAMES, MOST_GAMES = 3, 200
-_WORK = 7 * 10**8
+WORK = 7 * 10**8
 _MOST_ASKED = 100_000  # every shot is kept in memory
 _PROGRESS_STEPS = 1000
 
@@ -65,7 +65,7 @@ def diagnose_results(
             turns, fault = int(result.turns[game]), faults[number].get(game)
             replies = result.log.replies.get(game)
             reviews[number].append(review_game(records[number][game], turns, fault, odds_cache, replies))
-        spent = 0 if games else min(odds_cache.work / (share * _WORK), (game + 1) / FEWEST_GAMES)
+        spent = 0 if games else min(odds_cache.work / (share * WORK), (game + 1) / FEWEST_GAMES)
         done = min(max((game + 1) / most, spent), 1)
         if progress is not None:
             progress(

@@ -16,6 +16,7 @@ from battleship_agents.statistics import Metric, metric_for
 from battleship_env import (
     AGENT,
     FIRST_RESERVED_SEED,
+    NOBODY,
     OPPONENT,
     GameBatch,
     MemoryRules,
@@ -51,6 +52,8 @@ class EvaluationSpec:
     recorded: int = field(default=RECORDED_GAMES, compare=False, repr=False)  # the first games, whose moves are kept
     fleets: Fleets | None = None  # that the agent fires at; by default they are drawn as `rules.placement` says
     own_fleets: Fleets | None = None
+    first_seed: int | None = field(default=None, repr=False)  # for games that are not of the evaluation set `seed`
+    alternates: bool = field(default=True, repr=False)  # or else a duel's seed says who opens it, as in the env
 
     @property
     def hidden(self) -> dict[str, Fleets]:
@@ -89,18 +92,17 @@ class EvaluationSpec:
     @cached_property
     def seeds(self) -> range:
         """By game: the seed with which `env.reset` deals it."""
-        first = evaluation_seed(0, self.seed)
+        first = evaluation_seed(0, self.seed) if self.first_seed is None else self.first_seed
         return range(first, first + self.games)
 
-    @staticmethod
-    def openers(games: Array) -> Array:
+    def openers(self, games: Array) -> Array:
         """The side that moves first in each of these games. Where one plays alone, the engine ignores it."""
-        return np.where(games % 2, OPPONENT, AGENT)
+        return np.where(games % 2, OPPONENT, AGENT) if self.alternates else np.full(len(games), NOBODY)
 
     def deal(self, batch: GameBatch, games: Array) -> None:
         """Start these games in the batch's rows, with their fleets, seats and players' seeds."""
         batch.seed(np.arange(batch.count), games.astype(np.uint64) + np.uint64(self.seeds.start))
-        for opener in (AGENT, OPPONENT):
+        for opener in (AGENT, OPPONENT, NOBODY):
             if (rows := np.flatnonzero(self.openers(games) == opener)).size:
                 sources = {HIDER_ARGUMENTS[name]: each.source_for(games[rows]) for name, each in self.hidden.items()}
                 batch.deal(rows, Setup(opener, sources))

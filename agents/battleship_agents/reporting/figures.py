@@ -26,7 +26,7 @@ _BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
 _GREY, _RULE, _INK = "#b4bec9", "#e3e8ee", "#17222e"
 _WIDTH, _ROW, _LINE = 6.5, 0.26, 0.14  # inches
 _MAPS_ACROSS = 4
-_STYLE = {
+STYLE = {
     "font.size": 8.5,
     "text.parse_math": False,  # a name may hold dollar signs
     "svg.fonttype": "none",
@@ -49,7 +49,7 @@ def draw_figures(section: Section) -> dict[str, bytes]:
         labels = tuple(f"{place}. {label(name, known)}" for place, name in enumerate(names, 1))
         kinds[labels, "".join(f"\n{label(note, known, _LONGEST_NOTE)}" for note in section.hider_notes)].append(kind)
     files = {}
-    style = _STYLE | {"font.family": [*fonts, "sans-serif"]}
+    style = STYLE | {"font.family": [*fonts, "sans-serif"]}
     with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for (labels, hidden), alike in kinds.items():

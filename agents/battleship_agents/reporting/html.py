@@ -44,7 +44,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    functions = Scale, histogram_path, tallest_bar, shaded_cells, hider_notes, rule_changes
+    functions = Scale, histogram_path, tallest_bar, shaded_cells, hider_notes, rule_changes, zip
     templates.globals |= {each.__name__: each for each in functions}
     templates.globals |= {"version": __version__, "findings": findings, "median": np.median}
     templates.globals |= {"CURVE": CURVE, "INTERVALS": INTERVALS}

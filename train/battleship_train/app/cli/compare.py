@@ -6,22 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.app.cli.flags import (
-    AGENTS,
-    Games,
-    Json,
-    Opponent,
-    Seed,
-    mistake,
-    with_benchmark,
-    with_both_fleets,
-    with_handling,
-    with_rules,
-    with_text,
-    with_workers,
-)
+from battleship_train.app.cli.flags import AGENTS, Games, Json, Opponent, Seed, mistake
 from battleship_train.app.cli.output import playing
-from battleship_train.app.cli.reporting import Outputs, with_outputs
+from battleship_train.app.cli.reporting import Outputs, with_shared_flags
 
 _ENTRANTS = f"{AGENTS} Any other folder stands for the entries in it."
 _COMPETITION = "Play by the competition's rules, beside its published figures."
@@ -30,13 +17,7 @@ _EXPLOIT = "In Hunt, add each agent's mean on the fleets that an attack finds fo
 _BUDGET = "The budget of each attack. It implies --exploit."
 
 
-@with_rules
-@with_benchmark
-@with_both_fleets
-@with_workers
-@with_text
-@with_handling
-@with_outputs
+@with_shared_flags
 def compare(
     context: typer.Context,
     agents: Annotated[list[str] | None, typer.Argument(help=_ENTRANTS, show_default="all built-in agents")] = None,
@@ -52,21 +33,16 @@ def compare(
     exploit_games: Annotated[int | None, typer.Option(help=_BUDGET, show_default="20,000")] = None,
     as_json: Json = False,
     files: dict[str, Any],
-    handling: dict[str, Any],
-    text: dict[str, Any],
-    where: dict[str, Any],
-    hiding: dict[str, Any],
-    benchmark_rules: dict[str, Any],
+    options: dict[str, Any],
     rules: dict[str, Any],
 ) -> None:
     """Rank agents on the same fleets."""
-    rules |= benchmark_rules
     with playing() as progress:
         import battleship_agents
 
         if all_games and (rules or competition or opponent):
             raise mistake("--all-games plays by default rules: leave out --competition, --opponent and the rule flags")
-        if round_robin and "own_fleets" in hiding:
+        if round_robin and "own_fleets" in options:
             raise mistake("in --round-robin, --fleets hides both sides' fleets: leave out --own-fleets")
         if round_robin and (all_games or competition or opponent):
             raise mistake(
@@ -76,7 +52,7 @@ def compare(
         if attack is not False and (all_games or round_robin):
             raise mistake("--exploit attacks agents in Hunt alone: leave out --all-games and --round-robin")
         outputs = Outputs(context.obj, as_json, **files)
-        options = {"games": games, "seed": seed, "baselines": baselines, **handling, **text, **where, **hiding}
+        options |= {"games": games, "seed": seed, "baselines": baselines}
         play: Callable[..., Any] = partial(
             battleship_agents.compare, opponent=opponent, competition=competition, exploit=attack
         )

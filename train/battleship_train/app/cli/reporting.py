@@ -1,12 +1,14 @@
 """What `evaluate`, `compare` and `exploit` do with their results: print them, and write exports, pages and figures."""
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from battleship_train.app.cli import flags
 from battleship_train.app.cli.flags import Flag, mistake, with_flags
 from battleship_train.app.cli.output import discard, playing, say, show
 
@@ -24,6 +26,21 @@ with_outputs = with_flags(
 # They change no figure, and name the writer's own files and machines.
 _NOT_REPEATED = ("--report", "--figures", "--export", "--save", "--workers", "--scheduler")
 _DUELS_A_PAIR = 100, 1000
+
+
+def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The flags of both `evaluate` and `compare`, which get them as the dicts `files`, `rules` and `options`."""
+
+    @wraps(command)
+    def merge(**given: Any) -> None:
+        rules = given.pop("rules") | given.pop("benchmark_rules")
+        options = given.pop("handling") | given.pop("text") | given.pop("where") | given.pop("hiding")
+        command(**given, rules=rules, options=options)
+
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
+    merge.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    groups = flags.with_handling, flags.with_text, flags.with_workers, flags.with_both_fleets, flags.with_benchmark
+    return reduce(lambda inner, group: group(inner), (*groups, flags.with_rules), with_outputs(merge))
 
 
 @dataclass(frozen=True)
