@@ -19,8 +19,8 @@ from battleship_agents.players.heuristics.robust import Constants, PlaceFactors,
 from battleship_agents.players.heuristics.weighted_counting import Tuning
 from battleship_env import Rules
 from battleship_env.arrays import Array
+from battleship_env.fleets.files import read_fleets
 from battleship_env.fleets.hiders import HIDERS
-from battleship_env.notation.fleets import read_fleets
 
 RULES = Rules()
 NUDGES = np.array(

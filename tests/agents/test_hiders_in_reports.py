@@ -13,9 +13,9 @@ import pytest
 from battleship_agents import Report, compare, compare_all_games, evaluate, export_games, read_games, round_robin
 from battleship_agents.reporting.section import Section
 from battleship_env import make_hider
+from battleship_env.fleets.files import fleets_text
 from battleship_env.fleets.hiders import FleetList
 from battleship_env.geometry import fleet_places
-from battleship_env.notation.fleets import fleets_text
 from battleship_train.app.cli import main
 from tests.agents.test_hiders import CLASSIC, DUEL, FLEETS, HIDE, HUNT, BySeed, Fragile, stubborn, sweep
 from tests.helpers import ODD_NAMES, ROOT

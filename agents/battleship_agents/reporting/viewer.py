@@ -11,7 +11,7 @@ from battleship_agents.players.odds.cache import OddsCache
 from battleship_agents.reporting.board import Area, board_data, ship_areas
 from battleship_env import AGENT, OPPONENT, SIDES, WATER, GameState
 from battleship_env.arrays import Array
-from battleship_env.notation.outcomes import Move, narrate
+from battleship_env.moves.outcomes import Move, narrate
 from battleship_env.rendering.scene import BoardView, headline, make_scene
 
 _ODDS_STEPS = 2**16 - 1
