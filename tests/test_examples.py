@@ -3,11 +3,15 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from PIL import Image, ImageSequence
 
 from battleship_agents import evaluate
 from battleship_env import Replay
+from battleship_env.rendering import as_picture
 from examples import hider, no_masks, record_a_duel, recurrent, sb3_masked, sb3_subprocesses, self_play, torch_loop
-from tests.helpers import HUNT, ROOT
+from tests.helpers import HUNT
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
@@ -57,7 +61,11 @@ def test_a_stock_hider_learns_fleets_that_cost_more_than_random_ones():
     assert hider.main(25_000, games=200).score.low > 50
 
 
-def test_the_recorded_duel_replays_and_the_readme_shows_its_gif(tmp_path):
+def test_the_recorded_duel_replays_and_its_gif_shows_each_move(tmp_path):
     record_a_duel.main(tmp_path)
-    assert list(Replay.load(tmp_path / "duel.json").moves())[-1].state.over
-    assert (tmp_path / "duel.gif").read_bytes()[:10] == (ROOT / "docs/duel.gif").read_bytes()[:10]  # the kind and size
+    states = [state for _, state in Replay.load(tmp_path / "duel.json").frames()]
+    assert states[-1].over
+    with Image.open(tmp_path / "duel.gif") as gif:
+        for frame, state in zip(ImageSequence.Iterator(gif), states, strict=True):
+            picture = as_picture(state, False)
+            assert np.abs(np.asarray(frame.convert("RGB"), int)[: len(picture)] - picture).max() < 40  # by its palette

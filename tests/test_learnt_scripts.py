@@ -3,11 +3,12 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from matplotlib.figure import Figure
 
 from battleship_agents import evaluate
-from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.loading.networks import SHIPPED_WEIGHTS
 from battleship_agents.players.neural.card import read_card
+from battleship_agents.players.search.duel import DuelSearchAgent
 from battleship_env import Rules
 from battleship_train import load_recipe
 from scripts import sonar_room
@@ -46,12 +47,27 @@ def test_an_untrained_network_is_found_far_from_a_games_value(capsys):
     assert float(re.search(r"([-+][\d.]+)% on the value 4.500", capsys.readouterr().out)[1]) > 20
 
 
-def test_search_is_found_to_save_little_or_nothing_in_a_game_or_two(capsys):
+def test_the_turns_that_search_saves_are_measured_against_hards_moves(capsys):
+    class Wasteful(DuelSearchAgent):
+        """Opens with a shot at a corner, where a ping would show far more."""
+
+        def act(self, observations, masks):
+            return super().act(observations, masks) if not masks[0, 0] else np.zeros(1, np.int64)
+
+    rules = Rules(sonar=True, height=6, width=6, ships=(3, 2))
+    assert -1.5 < sonar_room.saving(Wasteful(rules, 0), 0) < -0.3 < sonar_room.saving(DuelSearchAgent(rules, 0), 0)
     sonar_room.main(["--games", "2"])
-    assert 0 != abs(float(capsys.readouterr().out.split()[2])) < 1
+    assert re.fullmatch(r"search-duel saves -?0\.\d+ ± .* over 2 games\n", capsys.readouterr().out)
 
 
-def test_the_curves_are_drawn_from_the_cards(tmp_path):
+def test_the_curves_are_drawn_from_the_cards(tmp_path, monkeypatch):
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path, **_: figures.append((figure, path)))
     main(["curves", "--out", str(tmp_path / "curves.png")])
-    with Image.open(tmp_path / "curves.png") as picture:
-        assert (np.asarray(picture)[..., :3] == (0x1C, 0x64, 0xB0)).all(-1).sum() > 500
+    ((figure, path),) = figures
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    assert path == tmp_path / "curves.png"
+    for name in ("hunt-lattice", "duel-self-play", "salvo-general", "robust", "volleys", "hide-mixed"):
+        curve, (low, high) = read_card(SHIPPED_WEIGHTS / name).validation, lines[name].axes.get_ylim()
+        assert lines[name].get_xydata().tolist() == [[point.steps / 1e6, point.score] for point in curve]
+        assert low < curve[-1].score < high

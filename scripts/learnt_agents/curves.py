@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.loading.networks import SHIPPED_WEIGHTS
 from battleship_agents.players.neural.card import CARD_FILE
 
 PICTURE = Path(__file__).parents[2] / "docs" / "learning-curves.png"

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from battleship_agents.exploitability.layouts import Layouts
-from battleship_agents.players.odds.cache import symmetries
 from battleship_env import Rules
-from battleship_env.fleets.places import describe_fleets, ship_cells
+from battleship_env.geometry import describe_fleets, geometry_of, ship_cells, symmetries
 from battleship_train.training.learning_hider import LearningHider
 
 BOARDS = [Rules(height=3, width=4, ships=(3, 2)), Rules(height=4, width=4, ships=(2, 2, 1), touching=False)]
@@ -12,7 +10,7 @@ BOARDS = [Rules(height=3, width=4, ships=(3, 2)), Rules(height=4, width=4, ships
 
 def opinionated(rules, count):
     rng = np.random.default_rng(0)
-    hider, every = LearningHider(rules, count, rng), Layouts(rules).every_fleet(10**5)
+    hider, every = LearningHider(rules, count, rng), geometry_of(rules).every_fleet()
     hider.logs[:] = rng.normal(0, 0.4, len(hider.logs))
     chances = np.exp(hider.logs[hider.groups_of(every)].sum(1))
     return hider, every, chances / chances.sum(), rng

@@ -30,6 +30,7 @@ def own_positions(agent, rules, games):
 
 
 @pytest.mark.parametrize("name", ["ppo/hunt-lattice", "ppo/duel-self-play", "ppo/rangefinder"])
+@pytest.mark.slow
 def test_an_export_chooses_the_same_moves_in_any_batch(tmp_path, name):
     file, rules = export_onnx(name, tmp_path / "net.onnx"), own_rules(name)
     assert own_rules(file) == rules

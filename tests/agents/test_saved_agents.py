@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from battleship_agents import UnsuitedRulesError, evaluate, make_agent
-from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.loading.networks import SHIPPED_WEIGHTS
 from battleship_env import Rules
 from tests.helpers import ROOT, make_env
 

@@ -48,7 +48,7 @@ def play_in_env(model, env, game):
 
 def assert_plays_as_in_env(result, model, env):
     assert not result.faults
-    played = list(zip(result.turns.tolist(), result.conduct.illegal.tolist(), strict=True))
+    played = list(zip(result.turns.tolist(), result.log.illegal.tolist(), strict=True))
     assert played == [play_in_env(model, env, game) for game in range(len(played))]
 
 

@@ -1,4 +1,7 @@
+from battleship_agents.importing import LoadOptions
 from battleship_train import load_recipe
+from battleship_train.training.inputs import load_inputs
+from battleship_train.training.learner import Learner
 
 SMALL = {"height": 5, "width": 5, "ships": [3, 2]}
 
@@ -7,6 +10,10 @@ def small(recipe="hunt", rules=None, **overrides):
     sizes = {"envs": 64, "rollout_steps": 8, "minibatch": 128, "steps": 1024, "imitation_steps": 0}
     sizes |= {"validation_games": 20} | ({} if overrides.get("start") else {"channels": 16})
     return load_recipe(recipe, **sizes | overrides, rules=SMALL | (rules or {}))
+
+
+def learner_for(recipe):
+    return Learner(recipe, load_inputs(recipe, LoadOptions()))
 
 
 def weights(folder):

@@ -5,18 +5,18 @@ import pytest
 import torch
 
 from battleship_agents import make_agent
-from battleship_env import Rules
+from battleship_env import OPPONENT, Rules
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.fleets.options import hiders_by_side, parse_options
 from battleship_train import Recipe
-from battleship_train.training.critic import FeatureReader
+from battleship_train.training.critic import FeatureExtractor
 from battleship_train.training.learning_hider import LearningHider
 from battleship_train.training.ppo import minibatches
 from battleship_train.training.rollouts import Rollout
 
 
-def reader_for(rules, **hiders):
-    return FeatureReader(rules, Recipe(rules=rules, **hiders).known_sides)
+def extractor_for(rules, **hiders):
+    return FeatureExtractor(rules, Recipe(rules=rules, **hiders).known_sides)
 
 
 def every_fleet(rules):
@@ -38,62 +38,63 @@ def every_fleet(rules):
 @pytest.mark.parametrize(
     "changes", [{}, {"sonar": True}, {"touching": False, "ships": (3, 1)}, {"salvo": 2, "reveal": "nothing"}]
 )
-def test_over_every_fleet_luck_sums_to_0_in_each_position_that_the_critic_can_tell_apart(changes):
+def test_over_every_fleet_the_variates_sum_to_0_in_each_position_that_the_critic_can_tell_apart(changes):
     rules = Rules(**{"height": 4, "width": 5, "ships": (3, 2)} | changes)
-    match, reader = every_fleet(rules), reader_for(rules)
+    match, extractor = every_fleet(rules), extractor_for(rules)
     liking, largest = np.random.default_rng(0).random(rules.action_count), 0
     for _ in range(6):
-        before = reader.position(match.observations(), match.games.boards)
+        before = extractor.position(match.observations(), match.games.boards)
         match.play((match.masks() * liking).argmax(1))
-        terms = reader.luck(before, match.observations())
+        variates = extractor.control_variates(before, match.observations())
         _, position = np.unique(before.features, axis=0, return_inverse=True)
-        sums = np.zeros((position.max() + 1, reader.term_count))
-        np.add.at(sums, position, terms)
+        sums = np.zeros((position.max() + 1, extractor.variate_count))
+        np.add.at(sums, position, variates)
         assert np.abs(sums).max() < 1e-3
-        largest = max(largest, np.abs(terms).max())
+        largest = max(largest, np.abs(variates).max())
     assert largest > 1
 
 
-def test_luck_sums_to_0_over_every_fleet_by_a_learning_hiders_chances():
+def test_the_variates_sum_to_0_over_every_fleet_by_a_learning_hiders_chances():
     rules, rng = Rules(height=4, width=5, ships=(3, 2)), np.random.default_rng(0)
-    match, reader, hider = every_fleet(rules), reader_for(rules, fleets="learning"), LearningHider(rules, 1, rng)
+    match, extractor, hider = every_fleet(rules), extractor_for(rules, fleets="learning"), LearningHider(rules, 1, rng)
     hider.logs[:] = rng.normal(0, 0.5, len(hider.logs))
-    ships = match.games.fleets[:, 1]
-    fleets = (ships["vertical"] * rules.cells + ships["row"] * rules.width + ships["column"])[:, :2]
+    fleets = match.places(OPPONENT)
     chances, liking = np.exp(hider.logs[hider.groups_of(fleets)].sum(1)), rng.random(rules.cells)
     for _ in range(5):
-        before = reader.position(match.observations(), match.games.boards)
+        before = extractor.position(match.observations(), match.games.boards)
         match.play((match.masks() * liking).argmax(1))
-        terms = reader.luck(before, match.observations(), hider.weights(fleets))
-        assert np.abs(chances @ terms).max() < 1e-5 * chances.sum()
-    assert np.abs(chances @ reader.luck(before, match.observations())).max() > 1e-3 * chances.sum()
+        variates = extractor.control_variates(before, match.observations(), hider.weights(fleets))
+        assert np.abs(chances @ variates).max() < 1e-5 * chances.sum()
+    assert np.abs(chances @ extractor.control_variates(before, match.observations())).max() > 1e-3 * chances.sum()
 
 
-def test_the_luck_and_outlook_of_one_small_position():
+def test_the_variates_and_features_of_one_small_position():
     rules = Rules(height=2, width=3, ships=(2,))  # 7 places, 3 of them through B1
-    match, reader = OpponentBatch(rules, 1), reader_for(rules)
+    match, extractor = OpponentBatch(rules, 1), extractor_for(rules)
     match.deal(np.arange(1), parse_options(rules, {"fleet": [(0, 0, "h")]}))
-    before = reader.position(match.observations(), match.games.boards)
+    before = extractor.position(match.observations(), match.games.boards)
     match.play(np.array([1]))
     entropy = -(3 / 7 * np.log(3 / 7) + 4 / 7 * np.log(4 / 7))
-    assert reader.luck(before, match.observations())[0] == pytest.approx([4 / 7, 4 / 7, np.log(7 / 3) - entropy])
+    assert extractor.control_variates(before, match.observations())[0] == pytest.approx(
+        [4 / 7, 4 / 7, np.log(7 / 3) - entropy]
+    )
     hunt = before.features[0, -4] * rules.cells / 5
     assert hunt == pytest.approx(1 + 4 / 7 + 2 / 7)  # B1, then the two corners of its colour
 
 
 @pytest.mark.parametrize("game", ["duel", "salvo"])
-def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(game):
+def test_both_sides_variates_average_0_in_a_duel_and_stop_once_a_fleet_has_moved(game):
     rules = Rules(game=game, height=6, width=6, ships=(3, 2))
-    match, reader, agent = OpponentBatch(rules, 4000), reader_for(rules), make_agent("salvo-hard", rules, 0)
+    match, extractor, agent = OpponentBatch(rules, 4000), extractor_for(rules), make_agent("salvo-hard", rules, 0)
     match.seed(np.arange(4000), np.arange(4000))
     match.deal(np.arange(4000))
     totals = 0
     while not match.over().all():
-        before = reader.position(match.observations(), match.games.boards)
+        before = extractor.position(match.observations(), match.games.boards)
         match.play(agent.act(match.observations(), match.masks()))
-        terms = reader.luck(before, match.observations())
-        totals += terms
-        assert not terms[~before.known[0], : reader.term_count // 2].any()
+        variates = extractor.control_variates(before, match.observations())
+        totals += variates
+        assert not variates[~before.known[0], : extractor.variate_count // 2].any()
     assert before.known.all() == (game == "salvo")
     assert totals.std(0).min() > 0.1
     assert np.abs(totals.mean(0) / totals.std(0)).max() < 4 / np.sqrt(4000)
@@ -111,15 +112,17 @@ def test_both_sides_luck_averages_0_in_a_duel_and_stops_once_a_fleet_has_moved(g
         ({"game": "classic"}, {"fleets": "uniform"}, [True, False]),
     ],
 )
-def test_luck_is_claimed_only_in_attacks_on_fleets_that_are_known_to_be_uniform(changes, hiders, claimed):
+def test_variates_are_given_only_in_attacks_on_fleets_that_are_known_to_be_uniform(changes, hiders, claimed):
     rules = Rules(**changes)
     match = OpponentBatch(rules, 8, hiders=hiders_by_side(rules, hiders.get("fleets"), hiders.get("own_fleets")))
     match.deal(np.arange(8))
-    reader, largest = reader_for(rules, **hiders), 0
+    extractor, largest = extractor_for(rules, **hiders), 0
     for _ in range(7):
-        before = reader.position(match.observations(), match.games.boards)
+        before = extractor.position(match.observations(), match.games.boards)
         match.play(match.masks().argmax(1))
-        largest += np.abs(reader.luck(before, match.observations())).reshape(8, len(claimed), -1).max((0, 2))
+        largest += (
+            np.abs(extractor.control_variates(before, match.observations())).reshape(8, len(claimed), -1).max((0, 2))
+        )
     assert (largest > 0).tolist() == claimed
 
 

@@ -97,6 +97,7 @@ def test_no_command_imports_a_runs_network_without_the_flag(run, design, tmp_pat
     assert not (tmp_path / "imported").exists()
 
 
+@pytest.mark.slow
 def test_a_sweep_trains_it_on_workers_as_it_trains_alone(run, design, tmp_path):
     design()
     assert run(f"sweep hunt --design net.py:Net --seeds 0,1 --workers 2 --out swept {QUICK}")[0] == 0
@@ -114,7 +115,10 @@ def test_the_stored_sample_plays_from_the_copy_of_its_code(tmp_path):
     assert plays_properly(result)
     assert result.score.high < evaluate("random", result.trial.rules, games=200).score.low
 
-    (folder / "sample_network.py").unlink()
+
+@pytest.mark.slow
+def test_a_run_whose_code_is_nowhere_says_where_to_put_it(tmp_path):
+    (shutil.copytree(SAMPLE, tmp_path / "shared") / "sample_network.py").unlink()
     command = [sys.executable, "-m", "battleship_train", "evaluate", "shared", "--allow-code"]
     refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (refused.returncode, "put that file in the run's folder" in refused.stderr) == (2, True)

@@ -48,6 +48,7 @@ def test_placings_are_drawn_with_the_networks_chances(hiding_run):
     assert np.bincount(agent.act(*shown), minlength=len(chances)) / 4000 == pytest.approx(chances, abs=0.025)
 
 
+@pytest.mark.slow
 def test_classic_is_learnt_both_in_firing_and_in_placing(tmp_path):
     run = train(
         small("classic", imitation_steps=8000, imitation_learning_rate=0.02, steps=10_000, learning_rate=0.004),
@@ -112,8 +113,8 @@ def test_ppo_fires_in_classic_as_it_does_in_hunt_and_varies_its_fleet(changes):
     options = {"game": "classic", "opponent": "random", "fleets": [ROWS_FLEET], **changes}
     games = [game for seed in range(3) for game in evaluate("ppo", seed=seed, **options).recorded_games()]
     (alone,) = evaluate("ppo", fleets=[ROWS_FLEET]).recorded_games()
-    assert [game.shots(game.trial.rules) for game in games] == [alone.shots(Rules())] * 3
-    assert len({tuple(list(game.replay(game.trial.rules).moves())[-1].state.own_fleet) for game in games}) == 3
+    assert [game.shots(game.spec.rules) for game in games] == [alone.shots(Rules())] * 3
+    assert len({tuple(list(game.replay(game.spec.rules).moves())[-1].state.own_fleet) for game in games}) == 3
 
 
 def test_a_network_plays_classic_only_with_the_shots_that_it_learnt():

@@ -10,15 +10,16 @@ import pytest
 import safetensors.torch
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from battleship_agents import evaluate
+from battleship_agents.loading.names import ALIASES
 from battleship_agents.players.neural.card import read_card
-from battleship_env import Rules
-from battleship_env.batch.games import GameBatch, by_field
+from battleship_agents.players.neural.storage import checksum, read_tensors
+from battleship_env import GameBatch, Rules
 from battleship_train import resume, train
-from battleship_train.training import run as training
-from battleship_train.training.checkpoint import game_tensors, read_checkpoint, write_checkpoint
-from battleship_train.training.learner import under
+from battleship_train.training import monitor
+from battleship_train.training.checkpoint import game_tensors, read_checkpoint, under
 from tests.train.small import plays_properly, small, stop_at, weights
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "checkpoint-v1"
@@ -70,12 +71,14 @@ def test_a_run_stopped_again_and_again_ends_as_one_that_never_stopped(tmp_path, 
 
 def test_a_killed_run_goes_on_from_its_last_checkpoint_and_logs_each_step_once(tmp_path, monkeypatch):
     def kill_between_saves(done, figures):
-        monkeypatch.setattr(training, "_SAVE_EVERY_SECONDS", 0 if done == 128 else 10**6)
+        monkeypatch.setattr(monitor, "SAVE_EVERY_SECONDS", 0 if done == 128 else 10**6)
         stop_at(384, Killed)(done, figures)
 
     whole, killed = train(small(**SHORT), tmp_path / "whole"), tmp_path / "killed"
     with pytest.raises(Killed):
         train(small(**SHORT), killed, kill_between_saves)
+    (log,) = (killed / "tensorboard").iterdir()
+    log.rename(log.with_name("events.out.tfevents.0"))  # they are read in order of name, which holds whole seconds
     taken = []
     resume(killed, lambda done, figures: taken.append(done))
     assert (taken, last_state(killed)) == ([384, 512], last_state(whole))
@@ -92,7 +95,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole_and_says_how_to_go_on(run,
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(training, "_SAVE_EVERY_SECONDS", 0)
+        patch.setattr(monitor, "SAVE_EVERY_SECONDS", 0)
         patch.setattr(os, "fsync", fill_up)
         status, _, errors = run(f"train {flags} --out full")
     assert (status, errors.count("\n")) == (2, 1)
@@ -103,10 +106,26 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole_and_says_how_to_go_on(run,
     assert weights(tmp_path / "full") == weights(tmp_path / "whole")
 
 
+def test_a_disk_that_fills_under_tensorboards_thread_gets_one_line(run, monkeypatch):
+    """pytest fails a test in which a thread's traceback would have been printed."""
+    records = iter(range(10**6))
+
+    def fill_up(writer, record):
+        if next(records) >= 6:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(RecordWriter, "write", fill_up)
+    status, _, errors = run("train --height 5 --width 5 --ships 3,2 --envs 8 --minibatch 64 --out full")
+    assert (status, errors.count("\n")) == (2, 1)
+    assert errors.endswith(
+        "No space left on device. The run so far is in full. Go on with: battleship train --resume full\n"
+    )
+
+
 def test_a_run_killed_in_its_first_checkpoint_is_started_again_as_resume_advises(run, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", lambda file: stop_at(0, Killed)(0, {}))
-        patch.setattr("battleship_env.files.remove", lambda draft: None)
+        patch.setattr("battleship_env.files.writing.remove", lambda draft: None)
         with pytest.raises(Killed):
             train(small(**SHORT), "cut")
     assert len(os.listdir("cut")) == 2
@@ -143,27 +162,44 @@ def test_a_run_finds_its_opponent_from_another_folder_and_no_longer_needs_its_st
     assert read_card(resume(".")).recipe["start"] == "first"
 
 
-def test_a_resumed_run_keeps_the_weights_that_ppo_stood_for_when_it_began(tmp_path, monkeypatch):
-    rivals = []
-    monkeypatch.setattr(
-        training.Learner, "run", lambda learner, _: rivals.append(learner.collectors[0].batch._seat._agent)
-    )
-    train(
-        small("duel", {"game": "salvo", "ships": [5, 4, 3, 3, 2], "height": 10, "width": 10}, opponent="ppo", **SHORT),
-        tmp_path,
-    )
-    earlier = read_checkpoint(SAMPLE).favourites
-    write_checkpoint(tmp_path, read_checkpoint(tmp_path)._replace(favourites=earlier))
-    resume(tmp_path)
-    assert [each.weights_chosen for each in rivals] == [("ppo/salvo-general",), ("ppo/salvo",)]
+@pytest.mark.parametrize(
+    ("options", "name", "later"),
+    [
+        (
+            {"teacher": "ppo", "imitation_steps": 256, "rules": {"ships": [5, 4, 3, 3, 2], "width": 8}},
+            "ppo",
+            "ppo/general",
+        ),
+        ({"teacher": "robust", "imitation_steps": 256}, "robust", "parity"),
+        ({"fleets": "people"}, "people", "edges"),
+    ],
+)
+def test_a_resumed_run_meets_what_a_name_stood_for_when_it_began(tmp_path, monkeypatch, options, name, later):
+    recipe = small(**SHORT | {"steps": 256, "validation_games": 0} | options)
+    unbroken = train(recipe, tmp_path / "unbroken")
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, tmp_path / "run", stop_at(128))
+    monkeypatch.setitem(ALIASES, name, [later])
+    assert weights(resume(tmp_path / "run")) == weights(unbroken) != weights(train(recipe, tmp_path / "later"))
 
 
-@pytest.mark.parametrize("version", [1, 2])
+def test_earlier_checkpoints_say_what_ppo_stood_for(tmp_path):
+    tensors, metadata = read_tensors(SAMPLE.with_name("checkpoint-v2") / "checkpoint.safetensors")
+    record = json.dumps(json.loads(metadata["record"]) | {"favourites": ["duel", "volleys"]})
+    metadata = {"record": record, "sha256": checksum(record, tensors)}
+    safetensors.torch.save_file(tensors, tmp_path / "checkpoint.safetensors", metadata)
+    assert read_checkpoint(tmp_path).aliases == {"ppo": ["ppo/duel", "ppo/volleys"]}
+    assert "ppo/salvo" in read_checkpoint(SAMPLE).aliases["ppo"]
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_checkpoint_of_each_version_is_resumed(tmp_path, version):
     folder = shutil.copytree(SAMPLE.with_name(f"checkpoint-v{version}"), tmp_path / "run")
-    taken = []
+    before, taken = read_checkpoint(folder).tensors, []
     resume(folder, lambda done, figures: taken.append(done))
     assert taken == [48, 64]
+    steps = "critic-adam/direct.bias/step", "ppo-adam/critic.0.bias/step", "imitation-adam/critic.0.bias/step"
+    assert [(before[name], read_checkpoint(folder).tensors[name]) for name in steps] == [(1, 3), (1, 3), (2, 2)]
     assert [point.steps for point in read_card(folder).validation] == [16, 32, 64]
     assert plays_properly(evaluate(folder, games=5))
 
@@ -180,7 +216,7 @@ def test_games_are_restored_by_name_whatever_fields_the_engine_has_gained_or_los
     batch, other = (GameBatch(Rules(game="duel"), 3) for _ in range(2))
     batch.seed(np.arange(3), [2**64 - 1, 1, 2])
     batch.deal(np.arange(3))
-    saved = {name: tensor.numpy() for name, tensor in under("games", game_tensors(by_field(batch.games))).items()}
+    saved = {name: tensor.numpy() for name, tensor in under("games", game_tensors(batch.arrays())).items()}
     del saved["players/hits"]
     other.games.players["hits"] = 7
     other.restore(dict(reversed(saved.items())) | {"players/retired": np.ones(3)})

@@ -30,6 +30,7 @@ def test_sb3s_checker_passes_and_a_stock_maskable_ppo_trains(env_id):
 
 
 @pytest.mark.parametrize("game", ["hunt", "salvo", "rangefinder"])
+@pytest.mark.slow
 def test_a_stock_maskable_ppo_learns_to_beat_random_play(game):
     board = {"high": (3, 2)} if game == "rangefinder" else {"height": 4, "width": 4, "ships": (3,)}
 

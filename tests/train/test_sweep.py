@@ -21,7 +21,7 @@ def test_each_run_has_the_weights_that_train_gives(tmp_path):
 
 def test_one_failure_loses_no_other_run_and_nothing_is_overwritten(run, tmp_path, monkeypatch):
     learner = training.Learner
-    monkeypatch.setattr(training, "Learner", lambda recipe, partners: 1 / recipe.seed and learner(recipe, partners))
+    monkeypatch.setattr(training, "Learner", lambda recipe, inputs: 1 / recipe.seed and learner(recipe, inputs))
     status, output, errors = run(f"sweep demo --seeds 0-1 {FLAGS}")
     assert (status, errors.count("\n")) == (1, 1)
     assert "demo-seed-0 failed: ZeroDivisionError" in errors
@@ -32,12 +32,12 @@ def test_one_failure_loses_no_other_run_and_nothing_is_overwritten(run, tmp_path
 
 
 def test_a_worker_that_cannot_clear_up_leaves_no_folder(tmp_path, monkeypatch):
-    def killed(recipe, partners, folder):
+    def killed(recipe, inputs, folder):
         (folder.parent / "left").mkdir()
         raise KeyboardInterrupt
 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr("battleship_train.training.run.train_with", killed)
+    monkeypatch.setattr("battleship_train.training.sweep.train_with", killed)
     with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):
         sweep("demo", tmp_path / "sweep", executor=pool, **TINY)
     assert [path for path in tmp_path.iterdir() if path.is_dir()] == []

@@ -1,7 +1,4 @@
-import copy
 import json
-import subprocess
-import sys
 import time
 from dataclasses import fields
 from types import SimpleNamespace
@@ -12,19 +9,17 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from battleship_agents import compare, evaluate
-from battleship_agents.importing import LoadOptions
-from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.loading.networks import SHIPPED_WEIGHTS
 from battleship_agents.players.neural.card import DESIGNS, NetworkShape, Validation, best_of, read_card
 from battleship_agents.players.neural.network import BattleshipNetwork
 from battleship_env import Rules
-from battleship_env.fleets.places import legal_places
+from battleship_env.geometry import legal_places
 from battleship_train import Recipe, load_recipe, resume, train
 from battleship_train.app.cli.flags import RECIPE_FLAGS
-from battleship_train.training.adam import Adam
 from battleship_train.training.checkpoint import read_checkpoint
-from battleship_train.training.learner import Learner, choose_device
-from battleship_train.training.opponents import Pool, make_partners
-from tests.train.small import plays_properly, small, stop_at, weights
+from battleship_train.training.opponents import Pool
+from battleship_train.training.torch_utils import choose_device, gradient_step
+from tests.train.small import learner_for, plays_properly, small, stop_at, weights
 
 
 def test_ppo_learns_a_small_board_and_records_its_run(tmp_path):
@@ -36,7 +31,7 @@ def test_ppo_learns_a_small_board_and_records_its_run(tmp_path):
     assert results["untrained"].behind(results["trained"]).low > 5
 
     card = json.loads((trained / "agent.json").read_text())
-    assert (card["format_version"], card["seed"], card["steps"]) == (2, 3, 20_480)
+    assert (card["format_version"], card["seed"], card["steps"]) == (3, 3, 20_480)
     assert card["method"] == "PPO from scratch."
     assert round(clock[-2] - clock[1]) <= card["cpu_seconds"] <= round(clock[-1] - clock[0])
     assert (card["rules"], card["recipe"]) == (recipe.rules.to_dict(), recipe.to_dict())
@@ -44,6 +39,7 @@ def test_ppo_learns_a_small_board_and_records_its_run(tmp_path):
     assert {"game/turns", "time/fps", "train/approx_kl", "validation/turns"} <= set(logs.Tags()["scalars"])
 
 
+@pytest.mark.slow
 def test_the_fleet_critic_teaches_a_lattice_network_and_narrows_its_validation(tmp_path):
     recipe = small("hunt-lattice", steps=25_000, warm_up=0, blocks=1, learning_rate=0.01, validation_games=1000)
     run = train(recipe, tmp_path)
@@ -140,8 +136,8 @@ def test_each_game_keeps_one_member_of_the_pool_and_a_repeated_member_plays_more
 
 def test_snapshots_hold_the_recent_and_the_distant_past():
     recipe = small("duel", snapshots=2, snapshot_every=256, envs=16, steps=896)
-    learner, past = Learner(recipe, make_partners(recipe, LoadOptions())), []
-    learner.run(lambda figures: past.append(learner.network.attack.head.weight.clone()))
+    learner = learner_for(recipe)
+    past = [learner.network.attack.head.weight.clone() for _ in learner.run()]
     ages = [[n for n, each in enumerate(past, 1) if each.equal(one.attack.head.weight)] for one in learner.snapshots]
     assert ages == [[7], [6]]
 
@@ -155,12 +151,13 @@ def test_a_duellist_that_samples_plays_legally_and_variously(tmp_path):
 
 def test_a_learning_seeker_soon_finds_ships_that_keep_to_one_place():
     recipe = small("hide", seeker="learning", steps=2048, learning_rate=0)
-    learner, turns = Learner(recipe, make_partners(recipe, LoadOptions())), []
+    learner = learner_for(recipe)
     learner.network.placing.place.data[:, [0, 18]] = torch.eye(2)
-    learner.run(lambda figures: turns.append(figures["game/turns"]))
+    turns = [figures["game/turns"] for figures in learner.run()]
     assert turns[-1] < 6 < turns[0]
 
 
+@pytest.mark.slow
 def test_imitation_learns_to_duel(tmp_path):
     run = train(small("duel", imitation_steps=40_000, steps=512, blocks=1), tmp_path / "run")
     assert evaluate(run, games=500, opponent="hunt-target").score.low > 0.7
@@ -186,6 +183,7 @@ def test_odd_rules_train_against_any_agent(tmp_path, rules):
     assert plays_properly(evaluate(run, games=10))
 
 
+@pytest.mark.slow
 def test_one_network_learns_several_rules_and_plays_one_that_it_never_met(tmp_path):
     others = [{"height": 4, "ships": [4, 2], "reveal": "cells"}, {"width": 6, "ships": [2, 2], "touching": False}]
     run = train(small(design="general", other_rules=others, steps=24_000, learning_rate=0.01), tmp_path)
@@ -194,6 +192,7 @@ def test_one_network_learns_several_rules_and_plays_one_that_it_never_met(tmp_pa
     assert read_card(run).method == "PPO from scratch on 3 sets of rules."
 
 
+@pytest.mark.slow
 def test_against_a_learning_hider_a_network_nears_the_value_of_a_small_game(tmp_path):
     """Every fleet is played, so this is its worst case. The best reply to uniform fleets needs 9 shots for some."""
     rules = Rules(height=4, width=3, ships=(2,))
@@ -211,6 +210,7 @@ def test_volleys_train(tmp_path):
 
 
 @pytest.mark.parametrize("method", [{"steps": 8000}, {"steps": 0, "imitation_steps": 8000, "teacher": "heron"}])
+@pytest.mark.slow
 def test_rangefinder_is_learnt(tmp_path, method):
     recipe = load_recipe("rangefinder", envs=32, rollout_steps=8, minibatch=64, rules={"high": (5, 4)}, **method)
     assert evaluate(train(recipe, tmp_path / "run"), games=300).mean_turns < 4  # guessing at random takes 15.5
@@ -282,26 +282,13 @@ def test_every_recipe_key_has_a_flag():
     assert {flag.name for flag in RECIPE_FLAGS} == {field.name for field in fields(Recipe)} - {"rules"}
 
 
-@pytest.mark.parametrize("fused", [True, False])
-def test_our_adam_takes_the_steps_of_torchs_and_skips_what_a_loss_leaves_out(fused):
-    ours = torch.nn.ModuleList([torch.nn.Linear(3, 1), torch.nn.Linear(3, 1)])
-    theirs, inputs = copy.deepcopy(ours), torch.randn(6, 4, 3)
-    adam, stock = Adam(ours, fused, largest_gradient=0.5), torch.optim.Adam(theirs.parameters(), 0.1, fused=fused)
-    adam.rate = 0.1
-    for step, batch in enumerate(inputs):
-        adam.descend(ours[step % 2](batch).square().sum())
-        stock.zero_grad()
-        theirs[step % 2](batch).square().sum().backward()
-        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
-        stock.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
-
-
-def test_training_does_not_wait_for_torchs_compiler(tmp_path):
-    recipe = "load_recipe('demo', steps=1, envs=8, validation_games=0, device='cpu')"
-    code = f"import sys; from battleship_train import *; train({recipe}, sys.argv[1]); print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).split()
-    assert {"torch", "torch._dynamo"} & set(modules) == {"torch"}
+def test_gradients_are_clipped_on_a_device_that_has_no_foreach_kernels(monkeypatch):
+    """As on MPS, which is only mocked here."""
+    for check in ("_has_foreach_support", "_device_has_foreach_support"):
+        monkeypatch.setattr(f"torch.nn.utils.clip_grad.{check}", lambda *_: False)
+    weight = torch.nn.Parameter(torch.zeros(2))
+    gradient_step(torch.optim.SGD([weight]), weight @ torch.tensor([30.0, 40.0]), rate=2, max_grad_norm=0.5)
+    assert weight.tolist() == pytest.approx([-0.6, -0.8])
 
 
 @pytest.mark.parametrize(("game", "critic"), [("hunt", "fleet"), ("duel", "fleet"), ("rangefinder", "network")])

@@ -8,13 +8,10 @@ import numpy as np
 import pytest
 
 from battleship_agents import evaluate
-from battleship_agents.importing import LoadOptions
 from battleship_agents.players.neural.card import read_card
 from battleship_env import ENV_IDS, Replay
 from battleship_train import make_sb3_env, resume, sweep, train
-from battleship_train.training.learner import Learner
-from battleship_train.training.opponents import make_partners
-from tests.train.small import SMALL, small, stop_at, weights
+from tests.train.small import SMALL, learner_for, small, stop_at, weights
 
 CORNER, MIDDLE = [(0, 0, "h"), (1, 0, "h")], [(1, 2, "v"), (2, 3, "h")]
 HIDER = "class Middle:\n    def hide(self, seeds):\n        return [[(1, 2, 'v'), (2, 3, 'h')]] * len(seeds)\n"
@@ -46,7 +43,7 @@ def test_a_run_trains_and_validates_on_its_hider_and_records_it():
 
 def test_each_side_keeps_its_hider_from_game_to_game():
     recipe = small("duel", {"reposition": False}, fleets="corner.txt", own_fleets="middle_hider.py:Middle", envs=16)
-    (learner := Learner(recipe, make_partners(recipe, LoadOptions()))).run(lambda figures: None)
+    list((learner := learner_for(recipe)).run())
     batch = learner.collectors[0].batch
     assert batch.games.status["games_dealt"].min() > 1
     assert [(batch.state(row).fleet, batch.state(row).own_fleet) for row in range(16)] == [(CORNER, MIDDLE)] * 16

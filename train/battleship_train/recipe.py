@@ -11,7 +11,6 @@ from typing import Any
 
 from battleship_agents.players.neural.card import NetworkShape, free_rules
 from battleship_env import Rules, UserError
-from battleship_env.batch.games import make_payoff
 from battleship_env.checks import (
     check_options,
     number,
@@ -153,7 +152,7 @@ class Recipe:
                 critic="fleet" if self.rules.traits.fires and not self.rules.is_rangefinder else "network"
             )
         self._check_other_rules()
-        make_payoff(self.rules, self.reward)
+        self.rules.payoff_for(self.reward)
         opponent_in(self.rules, self.pool or self.snapshots or self.rival)
         for name in FLEET_OPTIONS:
             if getattr(self, f"{name}s") is not None:

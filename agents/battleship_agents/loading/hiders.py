@@ -10,15 +10,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from battleship_agents.importing import LoadOptions, explain
-from battleship_agents.loading.registry import SHIPPED_PREFIX
+from battleship_agents.loading.names import stands_for
+from battleship_agents.loading.networks import SHIPPED_PREFIX
 from battleship_agents.loading.resolver import AgentLike, adapted, agent_name, is_maker, load_agent, made, opened
 from battleship_agents.players.neural.agents import onnx_file
-from battleship_env import AGENT, Agent, GameBatch, Rules, Seat, UserError
-from battleship_env.actions import WAYS
+from battleship_agents.playing import play_games
+from battleship_env import AGENT, Agent, GameBatch, Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.files.reading import prefixing_errors
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, HiderLike, make_hider, require_fleets, source_of
-from battleship_env.fleets.places import Place
+from battleship_env.geometry import Place, describe_fleets
 
 AnyHider: TypeAlias = HiderLike | AgentLike
 
@@ -39,6 +40,8 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False, allow
 
 def load_hider(hider: AnyHider, rules: Rules, options: LoadOptions) -> Hider:
     require_fleets(rules)
+    if (targets := stands_for(hider, options)) and targets[0] in HIDERS:
+        hider = targets[0]
     if isinstance(hider, str) and hider in HIDERS:
         return make_hider(hider, rules)
     name, found = agent_name(hider), opened(hider, options)  # type: ignore[arg-type]
@@ -99,15 +102,11 @@ class PlayingHider:
         self.name, self._agent, self._rules = name, agent, rules.changed(illegal="raise")
 
     def hide(self, seeds: Array) -> list[list[Place]]:
-        batch, rows = GameBatch(self._rules, len(seeds)), np.arange(len(seeds))
-        batch.seed(rows, seeds)
-        batch.deal(rows)
-        seat = Seat(self._agent, batch, AGENT)
-        seat.begin()
-        for _ in self._rules.ships:
-            actions = seat.ask(rows)
+        batch = GameBatch(self._rules, len(seeds))
+
+        def place(side: int, actions: Array) -> None:
             with prefixing_errors(f"the hider {self.name} misplaced a ship"):
-                batch.move(AGENT, actions)
-        fleets = batch.games.fleets[:, AGENT]
-        ships = np.stack([fleets[part][:, : len(self._rules.ships)] for part in ("row", "column", "vertical")], -1)
-        return [[(row, column, WAYS[way]) for row, column, way in fleet] for fleet in ships.tolist()]
+                batch.move(side, actions)
+
+        play_games(self._agent, batch, seeds, move=place)
+        return describe_fleets(self._rules, batch.places(AGENT))

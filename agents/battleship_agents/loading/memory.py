@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_env import MemoryRules
+from battleship_env import NO_ACTION, MemoryRules
 from battleship_env.agent import ask_about, checked_batch
 from battleship_env.arrays import Array
-from battleship_env.engine.state import NO_ACTION
 
 
 class MemoryAgent:

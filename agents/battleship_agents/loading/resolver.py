@@ -11,9 +11,10 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from battleship_agents.importing import LoadOptions, explain, parse_reference
+from battleship_agents.importing import LoadOptions, explaining, parse_reference
 from battleship_agents.loading.memory import MemoryAgent
-from battleship_agents.loading.registry import AGENT_NAMES, BUILT_IN, make_agent, saved_rules
+from battleship_agents.loading.names import named_agent, saved_rules
+from battleship_agents.loading.registry import AGENT_NAMES, BUILT_IN
 from battleship_agents.loading.text import TextAgent, is_text_function
 from battleship_env import GAMES, Agent, MemoryRules, Rules, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, require_understood
@@ -21,8 +22,7 @@ from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider, source_of
 from battleship_env.fleets.mixes import is_mix, read_mix
-from battleship_env.text.mentions import BadReplyError
-from battleship_env.text.reading import read_answer
+from battleship_env.text.reading import BadReplyError, read_answer
 
 
 class Sb3Model(Protocol):
@@ -51,7 +51,7 @@ def as_agent(
 def load_agent(agent: AgentLike, rules: Rules, options: LoadOptions, seed: int | None = None) -> Agent:
     name, policy = agent_name(agent), opened(agent, options)
     if isinstance(policy, str | os.PathLike):
-        return make_agent(policy, rules, seed, allow_code=options.allow_code)
+        return named_agent(policy, rules, options, seed)
     return adapted(name, policy, rules)
 
 
@@ -170,12 +170,8 @@ def opened(agent: AgentLike, options: LoadOptions) -> Any:
 
 
 def made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
-    try:
-        if "rules" in _parameters(maker):
-            return maker(rules=rules)
-        return maker()
-    except (Exception, SystemExit) as error:
-        raise UserError(f"{name} cannot be made: {explain(error)}") from error
+    with explaining(f"{name} cannot be made"):
+        return maker(rules=rules) if "rules" in _parameters(maker) else maker()
 
 
 def is_maker(policy: object) -> bool:

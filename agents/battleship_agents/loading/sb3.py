@@ -2,7 +2,8 @@
 
 import contextlib
 import inspect
-from collections.abc import Iterator
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,14 +16,14 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 from torch import Tensor, nn
 
-from battleship_agents.importing import explain
+from battleship_agents.importing import explaining
 from battleship_agents.players.neural.designs import UserNetwork
 from battleship_agents.players.neural.network import MaskedNetwork
 from battleship_env import BENCHMARKS, Agent, BattleshipEnv, MemoryRules, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
 from battleship_env.env_base import check_normaliser, observation_space, with_mask
-from battleship_env.memory.rules import rules_from_dict
+from battleship_env.rules import rules_from_dict
 from battleship_env.wrappers import LastResult
 
 Model = BaseAlgorithm | BasePolicy
@@ -37,6 +38,8 @@ _STANDARD_RULES: tuple[dict[str, Any], ...] = (
     {"game": "rangefinder", "low": (-10, -10)},
     *({"benchmark": name, "previous_action": shown} for name in BENCHMARKS for shown in (False, True)),
 )
+_INNER_WRAPPERS = (False, False), (False, True), (True, False)  # a `Form`'s `last_result` and `flat`
+_OUTER_WRAPPERS = (False, False), (True, False), (True, True)  # its `masked_dict` and `flat_dict`
 
 
 class Form(NamedTuple):
@@ -65,44 +68,13 @@ class Form(NamedTuple):
         return {"observation": observations, "action_mask": masks.view(np.int8)} if self.masked_dict else observations
 
 
-class LastResults:
-    """`LastResult` for a batch of games, each of which stays in its row."""
+@dataclass
+class _Memory:
+    """What the wrappers and a recurrent policy keep of one game."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._wrapper = _last_result(rules)
-        self._moves: dict[int, tuple[int, bool, Array]] = {}  # by row: the action, if it was illegal, the planes
-
-    def forget(self, rows: Array) -> None:
-        for row in rows.tolist():
-            self._moves.pop(row, None)
-
-    def show(self, rows: Array, planes: Array) -> Array:
-        shown = np.zeros((len(rows), *(self._wrapper.observation_space.shape or ())), np.float32)
-        for index, row in enumerate(rows.tolist()):
-            if row in self._moves:
-                shown[index] = self._wrapper.encode(*self._moves[row], planes[index])
-        return shown
-
-    def remember(self, rows: Array, planes: Array, masks: Array, actions: Array) -> None:
-        for row, before, mask, action in zip(rows.tolist(), planes, masks, actions.tolist(), strict=True):
-            self._moves[row] = action, not mask[action], before.copy()
-
-
-class FrameStacks:
-    """`VecFrameStack` for a batch of games, each of which stays in its row."""
-
-    def __init__(self, form: Form) -> None:
-        self._count, self._axis = form.frames, form.frame_axis
-        self._frames: dict[int, list[Array]] = {}  # by row, the oldest first
-
-    def forget(self, rows: Array) -> None:
-        for row in rows.tolist():
-            self._frames.pop(row, None)
-
-    def push(self, rows: Array, observations: Array) -> Array:
-        for row, frame in zip(rows.tolist(), observations, strict=True):
-            self._frames[row] = [*self._frames.get(row, [np.zeros_like(frame)] * self._count)[1:], frame.copy()]
-        return np.stack([np.concatenate(self._frames[row], self._axis) for row in rows.tolist()])
+    last_move: tuple[int, bool, Array] | None = None  # the action, whether it was illegal, and the planes before it
+    frames: list[Array] | None = None  # the oldest first
+    lstm: Array | None = None  # (hidden and cell, layers, size)
 
 
 class _Heads(nn.Module):
@@ -161,40 +133,48 @@ class Sb3AgentWithMemory(RowAgent, Sb3Agent):
 
     def __init__(self, model: Model, rules: Rules, form: Form, samples: bool) -> None:
         super().__init__(model, rules, form, samples)
-        self._last_results = LastResults(rules) if form.last_result else None
-        self._stacks = FrameStacks(form)
-        self._states: dict[int, Array] = {}  # by row: (hidden and cell, layers, size)
+        self._last_result = _last_result(rules) if form.last_result else None
+        self._memories: defaultdict[int, _Memory] = defaultdict(_Memory)  # by row
 
     def begin(self, rows: ArrayLike, seeds: ArrayLike) -> None:
-        rows = np.asarray(rows, np.int64)
-        for row in rows.tolist():
-            self._states.pop(row, None)
-        self._stacks.forget(rows)
-        if self._last_results is not None:
-            self._last_results.forget(rows)
+        self._memories.update((row, _Memory()) for row in np.asarray(rows, np.int64).tolist())
 
     def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
         planes, masks = self._checked(observations, masks)
-        shown = planes if self._last_results is None else self._last_results.show(rows, planes)
-        shown = self._stacked_and_normalised(rows, self._form.apply(shown, masks))
+        memories, shown = [self._memories[row] for row in rows.tolist()], planes
+        if self._last_result is not None:
+            shown = np.zeros((len(rows), *(self._last_result.observation_space.shape or ())), np.float32)
+            for index, memory in enumerate(memories):
+                if memory.last_move is not None:
+                    shown[index] = self._last_result.encode(*memory.last_move, planes[index])
+        shown = self._stacked_and_normalised(memories, self._form.apply(shown, masks))
         if _is_recurrent(self._policy):
             layers, _, size = self._policy.lstm_hidden_state_shape  # type: ignore[misc]
             blank = np.zeros((2, layers, size), np.float32)
-            before = np.stack([self._states.get(row, blank) for row in rows.tolist()], axis=2)
+            before = np.stack([blank if each.lstm is None else each.lstm for each in memories], axis=2)
             actions, after = self._predict(shown, masks, state=tuple(before), episode_start=np.zeros(len(rows), bool))
-            self._states.update(zip(rows.tolist(), np.moveaxis(np.stack(after), 2, 0).copy(), strict=True))
+            for memory, state in zip(memories, np.moveaxis(np.stack(after), 2, 0), strict=True):
+                memory.lstm = state.copy()
         else:
             actions, _ = self._predict(shown, masks)
-        if self._last_results is not None:
-            self._last_results.remember(rows, planes, masks, actions)
+        if self._last_result is not None:
+            for memory, seen, mask, action in zip(memories, planes, masks, actions.tolist(), strict=True):
+                memory.last_move = action, not mask[action], seen.copy()
         return actions
 
-    def _stacked_and_normalised(self, rows: Array, shown: Any) -> Any:
+    def _stacked_and_normalised(self, memories: list[_Memory], shown: Any) -> Any:
         if self._form.frames == 1:
             return self._normalised(shown)
         if self._normaliser is not None and self._normaliser.observation_space.shape == shown.shape[1:]:
-            return self._stacks.push(rows, self._normalised(shown))  # `VecNormalize` lay inside the stack
-        return self._normalised(self._stacks.push(rows, shown))
+            return self._stacked(memories, self._normalised(shown))  # `VecNormalize` lay inside the stack
+        return self._normalised(self._stacked(memories, shown))
+
+    def _stacked(self, memories: list[_Memory], observations: Array) -> Array:
+        stacks = []
+        for memory, frame in zip(memories, observations, strict=True):
+            memory.frames = [*(memory.frames or [np.zeros_like(frame)] * self._form.frames)[1:], frame.copy()]
+            stacks.append(np.concatenate(memory.frames, self._form.frame_axis))
+        return np.stack(stacks)
 
 
 class Sampling:
@@ -235,15 +215,13 @@ def model_rules(model: Model) -> Rules | None:
 
 def load_policy(file: Path) -> BasePolicy:
     """This unpickles the file. Only the policy is rebuilt, so it need not be known which algorithm saved it."""
-    try:
+    with explaining(f"{file} cannot be loaded as a Stable-Baselines3 model"):
         fields, weights, _ = load_from_zip_file(file, device="cpu")
         if not fields or "policy_class" not in fields:
             raise UserError("it names no policy")
         spaces = fields["observation_space"], fields["action_space"]
         policy: BasePolicy = fields["policy_class"](*spaces, lambda _: 0.0, **fields["policy_kwargs"])
         policy.load_state_dict(weights["policy"])  # type: ignore[arg-type]
-    except (Exception, SystemExit) as error:
-        raise UserError(f"{file} cannot be loaded as a Stable-Baselines3 model: {explain(error)}") from error
     return policy
 
 
@@ -289,7 +267,8 @@ def _stated_rules(model: Model) -> Rules | None:
 def find_form(space: Space, rules: Rules) -> Form | None:
     """Bounds and dtypes settle a tie in shape, and otherwise do not matter: many people cast the planes to floats."""
     takes_last_result = rules.traits.fires and not isinstance(rules, MemoryRules)
-    offered = {form: form.space(rules) for form in _forms() if takes_last_result or not form.last_result}
+    forms = (Form(*inner, *outer) for inner in _INNER_WRAPPERS for outer in _OUTER_WRAPPERS)
+    offered = {form: form.space(rules) for form in forms if takes_last_result or not form.last_result}
     fitting = [form for form in offered if shape_of(offered[form]) == shape_of(space)]
     return max(fitting, key=lambda form: offered[form] == space, default=None)
 
@@ -298,12 +277,6 @@ def shape_of(space: Space) -> object:
     if isinstance(space, Dict):
         return {key: shape_of(space[key]) for key in sorted(space)}
     return space.shape if isinstance(space, Box) else space
-
-
-def _forms() -> Iterator[Form]:
-    for last_result, flat in ((False, False), (False, True), (True, False)):
-        for masked_dict, flat_dict in ((False, False), (True, False), (True, True)):
-            yield Form(last_result, flat, masked_dict, flat_dict)
 
 
 def _last_result(rules: Rules) -> LastResult:

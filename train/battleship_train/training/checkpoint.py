@@ -1,25 +1,27 @@
-"""`checkpoint.safetensors`: all that a run needs to go on, in one file that holds no pickle."""
+"""A run on disk: `checkpoint.safetensors`, which holds all that it needs to go on and no pickle, and its folder."""
 
-import hashlib
 import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
 import torch
+from filelock import FileLock, Timeout
 from torch import Tensor
 
-from battleship_agents.loading.registry import FAVOURITES
+from battleship_agents.loading.names import ALIASES
 from battleship_agents.players.neural.card import CARD_FILE, Source, Validation
-from battleship_agents.players.neural.storage import read_tensors
+from battleship_agents.players.neural.storage import checksum, read_tensors
 from battleship_env import UserError
 from battleship_env.arrays import Array
 from battleship_env.files.reading import GB, checked_version
-from battleship_env.files.writing import write_whole
+from battleship_env.files.writing import DRAFTS, remove, write_whole
 from battleship_train.recipe import Recipe
 
-FORMAT, FORMAT_VERSION = "battleship-checkpoint", 2
+FORMAT, FORMAT_VERSION = "battleship-checkpoint", 3
 # Version 1 held the games as raw bytes, laid out like this. Later ones hold each field under its name.
 _V1_GAMES = {
     "status": np.dtype([("series_seed", "<u8"), ("games_dealt", "<i8"), ("to_move", "<i8"), ("winner", "<i8")]),
@@ -33,15 +35,8 @@ _V1_GAMES = {
     ),
     "boards": np.dtype("i1"),
 }
-# Those of a checkpoint that names none.
-_FIRST_FAVOURITES = (
-    "hunt-lattice",
-    "hunt-sonar-lattice",
-    "duel-self-play",
-    "salvo",
-    "rangefinder",
-    "rangefinder-large",
-)
+# Versions 1 and 2 hold no aliases. They may list what `ppo` chose among as `favourites`, and otherwise it was these.
+_V1_PPO = ("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large")
 CHECKPOINT_FILE, LOCK_FILE = "checkpoint.safetensors", ".lock"
 MAX_CHECKPOINT_BYTES = 32 * GB
 
@@ -54,14 +49,14 @@ class Checkpoint(NamedTuple):
     tensors: dict[str, Tensor]
     hider_checksums: dict[str, str]  # by the recipe's key
     source: Source | None = None  # of a user's design
-    favourites: tuple[str, ...] = FAVOURITES  # among which `ppo` chose when the run began
+    aliases: Mapping[str, Sequence[str]] = ALIASES  # as they were when the run began
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     fields = {"format": FORMAT, "format_version": FORMAT_VERSION} | checkpoint._asdict()
     del fields["tensors"]
     record = json.dumps(fields | {"recipe": checkpoint.recipe.to_dict()})
-    metadata = {"record": record, "sha256": _checksum(record, checkpoint.tensors)}
+    metadata = {"record": record, "sha256": checksum(record, checkpoint.tensors)}
     write_whole(folder / CHECKPOINT_FILE, safetensors.torch.save(checkpoint.tensors, metadata))
 
 
@@ -75,7 +70,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     tensors, metadata = read_tensors(path, MAX_CHECKPOINT_BYTES)
     record = metadata.get("record", "{}")
     fields: dict[str, Any] = checked_version(record, path, FORMAT, "a checkpoint", FORMAT_VERSION)
-    if metadata.get("sha256") != _checksum(record, tensors):
+    if metadata.get("sha256") != checksum(record, tensors):
         raise UserError(f"{path} is damaged: its checksum is wrong")
     for name, layout in _V1_GAMES.items() if fields["format_version"] == 1 else ():
         array = tensors.pop(f"games/{name}").numpy().view(layout)
@@ -83,8 +78,8 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     curve = tuple(Validation(*point) for point in fields["curve"])
     recipe, checksums = Recipe.from_dict(fields["recipe"]), fields.get("hider_checksums", {})
     source = None if recipe.shape.is_ours else Source(*fields.get("source") or (fields["home"], ""))
-    favourites = tuple(fields.get("favourites", _FIRST_FAVOURITES))
-    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums, source, favourites)
+    aliases = fields.get("aliases") or {"ppo": [f"ppo/{name}" for name in fields.get("favourites", _V1_PPO)]}
+    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums, source, aliases)
 
 
 def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
@@ -95,8 +90,31 @@ def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
     return {f"games/{name}": torch.from_numpy(array) for name, array in signed.items()}
 
 
-def _checksum(record: str, tensors: dict[str, Tensor]) -> str:
-    digest = hashlib.sha256(record.encode())
-    for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].flatten().view(torch.uint8).numpy().tobytes())
-    return digest.hexdigest()
+def under(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(f"{prefix}/"): tensor for name, tensor in state.items() if name.startswith(f"{prefix}/")}
+
+
+def require_unused(folder: Path) -> None:
+    """A run that was killed before its first checkpoint has left nothing to keep."""
+    if folder.exists() and (not folder.is_dir() or {*folder.iterdir()} - {folder / LOCK_FILE, *_leftovers(folder)}):
+        advice = ", or --resume that run" if (folder / CHECKPOINT_FILE).is_file() else ""
+        raise UserError(f"{folder} already exists, and a run never overwrites another: choose a new folder{advice}")
+
+
+def _leftovers(folder: Path) -> list[Path]:
+    """The drafts of a run that was killed while it saved."""
+    return list(folder.glob(DRAFTS)) if (folder / LOCK_FILE).exists() else []
+
+
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """The system frees the lock if the process is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / LOCK_FILE).acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"another run is training in {folder}, and a run never overwrites another") from None
+    with lock:
+        for draft in _leftovers(folder):
+            remove(draft)
+        yield

@@ -1,4 +1,7 @@
-"""Where a ship could lie, for someone who is told which ship is in every cell that has been probed."""
+"""Control variates for the fleet critic: what each probe showed of each ship, less what was to be expected.
+
+The expectation is over where the ship could lie, for someone who is told which ship is in every probed cell.
+"""
 
 import math
 
@@ -11,7 +14,7 @@ from battleship_env.jit import Array, Record, fill, kernel
 
 # What an attacker has done to a cell. Each outranks those before it.
 UNPROBED, STALE, PINGED, FIRED = range(4)
-LUCK_TERMS = 3
+VARIATES_PER_SHIP = 3
 CELL_BITS = 10
 _BLOCKED = -64  # outweighs a whole ship of known cells
 
@@ -24,7 +27,7 @@ CRITIC_SCRATCH = np.dtype(
         ("fresh", np.uint8, MAX_CELLS),  # probed in this step
         ("answers", np.int64, 2 * MAX_CELLS),  # what the fresh probes would show, for each place that they touch
         ("chances", np.float64, 2 * MAX_CELLS),  # the weights of those places
-        # The plan.
+        # The greedy search.
         ("unfound", np.uint8, MAX_SHIPS),
         ("untouched", np.uint8, (MAX_SHIPS, 2, MAX_CELLS)),
         *((name, np.int32, MAX_CELLS) for name in ("first_gain", "gain", "favour")),
@@ -69,13 +72,13 @@ def list_places(spec: Record, scratch: Record, ship: int, known: int) -> None:
 
 
 @kernel
-def measure_luck(
-    boxed_spec: Array, boxed_scratch: Array, before: Array, after: Array, boards: Array, odds: Array, terms: Array
+def fill_variates(
+    boxed_spec: Array, boxed_scratch: Array, before: Array, after: Array, boards: Array, odds: Array, out: Array
 ) -> None:
-    """How what the new probes showed of each ship differs from what was to be expected: `(n, ships, LUCK_TERMS)`.
+    """Fill `out`, `(n, ships, VARIATES_PER_SHIP)`, for the probes that are in `after` and not in `before`.
 
     Given where the other ships lie, each place left for a ship is as likely as its `odds`, `(n or 1, ships, places)`.
-    So the expectation is exact and cheap, and each term averages 0 whatever the attacker does.
+    So the expectation is exact and cheap, and each variate averages 0 whatever the attacker does.
     """
     spec, scratch = boxed_spec[0], boxed_scratch[0]
     for game in range(len(boards)):
@@ -89,7 +92,7 @@ def measure_luck(
             if known < spec.lengths[ship]:
                 _block_other_ships(spec, scratch, board, ship)
                 list_places(spec, scratch, ship, known)
-                _compare_with_chance(spec, scratch, board, ship, odds[game % len(odds), ship], terms[game, ship])
+                _subtract_expectation(spec, scratch, board, ship, odds[game % len(odds), ship], out[game, ship])
 
 
 @kernel
@@ -105,8 +108,8 @@ def _block_other_ships(spec: Record, scratch: Record, board: Array, ship: int) -
 
 
 @kernel
-def _compare_with_chance(spec: Record, scratch: Record, board: Array, ship: int, odds: Array, terms: Array) -> None:
-    """The terms are whether the ship was touched, in how many cells, and how surprising that answer was."""
+def _subtract_expectation(spec: Record, scratch: Record, board: Array, ship: int, odds: Array, out: Array) -> None:
+    """The variates are whether the ship was touched, in how many cells, and how surprising that answer was."""
     touching, touched, untouched, cells_shown = 0, 0.0, 0.0, 0.0
     for vertical in range(2):
         step = spec.width if vertical else 1
@@ -116,7 +119,7 @@ def _compare_with_chance(spec: Record, scratch: Record, board: Array, ship: int,
                 for offset in range(spec.lengths[ship]):
                     cell = first + offset * step
                     if scratch.fresh[cell]:
-                        answer, cells_shown = _extend(answer, cell), cells_shown + weight
+                        answer, cells_shown = _add_to_answer(answer, cell), cells_shown + weight
                 if answer:
                     scratch.answers[touching], scratch.chances[touching] = answer, weight
                     touching, touched = touching + 1, touched + weight
@@ -125,25 +128,25 @@ def _compare_with_chance(spec: Record, scratch: Record, board: Array, ship: int,
     true_answer = truly_shown = 0
     for cell in range(spec.cells):
         if scratch.fresh[cell] and board[cell] == ship:
-            true_answer, truly_shown = _extend(true_answer, cell), truly_shown + 1
+            true_answer, truly_shown = _add_to_answer(true_answer, cell), truly_shown + 1
 
     total, mean_log = touched + untouched, untouched * math.log(untouched) if untouched else 0.0
     for index in range(touching):
-        mean_log += scratch.chances[index] * math.log(_weigh_alike(scratch, touching, scratch.answers[index]))
-    alike = _weigh_alike(scratch, touching, true_answer) if true_answer else untouched
-    terms[0] = (true_answer != 0) - touched / total
-    terms[1] = truly_shown - cells_shown / total
-    terms[2] = mean_log / total - math.log(alike)
+        mean_log += scratch.chances[index] * math.log(_weight_of_answer(scratch, touching, scratch.answers[index]))
+    alike = _weight_of_answer(scratch, touching, true_answer) if true_answer else untouched
+    out[0] = (true_answer != 0) - touched / total
+    out[1] = truly_shown - cells_shown / total
+    out[2] = mean_log / total - math.log(alike)
 
 
 @kernel
-def _extend(answer: int, cell: int) -> int:
+def _add_to_answer(answer: int, cell: int) -> int:
     """The first and last fresh cell on a ship tell all that is shown of it. An answer packs the two, from 1."""
     return ((answer >> CELL_BITS if answer else cell + 1) << CELL_BITS) | (cell + 1)
 
 
 @kernel
-def _weigh_alike(scratch: Record, count: int, answer: int) -> float:
+def _weight_of_answer(scratch: Record, count: int, answer: int) -> float:
     alike = 0.0
     for index in range(count):
         alike += scratch.chances[index] * (scratch.answers[index] == answer)

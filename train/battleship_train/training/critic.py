@@ -1,4 +1,4 @@
-"""The fleet critic: it sees the hidden fleets and takes luck out of the returns. Only training uses it."""
+"""The fleet critic: a privileged critic, which sees the hidden fleets, with control variates. Only training uses it."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,14 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import mse_loss
 
 from battleship_env import AGENT, OPPONENT, Rules
 from battleship_env.arrays import Array, boxed
 from battleship_env.rules import make_spec
-from battleship_train.training.adam import Adam
-from battleship_train.training.control_variates import CRITIC_SCRATCH, FIRED, LUCK_TERMS, PINGED, STALE, measure_luck
-from battleship_train.training.critic_features import SHIP_FIGURES, describe
+from battleship_train.training.control_variates import (
+    CRITIC_SCRATCH,
+    FIRED,
+    PINGED,
+    STALE,
+    VARIATES_PER_SHIP,
+    fill_variates,
+)
+from battleship_train.training.critic_features import SHIP_FEATURES, fill_features
+from battleship_train.training.torch_utils import gradient_step
 
 
 class _Attack(NamedTuple):
@@ -36,7 +43,7 @@ _ATTACKS = (
     ),
     _Attack(AGENT, {STALE: ("enemy_scan_stale",), PINGED: ("enemy_scan",), FIRED: ("enemy_shots",)}, "own_moved"),
 )
-_ATTACK_FIGURES = 4
+_ATTACK_FEATURES = 4
 
 
 class Position(NamedTuple):
@@ -46,15 +53,15 @@ class Position(NamedTuple):
     known: Array  # (attacks, games): whether the fleet still lies as a draw with known chances left it
 
 
-class FeatureReader:
-    """Luck is measured only in attacks on `known_sides`: against any other hider its terms would not average 0."""
+class FeatureExtractor:
+    """Only attacks on `known_sides` have control variates: against any other hider they would not average 0."""
 
     def __init__(self, rules: Rules, known_sides: Collection[int]) -> None:
         self._rules, self._attacks = rules, _ATTACKS[: rules.traits.sides]
         self._known = np.array([[each.target in known_sides] for each in self._attacks])
         self._spec, self._scratch = boxed(make_spec(rules)), np.zeros(1, CRITIC_SCRATCH)
-        self.feature_count = len(self._attacks) * (len(rules.ships) * SHIP_FIGURES + _ATTACK_FIGURES) + 2
-        self.term_count = len(self._attacks) * len(rules.ships) * LUCK_TERMS
+        self.feature_count = len(self._attacks) * (len(rules.ships) * SHIP_FEATURES + _ATTACK_FEATURES) + 2
+        self.variate_count = len(self._attacks) * len(rules.ships) * VARIATES_PER_SHIP
 
     def position(self, observations: Array, boards: Array) -> Position:
         """`boards` are the engine's, `(games, 2, cells)`."""
@@ -63,24 +70,24 @@ class FeatureReader:
         moved = np.stack([self._marked(observations, each.target_moved)[:, 0] != 0 for each in self._attacks])
         features = [self._marked(observations, name).sum(1) / 4 for name in ("pending", "pings_left")]
         for attack in range(len(self._attacks)):
-            figures, hunts = np.zeros((count, ships, SHIP_FIGURES), np.float32), np.zeros(count, np.float32)
-            describe(self._spec, self._scratch, probes[attack], boards[attack], figures, hunts)
+            by_ship, hunts = np.zeros((count, ships, SHIP_FEATURES), np.float32), np.zeros(count, np.float32)
+            fill_features(self._spec, self._scratch, probes[attack], boards[attack], by_ship, hunts)
             shares = [(probes[attack] == kind).mean(1) for kind in (0, STALE)]
-            features += [figures.reshape(count, -1), hunts, moved[attack], *shares]
+            features += [by_ship.reshape(count, -1), hunts, moved[attack], *shares]
         return Position(np.column_stack(features).astype(np.float32), probes, boards, self._known & ~moved)
 
-    def luck(self, before: Position, observations: Array, odds: Array | None = None) -> Array:
-        """`(games, term_count)` for the step that led to these observations. Each term's expectation is 0.
+    def control_variates(self, before: Position, observations: Array, odds: Array | None = None) -> Array:
+        """`(games, variate_count)` for the step that led to these observations. Each one's expectation is 0.
 
         `odds` are a learning hider's `weights` for the fleets that the agent fires at. Other fleets are uniform.
         """
         after, ships = self._probes(observations), len(self._rules.ships)
-        terms = np.zeros((*before.known.shape, ships, LUCK_TERMS), np.float32)
+        variates = np.zeros((*before.known.shape, ships, VARIATES_PER_SHIP), np.float32)
         for attack, known in enumerate(before.known):
             probes = before.probes[attack], after[attack] * known[:, None]
             weights = np.ones((1, ships, 2 * self._rules.cells)) if attack or odds is None else odds
-            measure_luck(self._spec, self._scratch, *probes, before.boards[attack], weights, terms[attack])
-        return terms.swapaxes(0, 1).reshape(len(observations), -1)
+            fill_variates(self._spec, self._scratch, *probes, before.boards[attack], weights, variates[attack])
+        return variates.swapaxes(0, 1).reshape(len(observations), -1)
 
     def _probes(self, observations: Array) -> Array:
         probes = np.zeros((len(self._attacks), len(observations), self._rules.cells), np.uint8)
@@ -100,15 +107,15 @@ _HIDDEN, _MINIBATCH = 96, 256
 
 
 class FleetCritic(nn.Module):
-    """Learns what a position is worth, and what each kind of luck is worth in it.
+    """Learns what a position is worth, and a coefficient for each control variate in it.
 
-    Luck averages 0 whatever it is thought to be worth, so taking it out of a return removes noise and adds no bias.
+    Their weighted sum, the noise, averages 0 whatever the coefficients are, so subtracting it adds no bias.
     """
 
     def __init__(self, rules: Rules, known_sides: Collection[int]) -> None:
         super().__init__()
-        self.reader = FeatureReader(rules, known_sides)
-        features, outputs = self.reader.feature_count, 1 + self.reader.term_count
+        self.extractor = FeatureExtractor(rules, known_sides)
+        features, outputs = self.extractor.feature_count, 1 + self.extractor.variate_count
         self._scale = 1.0 if rules.is_duel else rules.cells / (40 if rules.sonar else 10)
         self.score_per_reward = 0.5 if rules.is_duel else -1.0  # a win pays 2 more than a loss, and a turn costs 1
         self.deep = nn.Sequential(
@@ -117,23 +124,22 @@ class FleetCritic(nn.Module):
         self.direct = nn.Linear(features, outputs)
         for parameter in (*self.direct.parameters(), *self.deep[-1].parameters()):
             nn.init.zeros_(parameter)
-        self.optimiser = Adam(self, fused=True)
+        self.optimiser = torch.optim.Adam(self.named_parameters(), fused=True)
 
-    def forward(self, features: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
-        """The value of each position, and of the luck in the step from it."""
+    def forward(self, features: Tensor, variates: Tensor) -> tuple[Tensor, Tensor]:
+        """The value of each position, and the noise in the step from it."""
         outputs = self._scale * (self.deep(features) + self.direct(features))
-        return outputs[..., 0], (outputs[..., 1:] * terms).sum(-1)
+        return outputs[..., 0], (outputs[..., 1:] * variates).sum(-1)
 
     @torch.no_grad()
-    def judge(self, features: Array, terms: Array) -> tuple[Array, Array]:
-        values, luck = self(torch.from_numpy(features), torch.from_numpy(terms))
-        return values.numpy(), luck.numpy()
+    def predict(self, features: Array, variates: Array) -> tuple[Array, Array]:
+        values, noise = self(torch.from_numpy(features), torch.from_numpy(variates))
+        return values.numpy(), noise.numpy()
 
-    def learn(self, features: Array, terms: Array, returns: Array, windfalls: Array, learning_rate: float) -> None:
-        """One pass. `windfalls` are the advantages with each step's own luck left in."""
-        self.optimiser.rate = learning_rate
-        lesson = [torch.from_numpy(part).flatten(0, 1) for part in (features, terms, returns, windfalls)]
+    def learn(self, features: Array, variates: Array, returns: Array, raw_advantages: Array, rate: float) -> None:
+        """One pass. `raw_advantages` have each step's own noise left in."""
+        lesson = [torch.from_numpy(part).flatten(0, 1) for part in (features, variates, returns, raw_advantages)]
         for rows in torch.randperm(len(lesson[0])).split(_MINIBATCH):
             seen, happened, earned, gained = (part[rows] for part in lesson)
-            values, luck = self(seen, happened)
-            self.optimiser.descend(functional.mse_loss(values, earned) + functional.mse_loss(luck, gained))
+            values, noise = self(seen, happened)
+            gradient_step(self.optimiser, mse_loss(values, earned) + mse_loss(noise, gained), rate)

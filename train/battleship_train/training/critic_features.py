@@ -1,4 +1,4 @@
-"""How an attack stands, as a few numbers: what is left of each ship, and how long a greedy hunt would take."""
+"""The fleet critic's features: what is left of each ship, and how long a greedy search for them all would take."""
 
 import math
 
@@ -6,32 +6,34 @@ from battleship_agents.players.search.plan import NO_CELL, best_cell
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 from battleship_train.training.control_variates import FIRED, PINGED, STALE, UNPROBED, gather_evidence, list_places
 
-SHIP_FIGURES = 11
-_UNFOUND, _PLACES, _LOG_PLACES, _UNSHOWN, _SETTLED, _UNHIT, _SUNK, _DOUBT, _HIDING, _WAIT, _WAYS = range(SHIP_FIGURES)
+SHIP_FEATURES = 11
+_UNFOUND, _PLACES, _LOG_PLACES, _UNSHOWN, _SETTLED, _UNHIT, _SUNK, _DOUBT, _HIDING, _WAIT, _WAYS = range(SHIP_FEATURES)
 _PLAIN, _ON_LATTICE, _FLUSH = 16, 23, 2  # a probe's favour
 _LENGTH_DISCOUNT = 0.6
 _WHOLE_WEIGHT = 2**12  # small enough for a gain, its favour and its cell to share one 32-bit word
 
 
 @kernel
-def describe(boxed_spec: Array, boxed_scratch: Array, probes: Array, boards: Array, ships: Array, hunts: Array) -> None:
-    """Fill `ships`, `(n, ships, SHIP_FIGURES)`, and `hunts`, `(n,)`: the probes that finding every ship should take.
+def fill_features(
+    boxed_spec: Array, boxed_scratch: Array, probes: Array, boards: Array, ships: Array, hunts: Array
+) -> None:
+    """Fill `ships`, `(n, ships, SHIP_FEATURES)`, and `hunts`, `(n,)`: the probes that finding every ship should take.
 
     Until the fleet moves, nothing here depends on a cell that has not been probed.
     """
     spec, scratch = boxed_spec[0], boxed_scratch[0]
     for game in range(len(boards)):
         for ship in range(spec.ship_count):
-            _describe_ship(spec, scratch, probes[game], boards[game], ship, ships[game, ship])
+            _ship_features(spec, scratch, probes[game], boards[game], ship, ships[game, ship])
         long_hunt = spec.cells / (20 if spec.sonar else 5)
-        hunts[game] = _plan(spec, scratch) / long_hunt
+        hunts[game] = _greedy_search_cost(spec, scratch) / long_hunt
         for ship in range(spec.ship_count):
             ships[game, ship, _WAIT] = scratch.best_wait[ship] / long_hunt
             ships[game, ship, _WAYS] = scratch.best_ways[ship] / spec.lengths[ship] / (3 if spec.sonar else 1)
 
 
 @kernel
-def _describe_ship(spec: Record, scratch: Record, probes: Array, board: Array, ship: int, figures: Array) -> None:
+def _ship_features(spec: Record, scratch: Record, probes: Array, board: Array, ship: int, features: Array) -> None:
     length, hits, stale = spec.lengths[ship], 0, 0
     for cell in range(spec.cells):
         hits += (board[cell] == ship) & (probes[cell] == FIRED)
@@ -39,13 +41,13 @@ def _describe_ship(spec: Record, scratch: Record, probes: Array, board: Array, s
     # A ship in water read before the move must be the one that moved, so those readings do not bind it.
     known = gather_evidence(spec, scratch, probes, board, ship, PINGED if stale else STALE)
     scratch.unfound[ship] = known == 0
-    figures[_UNFOUND], figures[_UNSHOWN], figures[_SETTLED] = known == 0, 1 - known / length, known == length
-    figures[_UNHIT], figures[_SUNK], figures[_HIDING] = 1 - hits / length, hits == length, stale / length
+    features[_UNFOUND], features[_UNSHOWN], features[_SETTLED] = known == 0, 1 - known / length, known == length
+    features[_UNHIT], features[_SUNK], features[_HIDING] = 1 - hits / length, hits == length, stale / length
     if known == length:
         return
     list_places(spec, scratch, ship, known)
     places = scratch.places[ship]
-    figures[_PLACES], figures[_LOG_PLACES] = places / (4 * length if known else spec.cells), math.log(places) / 3
+    features[_PLACES], features[_LOG_PLACES] = places / (4 * length if known else spec.cells), math.log(places) / 3
     if known:
         fill(scratch.cover[: spec.cells], 0)
         for vertical in range(2):
@@ -53,12 +55,12 @@ def _describe_ship(spec: Record, scratch: Record, probes: Array, board: Array, s
                 for offset in range(length * scratch.fits[ship, vertical, first]):
                     scratch.cover[first + offset * (spec.width if vertical else 1)] += 1
         for cell in range(spec.cells):
-            figures[_DOUBT] += (probes[cell] == UNPROBED) * scratch.cover[cell] * (places - scratch.cover[cell])
-        figures[_DOUBT] /= places * places * length
+            features[_DOUBT] += (probes[cell] == UNPROBED) * scratch.cover[cell] * (places - scratch.cover[cell])
+        features[_DOUBT] /= places * places * length
 
 
 @kernel
-def _plan(spec: Record, scratch: Record) -> float:
+def _greedy_search_cost(spec: Record, scratch: Record) -> float:
     """The cost of the best of a few greedy hunts, by ping if there is sonar and else along each lattice in turn."""
     shortest = spec.cells
     for ship in range(spec.ship_count):
@@ -76,12 +78,12 @@ def _plan(spec: Record, scratch: Record) -> float:
                 for row in range(spec.height):
                     for column in range(spec.width):
                         if scratch.fits[ship, vertical, row * spec.width + column]:
-                            _credit(spec, scratch.first_gain, ship, vertical, row, column, scratch.weight[ship])
+                            _add_gain(spec, scratch.first_gain, ship, vertical, row, column, scratch.weight[ship])
     least = math.inf
     lattices = shortest if shortest <= 2 else 2 * shortest  # a checkerboard rises and falls alike
     for lattice in range(1 if spec.sonar else lattices):
-        _favour(spec, scratch, shortest, lattice)
-        cost = _follow(spec, scratch)
+        _set_favour(spec, scratch, shortest, lattice)
+        cost = _simulate_search(spec, scratch)
         if cost < least:
             least = cost
             for ship in range(spec.ship_count):
@@ -90,7 +92,7 @@ def _plan(spec: Record, scratch: Record) -> float:
 
 
 @kernel
-def _favour(spec: Record, scratch: Record, shortest: int, lattice: int) -> None:
+def _set_favour(spec: Record, scratch: Record, shortest: int, lattice: int) -> None:
     falling, offset = divmod(lattice, shortest)
     fill(scratch.favour[: spec.cells], _PLAIN)
     for row in range(spec.height):
@@ -104,7 +106,7 @@ def _favour(spec: Record, scratch: Record, shortest: int, lattice: int) -> None:
 
 
 @inlined_kernel
-def _credit(spec: Record, gain: Array, ship: int, vertical: int, row: int, column: int, weight: int) -> None:
+def _add_gain(spec: Record, gain: Array, ship: int, vertical: int, row: int, column: int, weight: int) -> None:
     """Add to the gain of every probe that touches this place."""
     reach, length = int(spec.sonar), spec.lengths[ship]
     if not reach:
@@ -118,7 +120,7 @@ def _credit(spec: Record, gain: Array, ship: int, vertical: int, row: int, colum
 
 
 @kernel
-def _follow(spec: Record, scratch: Record) -> float:
+def _simulate_search(spec: Record, scratch: Record) -> float:
     """The expected probes until every unfound ship is touched, as if they lay independently."""
     for cell in range(spec.cells):
         scratch.gain[cell] = scratch.first_gain[cell]
@@ -157,5 +159,5 @@ def _probe(spec: Record, scratch: Record, ship: int, row: int, column: int) -> i
                 if scratch.untouched[ship, vertical, first]:
                     scratch.untouched[ship, vertical, first] = 0
                     touched += 1
-                    _credit(spec, scratch.gain, ship, vertical, first_row, first_column, -scratch.weight[ship])
+                    _add_gain(spec, scratch.gain, ship, vertical, first_row, first_column, -scratch.weight[ship])
     return touched

@@ -2,27 +2,27 @@
 
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import Adam
 
-from battleship_agents.players.heuristics.weighted_counting import LearningSeeker
 from battleship_agents.players.neural.agents import network_agent
 from battleship_agents.players.neural.designs import build_network
 from battleship_agents.players.neural.network import MaskedNetwork
-from battleship_env import AGENT, Agent, Rules, Seat, UserError
+from battleship_env import AGENT, Agent, Rules, Seat
 from battleship_env.arrays import Array
-from battleship_env.batch.games import by_field
-from battleship_env.fleets.options import HIDER_ARGUMENTS
 from battleship_train.recipe import MAX_ENVS, Recipe
-from battleship_train.training.adam import Adam
-from battleship_train.training.checkpoint import game_tensors
-from battleship_train.training.imitation import imitate_once
-from battleship_train.training.opponents import Partners, Pool
-from battleship_train.training.ppo import update
+from battleship_train.training.checkpoint import game_tensors, under
+from battleship_train.training.critic import FleetCritic
+from battleship_train.training.inputs import RunInputs
+from battleship_train.training.opponents import LearningSeeker, Pool
+from battleship_train.training.ppo import imitate, update
 from battleship_train.training.rollouts import Collector
+from battleship_train.training.torch_utils import choose_device
 
 Statistics = dict[str, float]
 
@@ -30,26 +30,26 @@ Statistics = dict[str, float]
 class Learner:
     """Imitates, then improves by PPO. Between rollouts, `state` holds all that decides what comes next."""
 
-    def __init__(self, recipe: Recipe, partners: Partners) -> None:
+    def __init__(self, recipe: Recipe, inputs: RunInputs) -> None:
         rules, self.device = recipe.rules, choose_device(recipe.device)
-        self.recipe, self._teacher, self._maker = recipe, partners.teacher, partners.design and partners.design.maker
+        self.recipe, self.inputs = recipe, inputs
         self.imitated = self.improved = 0
         for seed in (random.seed, np.random.seed, torch.manual_seed):  # a user's opponent may draw from any
             seed(recipe.seed)
         self.network = self._build(rules)
-        if partners.start is not None:
-            self.network.take_weights(partners.start.weights, partners.start.card.rules)
+        if inputs.start is not None:
+            card, weights = inputs.start
+            self.network.take_weights(weights, card.rules)
         self.snapshots = nn.ModuleList(self._build(rules) for _ in range(recipe.snapshots))
-        rivals: list[Agent] = [*partners.pool, *(network_agent(each, rules) for each in self.snapshots)]  # type: ignore[arg-type]
-        opponent = Pool(rivals, recipe.envs, rules.opponent_rules) if rivals else partners.opponent
-        hiders = {HIDER_ARGUMENTS[key]: hider for key, hider in partners.hiders.items()}
+        rivals: list[Agent] = [*inputs.pool, *(network_agent(each, rules) for each in self.snapshots)]  # type: ignore[arg-type]
+        opponent = Pool(rivals, recipe.envs, rules.opponent_rules) if rivals else inputs.opponent
         networks = [self.network, *map(self._twin, recipe.all_rules[1:])]
-        self.collectors = [Collector(recipe, network, opponent, hiders) for network in networks]
-        seekers = (each for each in (partners.opponent, *partners.pool) if isinstance(each, LearningSeeker))
+        self.collectors = [Collector(recipe, network, opponent, inputs.hiders) for network in networks]
+        seekers = (each for each in (inputs.opponent, *inputs.pool) if isinstance(each, LearningSeeker))
         self.collectors[0].seeker = next(seekers, None)
-        fused = self.network.is_ours  # a user's weights may be of a kind that it cannot take
-        self._imitator = Adam(self.network, fused, largest_gradient=1.0)
-        self._optimiser = Adam(self.network, fused, eps=1e-5, largest_gradient=0.5)
+        fused = self.network.is_ours or None  # a user's weights may be of a kind that it cannot take
+        self._imitator = Adam(self.network.named_parameters(), fused=fused)
+        self._optimiser = Adam(self.network.named_parameters(), eps=1e-5, fused=fused)
         self._take_snapshots()
         # Rows take consecutive seeds, so runs are spaced out to share no games.
         for number, collector in enumerate(self.collectors):
@@ -59,19 +59,13 @@ class Learner:
     def steps_done(self) -> int:
         return self.imitated + self.improved
 
-    def run(self, rollout_done: Callable[[Statistics], None]) -> None:
-        """Go on to the recipe's end, calling back after each rollout has been learnt from."""
-        recipe = self.recipe
-        teacher = None if self._teacher is None else Seat(self._teacher, self.collectors[0].batch, AGENT)
-        if teacher is not None:
-            teacher.begin()  # its draws then follow from the games, which a checkpoint holds
-        while self.steps_done < recipe.total_steps:
-            started = time.perf_counter()
-            statistics = (
-                self._imitate(teacher) if teacher and self.imitated < recipe.imitation_steps else self._improve()
-            )
+    def run(self) -> Iterator[Statistics]:
+        """Go on to the recipe's end, yielding after each rollout has been learnt from."""
+        started = time.perf_counter()
+        for statistics in chain(self._imitate(), self._improve()):
             self._take_snapshots()
-            rollout_done(statistics | {"time/fps": recipe.rollout / (time.perf_counter() - started)})
+            yield statistics | {"time/fps": self.recipe.rollout / (time.perf_counter() - started)}
+            started = time.perf_counter()
 
     def state(self) -> dict[str, Tensor]:
         _, key, position, *_ = np.random.get_state()  # noqa: NPY002
@@ -85,18 +79,24 @@ class Learner:
         for name, module in self._modules().items():
             state |= {f"{name}/{key}": tensor for key, tensor in module.state_dict().items()}
         for name, optimiser in self._optimisers().items():
-            state |= {f"{name}/{key}": tensor for key, tensor in optimiser.state.items()}
+            names = optimiser.param_groups[0]["param_names"]
+            for index, moments in optimiser.state_dict()["state"].items():
+                state |= {f"{name}/{names[index]}/{key}": tensor for key, tensor in moments.items()}
         for prefix, collector in self._by_prefix().items():
-            state |= {prefix + name: each for name, each in game_tensors(by_field(collector.batch.games)).items()}
+            state |= {prefix + name: each for name, each in game_tensors(collector.batch.arrays()).items()}
         state |= {name: torch.from_numpy(array) for name, array in self._adversaries().items()}
         return {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in state.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.imitated, self.improved = state["steps"].tolist()
+        misfit = f"the checkpoint does not fit its network, {self.recipe.design}"
+        self.network.load_weights(under("network", state), misfit)
         for name, module in self._modules().items():
             module.load_state_dict(under(name, state))
         for name, optimiser in self._optimisers().items():
-            optimiser.restore(under(name, state))
+            moments = (under(f"{name}/{each}", state) for each in optimiser.param_groups[0]["param_names"])
+            stepped = {index: each for index, each in enumerate(moments) if each}
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": stepped})
         for prefix, collector in self._by_prefix().items():
             collector.batch.restore({name: tensor.numpy() for name, tensor in under(f"{prefix}games", state).items()})
         for name, array in self._adversaries().items():
@@ -107,29 +107,33 @@ class Learner:
         if self.device.type == "cuda" and "random/cuda" in state:
             torch.cuda.set_rng_state(state["random/cuda"], self.device)
 
-    def _imitate(self, teacher: Seat) -> Statistics:
-        recipe = self.recipe
-        left = 1 - self.imitated / recipe.whole(recipe.imitation_steps)
-        self._imitator.rate = recipe.imitation_learning_rate * left
-        loss = imitate_once(self.collectors[0], self._imitator, teacher)
-        self.imitated += recipe.rollout
-        return {"imitation/loss": loss}
+    def _imitate(self) -> Iterator[Statistics]:
+        if self.inputs.teacher is None:
+            return
+        recipe, collector = self.recipe, self.collectors[0]
+        teacher = Seat(self.inputs.teacher, collector.batch, AGENT)
+        teacher.begin()  # its draws then follow from the games, which a checkpoint holds
+        while self.imitated < recipe.imitation_steps:
+            left = 1 - self.imitated / recipe.whole(recipe.imitation_steps)
+            rollout, _ = collector.collect(left, teacher)
+            self.imitated += recipe.rollout
+            yield imitate(self.network, rollout, self._imitator, recipe, recipe.imitation_learning_rate * left)
 
-    def _improve(self) -> Statistics:
+    def _improve(self) -> Iterator[Statistics]:
         recipe = self.recipe
-        left = 1 - self.improved / recipe.whole(recipe.steps)
-        collected = [collector.collect(left) for collector in self.collectors]
-        self.improved += recipe.rollout
-        warmth = min(self.improved / recipe.warm_up, 1) ** 2 if recipe.warm_up else 1
-        self._optimiser.rate = rate = recipe.learning_rate * left * warmth
-        lessons = [(each.network, rollout) for each, (rollout, _) in zip(self.collectors, collected, strict=True)]
-        figures = update(lessons, self._optimiser, recipe, recipe.entropy * (1 if recipe.sample else left))
-        return collected[0][1] | figures | {"train/learning_rate": rate}
+        while self.improved < recipe.steps:
+            left = 1 - self.improved / recipe.whole(recipe.steps)
+            collected = [collector.collect(left) for collector in self.collectors]
+            self.improved += recipe.rollout
+            warmth = min(self.improved / recipe.warm_up, 1) ** 2 if recipe.warm_up else 1
+            rate, entropy = recipe.learning_rate * left * warmth, recipe.entropy * (1 if recipe.sample else left)
+            lessons = [(each.network, rollout) for each, (rollout, _) in zip(self.collectors, collected, strict=True)]
+            yield collected[0][1] | update(lessons, self._optimiser, recipe, rate, entropy)
 
     def _build(self, rules: Rules) -> MaskedNetwork:
-        network = build_network(rules, self.recipe.shape, self._maker).to(self.device)
+        network = build_network(rules, self.recipe.shape, self.inputs.design and self.inputs.design.maker)
         network.samples = self.recipe.sample
-        return network
+        return network.to(self.device)
 
     def _twin(self, rules: Rules) -> MaskedNetwork:
         """The network as it plays other rules: it has the very same weights."""
@@ -150,14 +154,14 @@ class Learner:
                 arrays[f"{prefix}seeker/seen"] = each.seeker.seen
         return arrays
 
+    def _critics(self) -> dict[str, FleetCritic]:
+        return {f"{prefix}critic": each.critic for prefix, each in self._by_prefix().items() if each.critic}
+
     def _modules(self) -> dict[str, nn.Module]:
-        critics = {f"{prefix}critic": each.critic for prefix, each in self._by_prefix().items() if each.critic}
-        return {"network": self.network, "snapshots": self.snapshots, **critics}
+        return {"network": self.network, "snapshots": self.snapshots, **self._critics()}
 
     def _optimisers(self) -> dict[str, Adam]:
-        critics = {
-            f"{prefix}critic-adam": each.critic.optimiser for prefix, each in self._by_prefix().items() if each.critic
-        }
+        critics = {f"{name}-adam": critic.optimiser for name, critic in self._critics().items()}
         return {"imitation-adam": self._imitator, "ppo-adam": self._optimiser, **critics}
 
     def _take_snapshots(self) -> None:
@@ -167,17 +171,3 @@ class Learner:
         for age, snapshot in enumerate(self.snapshots):
             if not rollouts or rollouts % (between << age) == (between << age) // 2:
                 snapshot.load_state_dict(self.network.state_dict())
-
-
-def choose_device(name: str) -> torch.device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name == "auto":
-        return torch.device("cuda" if available["cuda"] else "cpu")
-    kind, _, number = name.partition(":")
-    if not available[kind] or (number and int(number) >= torch.cuda.device_count()):
-        raise UserError(f"torch finds no device {name!r} here: choose auto or cpu, or install a build of torch for it")
-    return torch.device(name)
-
-
-def under(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(f"{prefix}/"): tensor for name, tensor in state.items() if name.startswith(f"{prefix}/")}

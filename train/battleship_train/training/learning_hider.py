@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from battleship_agents.exploitability.hardest import draw_seeds, place_groups
-from battleship_agents.players.heuristics.weighted_counting import border_gaps
 from battleship_env import Rules
 from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import HIDERS
+from battleship_env.geometry import geometry_of
 
 _STEP = 3e-4  # in a log, for each game and each standard deviation of cost
 _LARGEST_STEP = 0.05  # for the games that are learnt from together
@@ -65,8 +65,9 @@ class LearningHider:
 
     def _weights(self, fleets: Array, ship: int) -> Array:
         rules, (ways, rows, columns) = self.rules, self._parts(fleets)
+        on_board = geometry_of(rules).on_board[ship]
         factors = np.append(np.exp(self.logs), 0)  # a clash has the group -1
-        weights = np.tile(factors[self._places[:, ship]].prod(0) * (border_gaps(rules)[ship] >= 0), (len(fleets), 1))
+        weights = np.tile(factors[self._places[:, ship]].prod(0) * on_board, (len(fleets), 1))
         for other in np.flatnonzero(self._ships != ship).tolist():
             by_offset = factors[self._pairs[rules.ships[other], rules.ships[ship]]].prod(0)
             boards = sliding_window_view(by_offset, (rules.height, rules.width), (2, 3))[:, :, ::-1, ::-1]

@@ -1,15 +1,19 @@
-"""PPO's update (Schulman and others, 2017), with the settings of Stable-Baselines3's where a recipe has none."""
+"""Learning from a rollout: by PPO (Schulman and others, 2017), or by imitation.
+
+Where a recipe has no setting, PPO has that of Stable-Baselines3.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.optim import Adam
 
 from battleship_agents.players.neural.network import MaskedNetwork
 from battleship_train.recipe import Recipe
-from battleship_train.training.adam import Adam
 from battleship_train.training.rollouts import Rollout
+from battleship_train.training.torch_utils import gradient_step
 
 # Keep a step that seems to teach nothing from getting a huge weight on the rare occasion that it is drawn.
 _LEAST_DOUBT, _LEAST_NEED = 0.01, 0.05
@@ -17,7 +21,7 @@ _FIGURES = ("policy_gradient_loss", "value_loss", "entropy_loss", "loss", "appro
 
 
 def update(
-    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: Adam, recipe: Recipe, entropy: float
+    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: Adam, recipe: Recipe, rate: float, entropy: float
 ) -> dict[str, float]:
     """Learn from the rollouts of networks that share their weights, and return figures under SB3's names."""
     figures = []
@@ -26,12 +30,24 @@ def update(
         for index in torch.randperm(len(batches)).tolist():
             network, batch = batches[index]
             loss, measured = _loss(network.train(), batch, recipe, entropy)
-            optimiser.descend(loss)
+            gradient_step(optimiser, loss, rate, max_grad_norm=0.5)
             figures.append(measured)
     rollout, means = lessons[0][1], dict(zip(_FIGURES, torch.stack(figures).mean(0).tolist(), strict=True))
     means["advantage_deviation"] = float(rollout.advantages.std())
     means["explained_variance"] = float(1 - rollout.advantages.var() / rollout.returns.var())
-    return {f"train/{name}": value for name, value in means.items()}
+    return {f"train/{name}": value for name, value in (means | {"learning_rate": rate}).items()}
+
+
+def imitate(network: MaskedNetwork, rollout: Rollout, optimiser: Adam, recipe: Recipe, rate: float) -> dict[str, float]:
+    """Behaviour cloning. The critic learns the teacher's returns as well, so that PPO does not start by undoing it."""
+    losses = []
+    for rows in torch.randperm(recipe.rollout).split(recipe.minibatch):
+        log_chances, values = network.train()(rollout.observations[rows], rollout.masks[rows])
+        value_loss = functional.mse_loss(values[:, 0], rollout.returns[rows])
+        loss = functional.nll_loss(log_chances, rollout.actions[rows]) + recipe.value_weight * value_loss
+        gradient_step(optimiser, loss, rate, max_grad_norm=1.0)
+        losses.append(loss.item())
+    return {"imitation/loss": sum(losses) / len(losses)}
 
 
 def minibatches(rollout: Rollout, recipe: Recipe) -> Iterator[Rollout]:

@@ -18,7 +18,8 @@ from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import UserError
 from battleship_env.files.writing import require_folder, write_new, write_whole
 from battleship_train.recipe import Recipe, load_recipe
-from battleship_train.training.opponents import Partners, make_partners
+from battleship_train.training.inputs import RunInputs, load_inputs
+from battleship_train.training.run import train_with
 
 RecipeLike = Recipe | str | os.PathLike[str]
 Files = dict[str, bytes]  # by path within a run's folder
@@ -57,9 +58,9 @@ def sweep(
     """
     worker_config, folder = WorkerConfig(workers, scheduler, executor), Path(folder).expanduser()
     runs = _plan(_by_name(recipes, overrides), seeds, folder)
-    partners = {run: make_partners(run.recipe, LoadOptions(allow_pickle, allow_code)) for run in runs}
+    inputs = {run: load_inputs(run.recipe, LoadOptions(allow_pickle, allow_code)) for run in runs}
     ended: dict[Path, SweepRun] = {}
-    with closing(_train_all(partners, worker_config)) as outcomes:  # type: ignore[type-var]
+    with closing(_train_all(inputs, worker_config)) as outcomes:  # type: ignore[type-var]
         for run, outcome in outcomes:
             try:
                 write_new(run.folder, partial(_write_run, outcome()))
@@ -110,12 +111,12 @@ def _plan(recipes: dict[str, Recipe], seeds: Iterable[int] | None, folder: Path)
 
 
 def _train_all(
-    runs: dict[SweepRun, Partners], worker_config: WorkerConfig
+    runs: dict[SweepRun, RunInputs], worker_config: WorkerConfig
 ) -> Iterator[tuple[SweepRun, Callable[[], Files]]]:
     """Each run as it ends, with a call that returns its files or raises its error."""
     if not worker_config.is_parallel:
-        for run, partners in runs.items():
-            yield run, partial(_train_here, run.recipe, partners)
+        for run, inputs in runs.items():
+            yield run, partial(_train_here, run.recipe, inputs)
         return
     # A worker that is killed cannot clear up, so those on this machine work inside a folder of ours.
     with _scratch_folder() as scratch, worker_config.start() as pool:
@@ -125,11 +126,11 @@ def _train_all(
                 yield pending.pop(future), partial(pool.result, future)
 
 
-def _packed(partners: Partners) -> bytes:
-    agents = partners.opponent, partners.teacher, *partners.pool, *partners.hiders.values()
-    code = *agents, partners.design and partners.design.maker
+def _packed(inputs: RunInputs) -> bytes:
+    agents = inputs.opponent, inputs.teacher, *inputs.pool, *inputs.hiders.values()
+    code = *agents, inputs.design and inputs.design.maker
     try:
-        return pickled_with_code(partners, [home for each in code for home in homes_of(each)])
+        return pickled_with_code(inputs, [home for each in code for home in homes_of(each)])
     except Exception as error:
         raise WorkerError(
             f"a design, an opponent, a hider or a teacher cannot be sent to a worker: {explain(error)}"
@@ -140,16 +141,14 @@ def _scratch_folder(inside: str | None = None) -> tempfile.TemporaryDirectory[st
     return tempfile.TemporaryDirectory(prefix="battleship-run-", dir=inside, ignore_cleanup_errors=True)
 
 
-def _train_sent(recipe: Recipe, partners: bytes, scratch: str) -> Files:
-    return _train_here(recipe, pickle.loads(partners), scratch if os.access(scratch, os.W_OK) else None)
+def _train_sent(recipe: Recipe, inputs: bytes, scratch: str) -> Files:
+    return _train_here(recipe, pickle.loads(inputs), scratch if os.access(scratch, os.W_OK) else None)
 
 
-def _train_here(recipe: Recipe, partners: Partners, inside: str | None = None) -> Files:
+def _train_here(recipe: Recipe, inputs: RunInputs, inside: str | None = None) -> Files:
     """On a worker, which may share no folder with the caller."""
-    from battleship_train.training.run import train_with
-
     with _scratch_folder(inside) as scratch:
-        folder = train_with(recipe, partners, Path(scratch))
+        folder = train_with(recipe, inputs, Path(scratch))
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 

@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_agents.players.odds.cache import symmetries
 from battleship_env import Agent, Rules
 from battleship_env.agent import KernelAgent, built_in, checked_batch, ship_to_place
 from battleship_env.arrays import Array
 from battleship_env.fleets.options import one_way
+from battleship_env.geometry import symmetries
 
 CHUNK = 128  # larger batches fall out of the processor's cache and run slower
 ONNX_SUFFIX = ".onnx"

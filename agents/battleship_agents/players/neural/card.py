@@ -12,8 +12,7 @@ from battleship_env.checks import check_options, option, unknown, whole_number
 from battleship_env.files.reading import GB, parsing, read_versioned
 
 FORMAT = "battleship-agent"
-# Version 1 lacks the network's design and every field of `Card` that has a default. Version 3 adds `source`, and is
-# written only with one, so that earlier releases still open our own designs.
+# Version 1 lacks the network's design and every field of `Card` that has a default. Version 2 lacks `source`.
 FORMAT_VERSION = 3
 CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
 MAX_WEIGHTS_BYTES = 2 * GB
@@ -87,10 +86,9 @@ class Card:
             return self.rules
 
     def to_json(self) -> str:
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION if self.source else 2}
-        fields = {"rules": self.rules.to_dict(), "validation": [point._asdict() for point in self.validation]}
-        card = header | asdict(self) | fields | {"source": self.source and self.source._asdict()}
-        return json.dumps({key: value for key, value in card.items() if value or key != "source"}, indent=2) + "\n"
+        card = {"format": FORMAT, "format_version": FORMAT_VERSION} | asdict(self)
+        card |= {"rules": self.rules.to_dict(), "validation": [point._asdict() for point in self.validation]}
+        return json.dumps(card | {"source": self.source and self.source._asdict()}, indent=2) + "\n"
 
 
 def free_rules(shape: NetworkShape, rules: Rules, any_size: bool = False) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import reprlib
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from battleship_agents.importing import Reference, explain
+from battleship_agents.importing import LoadOptions, Reference, explaining
 from battleship_agents.players.neural.card import NetworkShape, Source
 from battleship_agents.players.neural.network import RULED_OUT, BattleshipNetwork, MaskedNetwork, masked_log_softmax
 from battleship_env import GameBatch, Rules, UserError
@@ -35,9 +35,9 @@ def import_design(name: str, folder: Path) -> Design:
     return _imported(Reference.of(name, folder))
 
 
-def reopen_design(name: str, source: Source, run: Path, allow_code: bool) -> Design:
+def reopen_design(name: str, source: Source, run: Path, options: LoadOptions) -> Design:
     """A run's design: from a copy in the run's folder, or else from where it was trained, or else from here."""
-    if allow_code is not True:
+    if options.allow_code is not True:
         raise UserError(
             f"{run} has a network of its own, {name}, and importing that can run any code: "
             "if you trust it, pass --allow-code (in Python, allow_code=True)"
@@ -82,11 +82,11 @@ class UserNetwork(MaskedNetwork):
     def __init__(self, rules: Rules, maker: Maker) -> None:
         super().__init__()
         self.rules, self.maker = rules, maker
-        self._name = f"the network {getattr(maker, '__name__', type(maker).__name__)}"
-        with self._explaining("cannot be built with rules="):
+        self.name = f"the network {getattr(maker, '__name__', type(maker).__name__)}"
+        with explaining(f"{self.name} cannot be built with rules="):
             self.module = maker(rules=rules)
         if not isinstance(self.module, nn.Module):
-            raise UserError(f"{self._name} must be a torch.nn.Module, not {type(self.module).__name__}")
+            raise UserError(f"{self.name} must be a torch.nn.Module, not {type(self.module).__name__}")
         self.eval()
         with torch.no_grad():  # lazy layers get their weights now, before an optimiser or a file needs them
             self.logits(torch.zeros(_CHECKED_BATCHES[0], *rules.observation_shape))
@@ -97,51 +97,45 @@ class UserNetwork(MaskedNetwork):
         log_chances = masked_log_softmax(logits.clamp(min=RULED_OUT / 2), masks)
         if log_chances.isnan().any() or not values.isfinite().all():
             advice = ": if training has diverged, lower the learning rate" * self.training
-            raise UserError(f"{self._name} gave logits or values that are NaN or infinite{advice}")
+            raise UserError(f"{self.name} gave logits or values that are NaN or infinite{advice}")
         return log_chances, values[:, None]
 
     def logits(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         planes = observations.to(torch.float32, copy=True)  # it may change them in place
-        with self._explaining(f"failed on float32 observations of shape {tuple(planes.shape)}"):
+        with explaining(f"{self.name} failed on float32 observations of shape {tuple(planes.shape)}"):
             outputs = self.module(planes)
         if not isinstance(outputs, tuple | list) or [isinstance(each, Tensor) for each in outputs] != [True, True]:
-            raise UserError(f"{self._name} must return two tensors, (logits, values), not {_described(outputs)}")
+            raise UserError(f"{self.name} must return two tensors, (logits, values), not {_described(outputs)}")
         count = observations.shape[0]
         wanted = ("logits", "(n, actions)", (count, self.rules.action_count)), ("values", "(n,)", (count,))
         for output, (what, axes, shape) in zip(outputs, wanted, strict=True):
             if output.shape != shape or not output.is_floating_point():
                 raise UserError(
-                    f"{self._name} must return {what} as floats of shape {axes}, which is {shape} for observations "
+                    f"{self.name} must return {what} as floats of shape {axes}, which is {shape} for observations "
                     f"{tuple(planes.shape)}, not {_described(output)}"
                 )
         return outputs[0].float(), outputs[1].float()
 
     def take_weights(self, weights: Mapping[str, Any], rules: Rules) -> None:
-        if misfit := self.misfit(weights):
-            raise UserError(f"the starting weights do not fit {self._name} under these rules: {misfit}")
-        self.load_state_dict(weights)
+        self.load_weights(weights, f"the starting weights do not fit {self.name} under these rules")
 
-    def check(self) -> None:
-        """Try all that training will ask of it. That changes its statistics, so this one is then thrown away."""
-        for name, value in self.module.state_dict().items():
+
+def check_design(rules: Rules, maker: Maker) -> None:
+    """Try all that training will ask of it, on a network that is then thrown away."""
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        network = UserNetwork(rules, maker)
+        for name, value in network.module.state_dict().items():
             if not isinstance(value, Tensor):
-                raise UserError(f"{self._name} cannot be saved without pickle: {name} in its state_dict is no tensor")
-        shown = [torch.from_numpy(each) for each in random_positions(self.rules, 1)]
-        for count in _CHECKED_BATCHES:
-            self(*(each[torch.arange(count) % len(each)] for each in shown))
-        with torch.enable_grad():
-            log_chances, values = self.train()(*(each[torch.arange(_CHECKED_BATCHES[0]) % len(each)] for each in shown))
-            if not log_chances.requires_grad:
-                raise UserError(f"{self._name} cannot learn, as its logits depend on no parameter that has a gradient")
-            with self._explaining("failed in its backward pass"):
-                (log_chances.amax(1).sum() + values.sum()).backward()
-
-    @contextlib.contextmanager
-    def _explaining(self, failure: str) -> Iterator[None]:
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            raise UserError(f"{self._name} {failure}: {explain(error)}") from error
+                raise UserError(f"{network.name} cannot be saved without pickle: {name} in its state_dict is no tensor")
+        shown = [torch.from_numpy(each) for each in random_positions(rules, 1)]
+        batches = [[each[torch.arange(count) % len(each)] for each in shown] for count in _CHECKED_BATCHES]
+        for batch in batches:
+            network(*batch)
+        log_chances, values = network.train()(*batches[0])
+        if not log_chances.requires_grad:
+            raise UserError(f"{network.name} cannot learn, as its logits depend on no parameter that has a gradient")
+        with explaining(f"{network.name} failed in its backward pass"):
+            (log_chances.amax(1).sum() + values.sum()).backward()
 
 
 def _described(output: object) -> str:
@@ -150,11 +144,6 @@ def _described(output: object) -> str:
     if isinstance(output, tuple | list):
         return f"({', '.join(map(_described, output))})"
     return reprlib.repr(output) if output is None else f"a {type(output).__name__}"
-
-
-def check_design(rules: Rules, maker: Maker) -> None:
-    with torch.random.fork_rng(devices=[]):
-        UserNetwork(rules, maker).check()
 
 
 def random_positions(rules: Rules, games: int) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from battleship_agents.players.neural.features import Planes
 from battleship_agents.players.neural.lattice import GeneralNetwork, LatticeNetwork
 from battleship_agents.players.neural.lines import LinesNetwork
 from battleship_agents.players.neural.rangefinder import RangingNetwork
-from battleship_env import Rules
+from battleship_env import Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.batch.threads import share_out, threads_for
 
@@ -29,18 +29,12 @@ _DESIGNS: dict[str, type[LinesNetwork | LatticeNetwork]] = {
 }
 # Mirrored moves often tie, and their logits then differ by rounding, which varies with the batch and the processor.
 _TIE = 5e-4
-_LARGE_BLOCK = 31 * 2**20
 
 
 class MaskedNetwork(nn.Module, ABC):
     rules: Rules
     is_ours = True
     samples = False  # whether its agent draws its moves from its chances
-
-    def __init__(self) -> None:
-        super().__init__()
-        # Once glibc has taken back a block this large it keeps such memory, which the system then need not wipe again.
-        torch.empty(_LARGE_BLOCK, dtype=torch.uint8, device="cpu")
 
     @abstractmethod
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -71,14 +65,14 @@ class MaskedNetwork(nn.Module, ABC):
         """Of its parameters alone: a buffer, such as an attention mask, may hold -inf."""
         return all(each.isfinite().all() for each in self.parameters())
 
-    def misfit(self, weights: Mapping[str, Any]) -> str:
-        """The first difference between these weights' names and shapes and its own, or an empty string."""
+    def load_weights(self, weights: Mapping[str, Any], misfit: str) -> None:
+        """If their names and shapes are not its own, the error says `misfit` and then the first difference."""
         own, theirs = ({name: tuple(each[name].shape) for name in each} for each in (self.state_dict(), weights))
         for name in own | theirs:
             if own.get(name) != theirs.get(name):
                 shapes = f"{theirs.get(name, 'missing')} in the weights, and {own.get(name, 'missing')} in the network"
-                return f"{name.removeprefix('module.')} is {shapes}"
-        return ""
+                raise UserError(f"{misfit}: {name.removeprefix('module.')} is {shapes}")
+        self.load_state_dict(weights)
 
     def _best(self, scores: Tensor) -> Tensor:
         """The first of those that tie."""

@@ -3,7 +3,10 @@
 import itertools
 import shlex
 import sys
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,7 +45,7 @@ def train(
     folder = (resume or out or unused_folder(Path(recipe).stem)).expanduser()
     started = time.monotonic()
     try:
-        with progress_bar() as show:
+        with progress_bar() as show, _one_report_of_a_full_disk():
             import battleship_train
 
             require_extra("train", "train")
@@ -79,6 +82,17 @@ def allowing(folders: list[Path]) -> str:
 
     needed = any((folder / CARD_FILE).is_file() and read_card(folder).source for folder in folders)
     return " --allow-code" * needed
+
+
+@contextmanager
+def _one_report_of_a_full_disk() -> Iterator[None]:
+    """TensorBoard's thread would print a traceback, as well as hand its error to the run."""
+    usual = threading.excepthook
+    threading.excepthook = lambda failure: None if isinstance(failure.exc_value, OSError) else usual(failure)
+    try:
+        yield
+    finally:
+        threading.excepthook = usual
 
 
 def _way_on(folder: Path) -> str:
