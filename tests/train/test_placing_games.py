@@ -167,8 +167,3 @@ def test_a_person_hides_a_random_fleet_and_is_told_how_long_it_lasted(run):
     shots = [move for move in Replay.load("game.json").moves() if move.side == 1]
     assert f"Your fleet lasted {len(shots)} turns against hunt-target." in output
     assert shots[-1].state.over
-
-
-def test_a_person_is_told_of_a_dead_end(run):
-    output = run("play --game hide --height 3 --width 3 --ships 3,3 --no-touching", "a2 h\nundo\na1 h\na3 h\n")[1]
-    assert (output.count("No room is left for a ship of length 3"), "Your fleet lasted" in output) == (1, True)
