@@ -31,11 +31,8 @@ def test_both_duels_are_whole_games():
     ("game", "reads_masks"), [("hunt", False), ("hunt", True), ("duel", True), ("hide", True), ("classic", True)]
 )
 def test_a_vector_env_plays_legally_and_a_reset_is_not_counted_as_a_step(game, reads_masks, monkeypatch):
-    burst, step, resets = (
-        ours.vector(game, 100, reads_masks=reads_masks, illegal="raise"),
-        BattleshipVectorEnv.step,
-        [0],
-    )
+    burst = ours.vector(game, 100, reads_masks=reads_masks, illegal="raise")
+    step, resets = BattleshipVectorEnv.step, []
 
     def watched(envs, actions):
         if not resets:

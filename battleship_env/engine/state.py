@@ -71,6 +71,3 @@ class Games(NamedTuple):
     boards: Array  # (games, 2, cells) int8: the ship on each cell, or WATER
     views: Array  # (games, sides, planes, cells) uint8
     masks: Array  # (games, sides, actions) bool
-
-    def copy(self) -> "Games":
-        return Games(*(array.copy() for array in self))

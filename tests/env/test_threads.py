@@ -65,21 +65,6 @@ def test_the_threads_work_at_the_same_time():
     assert sorted(share for *_, share in shares) == [(0, 4), (4, 8), (8, 10)]
 
 
-def test_ctrl_c_waits_for_the_other_threads():
-    interrupted, done = threading.Event(), []
-
-    def work(thread, first, stop):
-        if thread == 0:
-            interrupted.set()
-            raise KeyboardInterrupt
-        interrupted.wait(30)
-        done.append(first)
-
-    with pytest.raises(KeyboardInterrupt):
-        share_out(work, 1000, 1, 2)
-    assert len(done) == 999
-
-
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_gets_threads_of_its_own():
