@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Any, SupportsFloat
 
@@ -19,6 +19,8 @@ from battleship_env.checks import UserError
 from battleship_env.env import BattleshipEnv
 from battleship_env.env_base import MASKED_KEYS, checked_dtype, with_mask
 from battleship_env.moves.outcomes import answer_to
+from battleship_env.files.writing import write_unused
+from battleship_env.replay import Replay
 from battleship_env.rules import Rules
 from battleship_env.text.wrapper import TextGame
 from battleship_env.vector import BattleshipVectorEnv
@@ -237,13 +239,14 @@ class RecordGames(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.utils.RecordConstructorArgs.__init__(self, folder=os.fspath(folder))
         gym.Wrapper.__init__(self, env)
         self._game, self.folder = _game_of(env, "RecordGames"), Path(folder)
-        self._files = _ReplayFiles(self.folder)
+        self._number = 0
+        self.folder.mkdir(parents=True, exist_ok=True)
         self._game.start_recording()
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         if terminated or truncated:
-            self._game.get_replay().save(self._files.claim())
+            self._number = _save_replay(self._game.get_replay(), self.folder, self._number)
         return observation, reward, terminated, truncated, info
 
 
@@ -255,29 +258,19 @@ class _VectorRecordGames(VectorWrapper):
                 f"RecordGames needs the native vector env, not {type(games).__name__}: wrap each of its envs instead"
             )
         self._games, self.folder = games, Path(folder)
-        self._files = _ReplayFiles(self.folder)
+        self._number = 0
+        self.folder.mkdir(parents=True, exist_ok=True)
         games.start_recording()
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         for row in np.flatnonzero(terminated | truncated).tolist():
             replay = self._games.get_replay(row, previous=self._games.autoreset_mode is AutoresetMode.SAME_STEP)
-            replay.save(self._files.claim())
+            self._number = _save_replay(replay, self.folder, self._number)
         return observations, rewards, terminated, truncated, info
 
 
-class _ReplayFiles:
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._number = folder, 0
-
-    def claim(self) -> Path:
-        """Creating the file claims its number, so several processes can share the folder."""
-        while True:
-            self._number += 1
-            path = self._folder / f"game-{self._number}.json"
-            try:
-                path.touch(exist_ok=False)
-            except FileExistsError:
-                continue
-            return path
+def _save_replay(replay: Replay, folder: Path, last_number: int) -> int:
+    """Under the first free number after that one, which it returns. Of several processes, only one gets a name."""
+    names = (folder / f"game-{number}.json" for number in count(last_number + 1))
+    return int(write_unused(next(names), replay.save, names).stem.removeprefix("game-"))

@@ -42,6 +42,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return b"".join(blocks)
 
 
+def read_lines(path: Path, limit: int, what: str) -> list[str]:
+    """Of a file that a person typed, or saved from a spreadsheet. `what` names its kind."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise UserError(f"{what} is text: save the sheet as CSV")
+    return plain_lines(decode(read_bytes(path, limit))).split("\n")
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """What is copied from a page may bring no-break spaces and a code fence with it."""
     text = plain_lines(decode(read_bytes(path, MAX_TYPED_BYTES))).replace("\xa0", " ")

@@ -26,7 +26,7 @@ def write_whole(path: Path, content: bytes) -> None:
 def write_new(path: Path, save: Callable[[Path], object]) -> Path:
     """`write_unused`, where the name was promised: if another has taken it since, the error says where the work is."""
     if (written := write_unused(path, save)) != path:
-        raise name_taken(path, written)
+        raise UserError(f"{path} was taken in the meantime, so this was saved as {written}")
     return path
 
 
@@ -36,14 +36,6 @@ def write_unused(path: Path, save: Callable[[Path], object], others: Iterable[Pa
     with _draft_for(path) as draft:
         save(draft)
         return next(name for name in itertools.chain([path], others, _numbered(path)) if _take_name(draft, name))
-
-
-def name_taken(path: Path, written: Path) -> UserError:
-    return UserError(f"{path} was taken in the meantime, so this was saved as {written}")
-
-
-def unused_path(path: Path) -> Path:
-    return next(name for name in _numbered(path) if not os.path.lexists(name))
 
 
 @contextmanager

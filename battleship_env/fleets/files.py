@@ -8,7 +8,7 @@ from pathlib import Path
 
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError
-from battleship_env.files.reading import MB, prefixing_errors, read_bytes, require_version
+from battleship_env.files.reading import MB, prefixing_errors, read_lines, require_version
 from battleship_env.files.text import decode, plain_lines
 from battleship_env.geometry import Fleet, Place, fleet_places, ship_text
 from battleship_env.notation.cells import CELL, TO, plain_text
@@ -32,9 +32,7 @@ _Ends = tuple[str, str]  # the second is empty where only one cell is named
 def read_fleets(path: Path, rules: Rules) -> Array:
     """As place numbers, `(fleets, ships)`. Any names, numbers or notes beside a fleet's ships are passed over."""
     with prefixing_errors(path):
-        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-            raise UserError("a fleet file is text: save the sheet as CSV")
-        lines = plain_lines(plain_text(decode(read_bytes(path, MAX_BYTES)))).split("\n")
+        lines = map(plain_text, read_lines(path, MAX_BYTES, "a fleet file"))
         ship_at = cache(lambda ends: _ship(rules, *ends))
         fleets: dict[int, list[Place]] = {}  # by line
         titles: set[str] = set()

@@ -35,7 +35,7 @@ def actions_for(rules: Rules, move: WrittenMove, observation: Array) -> list[int
     rules.actions.require_kind(move.kind)
     ship, way = move.ship, move.way
     if move.kind == "place" and (length := length_to_place(rules, observation)):
-        way = place_for(rules, move, length)[2]
+        way = _way_to_place(move, length)
     elif move.source >= 0:
         planes = by_plane(rules.planes, observation)
         ship = next((ship for ship in range(len(rules.ships)) if planes[f"own_{ship}"][move.source]), -1)
@@ -47,15 +47,12 @@ def actions_for(rules: Rules, move: WrittenMove, observation: Array) -> list[int
     return [rules.actions.encode(move.kind, cell, ship, way or "h") for cell in move.cells]
 
 
-def place_for(rules: Rules, move: WrittenMove, length: int) -> Place:
-    """Where the move puts a ship of this length."""
-    if move.kind != "place":
-        raise UserError("a ship is still to be placed")
+def _way_to_place(move: WrittenMove, length: int) -> str:
     if move.length not in (0, length):
         raise UserError(f"that is {move.length} cell{'s' * (move.length > 1)} long, and this ship has {length}")
     if not move.way and length > 1:
         raise AmbiguousMoveError(f"it does not say which way the ship lies: {PLACE_FORM}")
-    return *divmod(move.cells[0], rules.width), move.way if length > 1 else "h"
+    return move.way if length > 1 else "h"
 
 
 def move_text(rules: Rules, action: int, observation: Array) -> str:

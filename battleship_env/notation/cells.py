@@ -33,7 +33,7 @@ _SPLIT_CELLS = [
         r"\brow:? (?P<number>\d+),? (?:and )?col(?:umn)?:? (?P<letter>[a-z])\b",
         r"\bcol(?:umn)?:? (?P<letter>[a-z]),? (?:and )?row:? (?P<number>\d+)\b",
         r"(?<![\w'])(?P<letter>[a-z])[ ,;\t\"-]{1,3}(?P<number>\d+)\b",
-        r"\b(?P<number>\d+)[ ,-]{1,2}(?P<letter>[a-z])\b",
+        r"\b(?P<number>\d+)[ ,-]{1,2}(?!a [a-z]{3})(?P<letter>[a-z])\b",  # but not "sunk 2, a miss"
     )
 ]
 

@@ -62,6 +62,7 @@ def test_the_best_shots_are_the_likeliest_cells_not_fired_at():
         "b7 miss, c3 hit, c4 sunk 2, e5 hit",
         "B 7: MISS\n\nC-3 = Hit!\r\n4c hit and sunk a 2\nE5 hit # at last",
         "1. B7 water\n2) C3 x\nTurn 3: C4 sank (2)\n4 E5 h",
+        "miss B7, hit C3, sunk C4 2, a hit at E5",
         "miss B7; hit C3; sunk 2 C4; hit E5",
         "B7 miss B7 miss C3 hit C4 hit C4 sunk 2 E5 hit",
         "B7 miss\nC3 hit\nC4 sunk\nE5 hit",

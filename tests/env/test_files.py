@@ -11,8 +11,9 @@ from battleship_agents.players.neural.card import read_card
 from battleship_agents.players.neural.storage import read_tensors
 from battleship_agents.tables import read_table
 from battleship_agents.tables.chain import read_plan
-from battleship_env import Replay, UserError, files
+from battleship_env import Replay, UserError
 from battleship_env.files.reading import GB, KB, MB
+from battleship_env.files.text import decode
 from battleship_env.files.writing import require_folder, require_new_file, write_new, write_unused, write_whole
 from battleship_train import load_recipe
 from battleship_train.training.checkpoint import read_checkpoint
@@ -117,7 +118,7 @@ def test_a_recipe_that_is_not_text_is_not_taken_for_an_empty_one(tmp_path):
 @pytest.mark.parametrize("rare", ["\xa0", "×", "夸绊扒雕", "Łukasz", "👩‍💻"])
 def test_utf_8_with_one_rare_character_is_not_misread(rare):
     for text in (f"# {rare}\n{RECIPE}", f"{RECIPE}# {rare}\n"):
-        assert files.decode(text.encode()) == text
+        assert decode(text.encode()) == text
 
 
 def test_a_replay_with_12_written_as_12_point_0_opens(tmp_path):

@@ -35,7 +35,9 @@ def test_a_saved_game_replays_exactly_and_recording_changes_nothing(tmp_path_fac
 @pytest.mark.parametrize("name", GAMES)
 def test_version_1_opens_whole(name, tmp_path):
     Replay.load(SAMPLES / f"{name}.json").save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads((SAMPLES / f"{name}.json").read_text())
+    again, stored = (json.loads(path.read_text()) for path in (tmp_path / "again.json", SAMPLES / f"{name}.json"))
+    assert Rules(**again.pop("rules")) == Rules(**stored.pop("rules"))
+    assert again == stored
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -91,6 +91,11 @@ def test_placing_refuses_bad_places_and_can_be_undone(play, tmp_path):
     assert Replay.load(tmp_path / "game.json").opening().own_fleet == ROWS_FLEET
 
 
+def test_a_place_that_leaves_no_room_for_the_rest_is_refused(run):
+    output = run("play --game hide --height 3 --width 3 --ships 3,3 --no-touching", "a2 h\na1 h\na3 h\n")[1]
+    assert (output.count("leave no room for your other ships"), "Your fleet lasted" in output) == (1, True)
+
+
 def test_following_the_hints_plays_a_whole_legal_game(run, monkeypatch, capsys, tmp_path):
     transcript = []
 

@@ -12,7 +12,7 @@ import pytest
 
 from battleship_agents import advise
 from battleship_agents.loading.registry import BUILT_IN
-from battleship_env import Replay, Rules
+from battleship_env import OPPONENT, Replay, Rules
 from battleship_train.app.web import players
 from battleship_train.app.web.app import MAX_REQUEST_BYTES
 from battleship_train.app.web.game import Game
@@ -226,6 +226,25 @@ def test_a_game_goes_alike_through_restarts_and_beside_another(tmp_path):
         return stored(folder, tab.id)["actions"]
 
     assert actions(tmp_path / "one", False) == actions(tmp_path / "two", True)
+
+
+def test_thinking_ahead_asks_about_the_positions_to_come_and_changes_no_move(monkeypatch):
+    rules, roster, asked = SMALL["salvo"], Roster(), []
+    start = {"fleet": TOP, "own_fleet": BOTTOM, "first": "agent"}
+    plain, rehearsed = (Game(Replay(rules, start, (), "search", 1)) for _ in range(2))
+    player = roster.player("search", rules)
+
+    def act_in_rows(rows, observations, masks, act=player.agent.act_in_rows):
+        asked.append(masks.tolist())
+        return act(rows, observations, masks)
+
+    monkeypatch.setattr(player.agent, "act_in_rows", act_in_rows)
+    player.think_ahead(rehearsed.replay, OPPONENT, 1)
+    for game, players_of in ((plain, Roster()), (rehearsed, roster)):
+        game.play("F5 F4")
+        players_of.reply(game)
+    assert (len(asked), asked[:2]) == (4, asked[2:])
+    assert rehearsed.replay == plain.replay
 
 
 def test_requests_made_at_once_fire_once(client):

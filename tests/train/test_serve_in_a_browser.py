@@ -278,6 +278,7 @@ def test_salvo_and_rangefinder_on_the_narrowest_phone(visit):
         assert hull == pytest.approx(found, abs=found["width"] / 3)
 
 
+@pytest.mark.slow
 def test_two_tabs_a_double_click_a_reload_and_a_restart(visit, server):
     with visit(DESKTOP) as first:
         second = Person(first.page.context.new_page(), server, False)

@@ -81,7 +81,7 @@ def test_a_game_is_saved_beside_a_file_that_took_its_name(run, monkeypatch):
 # Stands in for the command line, so that the signal comes at a known moment.
 PROGRAM = """
 import signal, sys, time, types
-import battleship_train
+import battleship_train.app
 
 def stop():
     signal.raise_signal(signal.{})

@@ -16,7 +16,7 @@ from battleship_agents.players.odds.moved import MovedCounter, has_moved
 from battleship_agents.printing import Printable, footnotes, plain_text
 from battleship_env import Rules, UserError, cell_name
 from battleship_env.arrays import Array
-from battleship_env.geometry import legal_places, ship_cells
+from battleship_env.geometry import geometry_of
 from battleship_env.observations import by_plane
 from battleship_env.rendering.scene import BoardView, Mark, known_board
 from battleship_env.rules import checked_rules
@@ -233,12 +233,13 @@ class _PaperGame:
             raise UserError(f"cannot be true: no ship of length {named} {lack}")
         views = {}
         for length in sorted(afloat) if named is None else [named]:
-            places = [told] if isinstance(told, tuple) else _places(rules, length)
+            ship, geometry = afloat[length], geometry_of(rules)
+            places = [told] if isinstance(told, tuple) else geometry.cells[ship][geometry.on_board[ship]].tolist()
             if wrecks := [place for place in places if planes["hit"][[*place]].all() and {*place} & {*shots}]:
                 views[length] = view.copy()
-                views[length][rules.planes.index(f"sunk_{afloat[length]}"), np.ravel(wrecks)] = 1
+                views[length][rules.planes.index(f"sunk_{ship}"), np.ravel(wrecks)] = 1
                 if rules.has_volleys:
-                    views[length][rules.planes.index(f"volley_{afloat[length]}"), answer.misses + shots] = 1
+                    views[length][rules.planes.index(f"volley_{ship}"), answer.misses + shots] = 1
         if not views:
             size = "a ship afloat" if named is None else f"a ship of length {named}"
             raise UserError(f"cannot be true: no line of hits through {rules.cell_name(shots[-1])} makes {size}")
@@ -247,11 +248,6 @@ class _PaperGame:
             if len(views) > 1:
                 raise UserError(f"needs the ship's length after sunk: it could be {' or '.join(map(str, views))}")
         return next(iter(views.values()))
-
-
-def _places(rules: Rules, length: int) -> list[tuple[int, ...]]:
-    places = (ship_cells(length, place) for place in legal_places(rules, length))
-    return [tuple(row * rules.width + column for row, column in cells) for cells in places]
 
 
 def _read_block(rules: Rules, planes: dict[str, Array], centre: int, contacts: list[int]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from battleship_env import Rules, UserError
-from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_bytes
+from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_lines
 from battleship_env.files.text import DECLARED_SEPARATOR, decode, plain_lines
 from battleship_env.notation.cells import CELL, TO, join_cells, plain_text
 
@@ -83,9 +83,7 @@ def _shot_text(rules: Rules, shot: Answer) -> str:
 def _file_lines(rules: Rules, file: str | os.PathLike[str]) -> list[tuple[str, str]]:
     """Each with its place, for messages. Titles and headers are left out."""
     with prefixing_errors(path := Path(file)):
-        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-            raise UserError("a file of answers is text: save the sheet as CSV")
-        lines = plain_lines(decode(read_bytes(path, MAX_TYPED_BYTES))).split("\n")
+        lines = read_lines(path, MAX_TYPED_BYTES, "a file of answers")
         titles = {}
         for line in lines:
             if not DECLARED_SEPARATOR.fullmatch(line) and not _is_title(rules, _tokens(line)):

@@ -27,15 +27,11 @@ def replay(
     if gif is not None:
         write_new(require_new_file(gif), lambda draft: game.save_gif(draft, reveal))
         print(f"Wrote {len(game.actions)} moves to {printable(str(gif))}.")
-    elif _on_a_terminal():
+    elif sys.stdin.isatty() and sys.stdout.isatty():
         _step_through(game.frames(reveal), reveal)
     else:
         for number, frame in enumerate(game.frames(reveal)):
             _show(*frame, number, len(game.actions), reveal)
-
-
-def _on_a_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _step_through(frames: list[tuple[str, "GameState"]], reveal: bool) -> None:

@@ -76,7 +76,7 @@ class TerminalGame:
     def _play(self) -> None:
         game, rules = self._game, self._rules
         game.reply(self._players[-1])
-        if game.length_to_place:  # the whole fleet is asked for first, so that the person can take a ship back
+        if game.length_to_place:  # in Classic and Hide
             fleet = place_fleet(rules, self._placing_hint) or random_fleet(rules, game.adviser_seed)
             for length, place in zip(rules.ships, fleet, strict=True):
                 game.play(ship_text(length, place))
@@ -171,14 +171,12 @@ def ask(question: str) -> str:
 
 
 def place_fleet(rules: Rules, hint: Callable[[], str] = lambda: _PLACING_HELP) -> list[Place] | None:
-    """The fleet, or None for a random one."""
-    fleet: list[Place] = []
-    print(_PLACING_HELP, _drawn(rules, fleet), sep="\n")
-    while (ship := len(fleet)) < len(rules.ships):
-        length = rules.ships[ship]
-        if all(why_misplaced(rules, fleet, ship, place) for place in legal_places(rules, length)):
-            print(f"No room is left for a ship of length {length}: type undo, or random.")
-        line = ask(f"Ship of length {length}").lower()
+    """The fleet, or None for a random one. It is drafted in a game of Hide, so that a ship can be taken back."""
+    draft = Session(Replay(rules.changed(game="hide"), {}, ()))
+    print(_PLACING_HELP)
+    show(draft.state)
+    while draft.length_to_place:
+        line = ask(f"Ship of length {draft.length_to_place}").lower()
         if line == "random":
             return None
         if line in (*_HELP, "hint"):
@@ -186,25 +184,14 @@ def place_fleet(rules: Rules, hint: Callable[[], str] = lambda: _PLACING_HELP) -
             continue
         try:
             if line == "undo":
-                fleet = fleet[:-1]
+                draft.restart({}, draft.actions[:-1])
             elif line != "board":
-                place = place_for(rules, parse_move(rules.grid, line, placing=True), length)
-                if reason := why_misplaced(rules, fleet, ship, place):
-                    raise UserError(reason)
-                fleet.append(place)
-            print(_drawn(rules, fleet))
+                draft.play(line)
         except UserError as error:
             print(f"Sorry, {printable(str(error))}.")
-    return fleet
-
-
-def _drawn(rules: Rules, fleet: list[Place]) -> str:
-    marks = np.full((rules.height, rules.width), Mark.UNKNOWN, object)
-    for length, place in zip(rules.ships, fleet, strict=False):
-        for cell in ship_cells(length, place):
-            marks[cell] = Mark.SHIP
-    board = BoardView("Your fleet", marks, np.full(marks.shape, WATER), [])
-    return draw_text(Scene(f"\n{len(fleet)} of {len(rules.ships)} ships placed", [board], []), colour=False)
+        else:
+            show(draft.state)
+    return draft.state.own_fleet
 
 
 def _describe_commands(rules: Rules) -> str:
