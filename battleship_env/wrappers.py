@@ -18,8 +18,8 @@ from battleship_env.arrays import Array
 from battleship_env.checks import UserError
 from battleship_env.env import BattleshipEnv
 from battleship_env.env_base import MASKED_KEYS, checked_dtype, with_mask
-from battleship_env.moves.outcomes import answer_to
 from battleship_env.files.writing import write_unused
+from battleship_env.moves.outcomes import answer_to
 from battleship_env.replay import Replay
 from battleship_env.rules import Rules
 from battleship_env.text.wrapper import TextGame

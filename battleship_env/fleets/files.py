@@ -9,7 +9,6 @@ from pathlib import Path
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError
 from battleship_env.files.reading import MB, prefixing_errors, read_lines, require_version
-from battleship_env.files.text import decode, plain_lines
 from battleship_env.geometry import Fleet, Place, fleet_places, ship_text
 from battleship_env.notation.cells import CELL, TO, plain_text
 from battleship_env.rules import Rules

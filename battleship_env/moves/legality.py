@@ -13,6 +13,8 @@ from battleship_env.notation.moves import PLACE_FORM, WrittenMove
 from battleship_env.observations import by_plane
 from battleship_env.rules import Rules
 
+_STILL_PLACING = "a ship is still to be placed"
+
 
 class AmbiguousMoveError(UserError):
     """The text could mean more than one move."""
@@ -32,9 +34,11 @@ def open_kinds(rules: Rules, mask: Array) -> set[str]:
 
 def actions_for(rules: Rules, move: WrittenMove, observation: Array) -> list[int]:
     """One action, or the picks of a volley. The mask may still rule them out."""
+    ship, way, length = move.ship, move.way, length_to_place(rules, observation)
+    if length and move.kind != "place":
+        raise UserError(_STILL_PLACING)
     rules.actions.require_kind(move.kind)
-    ship, way = move.ship, move.way
-    if move.kind == "place" and (length := length_to_place(rules, observation)):
+    if length:
         way = _way_to_place(move, length)
     elif move.source >= 0:
         planes = by_plane(rules.planes, observation)
@@ -79,7 +83,7 @@ def why_illegal(rules: Rules, action: int, observation: Array) -> str:
     planes, (kind, cell, ship, way) = by_plane(rules.planes, observation), rules.action_parts(action)
     name, is_placing = rules.cell_name(cell), length_to_place(rules, observation) > 0
     if (kind == "place") != is_placing:
-        return "a ship is still to be placed" if is_placing else "your fleet is placed already"
+        return _STILL_PLACING if is_placing else "your fleet is placed already"
     is_mid_volley = "pending" in planes and planes["pending"].any()
     if kind == "fire":
         return f"you have already {'picked' if is_mid_volley and planes['pending'][cell] else 'tried'} {name}"

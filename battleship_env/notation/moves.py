@@ -6,7 +6,7 @@ from typing import NamedTuple
 from battleship_env.notation.cells import CELL, TO, Grid, Ocean, UnreadableError, join_cells, plain_text
 
 _VERBS = {
-    **dict.fromkeys(("fire", "shoot", "attack", "guess", "f"), "fire"),
+    **dict.fromkeys(("fire", "firing", "shoot", "attack", "guess", "f"), "fire"),
     **dict.fromkeys(("ping", "sonar", "scan", "p", "s"), "sonar"),
     **dict.fromkeys(("move", "reposition", "m"), "move"),
     "place": "place",

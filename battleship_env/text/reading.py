@@ -26,19 +26,21 @@ _REASONING_ENDS = re.compile(
 _MARKUP = re.compile(r"```\w*|[*`$#]|\\[()\[\]]|</?tool_call>|\[tool_calls\]|<\|\w+\|>|\b(?:cell|target) ?=")
 _MARKED = re.compile(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>")
 _SENTENCE_END = re.compile(r"(?<!:)\n|[.!]+\s")
+_CLAUSE_START = r"(|.*[,:;]\s|.*\b(?:so|therefore|thus|now) )"
 _LEAD_IN = (
-    r"(?:i will|i'll|i|let's|let me) (?:(?:choose|pick|select|try|play|target|go with) )?"
-    r"|(?:next |(?<!next ))(?:move|answer|shot|guess|choice|action|target)(?: is:?|:)\s?"
+    r"(?:i will|i'll|i am|i'm|i|let's|let me) (?:(?:choose to|choose|pick|select|try|play|target|go with) )?"
+    r"|(?:(?:my|the|final|next|best) )*(?:move|answer|shot|guess|choice|action|target)(?: is:?|:)\s?"
 )
 _STATEMENTS = [
     re.compile(pattern, re.DOTALL)
-    for pattern in (r"()(.+)", rf"(.*)\b(?:{_LEAD_IN})(.+)", r"(.*)\[([^\[\]]+)\]", r"(.*:)\n(.+)")
+    for pattern in (r"()(.+)", rf"{_CLAUSE_START}(?:{_LEAD_IN})(.+)", r"([^\[]*)\[([^\[\]]+)\]", r"(.*:)\n(.+)")
 ]
 # Words before a move that could make it a plan, an example, a refusal or another kind of move.
 _DOUBT = re.compile(
     r"\b(?:if|unless|otherwise|or|then|later|afterwards?|after that|next turn|could|might|backup|fallback"
     r"|alternative\w*|candidates?|such as|example)\b|^\W*next\b(?! to)"
-    r"|(?:n't|\b(?:not|never|avoid\w*|instead of|rather than|over|ping\w*|sonar|scan\w*)\b|\d to\b)[^,]*$"
+    r"|(?:n't|\b(?:not|never|avoid\w*|instead of|than|over|already|was|bad|worst|ping\w*|sonar|scan\w*|\w\d+ to)\b)"
+    r"[^,]*$"
 )
 # The fields of a JSON answer or a tool call, in the order in which they make a move, and the word that each adds.
 _FIELDS = {
@@ -90,9 +92,9 @@ def _from_numbers(rules: Rules, answer: Any) -> WrittenMove:
 def find_move(grid: Grid, reply: str, placing: bool) -> WrittenMove:
     """The one move that is in answer tags, a box or closing JSON, or else that the last sentence states."""
     text = _without_reasoning(reply)
-    marked = ["".join(found) for found in _MARKED.findall(text)] or _json_answer(text)
-    if marked:
+    if marked := ["".join(found) for found in _MARKED.findall(text)] or _json_answer(text):
         moves = [_stated(grid, " ".join(each.split()), placing) for each in marked]
+        moves += filter(None, _closing_moves(grid, _MARKED.split(text)[-1], placing))  # it may think again
     else:
         moves = _closing_moves(grid, text, placing)
     named = [grid.name(cell) for move in dict.fromkeys(moves) if move for cell in dict.fromkeys(move.cells)]
@@ -113,10 +115,11 @@ def _without_reasoning(reply: str) -> str:
 
 def _json_answer(text: str) -> list[str]:
     """The words of the object that ends the text, if one does."""
-    if not text.endswith("}") or (start := re.search(r'\{\s?"', text)) is None:
+    if not text.endswith(("}", "}]")) or (start := re.search(r'\{\s?"', text)) is None:
         return []
     try:
-        fields = parse_json(text[start.start() :].replace("\n", " "))
+        fields = parse_json(text[start.start() :].removesuffix("]").replace("\n", " "))
+        fields = dict(fields.get("function", fields))
         arguments = fields.pop("arguments", None) or fields.pop("parameters", {})
         arguments = dict(parse_json(arguments) if isinstance(arguments, str) else arguments)
     except (ValueError, TypeError):

@@ -25,6 +25,7 @@ REPLIES = {
         '{"move": "B7", "reasoning": "It is next to the hit at B6."}',
         '<tool_call>\n{"name": "fire", "arguments": {"cell": "B7"}}\n</tool_call>',
         '{"name": "fire", "arguments": "{\\"cell\\": \\"B7\\"}"}',
+        '[{"type": "function", "function": {"name": "fire", "arguments": {"cell": "B7"}}}]',
         "<think>Maybe [A1]? No, [C3].</think>\nB7",
         "<Think>A1 is a corner.</Think><Answer>B7</Answer>",
         "[THINK]I'll fire at A1. No, the centre.[/THINK]B7",
@@ -43,6 +44,7 @@ REPLIES = {
     "sonar E5": ["ping E5", "[ping E5]", "I ping [E5]", "Sonar at e5.", '{"action": "ping", "target": "E5"}'],
     "ambiguous": [
         *("B7 or C7", "[B7] or [C7]", "B7, C7", "I fire at B7 and C7", "A1\nA2", "1. A1\n2. B2"),
+        "<answer>E5</answer> No, wait. I fire at E6.",
         *("<answer>A1</answer> <answer>A2</answer>", "I choose E5. I choose E6.", "Move: E5\nNext move: E6"),
     ],
     "unreadable": [
@@ -56,6 +58,7 @@ REPLIES = {
         '{\n"move": "E5",\n"alternatives": [\n"F6"\n]\n}',
         "Based on my ping, [E5] is the best shot.",
         "I will use the sonar on [E5]",
+        *("A bad move is A1.", "My last shot: E5", "E5 is better than [E6]", "I already fired at [E5]"),
         "Action: ping\nTarget: E5",
     ],
     "illegal": ["K11", "A0", "[Z99]", "move A1 to B1", "A1-A5"],

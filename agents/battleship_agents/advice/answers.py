@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from battleship_env import Rules, UserError
 from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_lines
-from battleship_env.files.text import DECLARED_SEPARATOR, decode, plain_lines
+from battleship_env.files.text import DECLARED_SEPARATOR, plain_lines
 from battleship_env.notation.cells import CELL, TO, join_cells, plain_text
 
 _FORM = "write a cell and its answer, as in B7 miss, C3 hit or C4 sunk 2"

@@ -7,23 +7,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from rich.console import Console
 
 from battleship_agents.advice import advise_on
 from battleship_agents.importing import LoadOptions
 from battleship_agents.loading.registry import names_for
 from battleship_agents.loading.resolver import load_agent
-from battleship_env import AGENT, OPPONENT, WATER, Replay, Rules, UserError
+from battleship_env import AGENT, OPPONENT, Replay, Rules, UserError
 from battleship_env.agent import is_built_in
 from battleship_env.files.text import printable
 from battleship_env.files.writing import require_new_file, write_unused
-from battleship_env.geometry import Place, legal_places, ship_cells, ship_text
-from battleship_env.moves.legality import move_text, place_for, why_misplaced
-from battleship_env.notation.moves import PLACE_FORM, parse_move
+from battleship_env.geometry import Place, ship_text
+from battleship_env.moves.legality import move_text
+from battleship_env.notation.moves import PLACE_FORM
 from battleship_env.rendering import show
-from battleship_env.rendering.scene import BoardView, Mark, Scene
-from battleship_env.rendering.text import draw_text
 from battleship_env.rules import DEFAULT_OPPONENT
 from battleship_env.session import Player, Session, random_fleet
 
