@@ -43,9 +43,6 @@ class BoardView:
     notes: list[str]
 
 
-Board = BoardView  # until its callers have moved
-
-
 @dataclass(frozen=True)
 class Scene:
     headline: str

@@ -26,7 +26,7 @@ _REASONING_ENDS = re.compile(
 _MARKUP = re.compile(r"```\w*|[*`$#]|\\[()\[\]]|</?tool_call>|\[tool_calls\]|<\|\w+\|>|\b(?:cell|target) ?=")
 _MARKED = re.compile(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>")
 _SENTENCE_END = re.compile(r"(?<!:)\n|[.!]+\s")
-_CLAUSE_START = r"(|.*[,:;]\s|.*\b(?:so|therefore|thus|now) )"
+_CLAUSE_START = r"(.*(?:[,:;]\s|\b(?:so|therefore|thus|now) )|)"
 _LEAD_IN = (
     r"(?:i will|i'll|i am|i'm|i|let's|let me) (?:(?:choose to|choose|pick|select|try|play|target|go with) )?"
     r"|(?:(?:my|the|final|next|best) )*(?:move|answer|shot|guess|choice|action|target)(?: is:?|:)\s?"

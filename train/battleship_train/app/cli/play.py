@@ -99,7 +99,8 @@ def _is_saved_game(argument: str) -> bool:
 
 def _saved_opponent(replay: "Replay", file: Path) -> str | None:
     """A file may choose among our own agents. Any other could be code, so the user must name it."""
-    from battleship_agents.loading.registry import AGENT_NAMES, SHIPPED_PREFIX
+    from battleship_agents.loading.networks import SHIPPED_PREFIX
+    from battleship_agents.loading.registry import AGENT_NAMES
 
     name = replay.opponent
     is_shipped = name is not None and name.startswith(SHIPPED_PREFIX) and re.fullmatch(r"\w+/[\w-]+", name)

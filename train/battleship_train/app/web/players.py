@@ -9,7 +9,8 @@ from typing import Any
 from battleship_agents.evaluation.players import isolated, make_player
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.importing import LoadOptions, explain
-from battleship_agents.loading.registry import BUILT_IN, shipped_folders
+from battleship_agents.loading.networks import shipped_folders
+from battleship_agents.loading.registry import BUILT_IN
 from battleship_agents.loading.resolver import policy_rules
 from battleship_env import OPPONENT, Agent, MissingExtraError, Replay, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError, is_built_in, require_understood

@@ -1,1 +1,0 @@
-from battleship_env.moves.outcomes import Move, narrate  # noqa: F401
