@@ -1,17 +1,22 @@
 """Figures are the same here, on local processes and on a Dask cluster."""
 
+import multiprocessing
 import os
 import random
 import shutil
+import signal
 import socket
+import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
-from distributed import LocalCluster
 
 from battleship_agents import WorkerError, as_agent, compare, evaluate, round_robin
 from battleship_agents.evaluation import dispatch
@@ -40,7 +45,7 @@ class Doomed(Gambler):
 
     def act(self, observations, masks):
         if len(masks) == 7 and 0 < observations.sum() < 20 and self.fuse.exists():  # partway through a chunk
-            worker = psutil.Process().parents()[2]  # above the keeper and the server
+            worker = psutil.Process().parent()
             assert int(self.fuse.read_text()) in [each.pid for each in worker.parents()]  # the test started it
             self.fuse.rename(self.fuse.with_name(f"killed-{worker.pid}"))
             worker.kill()
@@ -82,6 +87,8 @@ def lab(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def cluster():
     """Even with no dashboard, a scheduler serves its health on a port, which must not be a fixed one."""
+    from distributed import LocalCluster
+
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, silence_logs=50, **options) as cluster:
         yield cluster
@@ -93,26 +100,54 @@ def games_of(comparison):
 
 def busy_children():
     processes = (each.info for each in psutil.process_iter(["pid", "ppid", "cmdline"]))  # a zombie has no cmdline
-    return {each["pid"] for each in processes if each["ppid"] == os.getpid() and "LokyProcess" in str(each["cmdline"])}
+    return {each["pid"] for each in processes if each["ppid"] == os.getpid() and "serve()" in str(each["cmdline"])}
 
 
+@pytest.mark.slow
 def test_local_workers_play_the_same_games_though_one_is_killed_and_are_gone_afterwards(lab, tmp_path):
-    agents, seen = ["lab_policies:Doomed", *lab, "lab_policies:Unpicklable"], set()
+    agents = ["lab_policies:Doomed", *lab, "lab_policies:Unpicklable"]
     here = compare(agents, games=GAMES, **SMALL)
     (tmp_path / "fuse").write_text(str(os.getpid()))
-    there = compare(agents, games=GAMES, workers=2, progress=lambda *_: seen.update(busy_children()), **SMALL)
+    there = compare(agents, games=GAMES, workers=2, **SMALL)
     assert games_of(there) == games_of(here)
     assert 0 < len(here["lab_policies:Forgetful"].faults) < 20
-    assert (len(list(tmp_path.glob("killed-*"))), len(seen) >= 2, busy_children()) == (1, True, set())
+    assert (len(list(tmp_path.glob("killed-*"))), busy_children()) == (1, set())
+
+
+def test_two_local_workers_share_the_chunks_and_are_gone_afterwards():
+    seen = set()
+    there = evaluate("random", games=GAMES, workers=2, progress=lambda *_: seen.update(busy_children()), **TINY)
+    assert there.turns.tolist() == evaluate("random", games=GAMES, **TINY).turns.tolist()
+    assert (len(seen), busy_children()) == (2, set())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+@pytest.mark.parametrize("ending", ["SIGINT", pytest.param("SIGKILL", marks=pytest.mark.slow)])
+def test_a_command_that_is_ended_while_its_workers_start_leaves_no_worker_and_no_traceback(ending):
+    code = (
+        "import signal, battleship_agents; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "try: battleship_agents.evaluate('random', games=10**6, workers=2)\nexcept KeyboardInterrupt: pass"
+    )
+    with psutil.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, start_new_session=True) as caller:
+        try:
+            while len(children := caller.children()) < 4 and caller.poll() is None:  # each has a watchdog
+                time.sleep(0.02)
+            os.killpg(caller.pid, getattr(signal, ending))  # as a terminal does
+            assert caller.communicate(timeout=30)[1] == b""  # which also waits for all that share its stderr
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                caller.kill()
+    assert len(children) == 4
 
 
 def test_work_that_kills_every_local_worker_is_reported(monkeypatch):
-    monkeypatch.setattr("battleship_agents.parallel.workers.RESTARTS", 1)
+    monkeypatch.setattr("battleship_agents.parallel.workers.ATTEMPTS", 2)
     with pytest.raises(WorkerError, match="a worker process died"):
         evaluate(lambda *_: os._exit(1), games=2, workers=2)
     assert not busy_children()
 
 
+@pytest.mark.slow
 def test_a_policy_that_crashes_now_and_then_loses_the_same_games_on_a_worker(lab):
     here = compare("lab_policies:fatal", games=30, **SMALL)
     with ThreadPoolExecutor(1) as pool:
@@ -120,6 +155,7 @@ def test_a_policy_that_crashes_now_and_then_loses_the_same_games_on_a_worker(lab
     assert 0 < len(here.results[0].faults) < 15
 
 
+@pytest.mark.slow
 def test_a_dask_worker_killed_midway_loses_no_game_and_counts_none_twice(cluster, lab, tmp_path):
     agents, done = ["lab_policies:Doomed", *lab], []
     here = compare(agents, games=GAMES, **SMALL)
@@ -132,6 +168,7 @@ def test_a_dask_worker_killed_midway_loses_no_game_and_counts_none_twice(cluster
     assert killed != [os.getpid()]
 
 
+@pytest.mark.slow
 def test_a_sweep_on_dask_takes_its_teacher_along_and_brings_its_run_home(cluster, lab):
     recipe = {"rules": SMALL, "teacher": "table.csv", "imitation_steps": 32, "steps": 0, "envs": 2, "minibatch": 32}
     recipe |= {"validation_games": 2, "threads": 1}
@@ -170,25 +207,27 @@ def test_two_seats_that_draw_from_one_generator_still_do_on_a_worker(lab):
         assert games_of(compare(first, executor=pool, **options)) == games_of(here)
 
 
-def test_few_chunks_are_in_flight_and_an_agent_is_unpacked_once_unless_a_worker_lost_it(monkeypatch):
-    unpack, unpacked, sent, ahead = dispatch.unpack_players, [], [], []
-    monkeypatch.setattr(dispatch, "unpack_players", lambda *packed: unpacked.append(packed) or unpack(*packed))
-    monkeypatch.setattr(dispatch, "_SMALL_PAYLOAD", 0)
+def test_few_chunks_are_in_flight_and_an_agent_is_sent_again_only_to_a_worker_that_lacks_it():
+    sent, ahead = [], []
 
-    class Forgetting(ThreadPoolExecutor):
+    class Large:
+        weights = bytes(100_000)
+
+        def act(self, observations, masks):
+            return masks.argmax(1)
+
+    class Replaced(ThreadPoolExecutor):
         def submit(self, *arguments):
-            sent.append(arguments)
-            if len(sent) == 9:
-                super().submit(dispatch._unpacked.clear)
-            return super().submit(*arguments)
+            sent.append(len(arguments[-1]) > 100_000)
+            return (new_worker if len(sent) >= 9 else super()).submit(*arguments)
 
     def progress(_, done, __):
         ahead.append(len(sent) - done // CHUNK)
 
-    with Forgetting(1) as pool:
-        result = evaluate("random", games=9 * CHUNK, executor=pool, progress=progress, **TINY)
-    assert result.turns.tolist() == evaluate("random", games=9 * CHUNK, **TINY).turns.tolist()
-    assert (len(unpacked), len(sent), max(ahead)) == (2, 10, dispatch.IN_FLIGHT - 1)
+    with Replaced(1) as pool, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as new_worker:
+        result = evaluate(Large(), games=9 * CHUNK, executor=pool, progress=progress, **TINY)
+    assert result.turns.tolist() == evaluate(Large(), games=9 * CHUNK, **TINY).turns.tolist()
+    assert (sent, max(ahead)) == ([True] * 4 + [False] * 5 + [True], dispatch.IN_FLIGHT - 1)
 
 
 def test_other_software_on_a_worker_and_an_agent_that_cannot_travel_are_refused(monkeypatch):
@@ -217,3 +256,16 @@ def test_the_callers_generators_are_left_as_they_were():
     assert states() == before
     torch.rand(1), random.random()
     assert evaluate(policy, games=30, **TINY).turns.tolist() == first.turns.tolist()
+
+
+def test_a_mock_of_a_gpu_is_seeded_for_a_policy_and_put_back(monkeypatch):
+    import torch
+
+    states, seen = ["the caller's"], []
+    gpu = SimpleNamespace(is_available=lambda: True, device_count=lambda: 1, get_rng_state=states.__getitem__)
+    gpu.set_rng_state = lambda state, device: states.__setitem__(device, state)
+    monkeypatch.setattr(torch, "get_device_module", lambda: gpu)
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", lambda seed: gpu.set_rng_state(seed, 0))
+    for seed in (0, 0, 1):
+        evaluate(lambda _, mask: seen.append(states[0]) or mask.argmax(), games=1, seed=seed, **TINY)
+    assert (len(set(seen)), states) == (2, ["the caller's"])

@@ -5,19 +5,22 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 
-from battleship_agents import as_agent, compare, compare_all_games, evaluate, make_agent, round_robin
+from battleship_agents import as_agent, as_hider, compare, compare_all_games, evaluate, make_agent, round_robin
+from battleship_agents.importing import PolicyError, parse_reference
 from battleship_agents.parallel import isolation
-from battleship_env import BattleshipEnv, Rules, UserError
-from battleship_env.batch.games import GameBatch
-from battleship_env.batch.seat import Seat
+from battleship_agents.parallel.randomness import seeded
+from battleship_env import BattleshipEnv, GameBatch, Rules, Seat, UserError
 from battleship_train.training.opponents import Pool
 
+SLOW = pytest.mark.slow
 SMALL = {"height": 4, "width": 4, "ships": (2,)}
+LISTED = [[(0, 0, "h")], [(1, 1, "v")]]
 POLICIES = """
 import os, pathlib, random, signal, subprocess, sys, time
 import numpy as np
@@ -87,6 +90,26 @@ def compiles(observation, mask):
         with event.trigger_event("numba:compiler_lock"):
             shots.append(time.sleep(1.5))
     return mask.argmax()
+
+def always_exits(observation, mask):
+    os._exit(3)
+
+def deserts(observation, mask):
+    if not (pid := os.fork()):
+        time.sleep(60)
+    pathlib.Path("pids").write_text(str(pid))
+    os._exit(3)
+
+def hides(seeds):
+    print("hiding")
+    os.chdir("..")
+    return [[(random.randrange(4), int(seed) % 3, "h")] for seed in seeds]
+
+class Sleeper:
+    def hide(self, seeds):
+        time.sleep(60)
+
+listed = [[(0, 0, "h")], [(1, 1, "v")]]
 """
 
 
@@ -118,12 +141,12 @@ def processes_end():
     ("policy", "reason"),
     [
         ("raises", "wild.Odd: 'a ship at A1' (wild.py, line 17)"),
-        ("interrupts", "KeyboardInterrupt (wild.py, line 20)"),
+        pytest.param("interrupts", "KeyboardInterrupt (wild.py, line 20)", marks=SLOW),
         ("asks", "EOFError"),
         ("exits", "its process ended with status 3"),
-        ("killed", "its process "),
-        ("ExitsInABatch", "status 3"),
-        ("ExitsWithMemory", "status 3"),
+        pytest.param("killed", "status 15" if sys.platform == "win32" else "killed by signal 15", marks=SLOW),
+        pytest.param("ExitsInABatch", "status 3", marks=SLOW),
+        pytest.param("ExitsWithMemory", "status 3", marks=SLOW),
     ],
 )
 def test_whatever_a_policy_does_costs_only_its_game(policy, reason):
@@ -135,9 +158,13 @@ def test_whatever_a_policy_does_costs_only_its_game(policy, reason):
     assert "wild" not in sys.modules
 
 
-def test_a_policy_that_keeps_crashing_is_given_up(monkeypatch):
-    monkeypatch.setattr(isolation, "MOST_CRASHES", 2)
-    first, second, *rest = evaluate("wild:exits", games=600, **SMALL).faults
+@pytest.mark.parametrize(
+    ("policy", "limit"),
+    [pytest.param("exits", "MOST_CRASHES", marks=SLOW), ("always_exits", "MOST_CRASHES_IN_A_ROW")],
+)
+def test_a_policy_that_keeps_crashing_is_given_up(monkeypatch, policy, limit):
+    monkeypatch.setattr(isolation, limit, 2)
+    first, second, *rest = evaluate(f"wild:{policy}", games=600, **SMALL).faults
     assert ("crashed 2 times" in first.reason, len(rest)) == (True, 598)
     assert second.reason == "not played, as the policy had kept crashing"
 
@@ -145,9 +172,8 @@ def test_a_policy_that_keeps_crashing_is_given_up(monkeypatch):
 def test_under_illegal_raise_the_error_comes_with_its_traceback():
     with pytest.raises(KeyError, match=r'(?s)wild.py", line 17, in odd.*Raised by wild:raises in game \d+ \(seed'):
         evaluate("wild:raises", games=16, illegal="raise", **SMALL)
-    for policy in ("wild:interrupts", "wild:exits"):
-        with pytest.raises(UserError, match=f"{policy} in game"):
-            evaluate(policy, games=16, illegal="raise", **SMALL)
+    with pytest.raises(UserError, match="wild:interrupts in game"):
+        evaluate("wild:interrupts", games=16, illegal="raise", **SMALL)
 
 
 def test_the_time_limit_cannot_be_caught_and_spares_the_compiler():
@@ -158,7 +184,7 @@ def test_the_time_limit_cannot_be_caught_and_spares_the_compiler():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("ending", [pytest.param("SIGINT", marks=SLOW), "SIGKILL"])
 def test_nothing_outlives_the_caller(ending):
     code = (
         "import signal, battleship_agents; signal.signal(signal.SIGINT, signal.default_int_handler); "
@@ -168,7 +194,10 @@ def test_nothing_outlives_the_caller(ending):
         while not Path("pids").exists() and caller.poll() is None:
             time.sleep(0.02)
         caller.send_signal(getattr(signal, ending))
-        caller.communicate(timeout=60)  # which also waits for all that share its stderr
+        try:
+            caller.communicate(timeout=30)  # which also waits for all that share its stderr
+        finally:
+            caller.kill()
     assert processes_end()
 
 
@@ -193,6 +222,7 @@ def test_one_process_serves_a_whole_evaluation_and_ends_with_it():
     assert processes_end()
 
 
+@SLOW
 def test_a_class_is_ranked_and_its_broken_entries_are_left_out(monkeypatch):
     monkeypatch.setattr(isolation, "MOST_RUNNING", 2)
     monkeypatch.setattr(isolation, "LOAD_SECONDS", 0)
@@ -225,6 +255,52 @@ def test_a_class_is_ranked_and_its_broken_entries_are_left_out(monkeypatch):
     assert [list(each.skipped) for each in compare_all_games(listed[:2], games=1).values()] == [listed[1:2]] * 3
 
 
+def hider(name, limit=None):
+    return isolation.PolicyProcess(name, parse_reference(name), limit).hider(Rules(**SMALL))
+
+
+def test_a_hider_in_its_own_process_hides_the_same_fleets_and_keeps_its_output_and_folder_to_itself(capfd, tmp_path):
+    there = hider("wild:hides")
+    with there.seeded(7):
+        fleets = there.hide(np.arange(9))
+    assert (tuple(capfd.readouterr()), Path.cwd(), "wild" in sys.modules) == (("", "hiding\n"), tmp_path, False)
+    here = as_hider("wild:hides", Rules(**SMALL))
+    with seeded((), 7):
+        assert fleets == [[list(ship)] for (ship,) in here.hide(np.arange(9))]
+
+
+def test_a_hider_has_a_time_limit_and_a_list_of_fleets_stays_a_list():
+    with pytest.raises(PolicyError, match=r"no answer in 0\.2 s"):
+        hider("wild:Sleeper", 0.2).hide(np.arange(1))
+    there, here = (evaluate("parity", fleets=each, games=6, **SMALL) for each in (hider("wild:listed"), LISTED))
+    assert there.turns.tolist() == here.turns.tolist()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="fork")
+def test_a_crash_is_noticed_though_a_child_of_the_policy_holds_its_pipes():
+    assert "status 3" in evaluate("wild:deserts", games=1, move_timeout=20, **SMALL).faults[0].reason
+    assert processes_end()
+
+
+def test_on_a_mock_of_windows_a_policy_has_its_own_group_and_is_killed_with_its_children(monkeypatch):
+    popen, started = subprocess.Popen, []
+
+    def start(command, creationflags=0, **options):
+        started.append((command[-1], creationflags))
+        if "taskkill" in command[-1]:  # the watchdog, which must not run it here
+            command = [sys.executable, "-S", "-c", "import os; os.read(0, 1)"]
+        return popen(command, **options)
+
+    mock = SimpleNamespace(**vars(subprocess) | {"Popen": start, "CREATE_NEW_PROCESS_GROUP": 512})
+    monkeypatch.setattr("battleship_agents.parallel.process.subprocess", mock)
+    monkeypatch.setattr("battleship_agents.parallel.process.sys", SimpleNamespace(**vars(sys) | {"platform": "win32"}))
+    assert evaluate("wild:Gambler", games=2).faults == []
+    (_, flags), (watchdog, watchdog_flags) = started
+    assert (flags, watchdog_flags) == (512, 0)
+    assert "taskkill /F /T /PID" in watchdog
+    assert processes_end()
+
+
 def unscrambled(bits):
     for shift, multiplier in ((31, 0x94D049BB133111EB), (27, 0xBF58476D1CE4E5B9), (30, 1)):
         bits = (bits ^ bits >> shift ^ bits >> 2 * shift) * pow(multiplier, -1, 2**64) % 2**64
@@ -248,16 +324,17 @@ def test_only_built_in_agents_get_seeds_that_lead_back_to_the_games():
 
     heard, rules = [], Rules(game="duel", **SMALL)
     trial = evaluate(Listener(), rules, opponent=Listener(), games=1).trial
-    built_in = make_agent("random", rules)
+    built_in, given = make_agent("random", rules), []
+    built_in.begin = lambda rows, seeds: given.extend(seeds)
     for opponent in (Listener(), Pool([Listener(), built_in], 1, rules)):
         BattleshipEnv(**rules.to_dict(), opponent=opponent).reset(seed=trial.seeds[0])
     assert (len(heard), len(set(heard))) == (4, 2)  # one for each side, wherever it is seated
     assert not any(trial.seeds[0] in game_seeds_behind(seed) for seed in heard)
-    assert trial.seeds[0] in game_seeds_behind(built_in._seeds[0])
 
     trial.deal(batch := GameBatch(rules), np.arange(1))
-    Seat(alone := make_agent("random", rules), batch, 1).begin()
-    assert alone._seeds[0] == built_in._seeds[0] == batch.player_seeds(1, np.arange(1))[0]
+    Seat(built_in, batch, 1).begin()
+    assert given == [batch.player_seeds(1, np.arange(1))[0]] * 2  # in the pool, and alone
+    assert trial.seeds[0] in game_seeds_behind(given[0])
 
 
 def test_an_agent_that_takes_rows_is_asked_only_when_it_is_to_move():

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
@@ -49,25 +49,14 @@ class DaskPool(WorkerPool):
 
 @contextmanager
 def dask_pool(address: str) -> Iterator[WorkerPool]:
-    with _client_log_hushed():
+    with ExitStack() as stack:
+        log = logging.getLogger("distributed.client")
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)  # it logs tracebacks for what Dask recovers from, or we report in a line
         try:
             resolve_address(address)  # a Client with a malformed one hangs as it is cleared away
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise WorkerError(f"no Dask scheduler answers at {address}: {error}") from None
-        try:
-            yield DaskPool(client, address)
-        finally:
-            client.close()  # which drops whatever has not been done
-
-
-@contextmanager
-def _client_log_hushed() -> Iterator[None]:
-    """It logs tracebacks for what Dask recovers from, and for what we report in a line."""
-    log = logging.getLogger("distributed.client")
-    level = log.level
-    log.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        log.setLevel(level)
+        stack.callback(client.close)  # which drops whatever has not been done
+        yield DaskPool(client, address)

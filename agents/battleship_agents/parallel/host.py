@@ -1,31 +1,25 @@
-"""The inside of a policy's own process: it imports the policy, and answers requests. It never sees a hidden game.
-
-Requests are pickles. Replies are lines of JSON, so that the caller loads none of the policy's code.
-"""
+"""The inside of a policy's own process: it imports the policy, and answers requests. It never sees a hidden game."""
 
 import base64
-import json
 import os
 import pickle
-import socket
 import sys
-import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from battleship_agents.importing import Reference, explain
+from battleship_agents.importing import LoadOptions, Reference
+from battleship_agents.loading.hiders import load_hider
 from battleship_agents.loading.resolver import FunctionAgent, adapted, own_rules
 from battleship_agents.loading.text import text_options
-from battleship_agents.parallel.launcher import connect
 from battleship_agents.parallel.randomness import Generator, seeded
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
 from battleship_env import Rules
 from battleship_env.agent import ask_about, checked_actions, takes_rows
 from battleship_env.arrays import Array
-from battleship_env.jit.interrupts import CompileWatch
+from battleship_env.fleets.hiders import BuiltInHider, FleetList
 
 OPTIONAL_METHODS = ("begin", "hide")  # forwarded if the policy has them; what they return must be plain data or arrays
 
@@ -33,15 +27,11 @@ OPTIONAL_METHODS = ("begin", "hide")  # forwarded if the policy has them; what t
 class Host:
     """Each public method is a request. There is an agent for each set of rules that the policy has been made for."""
 
-    def __init__(self, name: str, reference: Reference, path: list[str], environment: dict[str, str]) -> None:
-        self._name, self._reference = name, reference
+    def __init__(self, name: str, reference: Reference) -> None:
+        self._name, self._reference, sys.argv[:] = name, reference, [reference.source]
         self._agents: dict[int, Any] = {}
         self._generators: dict[int, list[Generator]] = {}
         self._seeding = ExitStack()
-        sys.path[:], sys.argv[:] = path, [reference.source]
-        os.environ.clear()
-        os.environ.update(environment)
-        np.random.seed()  # noqa: NPY002 (or every fork would start from the server's state)
         with suppress(OSError):  # a worker may have no such folder
             os.chdir(reference.folder)
 
@@ -60,6 +50,13 @@ class Host:
             "methods": [name for name in OPTIONAL_METHODS if hasattr(agent, name)],
             "rules": own.to_dict() if isinstance(own, Rules) else None,
         }
+
+    def make_hider(self, key: int, rules: Rules) -> dict[str, Any]:
+        hider = self._agents[key] = load_hider(self._policy, rules, LoadOptions())
+        self._generators[key] = []  # as for a hider in the caller's process
+        if type(hider) is FleetList:
+            return {"places": hider.listed, "weights": hider.weights}
+        return {"source": hider.source} if type(hider) is BuiltInHider else {"methods": ["hide"]}
 
     def pack(self, key: int) -> str:
         self._seeding.close()
@@ -87,65 +84,13 @@ class Host:
         return self._agents[key].act_once(np.ndarray(shape, dtype, observation), np.frombuffer(mask, np.bool_))
 
     def exchange(self, key: int, prompts: dict[int, str]) -> list[tuple[int, object]]:
-        ended = self._agents[key].exchange(prompts)
-        return [(row, _described(each) if isinstance(each, BaseException) else each) for row, each in ended.items()]
+        return list(self._agents[key].exchange(prompts).items())
 
-    def forward(self, key: int, method: str, *arguments: object) -> object:
-        answer = getattr(self._agents[key], method)(*arguments)
-        return None if method == "begin" else answer
+    def begin(self, key: int, rows: Array, seeds: Array) -> None:
+        self._agents[key].begin(rows, seeds)
+
+    def hide(self, key: int, seeds: Array) -> object:
+        return self._agents[key].hide(seeds)
 
     def _homes(self, key: int) -> list[Path]:
         return [*homes_of(self._agents[key]), self._reference.folder, self._reference.home]
-
-
-class _CompileNotices(CompileWatch):
-    """Tells the caller when to stop and restart its clock."""
-
-    def __init__(self, channel: socket.socket) -> None:
-        super().__init__()
-        self._channel, self._depth, self._pid = channel, 0, os.getpid()
-
-    def on_start(self, _: object) -> None:
-        self._tell(1)
-
-    def on_end(self, _: object) -> None:
-        self._tell(-1)
-
-    def _tell(self, change: int) -> None:
-        self._depth += change
-        if self._depth == (change > 0) and os.getpid() == self._pid:
-            self._channel.sendall(_line("compiling", change > 0))
-
-
-_ENCODER = json.JSONEncoder(default=lambda values: values.tolist() if hasattr(values, "tolist") else list(values))
-
-
-def _line(kind: str, content: object) -> bytes:
-    return f'["{kind}",{content if type(content) is int else _ENCODER.encode(content)}]\n'.encode()
-
-
-def _described(error: BaseException) -> dict[str, Any]:
-    return {
-        "reason": explain(error),
-        "kinds": [kind.__name__ for kind in type(error).__mro__],
-        "arguments": [each for each in error.args if type(each) in (str, int)],
-        "traceback": "".join(traceback.format_exception(error)),
-    }
-
-
-def main() -> None:
-    with (
-        connect() as channel,
-        channel.makefile("rb") as requests,
-        _CompileNotices(channel).installed(),
-        suppress(EOFError, OSError),  # the caller has finished with us
-    ):
-        host = Host(*pickle.load(requests))
-        channel.sendall(_line("answer", None))
-        while True:
-            method, arguments = pickle.load(requests)
-            try:
-                reply = _line("answer", getattr(host, method)(*arguments))
-            except BaseException as error:
-                reply = _line("error", _described(error))
-            channel.sendall(reply)

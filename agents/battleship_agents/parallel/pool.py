@@ -55,10 +55,10 @@ class WorkerPool:
     def submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
         """The task goes as bytes, so that a worker can check its software before it unpickles anything."""
         with self._explaining():
-            return self._send(pickle.dumps((function, arguments)))
+            return self._send(run_task, software_stamp(), pickle.dumps((function, arguments)))
 
-    def _send(self, task: bytes) -> Future[Any]:
-        self._submitted.add(future := self._executor.submit(run_task, software_stamp(), task))
+    def _send(self, *task: Any) -> Future[Any]:
+        self._submitted.add(future := self._executor.submit(*task))
         return future
 
     def wait(self, futures: Iterable[Future[Any]]) -> set[Future[Any]]:

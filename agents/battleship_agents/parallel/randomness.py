@@ -25,32 +25,43 @@ def seeded(own_generators: Iterable[Generator], seed: int) -> Iterator[None]:
     """The global generators start from the seed; a policy's own from that and their state. All are put back after."""
     with ExitStack() as stack:
         for generator in {id(each): each for each in own_generators}.values():
-            stack.enter_context(_reseeded(generator, seed, mix_in_state=True))
+            _reseed(generator, seed, stack, mix_in_state=True)
+        if torch := sys.modules.get("torch"):
+            _keep_accelerators(torch, stack)
         for generator in (*global_generators(), UNSHARED_RANDOM):
-            stack.enter_context(_reseeded(generator, seed, mix_in_state=False))
+            _reseed(generator, seed, stack, mix_in_state=False)
+        if torch:
+            torch.manual_seed(torch.initial_seed())  # from the CPU to every device, also one that is not yet in use
         yield
 
 
-@contextmanager
-def _reseeded(generator: Generator, seed: int, mix_in_state: bool) -> Iterator[None]:
+def _keep_accelerators(torch: Any, undo: ExitStack) -> None:
+    """Reading a GPU's state would start it, so one that is not in use only gets the caller's seed back."""
+    kind = torch.get_device_module()
+    if kind is not torch.cpu and getattr(kind, "is_initialized", kind.is_available)():
+        for device in range(kind.device_count()):
+            undo.callback(kind.set_rng_state, kind.get_rng_state(device), device)
+    undo.callback(torch.set_rng_state, torch.get_rng_state())
+    undo.callback(torch.manual_seed, torch.initial_seed())
+
+
+def _reseed(generator: Generator, seed: int, undo: ExitStack, mix_in_state: bool) -> None:
     def derived(state: object) -> int:
         return int.from_bytes(hashlib.sha256(repr((seed, mix_in_state and state)).encode()).digest()[:8])
 
-    with ExitStack() as stack:
-        if isinstance(generator, np.random.Generator):
-            bits = generator.bit_generator
-            stack.callback(setattr, bits, "state", bits.state)
-            bits.state = type(bits)(derived(bits.random_raw(2).tolist())).state
-        elif isinstance(generator, np.random.RandomState):
-            stack.callback(generator.set_state, generator.get_state(legacy=False))
-            generator.seed(divmod(derived(generator.bytes(16)), 2**32))
-        elif isinstance(generator, random.Random):
-            stack.callback(generator.setstate, generator.getstate())
-            generator.seed(derived(generator.getrandbits(128)))
-        else:
-            stack.callback(generator.set_state, generator.get_state())
-            generator.manual_seed(derived(generator.initial_seed()))
-        yield
+    if isinstance(generator, np.random.Generator):
+        bits = generator.bit_generator
+        undo.callback(setattr, bits, "state", bits.state)
+        bits.state = type(bits)(derived(bits.random_raw(2).tolist())).state
+    elif isinstance(generator, np.random.RandomState):
+        undo.callback(generator.set_state, generator.get_state(legacy=False))
+        generator.seed(divmod(derived(generator.bytes(16)), 2**32))
+    elif isinstance(generator, random.Random):
+        undo.callback(generator.setstate, generator.getstate())
+        generator.seed(derived(generator.getrandbits(128)))
+    else:
+        undo.callback(generator.set_state, generator.get_state())
+        generator.manual_seed(derived(generator.initial_seed()))
 
 
 def is_generator(value: object) -> bool:

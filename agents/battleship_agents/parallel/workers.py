@@ -1,94 +1,70 @@
 """Where work is done: in this process, on local ones, on a Dask cluster, or on the caller's executor."""
 
+import base64
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import AbstractContextManager, closing
+import pickle
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from loky import ProcessPoolExecutor
+import cloudpickle
 
-from battleship_agents.parallel.launcher import ONE_THREAD
 from battleship_agents.parallel.pool import WorkerPool
+from battleship_agents.parallel.process import CrashError, Process
 from battleship_env.checks import UserError, require_extra, whole_number
 
-RESTARTS = 3  # with no task finished in between
+ATTEMPTS = 4  # of one task, each on a new worker
+MAX_WORKERS = 1024
 
 
 class LocalPool(WorkerPool):
-    """One worker's death breaks the whole executor, so a new one is given every task that was not finished."""
+    """Each thread hands its tasks to a process of its own, so a worker's death costs only the task that it had."""
 
     def __init__(self, size: int) -> None:
-        super().__init__(_local_executor(size), size)
-        self._attempts: dict[Future[Any], tuple[Future[Any], bytes]] = {}  # the caller's future and the task
-        self._restarts = 0
+        super().__init__(ThreadPoolExecutor(size), size)
+        self._workers: dict[int, Process] = {}  # by thread
+        self._starting, self._is_closed = threading.Lock(), False
+
+    def _send(self, *task: Any) -> Future[Any]:
+        return self._executor.submit(self._run, task)
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        with self._starting:
+            self._is_closed = True
+            for worker in self._workers.values():
+                worker.kill()
+        self._executor.shutdown(cancel_futures=True)
+        for worker in self._workers.values():
+            worker.end(0)
 
-    def _send(self, task: bytes) -> Future[Any]:
-        self._attempt(future := Future[Any](), task)
-        return future
+    def _run(self, task: tuple[Any, ...]) -> Any:
+        thread = threading.get_ident()
+        for _ in range(ATTEMPTS):
+            with self._starting:
+                if self._is_closed:
+                    break
+                if thread not in self._workers or self._workers[thread].has_ended:
+                    self._workers[thread] = Process(Worker)
+            with suppress(CrashError):
+                result, error = pickle.loads(base64.b64decode(self._workers[thread].call("run", *task)))
+                if error is not None:
+                    raise error
+                return result
+        raise BrokenExecutor
 
-    def _attempt(self, future: Future[Any], task: bytes) -> None:
+
+class Worker:
+    def run(self, function: Callable[..., Any], *arguments: object) -> str:
         try:
-            attempt = super()._send(task)
-        except BrokenExecutor as error:
-            (attempt := Future()).set_exception(error)
-        self._attempts[attempt] = future, task
-
-    def wait(self, futures: Iterable[Future[Any]]) -> set[Future[Any]]:
-        futures = list(futures)
-        while not (done := {future for future in futures if future.done()}):
-            ended = wait(self._attempts, 1, FIRST_COMPLETED).done
-            lost = {attempt for attempt in ended if isinstance(attempt.exception(), BrokenExecutor)}
-            self._restarts *= ended == lost
-            for attempt in ended if self._restarts == RESTARTS else ended - lost:
-                future, _ = self._attempts.pop(attempt)
-                future.set_exception(error) if (error := attempt.exception()) else future.set_result(attempt.result())
-            if lost and self._restarts < RESTARTS:
-                self._restart()
-        return done
-
-    def _restart(self) -> None:
-        self.close()
-        unfinished, self._attempts = self._attempts.values(), {}
-        self._executor, self._restarts = _local_executor(self.size), self._restarts + 1
-        for future, task in unfinished:
-            self._attempt(future, task)
-
-
-def _local_executor(size: int) -> Executor:
-    return ProcessPoolExecutor(size, initializer=_initializer(os.getpid()), env=ONE_THREAD)
-
-
-def _initializer(parent: int) -> Callable[[], None]:
-    """A closure is pickled by value, so it runs before the worker's slow import of this package."""
-
-    def initialize() -> None:
-        import faulthandler
-        import signal
-        import sys
-        import threading
-        import time
-
-        def follow_parent() -> None:
-            while os.getppid() == parent:
-                time.sleep(0.5)
-            os._exit(1)
-
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, and it is the parent's to handle
-        faulthandler.disable()
-        os.dup2(2, 1)  # the parent's stdout may be carrying JSON
-        sys.stdout = sys.stderr
-        if os.name == "posix":
-            threading.Thread(target=follow_parent, daemon=True).start()
-
-    return initialize
-
-
-MAX_WORKERS = 1024
+            outcome = cloudpickle.dumps((function(*arguments), None))
+        except Exception as error:
+            error.add_note(f"On a worker:\n{traceback.format_exc()}")
+            outcome = cloudpickle.dumps((None, error))
+        return base64.b64encode(outcome).decode()
 
 
 @dataclass(frozen=True)
@@ -123,5 +99,4 @@ class WorkerConfig:
         if self.executor is not None:
             size = getattr(self.executor, "_max_workers", None) or os.cpu_count() or 1
             return closing(WorkerPool(self.executor, size))
-
         return closing(LocalPool(int(self.workers or 1)))
