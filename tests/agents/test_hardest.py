@@ -15,7 +15,7 @@ from battleship_agents.players.heuristics.weighted_counting import WeightedCount
 from battleship_env import Rules, UserError, make_hider
 from battleship_env.fleets.hiders import weighted_hider
 from battleship_env.fleets.mixes import SHIPPED, mix_weights
-from battleship_env.fleets.places import fleet_places
+from battleship_env.geometry import fleet_places
 from battleship_train.app.cli import main
 from tests.helpers import HUNT, ROOT
 

@@ -49,7 +49,7 @@ class GuardedSeat:
     ) -> None:
         self._seat = Seat(player.agent, batch, side)
         self._player, self._side, self._batch, self._timer = player, side, batch, timer
-        self._numbers, self._trial = numbers, spec
+        self._numbers, self._spec = numbers, spec
         self._is_built_in, self._strict = is_built_in(player.agent), batch.rules.illegal == "raise"
         self._is_timed_here = player.runs_here
         self._function: Any = player.agent if player.is_function else None
@@ -146,7 +146,7 @@ class GuardedSeat:
     def _fail(self, row: int, error: BaseException, reason: str | None = None) -> None:
         game = int(self._numbers[row])
         if self._strict:
-            raise located(error, self._player.name, self._side, game, self._trial)
+            raise located(error, self._player.name, self._side, game, self._spec)
         self.faults[game] = reason or explain(error)
         self._batch.forfeit(row, self._side)
 
