@@ -16,7 +16,8 @@ from battleship_agents.exploitability.result import Attack
 from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.export import export_onnx
 from battleship_agents.loading.hiders import as_hider
-from battleship_agents.loading.registry import AGENT_NAMES, make_agent
+from battleship_agents.loading.names import make_agent
+from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.loading.resolver import as_agent, sampling
 from battleship_agents.loading.text import TextAgent
 from battleship_agents.offline import record

@@ -24,7 +24,8 @@ from battleship_agents.evaluation.players import Pairing, Player, make_player
 from battleship_agents.evaluation.runner import RunOptions
 from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
 from battleship_agents.importing import LoadOptions, parse_reference
-from battleship_agents.loading.registry import AGENT_NAMES, make_agent
+from battleship_agents.loading.names import make_agent
+from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.loading.resolver import AgentLike
 from battleship_env import AGENT, ENV_IDS, FIRST_RESERVED_SEED, OPPONENT, BattleshipEnv, Rules, UserError, __version__
 from battleship_env.agent import UnsuitedRulesError

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from battleship_agents import compare, evaluate
-from battleship_agents.loading.registry import SHIPPED_WEIGHTS
+from battleship_agents.loading.networks import SHIPPED_WEIGHTS
 from battleship_agents.tables.chain import SHIPPED_TABLES
 from tests.helpers import ROOT
 
