@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_env.agent import IllegalActionError as IllegalActionError
-from battleship_env.agent import refusal as refusal
+from battleship_env.agent import refusal
 from battleship_env.arrays import Array, boxed
 from battleship_env.batch.snapshot import GameState, observe
 from battleship_env.engine.dealing import deal_all, pack_setup
@@ -136,12 +135,12 @@ class GameBatch:
 
     def arrays(self) -> dict[str, Array]:
         """Views of all that the games consist of, as plain arrays by name, for a checkpoint. `restore` takes copies."""
-        return by_field(self.games)
+        return _by_field(self.games)
 
     def restore(self, saved: Games | Mapping[str, Array]) -> None:
         """Go back to a copy of `games` or of `arrays()`. A field that the engine has gained since then is 0."""
-        fields = by_field(saved) if isinstance(saved, Games) else saved
-        for name, array in by_field(self.games).items():
+        fields = _by_field(saved) if isinstance(saved, Games) else saved
+        for name, array in _by_field(self.games).items():
             array[...] = fields[name].reshape(array.shape) if name in fields else 0
         self.logs = {}
 
@@ -223,16 +222,12 @@ class GameBatch:
             raise refusal(self.rules.of_side(side), int(actions[game]), whose, where)
 
 
-def by_field(games: Games) -> dict[str, Array]:
+def _by_field(games: Games) -> dict[str, Array]:
     """A view of each plain array, under a name such as `boards` or `players/turns`."""
     fields = {name: array for name, array in games._asdict().items() if not array.dtype.names}
     for name, array in games._asdict().items():
         fields |= {f"{name}/{field}": array[field] for field in array.dtype.names or ()}
     return fields
-
-
-def make_payoff(rules: Rules, reward: str | None) -> Array:
-    return np.array([rules.payoff_for(reward)], PAYOFF)
 
 
 def _make_packing(rules: Rules) -> Array:

@@ -10,10 +10,10 @@ from battleship_env.agent import (
     checked_actions,
     placings,
     require_understood,
+    seeds_for,
     sees_every_row,
     ship_to_place,
 )
-from battleship_env.agent import seeds_for as seeds_for
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.checks import UserError

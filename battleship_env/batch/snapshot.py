@@ -73,10 +73,6 @@ class GameState:
         return self.games.boards[0, OPPONENT].reshape(self.rules.height, self.rules.width).copy()
 
 
-def side_rules(rules: Rules, side: int) -> Rules:
-    return rules.of_side(side)
-
-
 def observe(rules: Rules, games: Games, side: int, rows: Array | None = None) -> Array:
     """A fresh `(rows, planes, height, width)` array."""
     chosen, rules = slice(None) if rows is None else rows, rules.of_side(side)

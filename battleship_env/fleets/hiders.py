@@ -23,9 +23,9 @@ from battleship_env.engine.sample_fleet import (
 )
 from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.engine.state import FLEET
+from battleship_env.fleets.files import read_fleets
 from battleship_env.fleets.mixes import BOARD, SHIPPED, is_mix, mix_weights
 from battleship_env.geometry import Fleet, Place, describe_fleets, fleet_places, geometry_of
-from battleship_env.notation.fleets import read_fleets
 from battleship_env.rules import Rules, checked_rules, make_spec
 
 _FITS_NEEDED, _ATTEMPTS = 8, 4_000_000

@@ -19,7 +19,6 @@ from battleship_env.engine.sample_fleet import COIN_FIRST, SHIP_BY_SHIP, make_so
 from battleship_env.engine.state import NO_ACTION
 from battleship_env.files.reading import prefixing_errors
 from battleship_env.rules import RULE_KINDS, RULE_NAMES, Game, Rules
-from battleship_env.rules import rules_from_dict as rules_from_dict
 
 
 class Benchmark(NamedTuple):

@@ -11,11 +11,11 @@ import pytest
 
 from battleship_agents import compare, evaluate, hardest_mix
 from battleship_agents.exploitability.hardest import shots_taken
-from battleship_agents.players.heuristics.weighted_counting import WeightedCounter, border_gaps
+from battleship_agents.players.heuristics.weighted_counting import WeightedCounter
 from battleship_env import Rules, UserError, make_hider
 from battleship_env.fleets.hiders import weighted_hider
 from battleship_env.fleets.mixes import SHIPPED, mix_weights
-from battleship_env.geometry import fleet_places
+from battleship_env.geometry import fleet_places, geometry_of
 from battleship_train.app.cli import main
 from tests.helpers import HUNT, ROOT
 
@@ -32,7 +32,7 @@ def run(capsys, *arguments):
 
 def test_the_seeker_uses_what_it_knows():
     rules = Rules()
-    weights = np.where(border_gaps(rules) == 0, 30.0, 1.0)
+    weights = np.where(geometry_of(rules).border_gaps == 0, 30.0, 1.0)
     fleets = weighted_hider(rules, weights, "border").places(SEEDS[:500])
     knowing, unknowing = (
         shots_taken(WeightedCounter(rules, prior), rules, fleets, SEEDS[:500]).mean()

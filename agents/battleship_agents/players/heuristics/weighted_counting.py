@@ -23,8 +23,6 @@ _MEAN_WEIGHT = 2**12  # weights are whole numbers, so that sums are exact and ti
 _LONGEST_LATTICE = 3
 _BLURS = 2**14  # a game's draws are a stretch of this many, made once
 _HUNTING, _FINISHING, _LATTICES = range(3)
-_GAMES_REMEMBERED = 10_000
-_SPARE_GAMES = 5  # on each place, so that a few games change little
 
 
 class Tuning(NamedTuple):
@@ -99,27 +97,6 @@ class WeightedCounter(KernelAgent):
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
         _choose_all(boxed(self._spec), self._scratch, self._prior, views, masks, seeds, actions)
-
-
-@built_in
-class LearningSeeker(WeightedCounter):
-    """Expects each ship where it has lately been."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.seen = np.zeros(geometry_of(rules).on_board.shape)
-        super().__init__(rules, self.seen + _SPARE_GAMES, Tuning(temper=1), 0)
-
-    def learn(self, fleets: Array) -> None:
-        """From place numbers."""
-        self.seen *= np.exp(-len(fleets) / _GAMES_REMEMBERED)
-        np.add.at(self.seen, (np.arange(len(self.seen)), fleets), 1)
-
-    def expect_seen(self) -> None:
-        self.expect(self.seen + _SPARE_GAMES)
-
-
-def border_gaps(rules: Rules) -> Array:
-    return geometry_of(rules).border_gaps
 
 
 @kernel

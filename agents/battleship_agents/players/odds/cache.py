@@ -9,7 +9,7 @@ from battleship_agents.players.odds.counter import TELLING_PLANES, Counter
 from battleship_agents.players.odds.moved import MOVE_PLANES, MovedCounter, has_moved
 from battleship_env import Rules
 from battleship_env.arrays import Array
-from battleship_env.geometry import symmetries as symmetries
+from battleship_env.geometry import symmetries
 
 # Positions before the first sinking are the slow ones, and recur from game to game. The others seldom do.
 _OPENING_BYTES = 2**26

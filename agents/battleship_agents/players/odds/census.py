@@ -1,3 +1,0 @@
-"""Moved to `layout_counts`."""
-
-from battleship_agents.players.odds.layout_counts import MAX_SAMPLES as MAX_SAMPLES
