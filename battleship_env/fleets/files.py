@@ -18,9 +18,10 @@ MAX_BYTES = 64 * MB  # over a million standard fleets
 _VERSION = re.compile(r"\W*battleship-fleets (\d+)\b")
 _COMMENT = re.compile(r"#(?!\d)")  # `#7` is a row's number
 _EMPTY_ROW = re.compile(r"[\W_]*+\d*+[\W_]*+")  # perhaps with its number
+_CLASS = rf"\d+[a-z](?!{TO}\d+[a-z])"  # `7b` starts a ship only as in `7b-7d`
 # A ship's ends are joined by a dash; or else by spaces; or else each has a column of its own.
 _SHIP_FORMS = [
-    re.compile(rf"(?<![^\W_])(?<!\w')({CELL})(?:(?:{TO}|{joiner})({CELL}))?(?![^\W_])")
+    re.compile(rf"(?<![^\W_])(?<!\w')(?!{_CLASS})({CELL})(?:(?:{TO}|{joiner})({CELL}))?(?![^\W_])")
     for joiner in ("", " *", r"""["' ]*[,;|\t]["' ]*""")
 ]
 _LETTER = r"(?<![^\W\d_])[^\W\d_](?![^\W\d_])"
@@ -65,17 +66,12 @@ def _ships_in(rules: Rules, text: str) -> list[_Ends]:
     """In the first form that gives the right number of ships, or else in the one that best shows what is wrong."""
     readings = []
     for form in _SHIP_FORMS:
-        if len(ships := _find_ships(form, text)) == len(rules.ships):
+        if len(ships := form.findall(text)) == len(rules.ships):
             return ships
         readings.append(ships)
     if any(last for _, last in readings[0]):
         return readings[0]
     return min(readings, key=len)
-
-
-def _find_ships(form: re.Pattern[str], text: str) -> list[_Ends]:
-    """A lone `7b` is more likely a class than a ship."""
-    return [(first, last) for first, last in form.findall(text) if last or first[0].isalpha()]
 
 
 def _ship(rules: Rules, first: str, last: str) -> tuple[int, Place]:
@@ -101,7 +97,7 @@ def _in_order(rules: Rules, ships: list[tuple[int, Place]]) -> list[Place]:
 
 def _is_title(rules: Rules, text: str) -> bool:
     """For a line that is no fleet. One that may be a mistyped fleet is no title either."""
-    ships = _find_ships(_SHIP_FORMS[0], text)
+    ships = _SHIP_FORMS[0].findall(text)
     if any(last for _, last in ships):
         return False
     columns = [ord(first[0]) - ord("a") for first, _ in ships]

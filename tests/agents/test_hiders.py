@@ -8,7 +8,7 @@ import pytest
 from battleship_agents import OpponentFaultError, compare, compare_all_games, diagnose, evaluate, round_robin
 from battleship_agents.evaluation.chunk import CHUNK
 from battleship_env import Rules, UserError, make_hider
-from battleship_env.notation.fleets import fleets_text
+from battleship_env.fleets.files import fleets_text
 from tests.helpers import make_env
 
 HUNT = Rules(height=4, width=4, ships=(3, 2))

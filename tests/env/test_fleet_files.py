@@ -45,6 +45,7 @@ TYPED = {
     "a column for each end": "bow 1,stern 1,bow 2,stern 2,bow 3,stern 3,bow 4,stern 4,bow 5,stern 5\n" + COLUMNS,
     "quoted ends": "sep=;\n" + re.sub(r"(\w+)", r'"\1"', COLUMNS).replace(",", ";"),
     "numbered ends": rows("{n}\t{fleet}\t\t", COLUMNS.replace(",", "\t")),
+    "a class beside the ends": rows("7b,{fleet}", COLUMNS),
     "one quoted column": "fleet\n" + rows('"{fleet}"'),
     "row numbers": rows("{n}. {fleet}"),
     "hashed row numbers": rows("#{n} {fleet}"),

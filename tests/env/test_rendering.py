@@ -8,7 +8,7 @@ from imageio_ffmpeg import count_frames_and_secs
 from PIL import Image
 
 from battleship_env import WATER, Rules
-from battleship_env.rendering.picture import draw_picture
+from battleship_env.rendering.picture import CELL, draw_picture
 from battleship_env.rendering.scene import BoardView, Mark, Scene
 from tests.helpers import DUEL, HUNT, RANGEFINDER, Scripted, action, make_env, play_out
 
@@ -58,6 +58,20 @@ def test_pictures_keep_one_even_size_and_change_with_the_game():
     assert (first.dtype, first.shape) == (np.uint8, last.shape)
     assert [size % 2 for size in first.shape] == [0, 0, 1]
     assert (first != last).any()
+
+
+def test_a_shot_is_drawn_on_its_own_cell():
+    env, corners = gym.make(HUNT, render_mode="rgb_array", height=3, width=4, ships=(2,)), []
+    for cell in (4, 6, 10):
+        env.reset(options={"fleet": [(0, 0, "h")]})
+        env.step(3)
+        env.step(cell)
+        with_shot = env.render()
+        env.reset(options={"fleet": [(0, 0, "h")]})
+        env.step(3)
+        env.step(3)  # a wasted turn, so that the headline is the same
+        corners.append(np.argwhere((with_shot != env.render()).any(2)).min(0))
+    assert np.diff(corners, axis=0).tolist() == [[0, 2 * CELL], [CELL, 0]]
 
 
 def test_marks_differ_without_colour():

@@ -209,6 +209,7 @@ def test_an_export_keeps_the_counts(suffix, tmp_path):
     assert read["random"].replies is None
 
 
+@pytest.mark.slow
 def test_the_command_line_runs_it_in_its_own_process(run, tmp_path, plain, in_row_1):
     (tmp_path / "model.py").write_text("\n".join([MODULE, *map(inspect.getsource, (reader, careless, fussy))]))
     board = "--height 5 --width 5 --ships 3,2 --json"
