@@ -140,6 +140,7 @@ def test_a_command_that_is_ended_while_its_workers_start_leaves_no_worker_and_no
     assert len(children) == 4
 
 
+@pytest.mark.slow
 def test_work_that_kills_every_local_worker_is_reported(monkeypatch):
     monkeypatch.setattr("battleship_agents.parallel.workers.ATTEMPTS", 2)
     with pytest.raises(WorkerError, match="a worker process died"):
@@ -207,6 +208,7 @@ def test_two_seats_that_draw_from_one_generator_still_do_on_a_worker(lab):
         assert games_of(compare(first, executor=pool, **options)) == games_of(here)
 
 
+@pytest.mark.slow
 def test_few_chunks_are_in_flight_and_an_agent_is_sent_again_only_to_a_worker_that_lacks_it():
     sent, ahead = [], []
 

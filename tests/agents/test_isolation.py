@@ -143,7 +143,7 @@ def processes_end():
         ("raises", "wild.Odd: 'a ship at A1' (wild.py, line 17)"),
         pytest.param("interrupts", "KeyboardInterrupt (wild.py, line 20)", marks=SLOW),
         ("asks", "EOFError"),
-        ("exits", "its process ended with status 3"),
+        pytest.param("exits", "its process ended with status 3", marks=SLOW),
         pytest.param("killed", "status 15" if sys.platform == "win32" else "killed by signal 15", marks=SLOW),
         pytest.param("ExitsInABatch", "status 3", marks=SLOW),
         pytest.param("ExitsWithMemory", "status 3", marks=SLOW),

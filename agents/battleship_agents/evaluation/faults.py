@@ -10,7 +10,8 @@ from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.importing import PolicyError, explain
 from battleship_agents.loading.text import Outcome, TextOptions, decide, new_dialogues
-from battleship_agents.parallel.isolation import KeepsCrashingError, NoAnswerError
+from battleship_agents.parallel.isolation import KeepsCrashingError
+from battleship_agents.parallel.process import NoAnswerError
 from battleship_env import AGENT, GameBatch, IllegalActionError, Seat, UserError
 from battleship_env.agent import is_built_in, refusal, seeds_for, ship_to_place
 from battleship_env.arrays import Array

@@ -12,14 +12,12 @@ import numpy as np
 from battleship_agents.importing import PolicyError, Reference
 from battleship_agents.loading.text import Outcome, TextOptions
 from battleship_agents.parallel.host import OPTIONAL_METHODS, Host
-from battleship_agents.parallel.process import CrashError, NoAnswerError, Process, policy_error
+from battleship_agents.parallel.process import CrashError, Process, policy_error
 from battleship_env import Hider, MissingExtraError, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError
 from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import BuiltInHider, FleetList
 from battleship_env.rules import rules_from_dict
-
-__all__ = ["BrokenPolicyError", "IsolatedAgent", "KeepsCrashingError", "NoAnswerError", "PolicyProcess"]
 
 LOAD_SECONDS = 30.0  # the least that importing or making a policy is allowed, however short the limit on a move
 MOST_CRASHES = 100  # in one chunk
