@@ -51,18 +51,15 @@ def _hider(name: str, value: object) -> str | None:
     return os.fspath(value) or None
 
 
-def _agents(name: str, value: object) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
-        raise UserError(f'{name} must be a list of agents, such as ["salvo-medium", "ppo"], not {value!r}')
+def _list(name: str, value: object, kind: type, example: str) -> tuple[Any, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(each, kind) for each in value):
+        raise UserError(f"{name} must be a list of {example}, not {value!r}")
     return tuple(value)
 
 
 def _rule_changes(name: str, value: object) -> tuple[dict[str, Any], ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(each, dict) for each in value):
-        raise UserError(
-            f"{name} must be a list of tables, such as [{{height = 8}}, {{touching = false}}], not {value!r}"
-        )
-    return tuple({rule: list(new) if isinstance(new, tuple) else new for rule, new in each.items()} for each in value)
+    tables = _list(name, value, dict, "tables, such as [{height = 8}, {touching = false}]")
+    return tuple({rule: list(new) if isinstance(new, tuple) else new for rule, new in each.items()} for each in tables)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +77,7 @@ class Recipe:
     """What hides the fleet that the agent fires at: any hider that evaluate takes, or learning, which adapts to it."""
     own_fleets: str | None = option(None, _hider)
     """In a duel, what hides the agent's own fleet."""
-    pool: tuple[str, ...] = option((), _agents)
+    pool: tuple[str, ...] = option((), _list, str, 'agents, such as ["salvo-medium", "ppo"]')
     """More opponents. Each game draws one, and a name may be repeated."""
     snapshots: int = option(0, _count, 0, 16)
     """Past copies of the network that join the pool."""
@@ -148,9 +145,8 @@ class Recipe:
         NetworkShape(self.channels, self.blocks, self.design)
         vars(self).update(sample=self.sample or self.has_learning_hider)
         if self.critic == "auto":
-            vars(self).update(
-                critic="fleet" if self.rules.traits.fires and not self.rules.is_rangefinder else "network"
-            )
+            has_fleet = self.rules.traits.fires and not self.rules.is_rangefinder
+            vars(self).update(critic="fleet" if has_fleet else "network")
         self._check_other_rules()
         self.rules.payoff_for(self.reward)
         opponent_in(self.rules, self.pool or self.snapshots or self.rival)
@@ -260,11 +256,8 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """As a card and a checkpoint hold it."""
-        return asdict(self) | {
-            "rules": self.rules.to_dict(),
-            "pool": list(self.pool),
-            "other_rules": list(self.other_rules),
-        }
+        lists = {"pool": list(self.pool), "other_rules": list(self.other_rules)}
+        return asdict(self) | lists | {"rules": self.rules.to_dict()}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Recipe":

@@ -40,10 +40,8 @@ def as_hider(hider: AnyHider, rules: Rules, *, allow_pickle: bool = False, allow
 
 def load_hider(hider: AnyHider, rules: Rules, options: LoadOptions) -> Hider:
     require_fleets(rules)
-    if (targets := stands_for(hider, options)) and targets[0] in HIDERS:
-        hider = targets[0]
-    if isinstance(hider, str) and hider in HIDERS:
-        return make_hider(hider, rules)
+    if isinstance(hider, str) and (own_name := (stands_for(hider, options) or [hider])[0]) in HIDERS:
+        return make_hider(own_name, rules)
     name, found = agent_name(hider), opened(hider, options)  # type: ignore[arg-type]
     hide = rules.changed(game="hide", illegal="forfeit")
     if isinstance(found, str | os.PathLike):

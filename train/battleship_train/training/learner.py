@@ -90,7 +90,7 @@ class Learner:
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.imitated, self.improved = state["steps"].tolist()
         misfit = f"the checkpoint does not fit its network, {self.recipe.design}"
-        self.network.load_weights(under("network", state), misfit)
+        self.network.load_weights(under("network", state), misfit)  # first, for its plainer error
         for name, module in self._modules().items():
             module.load_state_dict(under(name, state))
         for name, optimiser in self._optimisers().items():

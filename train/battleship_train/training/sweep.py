@@ -23,6 +23,7 @@ from battleship_train.training.run import train_with
 
 RecipeLike = Recipe | str | os.PathLike[str]
 Files = dict[str, bytes]  # by path within a run's folder
+_scratch_folder = partial(tempfile.TemporaryDirectory, prefix="battleship-run-", ignore_cleanup_errors=True)
 
 
 class SweepRun(NamedTuple):
@@ -116,11 +117,11 @@ def _train_all(
     """Each run as it ends, with a call that returns its files or raises its error."""
     if not worker_config.is_parallel:
         for run, inputs in runs.items():
-            yield run, partial(_train_here, run.recipe, inputs)
+            yield run, partial(_train_files, run.recipe, inputs)
         return
     # A worker that is killed cannot clear up, so those on this machine work inside a folder of ours.
     with _scratch_folder() as scratch, worker_config.start() as pool:
-        pending = {pool.submit(_train_sent, run.recipe, _packed(each), scratch): run for run, each in runs.items()}
+        pending = {pool.submit(_train_files, run.recipe, _packed(each), scratch): run for run, each in runs.items()}
         while pending:
             for future in pool.wait(pending):
                 yield pending.pop(future), partial(pool.result, future)
@@ -137,18 +138,10 @@ def _packed(inputs: RunInputs) -> bytes:
         ) from None
 
 
-def _scratch_folder(inside: str | None = None) -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="battleship-run-", dir=inside, ignore_cleanup_errors=True)
-
-
-def _train_sent(recipe: Recipe, inputs: bytes, scratch: str) -> Files:
-    return _train_here(recipe, pickle.loads(inputs), scratch if os.access(scratch, os.W_OK) else None)
-
-
-def _train_here(recipe: Recipe, inputs: RunInputs, inside: str | None = None) -> Files:
-    """On a worker, which may share no folder with the caller."""
-    with _scratch_folder(inside) as scratch:
-        folder = train_with(recipe, inputs, Path(scratch))
+def _train_files(recipe: Recipe, inputs: RunInputs | bytes, inside: str | None = None) -> Files:
+    """Perhaps on a worker, which is sent its inputs packed, and may share no folder with the caller."""
+    with _scratch_folder(dir=inside if inside and os.access(inside, os.W_OK) else None) as scratch:
+        folder = train_with(recipe, pickle.loads(inputs) if isinstance(inputs, bytes) else inputs, Path(scratch))
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 

@@ -109,13 +109,14 @@ class GeneralFeatures(Features):
         fleet = torch.cat(
             [by_length.clamp(max=1), by_length / 3, (4 * hits).floor()[:, None] * (is_silent / 4), told], 1
         )
-        if not (rules.has_volleys or self._races):
-            return super()._context(planes, fleet)
-        unhit = count(planes.by_ship("own") * (1 - planes["enemy_shots"][:, None]))
-        ships, life = unhit.clamp(max=1).sum(1), unhit.sum(1) / sum(rules.ships)
-        picks = (ships if rules.salvo == "ships" else int(rules.salvo)) - count(planes["pending"])
-        last = [picks.clamp(max=6) / 3, picks.clamp(max=2) - 1] * rules.has_volleys
-        last += [hits, life, 3 * (hits + life - 1), ships / len(rules.ships)] * self._races
+        last: list[Tensor] = []
+        if self._races:
+            unhit = count(planes.by_ship("own") * (1 - planes["enemy_shots"][:, None]))
+            ships, life = unhit.clamp(max=1).sum(1), unhit.sum(1) / sum(rules.ships)
+            last = [hits, life, 3 * (hits + life - 1), ships / len(rules.ships)]
+        if rules.has_volleys:  # only a duel has a shot for each ship
+            picks = (ships if rules.salvo == "ships" else int(rules.salvo)) - count(planes["pending"])
+            last = [picks.clamp(max=6) / 3, picks.clamp(max=2) - 1, *last]
         return torch.cat([super()._context(planes, fleet), *(each[:, None] for each in last)], 1)
 
 

@@ -109,15 +109,13 @@ def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
-    fine_tuning = bool(overrides.get("start"))
-    if rules.get("game") == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
+    game, fine_tuning = rules.get("game"), bool(overrides.get("start"))
+    if game == "rangefinder" or rules.keys() & {"low", "high", "decimals"}:
         return "rangefinder"
-    if rules.get("game") == "hide":
+    if game == "hide":
         return "hide"
-    if rules.get("game") == "classic":
-        return "fine-tune-classic" if fine_tuning else "classic"
-    if rules.get("game") in ("duel", "salvo"):
-        return "fine-tune-duel" if fine_tuning else "duel"
+    if game in ("classic", "duel", "salvo"):
+        return "fine-tune-" * fine_tuning + ("classic" if game == "classic" else "duel")
     if overrides.get("fleets") == "learning":
         return "learning-hider"
     if fine_tuning:
