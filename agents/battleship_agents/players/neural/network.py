@@ -30,6 +30,10 @@ _DESIGNS: dict[str, type[LinesNetwork | LatticeNetwork]] = {
 # Mirrored moves often tie, and their logits then differ by rounding, which varies with the batch and the processor.
 _TIE = 5e-4
 
+# Once glibc has taken back a block this large it keeps such memory, which the system then need not wipe again.
+# The block is never touched. Without it, page faults make a network play almost twice as slowly.
+torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
+
 
 class MaskedNetwork(nn.Module, ABC):
     rules: Rules
