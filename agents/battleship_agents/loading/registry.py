@@ -1,7 +1,7 @@
 """The built-in agents."""
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from battleship_agents import tables
 from battleship_agents.loading.networks import shipped_agent
@@ -75,16 +75,3 @@ def is_slow(name: str, rules: Rules) -> bool:
     larger = len(rules.ships) > len(Rules().ships) or rules.cells > Rules().cells
     counts = name in BUILT_IN and BUILT_IN[name].counts_layouts
     return counts and (larger or rules.has_volleys or rules.reveal == "nothing")
-
-
-if TYPE_CHECKING:
-    from battleship_agents.loading.names import make_agent  # noqa: F401
-
-
-def __getattr__(name: str) -> Any:
-    """Until their callers have moved."""
-    from battleship_agents.loading import names, networks
-
-    if name not in ("make_agent", "starting_folder", "SHIPPED_PREFIX", "SHIPPED_WEIGHTS", "shipped_folders"):
-        raise AttributeError(name)
-    return getattr(names, name, None) or getattr(networks, name)
