@@ -47,10 +47,12 @@ def test_compiling_is_announced_once_and_a_later_start_loads_nothing_to_compile_
     assert (told, {"numba.np.linalg", "scipy.linalg", "torch"} & set(modules)) == ("", set())
 
 
+@pytest.mark.slow
 def test_only_a_terminal_is_told(tmp_path):
     assert run(tmp_path, {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, on_a_terminal=False)[1] == ""
 
 
+@pytest.mark.slow
 def test_it_runs_with_nowhere_to_write_and_says_how_to_keep_its_work(tmp_path):
     package = shutil.copytree(ROOT / "battleship_env", tmp_path / "battleship_env", ignore=lambda *_: ["__pycache__"])
     for folder in [package, *(path for path in package.iterdir() if path.is_dir())]:
@@ -68,6 +70,7 @@ def test_disabling_numba_is_refused_by_name(monkeypatch):
         kernel(lambda: 1)()
 
 
+@pytest.mark.slow
 def test_an_upgrade_never_leaves_the_old_machine_code_running(tmp_path):
     """The change is in a callee's file, and keeps that file's size and time."""
     package = shutil.copytree(ROOT / "battleship_env", tmp_path / "battleship_env", ignore=lambda *_: ["__pycache__"])
