@@ -69,31 +69,24 @@ def read_versioned(path: Path, kind: str, what: str, version: int, limit: int = 
     """A JSON object whose `format` is `kind`, in this version or an earlier one. `what` names it for people."""
     with naming(path):
         content = read_bytes(path, limit)
-    return checked_version(content, path, kind, what, version, _whole_or_float)
+    return checked_version(content, path, kind, what, version)
 
 
-def checked_version(
-    text: str | bytes, path: Path, kind: str, what: str, version: int, parse_float: Callable[[str], Any] = float
-) -> dict[str, Any]:
+def checked_version(text: str | bytes, path: Path, kind: str, what: str, version: int) -> dict[str, Any]:
     """`read_versioned`, for JSON that is only a part of its file."""
     with parsing(path):
-        fields = parse_json(text, parse_float)
+        fields = parse_json(text)
     if not isinstance(fields, dict) or fields.get("format") != kind:
         raise FileError(f'{path} is damaged or not {what}: it lacks "format": "{kind}"')
     require_version(path, fields.get("format_version"), version)
     return fields
 
 
-def parse_json(text: str | bytes, parse_float: Callable[[str], Any] = float) -> Any:
+def parse_json(text: str | bytes) -> Any:
     try:
-        return _shallow(lambda text: json.loads(text, parse_float=parse_float), text)
+        return _shallow(json.loads, text)
     except (json.JSONDecodeError, UnicodeError) as error:
         raise UserError(f"it is not valid JSON ({error})") from None
-
-
-def _whole_or_float(number: str) -> float:
-    """Some tools write 12 back as 12.0."""
-    return int(number[:-2]) if number.endswith(".0") else float(number)
 
 
 def _shallow(parse: Callable[[Any], Any], text: str | bytes) -> Any:

@@ -78,7 +78,6 @@ FORMS = {
     "stripped paste": joined(LABELLED, "\t").strip(),
     "left aligned": joined([[cell.ljust(5) for cell in row] for row in BARE], " "),
     "a title like a row": "A plan for 5 ships\n" + joined(labelled(BARE, corner="row"), "  ", "."),
-    "columns reversed": joined(row[::-1] for row in LABELLED),
     "rows numbered upwards": joined([LABELLED[0], *LABELLED[:0:-1]]),
     "labels as exponents": joined(labelled(BARE, side=[f"{n:.0E}" for n in range(1, 11)])),
     "no corner": PLAIN[1:],
@@ -164,6 +163,7 @@ REFUSED = {
     "9×10 .* If it has a blank row": "Title\n,,,,,,,,,\n" + joined(BARE[1:]),
     "line 5 has '5' where the label of row 4 is due": joined(LABELLED[:4] + LABELLED[5:]),
     "line 1 has 'J' where the label of column I is due": PLAIN.replace("I,J", "J,K"),
+    "line 1 has 'J' where the label of column A is due": joined(row[::-1] for row in LABELLED),
     "line 6 has '17' past J5": PLAIN.replace("5,,25", "5,,,25"),
     "line 5 runs past J4": PLAIN.replace("4,41,", "4,41,,"),
     "line 5 stops before cell J4": PLAIN.replace("4,41,,", "4,41,"),
@@ -175,8 +175,8 @@ REFUSED = {
     "too many lines": "1\n" * 10**4,
     "neither text nor": bytes(range(128)),
     "not text in UTF-8": b"\x81\xd8\xd8" * 9,
-    r"old \.xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
-    "OpenDocument": b"PK\x03\x04" + bytes(26) + b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet",
+    "it is n.* text": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "not an xlsx workbook: save": b"PK\x03\x04" + bytes(26) + b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet",
     "damaged, or not an xlsx": (SAMPLES / "workbook.xlsx").read_bytes()[:900],
 }
 

@@ -1,7 +1,6 @@
 import errno
 import os
 from functools import partial
-from pathlib import Path
 
 import gymnasium as gym
 import pytest
@@ -119,9 +118,3 @@ def test_a_recipe_that_is_not_text_is_not_taken_for_an_empty_one(tmp_path):
 def test_utf_8_with_one_rare_character_is_not_misread(rare):
     for text in (f"# {rare}\n{RECIPE}", f"{RECIPE}# {rare}\n"):
         assert decode(text.encode()) == text
-
-
-def test_a_replay_with_12_written_as_12_point_0_opens(tmp_path):
-    sample = Path(ROOT, "tests/samples/replays-v1/hunt.json")
-    (tmp_path / "game.json").write_text(sample.read_text().replace('_version": 1', '_version": 1.0'))
-    assert Replay.load(tmp_path / "game.json") == Replay.load(sample)

@@ -13,6 +13,7 @@ _WHOLE = r"\+?(\d{1,9})(?:[.,]0*)?"
 _SPAN = re.compile(rf"{_WHOLE}(?: ?(?:{_DASH}{{1,2}}|\.\.\.?|…|~|to) ?{_WHOLE})?", re.IGNORECASE)
 _SCIENTIFIC = re.compile(r"\d(?:\.\d+)?e\+?0?\d", re.IGNORECASE)
 _OTHER_NUMBER = re.compile(rf"{_DASH}?\d*[.,]?\d+")
+_FORMULA = re.compile(r"=[^= ]")
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DATE = re.compile(
     rf"\d+[-/.]\d+[-/.]\d+(?:[ T][\d:.]+)?|\d+/\d+|\d+[-. ]+{_MONTH}(?:[- ]\d+)?|{_MONTH}[- ]\d+", re.IGNORECASE
@@ -46,7 +47,7 @@ def span_in(cell: str) -> Span | None:
 
 def is_figure(cell: str) -> bool:
     """Whether the cell was meant as a number, even if it cannot be read as one."""
-    return bool(span_in(cell) or _OTHER_NUMBER.fullmatch(cell) or _DATE.fullmatch(cell) or _is_formula(cell))
+    return bool(span_in(cell) or _OTHER_NUMBER.fullmatch(cell) or _DATE.fullmatch(cell) or _FORMULA.match(cell))
 
 
 def is_word(cell: str) -> bool:
@@ -59,17 +60,13 @@ def objection(cell: str) -> str | None:
         return f"a range that runs backwards: write {span.high}-{span.low}" if span.low > span.high else None
     if _DATE.fullmatch(cell):
         return "a date: if a spreadsheet made that of a range, format the cell as text and type the range again"
-    if _is_formula(cell):
+    if _FORMULA.match(cell):
         return "a formula with no saved value: open the file in a spreadsheet, and save it from there"
     return "which is not a whole number, a range such as 44-50 or a blank"
 
 
 def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 24 else f"{cell[:24]}…")
-
-
-def _is_formula(cell: str) -> bool:
-    return re.match(r"=[^= ]", cell) is not None
 
 
 class Row(NamedTuple):

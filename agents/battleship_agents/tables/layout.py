@@ -20,21 +20,6 @@ class Header(NamedTuple):
         return [label_of(self.row.at(column)) for column in self.columns]
 
 
-def with_columns_in_order(rows: list[Row]) -> list[Row]:
-    """Put lettered columns that were moved about back in order, after any column without a letter."""
-    for index, row in enumerate(rows):
-        labels = [label_of(cell) for cell in row.cells]
-        letters = [label for label in labels if label.isalpha()]
-        if len(letters) > 2 and sorted(letters) == _sequence("A", len(letters)):
-            below = [each for each in rows[index + 1 :] if not each.is_blank and not each.is_prose]
-            if letters == sorted(letters) or any(len(each.cells) != len(labels) for each in below):
-                break
-            order = sorted(range(len(labels)), key=labels.__getitem__)
-            moved = {each.number: [each.cells[column] for column in order] for each in (row, *below)}
-            return [Row(each.number, moved.get(each.number, each.cells)) for each in rows]
-    return rows
-
-
 def in_label_order(rows: list[Row], label_column: int) -> list[Row]:
     """Each row must have a label of its own, and none may be skipped."""
     labels = [label_of(row.at(label_column)) for row in rows]
@@ -160,7 +145,6 @@ def _without_captions(rows: list[Row], height: int, width: int) -> list[Row]:
 
 
 def _find_board(sheet: Sheet, height: int, width: int) -> TableGrid:
-    sheet = sheet._replace(rows=with_columns_in_order(sheet.rows))
     header = find_header(sheet.rows, width)
     body = _body(sheet.rows, header, height, width)
     label_column = find_label_column(body, header)

@@ -18,13 +18,7 @@ from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read
 from battleship_env.files.text import decode, plain_lines
 
 _ZIP = b"PK\x03\x04"
-_NOT_READ = {
-    rb"\xd0\xcf\x11\xe0": "an old .xls or .doc file, or has a password",
-    rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis": "an OpenDocument file",
-    rb"%PDF": "a PDF",
-    rb"\{\\rtf": "rich text",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)": "HTML or XML",
-}
+_Cell = tuple[int, int]
 
 
 def read_table(path: str | os.PathLike[str], rules: Rules | None = None, sheet: str | None = None) -> Array:
@@ -39,25 +33,15 @@ def read_table(path: str | os.PathLike[str], rules: Rules | None = None, sheet: 
 
 def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
     content = read_bytes(path, MAX_WORKBOOK_BYTES)
-    for signature, kind in _NOT_READ.items():
-        if re.match(signature, content, re.DOTALL):
-            raise UserError(f"it is {kind}: save the table as CSV or xlsx")
     if content.startswith(_ZIP):
         return read_workbook(content, sheet, str(path))
     if sheet is not None:
         raise UserError(f"it is not a workbook, so it has no sheet {sheet!r}")
-    return read_text(_text(content), rules.height, rules.width)
-
-
-def _text(content: bytes) -> str:
     require_size(len(content), MAX_TYPED_BYTES)
     text = plain_lines(decode(content))
     if re.search(r"[\0-\x08\x0e-\x1f]", text):
         raise UserError("it is neither text nor an xlsx workbook: save the table as CSV or xlsx")
-    return text
-
-
-_Cell = tuple[int, int]
+    return read_text(text, rules.height, rules.width)
 
 
 def firing_order(board: TableGrid) -> Array:

@@ -39,7 +39,7 @@ def locate(
         if not (inside := _within(ocean, points)):
             raise mistake(f"these distances fit no integer point from {ocean[0]} to {ocean[1]}, only {_or(points)}")
     else:
-        oceans = [each for each in _STANDARD_OCEANS if {first, second} <= _corners(each)]
+        oceans = [each for each in _STANDARD_OCEANS if {first, second} <= {(x, y) for x, _ in each for _, y in each}]
         inside = next(filter(None, (_within(each, points) for each in oceans)), points)
     if as_json:
         figures = {name: getattr(triangle, name) for name in ("base", "half_perimeter", "area", "height", "along")}
@@ -84,10 +84,6 @@ def _fitting(triangle: "Triangle", decimals_typed: int) -> tuple[list["Point"], 
         if not 0 < decimals_typed < _GAME_DECIMALS:
             raise
     return locate(*triangle, decimals_typed), decimals_typed
-
-
-def _corners(ocean: tuple["Point", "Point"]) -> set["Point"]:
-    return {(x, y) for x, _ in ocean for _, y in ocean}
 
 
 def _within(ocean: tuple["Point", "Point"], points: list["Point"]) -> list["Point"]:
