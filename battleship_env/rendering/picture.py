@@ -16,13 +16,7 @@ from battleship_env.rendering.scene import BoardView, Mark, Scene
 PAPER, INK, FAINT = "#ffffff", "#1b2733", "#64748b"
 SEA, READ_SEA, GRID, HULL = "#bcdcf2", "#f1f8fd", "#8fb8d6", "#9aa5b1"
 ORANGE, CONTACT = "#c2410c", "#fbbf24"
-
-
-@cache
-def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
-
-
+font = cache(ImageFont.load_default)
 CELL = 32
 _MARGIN, _LINE, _LEGEND_ENTRY = 16, 22, 160
 _BOARD_TOP = 96

@@ -1,6 +1,6 @@
 """What a rendering shows, apart from how it is drawn. Until the game is over, only what the agent knows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
@@ -59,7 +59,11 @@ def observed_scene(rules: Rules, observation: Array, title: str, hidden: Array |
     """From an observation alone, unless the `hidden` board is given to show the enemy's ships."""
     view = _as_grids(rules, observation)
     own = [_own_board(rules, view)] if "enemy_shots" in view else []
-    enemy = [_enemy_board(rules, observation, hidden)] if "miss" in view else []
+    enemy = [known_board(rules, observation)] if "miss" in view else []
+    if enemy and hidden is not None:
+        enemy[0].ships[:] = hidden
+        enemy[0].marks[(hidden != WATER) & ~view["hit"]] = Mark.SHIP
+        _mark_wrecks(rules, enemy[0].marks, hidden, view["hit"])
     return Scene(title, enemy + own, legend_for(rules))
 
 
@@ -123,15 +127,6 @@ def _surely_sunk(rules: Rules, wrecks: list[Array]) -> frozenset[tuple[int, int]
 
 def _as_grids(rules: Rules, observation: Array) -> dict[str, Array]:
     return dict(zip(rules.planes, observation.reshape(rules.observation_shape) != 0, strict=True))
-
-
-def _enemy_board(rules: Rules, observation: Array, hidden: Array | None) -> BoardView:
-    board, hits = known_board(rules, observation), _as_grids(rules, observation)["hit"]
-    if hidden is None:
-        return board
-    board.marks[(hidden != WATER) & ~hits] = Mark.SHIP
-    _mark_wrecks(rules, board.marks, hidden, hits)
-    return replace(board, ships=hidden)
 
 
 def _own_board(rules: Rules, view: dict[str, Array]) -> BoardView:

@@ -13,12 +13,12 @@ import pytest
 from battleship_agents import advise
 from battleship_agents.loading.registry import BUILT_IN
 from battleship_env import OPPONENT, Replay, Rules
+from battleship_env.jit.interrupts import FreshCompiles
 from battleship_train.app.web import players
 from battleship_train.app.web.app import MAX_REQUEST_BYTES
 from battleship_train.app.web.game import Game
 from battleship_train.app.web.menu import make_menu
 from battleship_train.app.web.players import Roster
-from battleship_train.app.web.server import CompileNotice
 from battleship_train.app.web.store import GameStore
 from benchmarks import serve as benchmark
 from tests.helpers import ROOT
@@ -433,13 +433,12 @@ def test_a_saved_agent_brings_its_board_to_the_menu():
     assert roster.choices(rules)[0].items() >= {"name": folder, "named": True, "refusal": None}.items()
 
 
-def test_a_compile_is_announced_once_and_shown_to_the_page(client, capsys):
-    notice, seen = CompileNotice(), []
+def test_a_compile_is_shown_to_the_page(client):
+    notice, seen = FreshCompiles(), []
     for event in (notice.on_start, notice.on_end) * 2:
         event(None)
         seen.append(client.get("/api/status").json["compiling"])
     assert seen == [True, False] * 2
-    assert capsys.readouterr().err.count("Compiling") == 1
 
 
 def test_mistakes_at_the_command_line_get_one_line(run):

@@ -39,13 +39,14 @@ def serve(
 
     from platformdirs import user_data_path
 
+    from battleship_env.jit.interrupts import FreshCompiles
     from battleship_train.app.web.app import make_app
     from battleship_train.app.web.menu import make_menu
     from battleship_train.app.web.players import Roster
-    from battleship_train.app.web.server import CompileNotice, address_of, listen, serving, warm_up
+    from battleship_train.app.web.server import address_of, listen, serving, warm_up
     from battleship_train.app.web.store import GameStore
 
-    with listen(host, port) as listener, CompileNotice().installed():
+    with listen(host, port) as listener, FreshCompiles().installed():
         roster = Roster([*(opponent or ()), *(agents or ())], **handling)
         menu = make_menu(roster, rules)
         store = GameStore(folder or user_data_path("battleship-env", appauthor=False) / "games", max_games)

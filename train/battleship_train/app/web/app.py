@@ -25,8 +25,8 @@ from battleship_train.app.web import review
 from battleship_train.app.web.game import Game
 from battleship_train.app.web.menu import served_rules
 from battleship_train.app.web.odds import odds_in, paper_advice
-from battleship_train.app.web.players import AgentFailedError, Roster, is_counting
-from battleship_train.app.web.store import GameStore, NoSuchGameError
+from battleship_train.app.web.players import Roster, is_counting
+from battleship_train.app.web.store import GameStore
 
 MAX_REQUEST_BYTES = 32 * KB
 _OWNER_COOKIE, _COOKIE_SECONDS = "battleship-owner", 365 * 24 * 3600
@@ -194,7 +194,6 @@ def _is_ours(host_and_port: str, names: set[str]) -> bool:
 
 def _explain_errors(app: Flask) -> None:
     """As `{"error": ...}`. Any other error is a fault of ours: Flask logs its traceback and answers 500."""
-    statuses = {UserError: 400, MissingExtraError: 400, NoSuchGameError: 404, AgentFailedError: 502, OSError: 507}
-    for kind, status in statuses.items():
+    for kind, status in {UserError: 400, MissingExtraError: 400, OSError: 507}.items():
         app.register_error_handler(kind, lambda error, status=status: ({"error": str(error)}, status))
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))

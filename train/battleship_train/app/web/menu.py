@@ -73,13 +73,10 @@ def _as_game(game: str, rules: Rules) -> Iterator[Rules]:
 
 def _boards(game: str, homes: list[Rules]) -> list[dict[str, Any]]:
     names = Rules(game=game).names
-    boards = [rules for home in homes for rules in _as_game(game, home) if rules.names == names and _is_own(home)]
+    unusual = [home for home in homes if home != Rules(game=home.game)]
+    boards = [rules for home in unusual for rules in _as_game(game, home) if rules.names == names]
     boards += [Rules(game=game, **board) for board in _BOARDS if board.keys() <= set(names)]
     return [{"title": board_title(rules), "rules": rules.to_dict()} for rules in dict.fromkeys(boards)]
-
-
-def _is_own(rules: Rules) -> bool:
-    return rules != Rules(game=rules.game)
 
 
 def board_title(rules: Rules) -> str:

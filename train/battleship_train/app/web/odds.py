@@ -1,8 +1,6 @@
 """The odds in a game that is played here, and in one on paper."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -19,24 +17,17 @@ from battleship_train.app.web.menu import board_title
 
 
 @lru_cache(maxsize=8)
-def _shared_cache(rules: Rules) -> tuple[OddsCache, threading.Lock]:
+def odds_cache(rules: Rules) -> tuple[OddsCache, threading.Lock]:
     return OddsCache(rules), threading.Lock()
-
-
-@contextmanager
-def odds_cache(rules: Rules) -> Iterator[OddsCache]:
-    cache, lock = _shared_cache(rules)
-    with lock:
-        yield cache
 
 
 def odds_in(state: GameState) -> dict[str, Any]:
     """From the person's observation alone."""
     if "distance" in state.rules.planes:
         return {"odds": point_odds(state).tolist(), "kind": "exact"}
-    view = state.games.views[0, AGENT]
-    with odds_cache(state.rules) as cache:
-        odds, exact = cache.odds(view)
+    cache, lock = odds_cache(state.rules)
+    with lock:
+        odds, exact = cache.odds(state.games.views[0, AGENT])
     return {"odds": odds.tolist(), "kind": "exact" if exact else "estimated"}
 
 

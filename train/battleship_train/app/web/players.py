@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from werkzeug.exceptions import BadGateway
+
 from battleship_agents.evaluation.players import isolated, make_player
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.importing import LoadOptions, explain
@@ -44,10 +46,6 @@ _PLAIN_WORDS = {
 }
 
 
-class AgentFailedError(Exception):
-    """A user's agent raised an error, crashed or ran out of time."""
-
-
 class SharedPlayer(Player):
     """Every game with these rules shares it, from any thread."""
 
@@ -64,7 +62,7 @@ class SharedPlayer(Player):
                     raise
                 # The error may show what the agent saw, its own fleet included, so the page is not told it.
                 print(printable(f"battleship: {self.name} failed: {explain(error)}"), file=sys.stderr)
-                raise AgentFailedError(f"{self.name} failed, and the server's terminal says why") from error
+                raise BadGateway(f"{self.name} failed, and the server's terminal says why") from error
 
     def think_ahead(self, game: Replay, side: int, seed: int) -> None:
         with self._lock:
@@ -74,39 +72,31 @@ class SharedPlayer(Player):
 class Roster:
     """The built-in agents, and those named on the command line. A name from the page is only ever looked up here."""
 
-    def __init__(
-        self,
-        named: Sequence[str] = (),
-        allow_pickle: bool = False,
-        allow_code: bool = False,
-        move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
-    ) -> None:
-        self.named, self._options = list(dict.fromkeys(named)), LoadOptions(allow_pickle, allow_code, move_timeout)
+    def __init__(self, named: Sequence[str] = (), **handling: Any) -> None:
+        self.named = list(dict.fromkeys(named))
+        self._options = LoadOptions(move_timeout=DEFAULT_MOVE_TIMEOUT)._replace(**handling)
         names = [*self.named, *(name for name in _PLAIN_WORDS if name in BUILT_IN), *BUILT_IN]
-        self._policies = {name: isolated(name, self._options) for name in dict.fromkeys(names)}
-        self._locks = {name: threading.Lock() for name in self._policies}
+        self.policies = {name: isolated(name, self._options) for name in dict.fromkeys(names)}
+        self._locks = {name: threading.Lock() for name in self.policies}
         self._players = lru_cache(_KEPT_PLAYERS)(self._make)
 
-    def has(self, name: object) -> bool:
-        return name in self._policies
-
     def player(self, name: object, rules: Rules) -> Player:
-        name = one_of("agent", name, self._policies)
+        name = one_of("agent", name, self.policies)
         with self._locks[name]:
             return self._players(name, rules)
 
     def reply(self, game: Session) -> None:
         if game.to_move == OPPONENT:
-            if not self.has(game.opponent):
+            if game.opponent not in self.policies:
                 raise UserError(f"To go on with this game, start the server with: battleship serve {game.opponent}")
             game.reply(self.player(game.opponent, game.rules))
 
     def _make(self, name: str, rules: Rules) -> Player:
-        player = make_player(self._policies[name], rules, self._options)
+        player = make_player(self.policies[name], rules, self._options)
         return SharedPlayer(name, player.agent, rules, self._locks[name])
 
     def own_rules(self, name: str) -> Rules | None:
-        return policy_rules(self._policies[name], self._options)
+        return policy_rules(self.policies[name], self._options)
 
     def refusal(self, name: str, rules: Rules) -> str | None:
         """Why the agent cannot play these rules, if it cannot."""
@@ -123,7 +113,7 @@ class Roster:
         return None
 
     def require_suited(self, name: object, rules: Rules) -> str:
-        if refusal := self.refusal(name := one_of("agent", name, self._policies), rules):
+        if refusal := self.refusal(name := one_of("agent", name, self.policies), rules):
             raise UnsuitedRulesError(refusal)
         return name
 
@@ -131,7 +121,7 @@ class Roster:
         """For the page's lists. An agent of this game that cannot play these very rules comes with the reason."""
         return [
             describe(name) | {"refusal": self.refusal(name, rules), "named": name in self.named}
-            for name in self._policies
+            for name in self.policies
             if name not in BUILT_IN or rules.base_game in BUILT_IN[name].understands
         ]
 

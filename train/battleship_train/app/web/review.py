@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from werkzeug.exceptions import BadGateway
+
 from battleship_agents.diagnosis.review import HUNTING, Shot, judge_shots
 from battleship_agents.loading.registry import is_slow
 from battleship_agents.players.odds.moved import has_moved
@@ -11,7 +13,7 @@ from battleship_env import AGENT, Replay
 from battleship_env.session import Player, Session
 from battleship_train.app.web.game import boards
 from battleship_train.app.web.odds import odds_cache, point_odds
-from battleship_train.app.web.players import AgentFailedError, Roster, describe
+from battleship_train.app.web.players import Roster, describe
 
 _RIVALS = ("random", "hunt-target", "j2fk2", "salvo-hard", "search", "heron", "lattice", "ppo")
 _COSTLIEST = 3
@@ -35,9 +37,13 @@ def review(game: Session, roster: Roster) -> dict[str, Any]:
     rules, shots = game.rules, _judged(game.replay)
     costly = sorted((shot for shot in shots if shot.given_up >= _WORTH_TELLING), key=lambda shot: -shot.given_up)
     rows = [{"title": "You", "name": None} | _tally(game)]
-    for name in dict.fromkeys([*_RIVALS, *roster.named, *filter(roster.has, [game.opponent or ""])]):
-        if not is_slow(name, rules) and not roster.refusal(name, rules):
-            with suppress(AgentFailedError):
+    for name in roster.policies:
+        if (
+            name in (*_RIVALS, *roster.named, game.opponent)
+            and not is_slow(name, rules)
+            and not roster.refusal(name, rules)
+        ):
+            with suppress(BadGateway):
                 rows.append(describe(name) | _tally(_played_unopposed(game, roster.player(name, rules))))
     return {
         "rows": sorted(rows, key=lambda row: (not row["finished"], row["turns"], row["shots"])),
@@ -49,7 +55,8 @@ def review(game: Session, roster: Roster) -> dict[str, Any]:
 
 def _judged(replay: Replay) -> list[Shot]:
     if "distance" not in replay.rules.planes:
-        with odds_cache(replay.rules) as cache:
+        cache, lock = odds_cache(replay.rules)
+        with lock:
             return judge_shots(replay, cache)[0]
     shots, before = [], replay.opening()
     for number, move in enumerate(replay.moves(), 1):

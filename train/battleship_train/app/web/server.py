@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,6 @@ from flask import Flask
 from waitress.wasyncore import close_all
 
 from battleship_env import Rules, UserError
-from battleship_env.jit.interrupts import FreshCompiles
 from battleship_train.app.web.app import MAX_REQUEST_BYTES
 from battleship_train.app.web.game import Game
 from battleship_train.app.web.odds import odds_in
@@ -58,18 +56,6 @@ def serving(app: Flask, listener: socket.socket) -> Iterator[threading.Thread]:
         server.task_dispatcher.shutdown(timeout=1)
         server.trigger.pull_trigger(lambda: close_all(channels))
         thread.join(1)
-
-
-class CompileNotice(FreshCompiles):
-    """The compiler itself says so only on a terminal."""
-
-    is_told = False
-
-    def on_start(self, event: object) -> None:
-        super().on_start(event)
-        if not self.is_told and not sys.stderr.isatty():
-            print("Compiling the engine for its first use, which takes a minute or so.", file=sys.stderr, flush=True)
-        self.is_told = True
 
 
 def warm_up(roster: Roster) -> None:

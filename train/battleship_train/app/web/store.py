@@ -11,6 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from werkzeug.exceptions import NotFound
+
 from battleship_env import UserError
 from battleship_env.files.reading import MB, checked_version, parsing, read_bytes
 from battleship_env.files.writing import require_folder, write_whole
@@ -20,12 +22,7 @@ _ID = re.compile(r"[0-9a-f]{32}")
 _OWNER_DIGITS = 8
 _KEPT_IN_MEMORY = 64
 _LOCKS = 64
-_LISTED = 8
 _ABANDONED_DAYS = 30
-
-
-class NoSuchGameError(UserError):
-    """It was deleted, or never existed."""
 
 
 class GameStore:
@@ -53,7 +50,7 @@ class GameStore:
             try:
                 saved = read_bytes(path, MB)
             except FileNotFoundError:
-                raise NoSuchGameError("There is no such game here: it may have been deleted") from None
+                raise NotFound("There is no such game here: it may have been deleted") from None
             memory = self._memory(game_id)
             if "game" not in memory or memory["game"].to_bytes() != saved:
                 with parsing(path):
@@ -71,8 +68,7 @@ class GameStore:
     def latest(self, owner: str) -> list[dict[str, Any]]:
         """Games under way come first."""
         games = [summary | {"id": path.stem} for path, _, summary in reversed(self._summaries(_prefix(owner)))]
-        under_way = [game for game in games if game["phase"] != "over"]
-        return under_way + [game for game in games if game["phase"] == "over"][: max(_LISTED - len(under_way), 0)]
+        return sorted(games, key=lambda game: game["phase"] == "over")
 
     def _make_room(self) -> None:
         """By deleting the oldest games that are finished or long abandoned."""
@@ -103,7 +99,7 @@ class GameStore:
 
     def _path(self, game_id: str) -> Path:
         if not _ID.fullmatch(game_id):
-            raise NoSuchGameError("There is no such game here")
+            raise NotFound("There is no such game here")
         return self.folder / f"{game_id}.json"
 
 
