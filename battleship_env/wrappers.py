@@ -1,15 +1,14 @@
 """Wrappers. `MaskedDict` and `RecordGames` also take a vector env."""
 
 import os
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, count
 from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict, Space
+from gymnasium.spaces import Box, Space
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
@@ -47,12 +46,14 @@ class LastResult(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self.rules = self._game.rules
         if not self.rules.traits.fires:
             raise UserError("LastResult shows the answer to a shot, and in Hide the agent fires none")
-        advice = "LastResult reads the env's own planes: apply it before other observation wrappers"
-        if isinstance(env.observation_space, Dict):
-            raise UserError(advice)
-        for layer in _layers(env):
+        layer = env
+        while isinstance(layer, gym.Wrapper):
             if isinstance(layer, gym.ObservationWrapper) or layer.observation_space != layer.env.observation_space:
-                warnings.warn(f"{advice}, or {type(layer).__name__} has no effect", stacklevel=2)
+                raise UserError(
+                    f"LastResult replaces the observation, so {type(layer).__name__} would do nothing beneath it: "
+                    "apply it before other observation wrappers"
+                )
+            layer = layer.env
         sizes = {name: size for name, size in _field_sizes(self.rules).items() if size}
         stops = list(accumulate(sizes.values()))
         self.fields = {name: slice(stop - sizes[name], stop) for name, stop in zip(sizes, stops, strict=True)}
@@ -103,12 +104,6 @@ def _game_of(env: gym.Env, wrapper: str) -> BattleshipEnv:
     if not isinstance(game := getattr(env, "unwrapped", env), BattleshipEnv):
         raise UserError(f"{wrapper} needs a single Battleship env, not {type(game).__name__}")
     return game
-
-
-def _layers(env: gym.Env) -> Iterator[gym.Wrapper]:
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
 
 
 def _field_sizes(rules: Rules) -> dict[str, int]:

@@ -50,7 +50,6 @@ def small_hunt(**options):
     return gym.make(HUNT, height=2, width=3, ships=(2,), **options)
 
 
-@pytest.mark.filterwarnings("ignore:LastResult reads the env's own planes")
 @pytest.mark.parametrize("ours", OURS)
 @pytest.mark.parametrize("name", [name for name in THEIRS | THEIRS_FOR_A_BOX if name in wrappers.__all__])
 def test_ours_work_above_and_below_gymnasiums(name, ours, tmp_path, monkeypatch):
@@ -71,7 +70,11 @@ def test_ours_work_above_and_below_gymnasiums(name, ours, tmp_path, monkeypatch)
 
     monkeypatch.chdir(tmp_path)
     expected = list(rollout(theirs(game())))
-    assert_equal(list(rollout(OURS[ours](theirs(game())))), expected)
+    if ours == "LastResult" and name.endswith("Observation") and name != "MaxAndSkipObservation":
+        with pytest.raises(ValueError, match=f"{name} would do nothing beneath it"):
+            LastResult(theirs(game()))
+    else:
+        assert_equal(list(rollout(OURS[ours](theirs(game())))), expected)
     if ours == "RecordGames":
         saved = [Replay.load(path) for path in tmp_path.glob("games/*")]
         assert len(saved) == sum(terminated or truncated for _, terminated, truncated, _ in expected) > 0
@@ -91,12 +94,6 @@ def test_last_result_shows_what_was_really_played_and_nothing_after_an_autoreset
         return wrappers.Autoreset(getattr(wrappers, name)(env, *THEIRS[name]))
 
     assert_equal(shown(LastResult(theirs(small_hunt()))), shown(theirs(LastResult(small_hunt()))))
-
-
-@pytest.mark.parametrize("name", ["DelayObservation", "FrameStackObservation"])
-def test_last_result_warns_of_an_observation_wrapper_that_it_hides(name):
-    with pytest.warns(UserWarning, match=f"{name} has no effect"):
-        LastResult(getattr(wrappers, name)(small_hunt(), 2))
 
 
 @pytest.mark.parametrize("wrapper", [LastResult, UniformInfo])

@@ -138,16 +138,12 @@ class Sb3VecEnv(VecEnv):
         final = {name: values[rows] for name, values in info["final_info"].items()}
         final = {name: values.tolist() if values.ndim == 1 else values for name, values in final.items()}
         told = [(name, values, final[f"_{name}"]) for name, values in final.items() if not name.startswith("_")]
-        returns, lengths, seconds = (
-            self._returns[rows].tolist(),
-            self._lengths[rows].tolist(),
-            time.time() - self._started,
-        )
+        seconds = time.time() - self._started
         for index, row in enumerate(rows.tolist()):
             self.reset_infos[row] = _mask_in(info, row)
             infos[row] |= {name: values[index] for name, values, is_set in told if is_set[index]}
             infos[row]["terminal_observation"] = info["final_obs"][row]
-            infos[row]["episode"] = {"r": returns[index], "l": lengths[index], "t": seconds}
+            infos[row]["episode"] = {"r": self._returns.item(row), "l": self._lengths.item(row), "t": seconds}
         self._returns[rows] = self._lengths[rows] = 0
 
 

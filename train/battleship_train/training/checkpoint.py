@@ -84,9 +84,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
 
 def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
     """Torch has no full uint64, and a seed comes back from int64 unchanged."""
-    signed = {
-        name: array.astype(np.int64 if array.dtype == np.uint64 else array.dtype) for name, array in fields.items()
-    }
+    signed = {name: each.astype(np.int64) if each.dtype == np.uint64 else each.copy() for name, each in fields.items()}
     return {f"games/{name}": torch.from_numpy(array) for name, array in signed.items()}
 
 

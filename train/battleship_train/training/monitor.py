@@ -50,10 +50,7 @@ class Monitor:
                 if progress is not None:
                     progress(learner.steps_done, statistics)
             self._save()
-        except KeyboardInterrupt:
-            self._save()
-            raise
-        except Exception:
+        except (Exception, KeyboardInterrupt):
             with suppress(Exception):  # the same cause may stop this too
                 self._save()
             raise

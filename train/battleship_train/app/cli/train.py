@@ -33,14 +33,15 @@ def train(
     rules: dict[str, Any],
 ) -> None:
     """Train a PPO agent from a recipe."""
+    from battleship_agents.loading.resolver import own_rules
     from battleship_agents.players.neural.card import read_card
     from battleship_agents.statistics import Estimate, metric_for
     from battleship_env.checks import require_extra
 
     if resume is not None and (recipe or out or rules or overrides.keys() - {"device"}):
         raise mistake("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
-    if recipe is None and overrides.get("start"):
-        rules = _rules_of_start(overrides["start"], rules)
+    if recipe is None and overrides.get("start") and (own := own_rules(overrides["start"])):
+        rules = own.changed(**rules).to_dict()
     recipe = recipe or _suitable_recipe(rules, overrides)
     folder = (resume or out or unused_folder(Path(recipe).stem)).expanduser()
     started = time.monotonic()
@@ -100,12 +101,6 @@ def _way_on(folder: Path) -> str:
         return ""
     command = f"battleship train --resume {shlex.quote(str(folder))}{allowing([folder])}"
     return f" The run so far is in {folder}. Go on with: {command}"
-
-
-def _rules_of_start(start: str, changes: dict[str, Any]) -> dict[str, Any]:
-    from battleship_agents.loading.resolver import own_rules
-
-    return own.changed(**changes).to_dict() if (own := own_rules(start)) else changes
 
 
 def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
