@@ -41,9 +41,7 @@ class TextGame(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         self._game, self.rules = game, game.rules
         if env.observation_space != game.observation_space or env.action_space != Discrete(self.rules.action_count):
-            raise UserError(
-                "TextGame reads the env's own planes and actions: apply it before wrappers that change them"
-            )
+            raise UserError("TextGame reads the env's planes and actions: apply it before wrappers that change them")
         self.observation_space = Text(longest_prompt(self.rules), charset=_CHARACTERS)
         self.action_space = Text(_LONGEST_SAMPLE, min_length=0, charset=_CHARACTERS)
         self._dialogue: Dialogue | None = None

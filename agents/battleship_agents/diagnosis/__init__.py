@@ -67,10 +67,9 @@ def diagnose_results(
             reviews[number].append(review_game(records[number][game], turns, fault, odds_cache, replies))
         spent = 0 if games else min(odds_cache.work / (share * WORK), (game + 1) / FEWEST_GAMES)
         done = min(max((game + 1) / most, spent), 1)
+        steps = (game + 1, most) if games else (int(done * _PROGRESS_STEPS), _PROGRESS_STEPS)
         if progress is not None:
-            progress(
-                "Counting the odds", *((game + 1, most) if games else (int(done * _PROGRESS_STEPS), _PROGRESS_STEPS))
-            )
+            progress("Counting the odds", *steps)
         if done == 1:
             break
     spec = replace(results[0].spec, games=len(reviews[0]))

@@ -121,18 +121,16 @@ class Diagnosis(Result):
 
     def worst_games(self, count: int = DEFAULT_WORST, by: str = "turns") -> list[GameReview]:
         """The longest games or, by "given-up", those that gave up most. The worst comes first."""
-        return sorted(self.reviews, key=badness(by), reverse=True)[
-            : whole_number("the number of worst games", count, 0)
-        ]
+        count = whole_number("the number of worst games", count, 0)
+        return sorted(self.reviews, key=badness(by), reverse=True)[:count]
 
     def save_worst(self, folder: str | os.PathLike[str], count: int = DEFAULT_WORST, by: str = "turns") -> list[Path]:
         """Write `worst_games` as replays, making the folder if need be. A file already there is never overwritten."""
         worst, folder = self.worst_games(count, by), require_folder(Path(folder))
-        folder.mkdir(parents=True, exist_ok=True)
-        paths = []
-        for rank, review in enumerate(worst, 1):
-            paths.append(write_unused(folder / f"worst-{rank}-game-{review.game}.json", review.replay().save))
-        return paths
+        return [
+            write_unused(folder / f"worst-{rank}-game-{review.game}.json", review.replay().save)
+            for rank, review in enumerate(worst, 1)
+        ]
 
     def to_dict(self, worst: int = DEFAULT_WORST, by: str = "turns") -> dict[str, Any]:
         """What `--json` prints, with that many `worst_games`."""
@@ -203,11 +201,8 @@ def odds_notes(diagnoses: Sequence[Diagnosis]) -> list[str]:
     rules, notes = diagnoses[0].spec.rules, []
     if estimated := sum(diagnosis.estimated_shots for diagnosis in diagnoses):
         cause = "These rules have too many layouts to count"
-        cause = (
-            "Where the enemy has moved a ship, or counting is too slow, layouts are sampled"
-            if rules.reposition
-            else cause
-        )
+        if rules.reposition:
+            cause = "Where the enemy has moved a ship, or counting is too slow, layouts are sampled"
         notes.append(
             f"{cause}, so the odds of {counted(estimated, 'shot')} are estimates. "
             "Their noise overstates what is given up, and none of those shots counts as impossible."

@@ -24,6 +24,7 @@ DEFAULT_CONCURRENCY = 8
 _MOST_CONCURRENCY = 500  # the games that are played together
 _PROMPT_NAMES = ("prompt", "text", "message", "question")
 _ARRAY_NAMES = ("obs", "board", "state", "mask", "seed")  # as prefixes
+_LOOP_LOCK = threading.Lock()
 
 Outcome: TypeAlias = str | Sequence[int] | BaseException  # of one call
 Exchange: TypeAlias = Callable[[dict[int, str]], dict[int, Outcome]]
@@ -116,7 +117,9 @@ class TextAgent(RowAgent):
         try:
             reply = self.function(prompt)
             if inspect.iscoroutine(reply):
-                reply = asyncio.run_coroutine_threadsafe(reply, _event_loop()).result()
+                with _LOOP_LOCK:
+                    loop = _event_loop()
+                reply = asyncio.run_coroutine_threadsafe(reply, loop).result()
         except caught as error:
             return error
         if reply is None or isinstance(reply, str):  # clients give None for a refusal
@@ -131,17 +134,9 @@ def text_options(agent: object) -> TextOptions | None:
     return options if isinstance(options := getattr(agent, "text_options", None), TextOptions) else None
 
 
-_LOOP_LOCK = threading.Lock()
-
-
+@cache
 def _event_loop() -> asyncio.AbstractEventLoop:
     """One for the process, as an async client is tied to the loop in which it was first used."""
-    with _LOOP_LOCK:
-        return _started_loop()
-
-
-@cache
-def _started_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
