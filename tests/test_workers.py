@@ -1,6 +1,5 @@
 """Figures are the same here, on local processes and on a Dask cluster."""
 
-import multiprocessing
 import os
 import random
 import shutil
@@ -10,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -209,27 +208,20 @@ def test_two_seats_that_draw_from_one_generator_still_do_on_a_worker(lab):
 
 
 @pytest.mark.slow
-def test_few_chunks_are_in_flight_and_an_agent_is_sent_again_only_to_a_worker_that_lacks_it():
+def test_few_chunks_are_in_flight():
     sent, ahead = [], []
 
-    class Large:
-        weights = bytes(100_000)
-
-        def act(self, observations, masks):
-            return masks.argmax(1)
-
-    class Replaced(ThreadPoolExecutor):
+    class Counting(ThreadPoolExecutor):
         def submit(self, *arguments):
-            sent.append(len(arguments[-1]) > 100_000)
-            return (new_worker if len(sent) >= 9 else super()).submit(*arguments)
+            sent.append(arguments)
+            return super().submit(*arguments)
 
     def progress(_, done, __):
         ahead.append(len(sent) - done // CHUNK)
 
-    with Replaced(1) as pool, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as new_worker:
-        result = evaluate(Large(), games=9 * CHUNK, executor=pool, progress=progress, **TINY)
-    assert result.turns.tolist() == evaluate(Large(), games=9 * CHUNK, **TINY).turns.tolist()
-    assert (sent, max(ahead)) == ([True] * 4 + [False] * 5 + [True], dispatch.IN_FLIGHT - 1)
+    with Counting(1) as pool:
+        evaluate("random", games=9 * CHUNK, executor=pool, progress=progress, **TINY)
+    assert (len(sent), max(ahead)) == (9, dispatch.IN_FLIGHT - 1)
 
 
 def test_other_software_on_a_worker_and_an_agent_that_cannot_travel_are_refused(monkeypatch):

@@ -122,11 +122,8 @@ def _require_a_player(*lineups: Lineup) -> None:
 
 def _ranked(spec: EvaluationSpec, lineup: Lineup, outcomes: list[Evaluation | OpponentFaultError]) -> Comparison:
     results = [outcome for outcome in outcomes if isinstance(outcome, Evaluation)]
-    unmeasured = {
-        player.name: str(outcome)
-        for player, outcome in zip(lineup.players, outcomes, strict=True)
-        if isinstance(outcome, OpponentFaultError)
-    }
+    by_name = zip((player.name for player in lineup.players), outcomes, strict=True)
+    unmeasured = {name: str(outcome) for name, outcome in by_name if isinstance(outcome, UserError)}
     return Comparison(spec, results, lineup.skipped | unmeasured)
 
 

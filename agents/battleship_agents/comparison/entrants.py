@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from battleship_agents.evaluation.players import Entrant, Player, isolated, make_player
-from battleship_agents.evaluation.timeout import checked_timeout
 from battleship_agents.importing import LoadOptions, Reference
 from battleship_agents.loading.registry import AGENT_NAMES, is_slow, names_for
 from battleship_agents.loading.resolver import AgentLike, agent_name
@@ -16,9 +15,12 @@ from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE
 from battleship_agents.tables.chain import is_chain, tables_used
 from battleship_env import MissingExtraError, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
+from battleship_env.files.text import printable
 from battleship_env.fleets.hiders import HIDERS
 
 Agents: TypeAlias = Iterable[AgentLike] | Mapping[str, AgentLike]
+MAX_ENTRIES = 2000
+_LITTER = ("__macosx", "__pycache__", "__init__.py", "thumbs.db", "desktop.ini", "icon\r")
 _REASONS_SHOWN = 5
 
 
@@ -34,7 +36,7 @@ class Entrants:
         def entrant(agent: AgentLike) -> Any:
             if options.allow_code is True and _is_python(agent):
                 reference = Reference(agent_name(agent), "", Path.cwd())
-                return PolicyProcess(reference.source, reference, checked_timeout(options.move_timeout))
+                return PolicyProcess(reference.source, reference, options.move_timeout)
             return isolated(agent, options)
 
         self.named, self._entries = (
@@ -110,15 +112,6 @@ def _with_folders_opened(agents: dict[str, AgentLike]) -> tuple[dict[str, AgentL
                 name, clashes = f"{Path(folder_name).as_posix()}/{name}", False
             entries[name] = path
     return named, entries
-
-
-def printable(text: str) -> str:
-    """A file name that came out of an archive may not be valid Unicode."""
-    return text.encode(errors="replace").decode()
-
-
-MAX_ENTRIES = 2000
-_LITTER = ("__macosx", "__pycache__", "__init__.py", "thumbs.db", "desktop.ini", "icon\r")
 
 
 def entry_folder(agent: object) -> Path | None:

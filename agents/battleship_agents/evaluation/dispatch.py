@@ -1,10 +1,10 @@
 """Chunks of games on workers: a few in flight at a time, and each agent unpacked once on each worker."""
 
 import uuid
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from typing import NamedTuple
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -12,18 +12,10 @@ from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
 from battleship_agents.evaluation.players import Pairing, Player, pack_players, unpack_players
 from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer
-from battleship_agents.parallel.pool import WorkerPool
 from battleship_agents.parallel.workers import WorkerConfig
 
 IN_FLIGHT = 4  # chunks for each worker
-_SMALL_PAYLOAD = 2**14  # bytes; a larger one goes only with a pairing's first chunks, or when a worker asks
-_PAYLOADS_KEPT = 24
-_unpacked: OrderedDict[str, list[Player]] = OrderedDict()  # on a worker, by label, latest last
-
-
-class _Payload(NamedTuple):
-    label: str
-    content: bytes | None
+_PAYLOADS_KEPT = 24  # unpacked, on a worker
 
 
 def play_on(
@@ -36,41 +28,21 @@ def play_on(
     if not worker_config.is_parallel:
         yield from ((pairing, play_chunk(pairing, first, MoveTimer(limit))) for pairing, first in tasks)
         return
-    tasks, pending = iter(tasks), deque[tuple[Pairing, int, Future[Scores | None]]]()
+    tasks, pending = iter(tasks), deque[tuple[Pairing, Future[Scores]]]()
+    payload_of = cache(lambda party: (uuid.uuid4().hex, pack_players(party)))
+    parties_of = cache(_parties)
     with worker_config.start() as pool:
-        sender = _Sender(pool, limit)
         while True:
             while len(pending) < IN_FLIGHT * pool.size and (task := next(tasks, None)):
                 pairing, first = task
-                is_early = first // CHUNK <= len(pending)  # no chunk of this pairing has come back yet
-                pending.append((pairing, first, sender.send(pairing, first, is_early)))
+                spec = pairing.spec.only(np.arange(first, first + CHUNK))
+                payloads = [payload_of(party) for party in parties_of(pairing)]
+                pending.append((pairing, pool.submit(_play_here, spec, first, payloads, limit)))
             if not pending:
                 return
-            pairing, first, future = pending.popleft()
+            pairing, future = pending.popleft()
             if is_open(pairing):
-                yield pairing, pool.result(future) or pool.result(sender.send(pairing, first, True))
-
-
-class _Sender:
-    def __init__(self, pool: WorkerPool, limit: float | None) -> None:
-        self._pool, self._limit = pool, limit
-        self._packed: dict[tuple[Player, ...], _Payload] = {}
-        self._payloads: dict[Pairing, list[_Payload]] = {}
-
-    def send(self, pairing: Pairing, first: int, with_agents: bool) -> Future[Scores | None]:
-        if pairing not in self._payloads:
-            self._payloads[pairing] = [self._payload(party) for party in _parties(pairing)]
-        payloads = [
-            payload if with_agents or len(payload.content or b"") <= _SMALL_PAYLOAD else payload._replace(content=None)
-            for payload in self._payloads[pairing]
-        ]
-        spec = pairing.spec.only(np.arange(first, first + CHUNK))
-        return self._pool.submit(_play_here, spec, first, payloads, self._limit)
-
-    def _payload(self, party: tuple[Player, ...]) -> _Payload:
-        if party not in self._packed:
-            self._packed[party] = _Payload(uuid.uuid4().hex, pack_players(party))
-        return self._packed[party]
+                yield pairing, pool.result(future)
 
 
 def _parties(pairing: Pairing) -> list[tuple[Player, ...]]:
@@ -82,15 +54,13 @@ def _parties(pairing: Pairing) -> list[tuple[Player, ...]]:
     return [(player, opponent)] if shared else [(player,), (opponent,)]
 
 
-def _play_here(spec: EvaluationSpec, first: int, payloads: list[_Payload], limit: float | None) -> Scores | None:
-    """On a worker. None asks for the agents to be sent."""
-    for label, content in payloads:
-        if label not in _unpacked:
-            if content is None:
-                return None
-            _unpacked[label] = unpack_players(content)
-        _unpacked.move_to_end(label)
-    while len(_unpacked) > _PAYLOADS_KEPT:
-        _unpacked.popitem(last=False)
-    player, *opponent = (each for payload in payloads for each in _unpacked[payload.label])
-    return play_chunk(Pairing(spec, player, next(iter(opponent), None)), first, MoveTimer(limit, own_thread=True))
+@lru_cache(_PAYLOADS_KEPT)
+def _unpacked(label: str, content: bytes) -> list[Player]:
+    """The label keeps apart two players that are packed alike, such as one policy in both seats."""
+    return unpack_players(content)
+
+
+def _play_here(spec: EvaluationSpec, first: int, payloads: list[tuple[str, bytes]], limit: float | None) -> Scores:
+    """On a worker."""
+    players = [player for payload in payloads for player in _unpacked(*payload)]
+    return play_chunk(Pairing(spec, *players), first, MoveTimer(limit, own_thread=True))

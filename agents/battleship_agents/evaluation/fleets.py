@@ -8,11 +8,7 @@ import numpy as np
 
 from battleship_agents.loading.hiders import AnyHider, asking, typed_name
 from battleship_agents.parallel.randomness import seeded
-from battleship_env import (
-    Hider,
-    Rules,
-    UserError,
-)
+from battleship_env import Hider, Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import FleetList, ask_hider, hider_name, in_order, source_of
 from battleship_env.fleets.options import hider_seeds

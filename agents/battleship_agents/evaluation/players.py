@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from battleship_agents.evaluation.spec import EvaluationSpec
@@ -46,19 +45,15 @@ class Player:
         return agent.is_function if isinstance(agent, IsolatedAgent) else isinstance(agent, FunctionAgent)
 
     @property
-    def homes(self) -> list[Path]:
-        return homes_of(self.agent)
-
-    @property
     def generators(self) -> list[Generator]:
         """Looked for anew each time, as unpacking another agent of the same class can replace them."""
-        return generators_in(self.agent, self.homes) if self.runs_here else []
+        return generators_in(self.agent, homes_of(self.agent)) if self.runs_here else []
 
 
 class Pairing(NamedTuple):
     spec: EvaluationSpec
     player: Player
-    opponent: Player | None  # None in a game for one
+    opponent: Player | None = None  # None in a game for one
 
     @property
     def players(self) -> list[Player]:
@@ -99,7 +94,7 @@ def make_pairing(spec: EvaluationSpec, player: Player, opponent: Player | None) 
 def pack_players(players: Sequence[Player]) -> bytes:
     """The agents themselves, with their weights or tables and the user's own code."""
     try:
-        return pickled_with_code(players, [home for each in players for home in each.homes])
+        return pickled_with_code(players, [home for each in players for home in homes_of(each.agent)])
     except Exception as error:
         raise WorkerError(
             f"{' or '.join(each.name for each in players)} cannot be sent to a worker, as it cannot be pickled "

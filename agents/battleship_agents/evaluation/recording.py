@@ -8,13 +8,7 @@ import numpy as np
 
 from battleship_agents.evaluation.fleets import Fleets
 from battleship_agents.evaluation.spec import EvaluationSpec
-from battleship_env import (
-    AGENT,
-    OPPONENT,
-    GameBatch,
-    Replay,
-    Rules,
-)
+from battleship_env import AGENT, OPPONENT, GameBatch, Replay, Rules
 from battleship_env.arrays import Array
 from battleship_env.geometry import fleet_places
 

@@ -13,16 +13,7 @@ from battleship_agents.loading.resolver import AgentLike, agent_name
 from battleship_agents.players.heuristics.memory import ReferenceScores, reference_scores
 from battleship_agents.printing import counted, title_with_rules
 from battleship_agents.statistics import Metric, metric_for
-from battleship_env import (
-    AGENT,
-    FIRST_RESERVED_SEED,
-    NOBODY,
-    OPPONENT,
-    GameBatch,
-    MemoryRules,
-    Rules,
-    __version__,
-)
+from battleship_env import AGENT, FIRST_RESERVED_SEED, NOBODY, OPPONENT, GameBatch, MemoryRules, Rules, __version__
 from battleship_env.arrays import Array
 from battleship_env.checks import whole_number
 from battleship_env.fleets.options import HIDER_ARGUMENTS, Setup, hiders_by_side
@@ -140,8 +131,9 @@ class EvaluationSpec:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        header = {"format_version": RESULTS_FORMAT_VERSION, "version": __version__}
-        return header | {
+        return {
+            "format_version": RESULTS_FORMAT_VERSION,
+            "version": __version__,
             "rules": self.rules.to_dict(),
             "games": self.games,
             "seed": self.seed,
