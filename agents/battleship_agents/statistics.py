@@ -5,6 +5,7 @@ SciPy is imported on first use, as it takes longer to load than a short evaluati
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from battleship_env import Rules
@@ -136,10 +137,6 @@ def percent_text(estimate: Estimate) -> str:
     return f"{value:.1f}% ({low:z.{decimals}f} to {high:z.{decimals}f})"
 
 
-def return_text(estimate: Estimate) -> str:
-    return turns_text(estimate, 3)
-
-
 class Metric(NamedTuple):
     """The figure that ranks agents in a game, and all that tables, figures and the page say differently for it."""
 
@@ -181,7 +178,7 @@ _METRICS = {
         turns="turns that the seeker needed",
     ),
     "return": Metric(
-        *("returns", "Mean return", 1, mean_of, mean_of, return_text, "a game"),
+        *("returns", "Mean return", 1, mean_of, mean_of, partial(turns_text, decimals=3), "a game"),
         details=("Mean turns", "Repeats", "Sunk"),
         penalty="{limit} misses",
         beats="fleets on which the row's return is higher",

@@ -84,7 +84,7 @@ def test_figures_keep_names_as_text_and_leave_matplotlib_as_it_was(tmp_path, mon
     for path in paths:
         if path.suffix == ".svg":
             texts = {text.strip() for text in ElementTree.parse(path).getroot().itertext()}
-            assert {rf"1. {names[0]}", "2. _Стратегия"} <= texts
+            assert {rf"1. {names[0]}", r"2. _Стратегия\x00"} <= texts
     with pytest.raises(ValueError, match="already exists"):
         report.save_figures(paths[0].parent)
 
@@ -103,9 +103,9 @@ def test_figures_show_the_scores_and_where_the_first_shot_fell(tmp_path, monkeyp
 
 
 def test_a_label_is_short_and_spells_what_no_font_has():
-    assert label("a戦b", ["DejaVu Sans"]) == r"a\u6226b"
-    for fonts in (None, ["DejaVu Sans"]):
-        long = label(f"start-{'戦' * 200}-end", fonts)
+    assert label("a戦b", "戦") == r"a\u6226b"
+    for spelt in ("", "戦"):
+        long = label(f"start-{'戦' * 200}-end", spelt)
         assert (long[:6], long.count("…"), long[-4:], len(long) < 40) == ("start-", 1, "-end", True)
 
 

@@ -92,7 +92,7 @@ class Ranking(Result):
         verdicts = self.verdicts()
         ties = [str(verdict) for verdict in verdicts if not verdict.told_apart]
         if len(ties) > most:
-            return [*ties[:most], f"Pairs that also cannot be told apart: {len(ties) - most:,}, listed in the JSON."]
+            return [*ties[:most], f"Pairs that also cannot be told apart: {len(ties) - most:,}."]
         if ties or ties_only:
             return ties
         return ["These games tell each agent apart from the next."] if verdicts[1:] else list(map(str, verdicts))
@@ -104,10 +104,7 @@ class Ranking(Result):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         verdicts = [verdict.to_dict() for verdict in self.verdicts()]
-        return self.spec.to_dict() | self._figures() | {"verdicts": verdicts, "skipped": self.skipped}
-
-    @abstractmethod
-    def _figures(self) -> dict[str, Any]: ...
+        return self.spec.to_dict() | {"verdicts": verdicts, "skipped": self.skipped}
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,12 +140,12 @@ class Comparison(Ranking):
     def play_notes(self) -> list[str]:
         return [note for result in self.results for note in result.weights_notes() + result.fault_notes()]
 
-    def _figures(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         results = [each.figures() | each.behind(self.results[0]).figures("behind_best") for each in self.results]
         for result in results if self.attacks else ():
             result["exploit"] = self.attacks[result["agent"]].figures()
         published = [entry._asdict() | {"mean_shots": float(entry.mean_shots)} for entry in self.published]
-        return {"results": results, "published": published}
+        return super().to_dict() | {"results": results, "published": published}
 
     def _columns(self, result: Evaluation) -> dict[str, str]:
         cells, best = result.columns(), self.results[0]

@@ -19,7 +19,6 @@ from battleship_env.arrays import Array
 from battleship_env.checks import one_of
 
 POINTS = 400 / math.log(10)  # for a unit of log odds, so that 400 points are odds of ten to one
-_GAMES_AT_ONCE = 10_000
 _MATRIX_COLUMNS = 7  # at a time, to fit a terminal of 80 columns
 
 
@@ -71,9 +70,8 @@ def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array)
     strengths = optimize.minimize(loss, np.zeros(agents), (), "trust-exact", slope, curvature, options=options).x
     chances = special.expit(sides @ strengths)
     scatter = (sides.T * granted * (chances**2 + (1 - chances) ** 2)) @ sides
-    for first in range(0, games, _GAMES_AT_ONCE):
-        surprises = sides.T @ (results[:, first : first + _GAMES_AT_ONCE] - mean_results[:, None]) / 2
-        scatter += surprises @ surprises.T * games / max(games - 1, 1)
+    surprises = sides.T @ (results - mean_results[:, None]) / 2
+    scatter += surprises @ surprises.T * games / max(games - 1, 1)
     inverse = np.linalg.inv(curvature(strengths)) / played
     return Ratings(POINTS * (strengths - strengths.mean()), POINTS**2 * inverse @ scatter @ inverse, games)
 
@@ -131,11 +129,11 @@ class RoundRobin(Ranking):
                 notes += shown + ([f"  Other pairings in which it did so: {len(others)}."] if others else [])
         return notes
 
-    def _figures(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         matrix = [
             [None if agent == rival else self.win_rate(agent, rival) for rival in self.agents] for agent in self.agents
         ]
-        return {
+        return super().to_dict() | {
             "agents": self.agents,
             "ratings": [{"agent": agent} | rating.figures("rating") for agent, rating in self.ratings.items()],
             "win_matrix": [[rate and rate.value for rate in row] for row in matrix],

@@ -2,11 +2,9 @@
 
 import io
 import math
-import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Container, Iterator
 
 import matplotlib.style
 import numpy as np
@@ -15,17 +13,21 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from rich.cells import cell_len
 
 from battleship_agents.printing import counted, shortened
 from battleship_agents.reporting.section import Maps, Matrix, Section, is_level
 from battleship_agents.statistics import Estimate, turns_text
 from battleship_env import Rules
 from battleship_env.arrays import Array
+from battleship_env.files.text import printable
 
 _BLUE, _PALE_BLUE, _PALE_ORANGE = "#1c64b0", "#4c9be6", "#f0995a"
 _GREY, _RULE, _INK = "#b4bec9", "#e3e8ee", "#17222e"
 _WIDTH, _ROW, _LINE = 6.5, 0.26, 0.14  # inches
 _MAPS_ACROSS = 4
+_FIRST_FONT = "DejaVu Sans"  # matplotlib ships it
+_LONGEST, _LONGEST_NOTE = 34, 70
 STYLE = {
     "font.size": 8.5,
     "text.parse_math": False,  # a name may hold dollar signs
@@ -42,12 +44,12 @@ STYLE = {
 def draw_figures(section: Section) -> dict[str, bytes]:
     """Each figure as PNG and as SVG, by file name."""
     names = [entrant.name for entrant in section.entrants]
-    fonts = fonts_for(names + section.hider_notes)
+    fonts, missing = fonts_for(" ".join(["", *names, *section.hider_notes]))
     # Whatever shows an SVG brings its own fonts. Where that changes no label, one drawing serves both.
     kinds: dict[tuple[tuple[str, ...], str], list[str]] = defaultdict(list)
-    for kind, known in (("png", fonts), ("svg", None)):
-        labels = tuple(f"{place}. {label(name, known)}" for place, name in enumerate(names, 1))
-        kinds[labels, "".join(f"\n{label(note, known, _LONGEST_NOTE)}" for note in section.hider_notes)].append(kind)
+    for kind, spelt in (("png", missing), ("svg", ())):
+        labels = tuple(f"{place}. {label(name, spelt)}" for place, name in enumerate(names, 1))
+        kinds[labels, "".join(f"\n{label(note, spelt, _LONGEST_NOTE)}" for note in section.hider_notes)].append(kind)
     files = {}
     style = STYLE | {"font.family": [*fonts, "sans-serif"]}
     with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
@@ -122,9 +124,7 @@ def _turns(section: Section, labels: list[str]) -> Figure:
     figure, axes = _rows(labels, f"{turns} ({key}the line is the median)", 1.6 * _ROW)
     for row, entrant in enumerate(section.entrants):
         if entrant.turns.size:
-            every, won = (
-                np.histogram(each, section.turn_edges)[0] for each in (entrant.turns, entrant.turns[entrant.won])
-            )
+            every, won = entrant.histograms(section.turn_edges)
             floor = row + 0.4
             for counts, colour in [(every, _GREY)] * losses + [(won, _PALE_BLUE)]:
                 axes.stairs(
@@ -193,7 +193,6 @@ def _attacks(section: Section, labels: list[str]) -> Figure:
     rules, attacks = section.rules, section.attacks
     figure = Figure((_WIDTH, 0.7 + 1.8 * len(labels)), layout="constrained")
     rows = figure.subplots(len(labels), 2, squeeze=False, width_ratios=(5, 2))
-    ends = [end for attack in attacks for end in attack.chart_range()]
     for (axes, board), attack, name in zip(rows, attacks, labels, strict=True):
         games = [0, *(point.games for point in attack.search.curve)]
         turns = [attack.uniform.score, *(point.turns for point in attack.search.curve)]
@@ -202,7 +201,7 @@ def _attacks(section: Section, labels: list[str]) -> Figure:
         axes.errorbar(games, values, margins, fmt="o-", color=_BLUE, markersize=3, lw=1, label="Leading fleet")
         axes.axhline(attack.uniform_turns, color=_GREY, label=f"{attack.usual_fleets()} fleets")
         axes.axhline(attack.mean_turns, color=_PALE_ORANGE, ls="--", label="Attacked, in fresh games: a lower bound")
-        axes.set(ylim=(min(ends), max(ends)), ylabel="Mean turns")
+        axes.set(ylim=section.attack_range, ylabel="Mean turns")
         axes.set_title(f"{name}: {turns_text(attack.attacked.score)}, {attack.trend()}", fontsize=8.5)
         _heat_map(board, rules, attack.cell_shares, 1)
         board.set_title(f"{counted(len(attack.fleets), 'fleet')} found", fontsize=7.5)
@@ -229,52 +228,26 @@ def _diagnosis(section: Section, labels: list[str]) -> Figure:
     return figure
 
 
-_FIRST_FONT = "DejaVu Sans"  # matplotlib ships it
-_LONGEST, _LONGEST_NOTE = 34, 70
-
-
-def fonts_for(names: list[str]) -> list[str]:
-    """The usual font, and then any installed ones that have letters which it lacks."""
-    fonts, missing = [_FIRST_FONT], _lacking(_FIRST_FONT, "".join(map(_printable, names)))
+def fonts_for(text: str) -> tuple[list[str], set[str]]:
+    """The usual font and then any installed ones that have letters which it lacks, and the letters that none has."""
+    fonts: list[str] = []
+    missing = set(printable(text))
     upright = {font.name for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400}
-    for font in sorted(upright):
-        if missing and not font.startswith("Last Resort") and (left := _lacking(font, missing)) != missing:
-            fonts, missing = [*fonts, font], left
-    return fonts
+    for font in [_FIRST_FONT, *sorted(upright)]:
+        if missing and not font.startswith("Last Resort") and (found := missing & _letters_of(font)):
+            fonts, missing = [*fonts, font], missing - found
+    return fonts, missing
 
 
-def label(name: str, fonts: list[str] | None, longest: int = _LONGEST) -> str:
-    """One line of bounded length. A letter that none of the fonts has is spelt as its code, unless they are None."""
-    letters = list(shortened(_printable(name), longest))
-    if fonts is not None:
-        letters = [_spelt(each) if all(_lacking(font, each) for font in fonts) else each for each in letters]
-    while sum(map(_width, letters)) > longest:  # some letters take more room than one
-        middle = (len(letters) - 1) // 2
-        letters[middle : middle + 2] = ["…"]
-    return "".join(letters)
+def label(name: str, spelt: Container[str] = (), longest: int = _LONGEST) -> str:
+    """One line of bounded width, in which the `spelt` letters are given by their codes."""
+    text = "".join(ascii(letter)[1:-1] if letter in spelt else letter for letter in printable(name))
+    return next(short for length in range(longest, 0, -1) if cell_len(short := shortened(text, length)) <= longest)
 
 
-def _printable(name: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in name)
-
-
-def _spelt(letter: str) -> str:
-    return letter.encode("unicode_escape").decode()
-
-
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
-
-
-def _lacking(font: str, letters: str) -> str:
-    return "".join(letter for letter in letters if ord(letter) not in _letters_of(font))
-
-
-@cache
-def _letters_of(font: str) -> frozenset[int]:
+def _letters_of(font: str) -> set[str]:
     try:
-        return frozenset(
-            font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[font]))).get_charmap()
-        )
+        path = font_manager.findfont(font_manager.FontProperties(family=[font]))
+        return set(map(chr, font_manager.get_font(path).get_charmap()))
     except (OSError, RuntimeError):  # a font that has been removed, or that FreeType cannot scale
-        return frozenset()
+        return set()

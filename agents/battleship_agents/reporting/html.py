@@ -12,7 +12,7 @@ import jinja2
 import numpy as np
 
 from battleship_agents.diagnosis import findings
-from battleship_agents.exploitability.result import CURVE, Attack
+from battleship_agents.exploitability.result import CURVE
 from battleship_agents.printing import INTERVALS, counted, rule_changes, shortened
 from battleship_agents.reporting.section import Section, hider_notes, is_level
 from battleship_agents.statistics import Estimate, percent_text, turns_text
@@ -44,7 +44,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    functions = Scale, histogram_path, tallest_bar, shaded_cells, hider_notes, rule_changes, zip
+    functions = Scale, histogram_path, shaded_cells, hider_notes, rule_changes, zip
     templates.globals |= {each.__name__: each for each in functions}
     templates.globals |= {"version": __version__, "findings": findings, "median": np.median}
     templates.globals |= {"CURVE": CURVE, "INTERVALS": INTERVALS}
@@ -57,17 +57,15 @@ def _templates() -> jinja2.Environment:
 def _rule_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        ", ".join(map(str, value)) if isinstance(value, list | tuple) else "no limit" if value is None else str(value)
-    )
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return "no limit" if value is None else str(value)
 
 
 def _places(places: list[int]) -> str:
-    """Places counted from 0, for people: `#1, #2, #5–9`."""
+    """Places counted from 0, for people: `#1, #5–9`."""
     runs = np.split(np.array(places) + 1, np.flatnonzero(np.diff(places) != 1) + 1)
-    return ", ".join(
-        f"#{run[0]}–{run[-1]}" if len(run) > 2 else ", ".join(f"#{place}" for place in run) for run in runs
-    )
+    return ", ".join(f"#{run[0]}" + f"–{run[-1]}" * (len(run) > 1) for run in runs)
 
 
 _MOST_TICKS = 8
@@ -91,11 +89,6 @@ class Scale(NamedTuple):
         dwarfs = len(others) >= _BARS_WORTH_A_CUT and longest > 3 * others[0] > 0
         return cls(0, 1.25 * others[0] if dwarfs else longest or 1)
 
-    @classmethod
-    def for_attacks(cls, attacks: Iterable[Attack]) -> "Scale":
-        ends = [end for attack in attacks for end in attack.chart_range()]
-        return cls(min(ends), max(ends))
-
     def at(self, value: float) -> float:
         """In percent of the chart's width."""
         return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
@@ -106,17 +99,12 @@ class Scale(NamedTuple):
         return range(math.ceil(self.low / step) * step, math.floor(self.high) + 1, step)
 
 
-def histogram_path(turns: Array, edges: Sequence[float], tallest: int) -> str:
+def histogram_path(counts: Array, edges: Sequence[float], tallest: int) -> str:
     """An outline in a box 100 wide and 100 high."""
-    counts, scale = np.histogram(turns, edges)[0], Scale(edges[0], edges[-1])
-    bars = (
-        f"V{100 - 100 * count / tallest:.1f}H{scale.at(edge)}" for count, edge in zip(counts, edges[1:], strict=True)
+    tops, scale = 100 - 100 * counts / tallest, Scale(edges[0], edges[-1])
+    return (
+        "M0 100" + "".join(f"V{top:.1f}H{scale.at(edge)}" for top, edge in zip(tops, edges[1:], strict=True)) + "V100Z"
     )
-    return f"M0 100{''.join(bars)}V100Z"
-
-
-def tallest_bar(turns: Array, edges: Sequence[float]) -> int:
-    return max(int(np.histogram(turns, edges)[0].max()), 1)
 
 
 def shaded_cells(shares: Array) -> list[tuple[int, int, float]]:

@@ -20,7 +20,6 @@ from battleship_env.checks import require_extra, whole_number
 from battleship_env.files.writing import require_folder, require_new_file, write_new, write_whole
 
 _FIGURES = ("leaderboard", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis", "attacks")
-_FIGURE_FORMATS = ("png", "svg")
 
 
 class Report:
@@ -64,7 +63,8 @@ class Report:
         from battleship_agents.reporting.html import render_page
 
         path, sections = require_page_path(Path(path)), list(self._sections.values())
-        page = render_page(sections, self._command or command_for(sections), self._command is None)
+        derived = "\n".join(with_report_flag(_words(section)) for section in sections)
+        page = render_page(sections, self._command or derived, self._command is None)
         return write_new(path, partial(write_whole, content=page))
 
     def save_figures(self, folder: str | os.PathLike[str]) -> list[Path]:
@@ -96,16 +96,15 @@ def require_figure_folder(folder: Path) -> Path:
     """Refuse, before any work is done, what would stop `save_figures`."""
     require_extra("figures", "saving figures")
     folder = require_folder(folder)
-    for name in _FIGURES:
-        for kind in _FIGURE_FORMATS:
-            if taken := next(folder.glob(f"*{name}.{kind}"), None):
-                raise UserError(f"{taken} already exists: choose a new folder for the figures")
+    if taken := figures_in(folder):
+        raise UserError(f"{taken[0]} already exists: choose a new folder for the figures")
     return folder
 
 
-def command_for(sections: list[Section]) -> str:
-    """One line for each game."""
-    return "\n".join(with_report_flag(_words(section)) for section in sections)
+def figures_in(folder: Path) -> list[Path]:
+    return [
+        path for name in _FIGURES for kind in ("png", "svg") for path in folder.expanduser().glob(f"*{name}.{kind}")
+    ]
 
 
 def with_report_flag(words: Iterable[str]) -> str:

@@ -60,6 +60,10 @@ class Entrant:
         """The cells fired at in each recorded game."""
         return [game.shots(self._rules) for result in self.results for game in result.recorded_games()]
 
+    def histograms(self, edges: list[float]) -> list[Array]:
+        """Of the turns in all its finished games, and in those that it won."""
+        return [np.histogram(turns, edges)[0] for turns in (self.turns, self.turns[self.won])]
+
     def opening(self, shots: int) -> Array:
         """`(height, width)`: the share of games in which each cell is among the first shots."""
         cells = np.array([cell for game in self.shots for cell in game[:shots]], np.int64)
@@ -106,11 +110,7 @@ class Section:
     @property
     def notes(self) -> list[str]:
         """Under the leaderboard: what would settle the ties at the top, who misbehaved, and who was left out."""
-        ties = [verdict for verdict in self.ranking.verdicts() if not verdict.told_apart]
-        notes = [
-            str(tie._replace(ahead=shortened(tie.ahead, _LONGEST_NAME), behind=shortened(tie.behind, _LONGEST_NAME)))
-            for tie in ties[:_TIES_EXPLAINED]
-        ]
+        notes = self.ranking.verdict_notes(_TIES_EXPLAINED, ties_only=True)
         duels = self.head_to_head
         return notes + self.ranking.notes() + (duels.play_notes() if duels and duels is not self.ranking else [])
 
@@ -150,14 +150,16 @@ class Section:
         return [edge - 0.5 for edge in range(low, high + step + 1, step)]
 
     @property
-    def opening_shots(self) -> int:
-        """How many shots make an opening: ten on the standard board."""
-        return 2 if self.rules.is_rangefinder else min(max(self.rules.cells // 10, 2), 10)
+    def attack_range(self) -> tuple[float, float]:
+        """Of the turns on every attack's chart."""
+        ends = [end for attack in self.attacks for end in attack.chart_range()]
+        return min(ends), max(ends)
 
     @cached_property
     def maps(self) -> list[Maps]:
         """Where the agents fire first, and where they place their ships."""
-        maps, traits, shots = [], self.rules.traits, self.opening_shots
+        maps, traits = [], self.rules.traits
+        shots = 2 if self.rules.is_rangefinder else min(max(self.rules.cells // 10, 2), 10)  # that make an opening
         if self.has_moves and traits.fires:
             maps.append(Maps("first-shots", "First shot", [each.opening(1) for each in self.entrants]))
             maps.append(Maps("openings", f"First {shots} shots", [each.opening(shots) for each in self.entrants]))

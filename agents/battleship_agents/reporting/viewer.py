@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.diagnosis.review import GameReview, Shot
+from battleship_agents.diagnosis.review import GameReview
 from battleship_agents.players.odds.cache import OddsCache
 from battleship_agents.reporting.board import Area, board_data, ship_areas
 from battleship_env import AGENT, OPPONENT, SIDES, WATER, GameState
@@ -51,20 +51,14 @@ class ViewerData:
             "title": title,
             "frames": frames,
             "placings": sum(self._rules.action_parts(action).kind == "place" for action in replay.actions),
-            "shots": {shot.move: _packed_shot(shot) for shot in review.shots},
+            "shots": {shot.move: shot._asdict() | {"impossible": shot.impossible} for shot in review.shots},
             "costliest": costliest and costliest.move,
             "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",
         }
 
     def to_dict(self) -> dict[str, Any]:
-        rules = self._rules
-        return {
-            "height": rules.height,
-            "width": rules.width,
-            "legend": self._legend,
-            "pool": list(self._pool),
-            "agents": self.agents,
-        }
+        size = {"height": self._rules.height, "width": self._rules.width}
+        return size | {"legend": self._legend, "pool": list(self._pool), "agents": self.agents}
 
     def _frame(self, caption: str, state: GameState, outlines: list[_Outlines]) -> list[Any]:
         chances, exact = self._odds_cache.odds(state.games.views[0, AGENT])
@@ -104,14 +98,3 @@ def _packed_odds(odds: Array) -> str:
     """Two bytes a cell. Only a certainty takes the lowest or the highest step."""
     steps = np.clip(np.rint(odds * _ODDS_STEPS), odds > 0, _ODDS_STEPS - (odds < 1))
     return base64.b64encode(steps.astype("<u2").tobytes()).decode()
-
-
-def _packed_shot(shot: Shot) -> dict[str, Any]:
-    return {
-        "cell": shot.cell,
-        "chance": shot.chance,
-        "bestCell": shot.best_cell,
-        "bestChance": shot.best_chance,
-        "phase": shot.phase,
-        "impossible": shot.impossible,
-    }

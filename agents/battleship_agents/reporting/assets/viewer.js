@@ -118,7 +118,7 @@ class Viewer {
     const costs = this.find(".costs");
     costs.replaceChildren();
     costs.setAttribute("viewBox", `0 0 ${this.lastMove || 1} 1`);
-    for (const [move, { chance, bestChance, phase }] of Object.entries(this.game.shots)) {
+    for (const [move, { chance, best_chance: bestChance, phase }] of Object.entries(this.game.shots)) {
       const height = bestChance - chance;
       if (height > 0) draw(costs, "rect", { x: move - 1.4, y: 1 - height, width: 0.8, height, class: phase });
     }
@@ -166,7 +166,7 @@ class Viewer {
     this.boards.own?.show(own);
     this.find(".odds figcaption").textContent = `${exact ? "Exact" : "Estimated"} chance of a ship, %`;
     this.boards.odds.show({ marks, note: "Point at a cell, or tap it, for its odds.", odds: unpackOdds(pool[odds]) });
-    if (shot && shot.bestChance > shot.chance) this.boards.odds.outline(shot.bestCell, "likeliest");
+    if (shot && shot.best_chance > shot.chance) this.boards.odds.outline(shot.best_cell, "likeliest");
     if (shot && shot.cell !== null) this.boards.odds.outline(shot.cell, "played");
 
     this.slider.value = this.move;
@@ -179,7 +179,7 @@ class Viewer {
     }
   }
 
-  judge({ cell, chance, bestCell, bestChance, phase, impossible }) {
+  judge({ cell, chance, best_cell: bestCell, best_chance: bestChance, phase, impossible }) {
     const cells = this.boards.game.names;
     const next = `Next, while ${phase}:`;
     if (cell !== null && chance === bestChance) return `${next} ${cells[cell]} at ${percent(chance)}, which gives up nothing.`;

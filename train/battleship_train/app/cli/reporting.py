@@ -88,17 +88,14 @@ class Outputs:
 
     def _write_report(self, results: Any, agents: Sequence[str], options: dict[str, Any]) -> None:
         from battleship_agents import Report
-        from battleship_agents.reporting.report import require_figure_folder
-        from battleship_env import UserError
+        from battleship_agents.reporting.report import figures_in
         from battleship_env.files.writing import write_new
 
         def write_page(path: Path) -> None:
             lines.append(f"Wrote {write_new(path.expanduser(), report.save)}.")
 
         def write_figures(folder: Path) -> None:
-            try:
-                require_figure_folder(folder)
-            except UserError:  # another's figures have come since
+            if figures_in(folder):  # another's have come since
                 write_new(folder.expanduser(), report.save_figures)
             else:
                 lines.append(f"Wrote {len(report.save_figures(folder))} files of figures to {folder}.")
