@@ -13,7 +13,6 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -23,6 +22,8 @@ from battleship_env import Agent, UserError
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REFERENCE = re.compile(rf"(?P<source>.+\.py|{_DOTTED}):(?P<attribute>{_DOTTED})")
 _ENTRY_NAMES = ("policy", "agent", "Policy", "Agent", "act")
+_CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")  # their tracebacks have no folder to judge by
+_LONGEST_MESSAGE = 300
 
 
 class PolicyError(Exception):
@@ -169,19 +170,12 @@ def _import_file(file: Path) -> ModuleType:
     return module
 
 
-_CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")  # their tracebacks have no folder to judge by
-_LONGEST_MESSAGE = 300
-
-
-@cache
+@functools.cache
 def is_users_file(file: str) -> bool:
     """Not Python's own, ours, or an installed package's."""
     path = Path(file)
-    if (
-        file.startswith("<frozen")
-        or path.suffix in _CYTHON_SUFFIXES
-        or {"site-packages", "dist-packages"} & {*path.parts}
-    ):
+    is_installed = {"site-packages", "dist-packages"} & {*path.parts}
+    if is_installed or file.startswith("<frozen") or path.suffix in _CYTHON_SUFFIXES:
         return False
     ours = [importlib.util.find_spec(f"battleship_{part}") for part in ("env", "agents", "train")]
     folders = [sysconfig.get_path("stdlib"), *(os.path.dirname(spec.origin or "") for spec in ours if spec)]

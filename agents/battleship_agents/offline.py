@@ -10,6 +10,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -20,7 +21,7 @@ from battleship_agents.evaluation.api import agent_and_rules, pairing_for
 from battleship_agents.evaluation.chunk import CHUNK
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.fleets import Fleets, fleets_in_order
-from battleship_agents.evaluation.players import Pairing, Player, make_player
+from battleship_agents.evaluation.players import Pairing, make_player
 from battleship_agents.evaluation.runner import RunOptions
 from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
 from battleship_agents.importing import LoadOptions, parse_reference
@@ -29,7 +30,6 @@ from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.loading.resolver import AgentLike
 from battleship_env import AGENT, ENV_IDS, FIRST_RESERVED_SEED, OPPONENT, BattleshipEnv, Rules, UserError, __version__
 from battleship_env.agent import UnsuitedRulesError
-from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
 from battleship_env.files.reading import KB, MB
 from battleship_env.files.writing import require_folder, write_unused, write_whole
@@ -197,17 +197,10 @@ def _as_the_env_deals(spec: EvaluationSpec, env_spec: EnvSpec) -> EvaluationSpec
     return replace(spec, recorded=spec.games, first_seed=first_seed, alternates=False, **fleets)
 
 
-class _RecordedOpponent:
-    def __init__(self) -> None:
-        self.actions: deque[int] = deque()
-
-    def act(self, observations: Array, masks: Array) -> Array:
-        return np.array([self.actions.popleft()])
-
-
 def _episodes(pairing: Pairing, env_spec: EnvSpec, run: RunOptions) -> Iterator[Episode]:
     """Games are played in chunks, as in an evaluation, and then one by one through the env for what it returns."""
-    spec, opponent = pairing.spec, _RecordedOpponent()
+    spec, replies = pairing.spec, deque[int]()
+    opponent = SimpleNamespace(act=lambda observations, masks: np.array([replies.popleft()]))
     options: dict[str, Any] = env_spec.kwargs | {"opponent": opponent if pairing.opponent else None}
     env = UniformInfo(BattleshipEnv(**options))
     tasks = ((pairing, first) for first in range(0, spec.games, CHUNK))
@@ -217,7 +210,7 @@ def _episodes(pairing: Pairing, env_spec: EnvSpec, run: RunOptions) -> Iterator[
                 for game, reason in sorted(faults.items()):
                     raise UserError(f"nothing was saved, as {player.name} failed in {spec.game_text(game)}: {reason}")
             for game, moves in sorted(chunk.moves.items()):
-                opponent.actions = deque(moves["action"][moves["side"] == OPPONENT].tolist())
+                replies = deque(moves["action"][moves["side"] == OPPONENT].tolist())
                 yield _episode(env, spec.seeds[game], moves["action"][moves["side"] == AGENT].tolist())
 
 
@@ -244,15 +237,13 @@ def _reference_scores(pairing: Pairing, env_spec: EnvSpec) -> dict[str, Any]:
     spec = replace(pairing.spec, games=REFERENCE_GAMES, recorded=REFERENCE_GAMES, first_seed=FIRST_RESERVED_SEED)
     scores: dict[str, Any] = {"num_episodes_average_score": REFERENCE_GAMES}
     for end, names in _REFERENCES.items():
-        if (player := next(_able_players(names, spec.rules), None)) is None:
+        for name in names:
+            with suppress(UnsuitedRulesError):
+                player = make_player(name, spec.rules, LoadOptions())
+                break
+        else:
             return {}
         episodes = _episodes(Pairing(spec, player, pairing.opponent), env_spec, RunOptions())
         scores[f"ref_{end}_score"] = float(np.mean([episode["rewards"].sum() for episode in episodes]))
         scores[f"ref_{end}_agent"] = player.name
     return scores if scores["ref_min_score"] < scores["ref_max_score"] else {}
-
-
-def _able_players(names: Iterable[str], rules: Rules) -> Iterator[Player]:
-    for name in names:
-        with suppress(UnsuitedRulesError):
-            yield make_player(name, rules, LoadOptions())

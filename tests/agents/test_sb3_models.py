@@ -95,12 +95,6 @@ def test_observations_are_normalised_as_in_training():
     assert_plays_as_in_env(evaluate(model, games=6), model, env)
 
 
-def test_a_model_that_normalises_bytes_is_warned_of():
-    model = untrained(MaskablePPO, VecNormalize(DummyVecEnv([lambda: BattleshipEnv(**HUNT_RULES.to_dict())])))
-    with pytest.warns(UserWarning, match="training is corrupted"):
-        as_agent(model, HUNT_RULES)
-
-
 def scaled(env):
     env = VecNormalize(env, training=False)
     env.obs_rms.mean += np.random.default_rng(0).normal(size=env.observation_space.shape)

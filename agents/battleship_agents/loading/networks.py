@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from battleship_agents.importing import LoadOptions
 from battleship_agents.players.neural.agents import Network, network_agent
-from battleship_agents.players.neural.card import mismatch, read_card
+from battleship_agents.players.neural.card import MAX_WEIGHTS_BYTES, mismatch, read_card
 from battleship_env import Agent, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.checks import require_extra
+from battleship_env.files.reading import naming, read_bytes
 
 if TYPE_CHECKING:
     from battleship_agents.players.neural.onnx_runtime import OnnxModel
@@ -75,9 +76,11 @@ def open_onnx(file: Path) -> "OnnxModel":
     if not file.exists():
         raise UserError(f"there is no ONNX file at {file}")
     require_extra("onnx", "an ONNX file")
-    from battleship_agents.players.neural.onnx_runtime import read_onnx
+    from battleship_agents.players.neural.onnx_runtime import OnnxModel
 
-    return read_onnx(file)
+    with naming(file):
+        content = read_bytes(file, MAX_WEIGHTS_BYTES)
+    return OnnxModel(file, content)
 
 
 def _rules_for(folder: Path, rules: Rules) -> Rules:

@@ -134,10 +134,8 @@ def own_rules(agent: AgentLike) -> Rules | None:
         from battleship_agents.loading.sb3 import model_rules
 
         return model_rules(agent)  # type: ignore[arg-type]
-    rules = getattr(agent, "rules", None)
-    if _only_hides(agent):
-        return (rules if isinstance(rules, Rules) else Rules()).changed(game="hide")
-    return rules if isinstance(rules, Rules) else None
+    rules = rules if isinstance(rules := getattr(agent, "rules", None), Rules) else None
+    return (rules or Rules()).changed(game="hide") if _only_hides(agent) else rules
 
 
 def policy_rules(agent: AgentLike, options: LoadOptions) -> Rules | None:

@@ -22,7 +22,7 @@ from battleship_agents.players.neural.network import MaskedNetwork
 from battleship_env import BENCHMARKS, Agent, BattleshipEnv, MemoryRules, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
-from battleship_env.env_base import check_normaliser, observation_space, with_mask
+from battleship_env.env_base import observation_space, with_mask
 from battleship_env.rules import rules_from_dict
 from battleship_env.wrappers import LastResult
 
@@ -97,8 +97,6 @@ class Sb3Agent:
     def __init__(self, model: Model, rules: Rules, form: Form, samples: bool) -> None:
         self.rules, self._form, self._policy, self._samples = rules, form, _policy_of(model), samples
         self._normaliser = model.get_vec_normalize_env() if isinstance(model, BaseAlgorithm) else None
-        if self._normaliser is not None:
-            check_normaliser(self._normaliser)
         self._takes_masks = "action_masks" in inspect.signature(self._policy.predict).parameters
 
     def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:

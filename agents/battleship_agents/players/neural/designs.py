@@ -30,39 +30,32 @@ class Design(NamedTuple):
     source: Source
 
 
-def import_design(name: str, folder: Path) -> Design:
-    """`module:Class` or `file.py:Class`, as if the folder were the current one."""
-    return _imported(Reference.of(name, folder))
-
-
 def reopen_design(name: str, source: Source, run: Path, options: LoadOptions) -> Design:
-    """A run's design: from a copy in the run's folder, or else from where it was trained, or else from here."""
+    """A run's design: from the copy in its folder, or else from where an older run was trained, or else from here."""
     if options.allow_code is not True:
         raise UserError(
             f"{run} has a network of its own, {name}, and importing that can run any code: "
             "if you trust it, pass --allow-code (in Python, allow_code=True)"
         )
-    trained = Reference.of(name, Path(source.folder))
-    copy = trained._replace(source=Path(trained.source).name, folder=run.absolute())
-    here = trained._replace(folder=Path.cwd())
-    try:
-        design = _imported(next((each for each in (copy, trained) if each.is_in_folder), here))
-    except UserError as error:
-        if any(each.is_in_folder for each in (copy, trained, here)):
-            raise
-        raise UserError(f"{run} needs its network's code, and {error}: put that file in the run's folder") from error
+    places = (Path(name).name, run.absolute()), (name, Path(source.folder).absolute()), (name, Path.cwd())
+    if found := next((place for place in places if Reference.of(*place).is_in_folder), None):
+        design = import_design(*found)
+    else:  # it may be installed
+        with explaining(f"{run} needs the code of {name}, so put that file in the run's folder"):
+            design = import_design(name, Path.cwd())
     if design.source.sha256 != source.sha256:
         warnings.warn(f"the file of {name} has changed since {run} was trained, so it may play otherwise", stacklevel=1)
     return design
 
 
-def _imported(reference: Reference) -> Design:
+def import_design(name: str, folder: Path) -> Design:
+    """`module:Class` or `file.py:Class`, as if the folder were the current one."""
+    reference = Reference.of(name, folder)
     with contextlib.chdir(reference.folder):  # its import must not move the caller's relative paths
         maker = reference.load()
     if isinstance(maker, nn.Module) or not callable(maker):
         raise UserError(
-            f"{reference.source}:{reference.attribute} must be a torch.nn.Module's class, or a function that builds "
-            f"one, and it is an object of type {type(maker).__name__}"
+            f"{name} must be a torch.nn.Module's class, or a function that builds one, not a {type(maker).__name__}"
         )
     content = b""
     with contextlib.suppress(TypeError, OSError):  # a partial, or a class in a notebook, has no file

@@ -65,11 +65,11 @@ class Features:
     def __call__(self, planes: Planes) -> tuple[Tensor, Tensor]:
         """The inputs `(batch, names, height, width)`, and what holds for the whole board, `(batch, context_size)`."""
         inputs, afloat = _read_inputs(self.rules, planes)
-        context = self._context(planes, afloat)
-        return torch.stack([self._input(name, inputs) for name in self.names], 1), context
-
-    def _input(self, name: str, inputs: dict[str, Tensor]) -> Tensor:
-        return inputs[name]
+        if not self.rules.touching and "hit" not in self.names:  # no ship lies at a hit's corner, or beside a wreck
+            hit = functional.pad(inputs["hit"], (1,) * 4)
+            corners = hit[:, :-2, :-2] + hit[:, :-2, 2:] + hit[:, 2:, :-2] + hit[:, 2:, 2:]
+            inputs["unknown"] = inputs["unknown"] * (corners + beside(inputs["hit"] - inputs["open_hit"]) == 0)
+        return torch.stack([inputs[name] for name in self.names], 1), self._context(planes, afloat)
 
     def _context(self, planes: Planes, fleet: Tensor) -> Tensor:
         if not (self.rules.sonar or self.rules.reposition):
@@ -91,14 +91,6 @@ class GeneralFeatures(Features):
         self.window_context = 2 * _LENGTHS + 4 + _NEWS
         self._races = "enemy_shots" in rules.planes
         self.context_size = self.window_context + _PICKS * rules.has_volleys + _RACE * self._races
-
-    def _input(self, name: str, inputs: dict[str, Tensor]) -> Tensor:
-        if name != "unknown" or self.rules.touching:
-            return inputs[name]
-        # No ship lies at a hit's corner, or beside a wreck.
-        hit = functional.pad(inputs["hit"], (1,) * 4)
-        corners = hit[:, :-2, :-2] + hit[:, :-2, 2:] + hit[:, 2:, :-2] + hit[:, 2:, 2:]
-        return inputs[name] * (corners + beside(inputs["hit"] - inputs["open_hit"]) == 0)
 
     def _context(self, planes: Planes, fleet: Tensor) -> Tensor:
         rules, hits = self.rules, count(planes["hit"]) / sum(self.rules.ships)

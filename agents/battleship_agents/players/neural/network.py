@@ -137,7 +137,7 @@ class BattleshipNetwork(MaskedNetwork):
             places = self.dodge.place_logits(planes)
             unshifted = torch.cat([logits, places.flatten(1)], 1)
             gap = unshifted.amax(1, keepdim=True) - unshifted.amin(1, keepdim=True) + 1
-            ranks = _ranks(nn.functional.pad(ship_logits, (1, 0)))
+            ranks = -nn.functional.pad(ship_logits, (1, 0)).argsort(1, descending=True).argsort(1).float()
             shifts = gap * (ranks[:, 1:] - ranks[:, :1])  # attacks stay put, and so keep all their precision
             logits = torch.cat([logits, (places + shifts[..., None]).flatten(1)], 1)
         if self.placing is not None and self.attack is not None:
@@ -211,13 +211,6 @@ class BattleshipNetwork(MaskedNetwork):
             )
             moves[rows] = kinds[rows, 1:, None] + places
         return torch.cat([kinds[:, :1] + attacks, moves.flatten(1)], 1)
-
-
-def _ranks(scores: Tensor) -> Tensor:
-    """How many others in its row each score beats. Of equals the first wins, as in `argmax`."""
-    own, others = scores[:, :, None], scores[:, None]
-    order = torch.arange(scores.shape[1], device=scores.device)
-    return ((own > others) | ((own >= others) & (order[:, None] < order))).float().sum(2)
 
 
 def draw_actions(log_chances: Tensor) -> Tensor:

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import log_softmax
 
 from battleship_agents.players.neural.agents import CHUNK
-from battleship_agents.players.neural.card import MAX_WEIGHTS_BYTES, mismatch
+from battleship_agents.players.neural.card import mismatch
 from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
-from battleship_env.files.reading import FileError, checked_version, naming, parsing, read_bytes
+from battleship_env.files.reading import FileError, checked_version, parsing
 
 # Left alone it reports to Microsoft, and begins as it is imported. Its own switch is for what came before this module.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -25,12 +25,6 @@ FORMAT, FORMAT_VERSION = "battleship-onnx", 1
 METADATA_KEY, INPUT, LOGITS, VALUE = "battleship", "observation", "logits", "value"
 _FATAL_ONLY = 4  # it would print each error as well as raise it
 _LOWEST_LOGIT = np.finfo(np.float32).min
-
-
-def read_onnx(path: Path) -> "OnnxModel":
-    with naming(path):
-        content = read_bytes(path, MAX_WEIGHTS_BYTES)
-    return OnnxModel(path, content)
 
 
 class OnnxModel:
@@ -55,7 +49,12 @@ class OnnxModel:
             if each.type != "tensor(float)":
                 raise FileError(f"{path} must have {each.name!r} as float32, not {each.type}")
         self.input_shape, self.logits_shape = inputs[INPUT].shape, outputs[LOGITS].shape
-        self.rules = self._stated_rules()
+        self.rules: Rules | None = None
+        if (record := self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)) is not None:
+            with parsing(path):
+                self.rules = Rules.from_dict(
+                    checked_version(record, path, FORMAT, "an export", FORMAT_VERSION)["rules"]
+                )
 
     def network(self, rules: Rules) -> "OnnxNetwork":
         return OnnxNetwork(self, rules)
@@ -76,12 +75,6 @@ class OnnxModel:
         if error is not None:
             raise UserError(f"{self.path} failed on observations of shape {observations.shape}: {_reason(error)}")
         return answer.result()[0]
-
-    def _stated_rules(self) -> Rules | None:
-        with parsing(self.path):
-            if (record := self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)) is None:
-                return None
-            return Rules.from_dict(checked_version(record, self.path, FORMAT, "an export", FORMAT_VERSION)["rules"])
 
 
 class OnnxNetwork:
