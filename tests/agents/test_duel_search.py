@@ -47,7 +47,7 @@ def test_the_odds_hold_after_a_reposition_and_foretell_better_than_with_stale_re
 def test_sampled_layouts_have_those_odds():
     moved = MovedCounter(SMALL)
     for view, _ in list(positions_after_a_move(SMALL, "salvo-hard", 6))[::5]:
-        fleets, covered = describe_fleets(SMALL, moved.layouts(view, 2000)), np.zeros((7, 7))
+        fleets, covered = describe_fleets(SMALL, moved.layouts(view, 2000, np.random.default_rng(0))), np.zeros((7, 7))
         for fleet in fleets:
             for ship in zip(SMALL.ships, fleet, strict=True):
                 covered[*zip(*ship_cells(*ship), strict=True)] += 1 / len(fleets)

@@ -24,6 +24,9 @@ _SLOWEST_OPENING = 25_000_000
 _MOST_WORK = 400_000_000  # scattered hits can cost more than the opening, but five ships on 10×10 never cost this
 _BRIEF_TRY = 50_000  # where the rules are not countable, late positions still are
 _RETRY = 16
+_FEW_FLEETS, _PROBE_SAMPLES = 10**6, 1024
+# An estimate's odds are to be within 0.05, so it goes on until each cell's standard error is a sixth of that.
+_STANDARD_ERROR, _LEAST_RUNS, _MOST_RUNS = 0.008, 6, 200
 # The planes that a count reads, by the start of their names.
 TELLING_PLANES = ("miss", "hit", "sunk_", "sonar_", "volley_")
 
@@ -81,28 +84,74 @@ class Counter:
     def __init__(self, rules: Rules, most_work: int | None = None) -> None:
         self.rules, self.spec, self.counts = rules, boxed(make_spec(rules)), make_layout_counts()
         self.most_work = (_MOST_WORK if is_countable(rules) else _BRIEF_TRY) if most_work is None else most_work
-
-    @property
-    def work_done(self) -> int:
+        self._tries_harder = most_work is None and not is_countable(rules)
+        self.work_done = 0
         """By the last exact count, finished or not. Unlike a clock, it reads the same on every machine."""
-        return self.most_work - int(self.counts["work_left"][0])
 
     def count(self, view: Array, samples: int) -> Posterior | None:
-        """For a view of shape `(planes, cells)`. None if it needs sampling and `samples` is 0."""
-        odds = np.empty((self.rules.height, self.rules.width))
-        layouts, is_exact = _count(self.spec, self.counts, view, self.most_work, samples, odds.ravel())
-        return Posterior(int(layouts) if is_exact else layouts, odds) if is_exact or samples else None
+        """For a view of shape `(planes, cells)`. None if it needs sampling and `samples` is 0.
 
-    def sample(self, view: Array, count: int) -> Array:
-        """`count` layouts as place numbers, `(count, ships)`, or none if none is found. Neighbours are often alike."""
-        counts, odds, ships = self.counts[0], np.empty(self.rules.cells), len(self.rules.ships)
-        for size in (count, MAX_SAMPLES):
-            if _count(self.spec, self.counts, view, 0, size, odds)[0]:
-                drawn = counts["samples"][ships % 2, : size // count * count : size // count, :ships]
-                drawn = np.take_along_axis(drawn, counts["ship"][drawn].argsort(1), 1)
-                parts = (counts[name][drawn] for name in ("vertical", "top", "left"))
-                return np.ravel_multi_index(tuple(parts), (2, self.rules.height, self.rules.width))
-        return np.zeros((0, ships), np.int64)
+        With `MAX_SAMPLES`, an estimate is repeated until it is close. Its seeds are fixed, so it always ends alike.
+        """
+        counted = self._run(view, self.most_work, 0)
+        if not counted.is_exact and self._tries_harder and self._few_fit(view):
+            counted = self._run(view, _SLOWEST_OPENING, 0)
+        if counted.is_exact:
+            return counted
+        if samples == MAX_SAMPLES:
+            return self._estimate_closely(view)
+        return self._run(view, 1, samples) if samples else None
+
+    def sample(self, view: Array, count: int, rng: np.random.Generator) -> tuple[Array, bool]:
+        """Layouts as place numbers, `(count, ships)` or none if none is found, and whether their odds are exact."""
+        counts, ships, counted, parts = self.counts[0], len(self.rules.ships), self.count(view, 0), []
+        for first in range(0, count, MAX_SAMPLES):
+            size, seed = min(count - first, MAX_SAMPLES), int(rng.integers(2**63))
+            if counted is None:  # many more than are wanted, as neighbouring samples are often alike
+                drawn = MAX_SAMPLES if self._tries_harder else size
+                found, rows = self._run(view, 1, drawn, seed).layouts, rng.choice(drawn, size, replace=False)
+            else:
+                counts["wanted"], counts["weights"][:size] = size, np.sort(rng.random(size)) * counted.layouts
+                found, rows = self._run(view, _MOST_WORK, 0, seed).layouts, rng.permutation(size)
+                counts["wanted"] = 0
+            parts.append(counts["samples"][0, rows if found else [], :ships])
+        chosen = np.concatenate(parts)
+        # Twins were drawn in one order, so each takes the place of any of them.
+        keys = self._first_twins()[counts["ship"][chosen]] + rng.random(chosen.shape)
+        chosen = np.take_along_axis(chosen, keys.argsort(1), 1)[:, self._first_twins().argsort(kind="stable").argsort()]
+        places = tuple(counts[name][chosen] for name in ("vertical", "top", "left"))
+        return np.ravel_multi_index(places, (2, self.rules.height, self.rules.width)), counted is not None
+
+    def _run(self, view: Array, most_work: int, samples: int, seed: int = 0) -> Posterior:
+        odds, self.counts["seed"] = np.empty((self.rules.height, self.rules.width)), seed
+        layouts, is_exact = _count(self.spec, self.counts, view, most_work, samples, odds.ravel())
+        self.work_done = self.work_done if samples else most_work - int(self.counts["work_left"][0])
+        return Posterior(int(layouts) if is_exact else layouts, odds)
+
+    def _first_twins(self) -> Array:
+        """For each ship, the first one that the last view counted cannot tell from it."""
+        firsts = np.arange(len(self.rules.ships))
+        for ship, twin in enumerate(self.counts["twin"][0, : len(firsts)]):
+            firsts[ship] = ship if twin < 0 else firsts[twin]
+        return firsts
+
+    def _few_fit(self, view: Array) -> bool:
+        layouts = self._run(view, 1, _PROBE_SAMPLES).layouts
+        return layouts <= _FEW_FLEETS * math.prod(map(math.factorial, np.bincount(self._first_twins())))
+
+    def _estimate_closely(self, view: Array) -> Posterior:
+        """Each run's counts are unbiased, so runs are pooled by how many layouts each found."""
+        runs = []
+        for seed in range(_MOST_RUNS):
+            runs.append(self._run(view, 1, MAX_SAMPLES, seed))
+            layouts, odds = (np.array(each) for each in zip(*runs, strict=True))
+            if len(runs) >= _LEAST_RUNS and np.count_nonzero(layouts) >= _LEAST_RUNS:
+                weights = layouts / layouts.sum()
+                mean = np.average(odds, 0, weights)
+                spread = np.average((odds - mean) ** 2, 0, weights**2).max() * (weights**2).sum()
+                if weights.max() <= 2 / _LEAST_RUNS and spread <= _STANDARD_ERROR**2:
+                    return Posterior(float(layouts.mean()), mean)
+        raise TooManyLayoutsError("the fleets that fit this position can be neither counted nor estimated closely")
 
 
 @kernel
@@ -114,6 +163,7 @@ def _count(spec: Array, counts: Array, view: Array, most_work: int, samples: int
 @kernel
 def count_layouts(spec: Record, counts: Record, view: Array, most_work: int, samples: int, odds: Array) -> bool:
     """Set `counts.total` and the odds, and return whether they are exact. With no work allowed, it draws only once."""
+    counts.rng = counts.seed
     list_places(spec, counts, view)
     lay_grid(spec, counts)
     is_exact = count_exactly(spec, counts, most_work)

@@ -70,8 +70,8 @@ def gather(counts: Record, place: int, grid: Array) -> Lanes:
 
 
 @kernel
-def finish_batch(spec: Record, counts: Record) -> None:
-    """Add every layout that completes one of the batch to `total` and `share`, and empty the batch."""
+def count_last_ships(spec: Record, counts: Record) -> None:
+    """Count the layouts that complete each of the batch into `by_lane`, and add to the last ships' `share`."""
     left = 0
     for ship in range(spec.ship_count):
         if not counts.batch_placed >> ship & 1:
@@ -84,11 +84,6 @@ def finish_batch(spec: Record, counts: Record) -> None:
         _count_batch(counts, counts.narrow, batch, left)
     else:
         _count_batch(counts, counts.wide, batch, left)
-    for lane in range(len(batch)):
-        counts.total += counts.by_lane[0, lane]
-        for place in batch[lane]:
-            counts.share[place] += counts.by_lane[0, lane]
-    counts.batch_size = 0
 
 
 @kernel
@@ -156,6 +151,6 @@ def _count_completions(counts: Record, sums: Record, member: int, left: int) -> 
             layouts *= load(sums.apart, slot) - load(sums.clashes, member) + gather(counts, place, add_back)
         elif left == 2:
             layouts *= load(sums.sizes, other) - gather(counts, place, second)
-        counts.share[place] += lane_sum(layouts)
+        counts.share[place] += lane_sum(layouts) * counts.batch_orders
         total = total + layouts
     store(counts.by_lane, 0, total)

@@ -45,6 +45,7 @@ LAYOUT_COUNTS = np.dtype(
         ("barred", np.uint8, (MAX_SHIPS, MAX_CELLS)),  # set by the caller, for what it knows beyond the observation
         *((name, np.uint16, MAX_PLACES) for name in ("ship", "vertical", "top", "left", "bottom", "right", "corner")),
         ("holds", np.uint16, MAX_PLACES),  # how many known ship cells a place covers
+        ("open_cells", np.int64),  # the cells of the fleet that are not known
         ("known", np.uint8, MAX_CELLS),  # a hit or a sonar contact
         ("known_count", np.int64),
         ("known_cells", np.int64, MAX_CELLS),  # those with the fewest options first
@@ -58,15 +59,19 @@ LAYOUT_COUNTS = np.dtype(
         ("outline", np.uint16, (MAX_SHIPS, 2, 3 * (2 * MAX_SIDE + 1))),
         # Exact counting.
         ("path", np.uint16, MAX_SHIPS),  # the places chosen so far
+        ("twin", np.int64, MAX_SHIPS),  # the last earlier ship that the observation cannot tell from this one, or -1
+        ("orders", np.float64, MAX_SHIPS + 1),  # by depth: the paths that this one stands for, with twins swapped
         ("question", np.int64, MAX_SHIPS + 1),
         ("tried", np.int64, MAX_SHIPS + 1),
         ("batch", np.uint16, (LANES, MAX_SHIPS)),
-        ("batch_size", np.int64),
+        *((name, np.int64) for name in ("batch_size", "batch_depth")),
         ("batch_placed", np.int64),  # as bits: the ships that every layout of the batch has placed
+        ("batch_orders", np.float64),
         ("last_ships", np.int64, LAST_SHIPS),
         *((name, np.int64) for name in ("depth", "spare_ships", "work_left")),
         # Sampling.
-        ("rng", np.uint64),
+        *((name, np.uint64) for name in ("seed", "rng")),
+        *((name, np.int64) for name in ("wanted", "drawn")),  # in an exact count, whose `weights` say which to draw
         ("samples", np.uint16, (2, MAX_SAMPLES, MAX_SHIPS)),
         ("weights", np.float64, MAX_SAMPLES),
         ("promise", np.float64, MAX_PLACES),

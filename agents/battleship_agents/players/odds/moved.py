@@ -48,12 +48,12 @@ class MovedCounter:
         _, chances, odds = self._weigh(view)
         return (chances @ odds).clip(max=1)
 
-    def layouts(self, view: Array, count: int) -> Array:
+    def layouts(self, view: Array, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` samples, as place numbers."""
         cases, chances, _ = self._weigh(view)
-        sizes = np.diff(np.rint(np.append(0, chances.cumsum()) * count).astype(np.int64)).tolist()
-        drawn = zip(cases, sizes, strict=True)
-        return np.concatenate([self._counter.sample(self._as(case, view), size) for case, size in drawn if size])
+        drawn = zip(cases, rng.multinomial(count, chances / chances.sum()).tolist(), strict=True)
+        parts = [self._counter.sample(self._as(case, view), size, rng)[0] for case, size in drawn if size]
+        return rng.permutation(np.concatenate(parts))
 
     def _weigh(self, view: Array) -> tuple[list[_Case], Array, Array]:
         """The cases, the chance of each, and its odds."""

@@ -61,11 +61,23 @@ def _fits(spec: Record, counts: Record, view: Array, place: int) -> bool:
             in_last_volley = in_last_volley or view[spec.volley_0 + ship, cell] != 0
         hits += view[spec.hit, cell] != 0
         holds += counts.known[cell]
+    if spec.gap and _known_cells_near(spec, counts, place) > holds:
+        return False
     counts.holds[place] = holds
     wholly_hit: bool = hits == spec.lengths[ship]
     if counts.sunk[ship]:
         return wholly_hit and in_last_volley
     return not wholly_hit or spec.sunk_0 == ABSENT
+
+
+@inlined_kernel
+def _known_cells_near(spec: Record, counts: Record, place: int) -> int:
+    """Under the place or touching it."""
+    found = 0
+    for row in range(max(counts.top[place] - 1, 0), min(counts.bottom[place] + 2, spec.height)):
+        for column in range(max(counts.left[place] - 1, 0), min(counts.right[place] + 2, spec.width)):
+            found += counts.known[row * spec.width + column]
+    return found
 
 
 @kernel
@@ -94,6 +106,9 @@ def _list_options(spec: Record, counts: Record) -> None:
                 slot -= 1
             counts.known_cells[slot] = cell
             counts.known_count += 1
+    counts.open_cells = -counts.known_count
+    for ship in range(spec.ship_count):
+        counts.open_cells += spec.lengths[ship]
 
 
 @inlined_kernel
@@ -140,12 +155,14 @@ def placed_ships(counts: Record, path: Array) -> int:
 
 @inlined_kernel
 def may_add(spec: Record, counts: Record, path: Array, place: int) -> bool:
+    """It must clash with no ship so far, and leave enough of the fleet to cover the known cells."""
     top, left = counts.top[place] - spec.gap, counts.left[place] - spec.gap
     bottom, right = counts.bottom[place] + spec.gap, counts.right[place] + spec.gap
-    clash = False
+    clash, open_cells = False, spec.lengths[counts.ship[place]] - counts.holds[place]
     for other in path:
         clash |= (counts.ship[other] == counts.ship[place]) | _reaches(counts, other, top, left, bottom, right)
-    return not clash
+        open_cells += spec.lengths[counts.ship[other]] - counts.holds[other]
+    return not clash and open_cells <= counts.open_cells
 
 
 @inlined_kernel

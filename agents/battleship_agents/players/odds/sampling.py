@@ -20,10 +20,9 @@ _WHOLE_SAMPLE = 2**26  # as a lane's weight; the sum over all lanes still fits i
 
 @kernel
 def estimate_count(spec: Record, counts: Record, size: int) -> None:
-    """Set `total` and `share` from `size` samples. Their seed is fixed, so a position always gets one answer."""
-    counts.rng = 0
+    """Set `total` and `share` from `size` samples, and leave those in `samples[0]`."""
     count = _weigh_promise(spec, counts)
-    samples, drawn = counts.samples[0, :size], counts.samples[1, :size]
+    samples, drawn = counts.samples[spec.ship_count & 1, :size], counts.samples[~spec.ship_count & 1, :size]
     for depth in range(spec.ship_count):
         total = 0.0
         for sample in range(size):

@@ -91,8 +91,10 @@ class DuelSearchAgent(SearchAgent):
 
     def layouts(self, view: Array, count: int) -> Array:
         """Samples as place numbers, in no order."""
-        sample = self._moved.layouts if has_moved(self.rules, view) else self._counter.sample
-        return np.random.default_rng(0).permutation(sample(view, count))
+        rng = np.random.default_rng(0)
+        if has_moved(self.rules, view):
+            return self._moved.layouts(view, count, rng)
+        return self._counter.sample(view, count, rng)[0]
 
     def candidates(self, view: Array, mask: Array, layouts: Array) -> Array:
         """SalvoAI's move first, and then its next best pings and the likeliest shots."""
