@@ -13,12 +13,15 @@ _EXTRAS = {
     "dask": ("distributed",),
     "export": ("onnx", "onnxscript"),
     "figures": ("matplotlib",),
+    "inspect": ("inspect_ai",),
     "minari": ("minari", "h5py", "PIL"),
     "onnx": ("onnxruntime",),
+    "pandas": ("pandas",),
     "pettingzoo": ("pettingzoo",),
     "pictures": ("PIL",),
     "serve": ("flask", "platformdirs", "waitress"),
     "train": ("torch", "safetensors", "stable_baselines3", "sb3_contrib", "tensorboard"),
+    "trl": ("trl",),
     "xlsx": ("openpyxl",),
 }
 

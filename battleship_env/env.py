@@ -12,9 +12,8 @@ from battleship_env import rendering
 from battleship_env.agent import Agent, checked_action
 from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.batch.snapshot import GameState, ObservationView
-from battleship_env.checks import UserError
-from battleship_env.engine.state import NO_ACTION, OPPONENT
+from battleship_env.batch.snapshot import GameState, ObservationView, joined
+from battleship_env.engine.state import NO_ACTION
 from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side, parse_options, parse_seed
@@ -125,13 +124,7 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
 
     def set_state(self, state: GameState) -> tuple[Array, dict[str, Any]]:
         """Go back to a saved game. Returns its observation and info, as `reset` does."""
-        if not isinstance(state, GameState):
-            raise UserError(f"set_state takes what get_state returned, not {type(state).__name__}")
-        if differences := self.rules.differences(state.rules):
-            raise UserError(f"this state was saved under other rules: they differ in {', '.join(differences)}")
-        if state.games.status["to_move"][0] == OPPONENT:
-            raise UserError("in this state the opponent is to move, and the env steps only for the agent")
-        self._batch.restore(state.games)
+        self._batch.restore(joined(self.rules, [state]))
         self._dealt, self._playing = True, not state.over
         return self._observe()
 

@@ -13,8 +13,9 @@ from numpy.typing import DTypeLike
 from battleship_env import rendering
 from battleship_env.agent import Agent
 from battleship_env.arrays import Array
+from battleship_env.batch.games import GameBatch
 from battleship_env.batch.opponent import OpponentBatch
-from battleship_env.batch.snapshot import GameState
+from battleship_env.batch.snapshot import GameState, joined
 from battleship_env.batch.step import StepOutput
 from battleship_env.checks import UserError, true_or_false, whole_number
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
@@ -54,6 +55,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         "render_modes": ["ansi", "rgb_array"],
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    _side = AGENT  # whose observations and masks it gives
 
     def __init__(
         self,
@@ -77,7 +79,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
         opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
         copy = true_or_false("copy", copy)
-        self._batch: OpponentBatch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders, copy)
+        self._batch: GameBatch = OpponentBatch(self.rules, self.num_envs, opponent, reward, threads, hiders, copy)
 
     def _lay_out(
         self,
@@ -130,10 +132,14 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
             self._batch.seed(seeded, np.array([seeds[row] for row in seeded], np.uint64))
             for deal in deals:
                 self._batch.deal(*deal)
-        self._dealt, self._steps[rows] = True, 0
+        return self._begun(chosen)
+
+    def _begun(self, chosen: Array) -> tuple[Array, dict[str, Any]]:
+        """The observations and info, once the chosen rows have new games."""
+        self._dealt, self._steps[chosen] = True, 0
         if not self._tells_mask:
             return self._observations(), {}
-        masks = self._batch.masks()
+        masks = self._batch.masks(self._side)
         masks[~chosen] = False
         return self._observations(), {"action_mask": masks.view(np.int8), "_action_mask": chosen}
 
@@ -146,12 +152,19 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
 
     def action_masks(self) -> Array:
         """Which actions are legal, as bools of shape `(num_envs, actions)`."""
-        return self._batch.masks()
+        return self._batch.masks(self._side)
 
     def get_states(self) -> tuple[GameState, ...]:
         """Each row's game, in the form that the single env's `set_state` takes."""
         self._require_games()
-        return tuple(self._batch.state(row) for row in range(self.num_envs))
+        return tuple(self._batch.states())
+
+    def set_states(self, states: Sequence[GameState]) -> tuple[Array, dict[str, Any]]:
+        """Go on from a saved or sampled game in each row. Returns the observations and info, as `reset` does."""
+        if not isinstance(states, Sequence):
+            raise UserError(f"set_states takes a list with a state for each env, not {type(states).__name__}")
+        self._batch.restore(joined(self.rules, self._one_a_row("states", states), self._side != AGENT))
+        return self._begun(np.ones(self.num_envs, np.bool_))
 
     def start_recording(self) -> None:
         """Keep each game's moves for `get_replay`, from its next deal on. It changes no game, and slows the steps."""
@@ -206,7 +219,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         return self._batch.over() | self._out_of_steps() if self._step_limit else self._batch.over()
 
     def _observations(self) -> Array:
-        return self._batch.observations().astype(self._dtype, copy=False)
+        return self._batch.observations(self._side).astype(self._dtype, copy=False)
 
     def _deal_at_once(self, ended: Array, observations: Array, last: dict[str, Array]) -> dict[str, Any]:
         """Put new games in the rows that have ended. Returns the info, in which the old games' part is final."""
@@ -226,11 +239,11 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         self._batch.deal(rows)
         self._steps[rows] = 0
         if observations.flags.writeable:  # or else they are the engine's own
-            observations[rows] = self._batch.observations(AGENT, rows)
+            observations[rows] = self._batch.observations(self._side, rows)
         if not self._tells_mask:
             return info
         if last["action_mask"].flags.writeable:
-            last["action_mask"][rows] = self._batch.masks(AGENT, rows)
+            last["action_mask"][rows] = self._batch.masks(self._side, rows)
         return info | {name: last[name] for name in ("action_mask", "_action_mask")}
 
     def _setup(self, options: Any, rows: Array) -> Setup:

@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglo
 TUTORIAL = ROOT / "docs/tutorial.md"
 PUBLIC = [
     "battleship_env",
+    "battleship_env.two_player",
     "battleship_env.wrappers",
     "battleship_agents",
     "battleship_agents.tables",
@@ -143,7 +144,7 @@ def test_the_site_builds_strictly_with_every_public_name_and_nothing_from_the_ne
     assert "doc-module" not in reference, "a submodule hides a public name"
     public = {f"{module}.{name}" for module in PUBLIC for name in importlib.import_module(module).__all__}
     # That warning is exported twice, and listed once.
-    public = public - {"battleship_agents.tables.FiringTableWarning"} | {"battleship_env.two_player.env"}
+    public = public - {"battleship_agents.tables.FiringTableWarning"}
     assert public - set(re.findall(r'<h3 id="([^"]+)"', reference)) == set()
 
     for page in tmp_path.rglob("*.html"):

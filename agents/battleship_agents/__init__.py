@@ -26,6 +26,7 @@ from battleship_agents.players.heuristics.memory import ReferenceScores, referen
 from battleship_agents.players.heuristics.rangefinder import locate
 from battleship_agents.players.odds.agent import SamplingWarning
 from battleship_agents.players.odds.counter import TooManyLayoutsError, posterior
+from battleship_agents.players.odds.states import sample_states
 from battleship_agents.reporting.exports import export_games, read_games
 from battleship_agents.reporting.report import Report
 from battleship_agents.tables import FiringTableWarning
@@ -69,6 +70,7 @@ __all__ = [
     "record",
     "reference_scores",
     "round_robin",
+    "sample_states",
     "sampling",
     "solve",
 ]

@@ -7,17 +7,32 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_env.agent import refusal
+from battleship_env.actions import WAYS
+from battleship_env.agent import checked_actions, refusal
 from battleship_env.arrays import Array, boxed
 from battleship_env.batch.snapshot import GameState, observe
+from battleship_env.batch.step import StepOutput
+from battleship_env.checks import UserError
 from battleship_env.engine.dealing import deal_all, pack_setup
 from battleship_env.engine.feasibility import PACKING
 from battleship_env.engine.place_phase import begin_placing, play_all_placing
-from battleship_env.engine.rewards import PAYOFF, outcome
-from battleship_env.engine.state import AGENT, FLEET, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
+from battleship_env.engine.position import reach_position
+from battleship_env.engine.rewards import (
+    ENDED,
+    ILLEGAL,
+    PAYOFF,
+    STEPPED,
+    outcome,
+    outcome_arrays,
+    write_outcomes,
+    write_rewards,
+)
+from battleship_env.engine.state import AGENT, FLEET, MOVER, NOBODY, OPPONENT, PLAYER, STATUS, WATER, Games
 from battleship_env.engine.turns import ALL_PLAYED, play_all
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, ask_hider, in_order, source_of
 from battleship_env.fleets.options import Setup, hider_seeds
+from battleship_env.geometry import geometry_of
+from battleship_env.observations import by_plane
 from battleship_env.rules import Rules, make_spec
 
 _CANNOT_FAIL_HALFWAY = nullcontext()
@@ -95,6 +110,22 @@ class GameBatch:
                 self.earlier_logs[row] = self.logs[row]
             self.logs[row] = GameLog(GameBatch.state(self, row), [])
 
+    def deal_position(self, view: Array, fleets: Array) -> None:
+        """Deal games that show the agent this `(planes, cells)` view, with hidden `fleets` that fit it, in turn."""
+        rules, rows, planes = self.rules, np.arange(self.count), by_plane(self.rules.planes, view)
+        own = [planes[name] for ship in range(len(rules.ships)) if (name := f"own_{ship}") in planes]
+        cells = [np.flatnonzero(ship) for ship in own if ship.any()]
+        places = [rules.actions.place(ship[0], WAYS[int(ship[-1] - ship[0] >= len(ship))]) for ship in cells]
+        if any((geometry_of(rules).covers[ship, place] != own[ship]).any() for ship, place in enumerate(places)):
+            raise UserError("the observation's planes of the player's own ships do not show the ships of these rules")
+        if len(places) < len(own):  # it is still placing them
+            self.deal(rows, Setup(sources={OPPONENT: in_order(fleets)}))
+            for place in places:
+                self.move(AGENT, np.full(self.count, rules.actions.first_place + place))
+        else:
+            self.deal(rows, Setup(sources={OPPONENT: in_order(fleets)} | ({AGENT: in_order([places])} if own else {})))
+            reach_position(self._spec, self._arrays, view, np.flatnonzero(planes.get("enemy_shots", 0)))
+
     def use_hider(self, side: int, hider: BuiltInHider) -> None:
         """For the side's fleet in later deals, where it had no hider or a built-in one."""
         self._hiders[side], self._sources[side] = hider, hider.source
@@ -115,6 +146,47 @@ class GameBatch:
         self._raise_if_refused(side, refused, actions)
         if moving is not None:
             self._log(moving, actions)
+
+    def checked_actions(self, actions: ArrayLike) -> Array:
+        return checked_actions(actions, self.count, "actions")
+
+    def step_and_observe(self, actions: ArrayLike) -> tuple[StepOutput, int, int]:
+        """Move for the side to move in each duel, and deal anew those that were over. Rewards and turns are by side.
+
+        Also returns how many games ended, and how many were dealt.
+        """
+        finished, players = np.flatnonzero(self.over()), self.games.players
+        self.move(MOVER, self.checked_actions(actions))
+        _, flags, _ = self._deal_and_report(finished)
+        flags[ILLEGAL] |= players["was_illegal"][:, OPPONENT]
+        rewards, turns = np.empty((self.count, 2)), players["turns"] * flags[ENDED, :, None]
+        write_rewards(self._spec, self._payoff, self.games.status, players, rewards)
+        output = rewards, flags, turns, self.observations(MOVER), self.masks(MOVER).view(np.int8)
+        return output, int(flags[ENDED].sum()), finished.size
+
+    def _deal_and_report(self, finished: Array) -> tuple[Array, Array, Array]:
+        """The end of a step: the agent's rewards, flags and turns."""
+        if finished.size:
+            self.deal(finished)
+        outcomes = outcome_arrays(self.count)
+        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, outcomes)
+        outcomes[1][STEPPED, finished] = False
+        return outcomes
+
+    def step_abandoning(self, actions: ArrayLike, abandoned: Array) -> tuple[StepOutput, int, int]:
+        """`step_and_observe`, which also deals anew where the bools say, though those games are not over."""
+        phases, over = self._phases()
+        before = phases[abandoned]
+        phases[abandoned] = over
+        try:
+            return self.step_and_observe(actions)
+        except BaseException:
+            phases[abandoned] = before
+            raise
+
+    def _phases(self) -> tuple[Array, int]:
+        """What says of each game whether it is over, and the value that says so."""
+        return self.games.status["to_move"], NOBODY
 
     def _log(self, rows: Array, actions: Array) -> None:
         for row in self.logs.keys() & rows.tolist():
@@ -165,8 +237,14 @@ class GameBatch:
         """A copy of one whole game."""
         return GameState(self.rules, Games(*(array[game : game + 1].copy() for array in self.games)))
 
+    def states(self) -> list[GameState]:
+        """A copy of every game."""
+        return [self.state(game) for game in range(self.count)]
+
     def observations(self, side: int = AGENT, rows: Array | None = None) -> Array:
         """What the side sees in these rows, or in all: a new `(rows, planes, height, width)` array."""
+        if side == MOVER:
+            return self._of_movers(self.games.views, rows).reshape(-1, *self.rules.observation_shape)
         return observe(self.rules, self.games, side, rows)
 
     def distances(self, guesses: Array) -> Array:
@@ -187,12 +265,27 @@ class GameBatch:
 
     def rows_to_move(self, side: int) -> Array:
         """The rows in which it is this side's move."""
-        return np.flatnonzero(self.games.status["to_move"] == side)
+        return np.flatnonzero(~self.over() if side == MOVER else self.games.status["to_move"] == side)
 
     def masks(self, side: int = AGENT, rows: Array | None = None) -> Array:
         """The side's legal actions in these rows, or in all: new `(rows, actions)` bools."""
+        if side == MOVER:
+            return self._of_movers(self.games.masks, rows)
         masks = self.games.masks[:, side, : self.rules.of_side(side).action_count]
         return masks.copy() if rows is None else masks[rows]
+
+    def movers(self) -> Array:
+        """The side to move in each game. In one that is over it is the loser, or with no loser the agent."""
+        to_move = self.games.status["to_move"]
+        return np.where(to_move == NOBODY, self.winners() == AGENT, to_move)
+
+    def winners(self) -> Array:
+        """Each game's winning side, or NOBODY."""
+        return self.games.status["winner"].copy()
+
+    def _of_movers(self, by_side: Array, rows: Array | None) -> Array:
+        rows = np.arange(self.count) if rows is None else rows
+        return by_side[rows, self.movers()[rows]]
 
     def outcome(self, game: int, side: int = AGENT) -> tuple[float, bool, bool, bool]:
         """The reward, terminated, truncated and illegal of the side's last action."""
@@ -218,7 +311,7 @@ class GameBatch:
     def _raise_if_refused(self, side: int, game: int, actions: Array) -> None:
         """`game` is what a playing kernel returned."""
         if game != ALL_PLAYED:
-            whose, where = "" if side == AGENT else "opponent ", f" in row {game}" * (self.count > 1)
+            whose, where = "opponent " * (side == OPPONENT), f" in row {game}" * (self.count > 1)
             raise refusal(self.rules.of_side(side), int(actions[game]), whose, where)
 
 

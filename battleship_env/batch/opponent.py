@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from battleship_env.agent import Agent, checked_actions, require_understood
+from battleship_env.agent import Agent, require_understood
 from battleship_env.arrays import Array, BufferPool, boxed
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.seat import Seat
 from battleship_env.batch.step import StepOutput, play_against_salvo_ai, play_alone, play_shots, reply_all
 from battleship_env.batch.threads import share_out, share_size, thread_count
 from battleship_env.checks import UserError, unknown
-from battleship_env.engine.rewards import ENDED, STEPPED, outcome_arrays, write_outcomes
-from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, Games
+from battleship_env.engine.rewards import ENDED, outcome_arrays
+from battleship_env.engine.state import AGENT, OPPONENT, Games
 from battleship_env.engine.turns import ALL_PLAYED, first_refused
 from battleship_env.fleets.hiders import BuiltInHider, Hider
 from battleship_env.fleets.options import Setup
@@ -97,9 +97,6 @@ class OpponentBatch(GameBatch):
         finally:  # where ships are placed, a later reply may follow steps that took no turn
             self._spec["agent_must_step"] = self._always_waits
 
-    def checked_actions(self, actions: ArrayLike) -> Array:
-        return checked_actions(actions, self.count, "actions")
-
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
         actions = self.checked_actions(actions)
@@ -142,21 +139,6 @@ class OpponentBatch(GameBatch):
         planes.flags.writeable = legal.flags.writeable = False
         return (*outcomes, planes, legal), ended, dealt
 
-    def step_abandoning(self, actions: ArrayLike, abandoned: Array) -> tuple[StepOutput, int, int]:
-        """`step_and_observe`, which also deals anew where the bools say, though those games are not over."""
-        phases, over = self._phases()
-        before = phases[abandoned]
-        phases[abandoned] = over
-        try:
-            return self.step_and_observe(actions)
-        except BaseException:
-            phases[abandoned] = before
-            raise
-
-    def _phases(self) -> tuple[Array, int]:
-        """What says of each game whether it is over, and the value that says so."""
-        return self.games.status["to_move"], NOBODY
-
     def play_out(self, level: str) -> None:
         """Finish every game with this SalvoAI level in the agent's seat, inside the engine and so unrecorded."""
         scratch, self.logs = boxed(make_scratch(level)), {}
@@ -185,11 +167,7 @@ class OpponentBatch(GameBatch):
         finished = np.flatnonzero(self.over())
         self.move(AGENT, actions)
         self._reply()
-        if finished.size:
-            self.deal(finished)
-        rewards, flags, turns = into = outcome_arrays(self.count)
-        write_outcomes(self._spec, self._payoff, self.games.status, self.games.players, into)
-        flags[STEPPED, finished] = False
+        rewards, flags, turns = self._deal_and_report(finished)
         output = rewards, flags, turns, self.observations(), self.masks().view(np.int8)
         return output, int(flags[ENDED].sum()), finished.size
 

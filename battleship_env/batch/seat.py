@@ -41,7 +41,8 @@ class Seat:
                 f"an {SIDES[side]} must be a name or have an act(observations, masks) method, not {agent!r}"
             )
         require_understood(f"the {SIDES[side]}", getattr(agent, "understands", None), rules)
-        self._agent: Any = agent
+        # A function's notes are the seat's own.
+        self._agent: Any = agent.for_seat() if hasattr(type(agent), "for_seat") else agent  # type: ignore[attr-defined]
         self._batch, self._side = batch, side
         self.keeps_rows, self._sees_all = hasattr(agent, "begin"), sees_every_row(agent)
         self._fleets = np.full((batch.count * self.hides, len(rules.ships)), -1, np.int32)  # until `hide` is asked

@@ -1,6 +1,7 @@
 """Reading games: as an agent observes them, and whole, as `get_state` returns one."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
+from battleship_env.checks import UserError
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, SIDES, Games
 from battleship_env.geometry import Place
 from battleship_env.notation.cells import Point
@@ -71,6 +73,23 @@ class GameState:
     def hidden_board(self) -> Array:
         """`(height, width)`: the index of the hidden ship on each cell, or -1 for water."""
         return self.games.boards[0, OPPONENT].reshape(self.rules.height, self.rules.width).copy()
+
+
+def joined(rules: Rules, states: Sequence[object], for_both_sides: bool = False) -> Games:
+    """Saved games as one batch, if an env with these rules can go on from them."""
+    saved = [state for state in states if isinstance(state, GameState)]
+    if len(saved) < len(states):
+        other = next(state for state in states if not isinstance(state, GameState))
+        raise UserError(f"a state is what get_state or sample_states returned, not {type(other).__name__}")
+    for own in {id(state.rules): state.rules for state in saved}.values():
+        if differences := rules.differences(own):
+            raise UserError(f"this state was saved under other rules: they differ in {', '.join(differences)}")
+    # Joined as bytes, as NumPy is slow to join many arrays of records.
+    parts = zip(*(state.games for state in saved), strict=True)
+    games = Games(*(np.frombuffer(b"".join(map(np.ndarray.tobytes, each)), each[0].dtype) for each in parts))
+    if not for_both_sides and (games.status["to_move"] == OPPONENT).any():
+        raise UserError("in this state the opponent is to move, and the env steps only for the agent")
+    return games
 
 
 def observe(rules: Rules, games: Games, side: int, rows: Array | None = None) -> Array:

@@ -10,7 +10,7 @@ from battleship_env.engine.feasibility import NO_PLACE, allow_places
 from battleship_env.engine.reposition import paint_ship
 from battleship_env.engine.sample_fleet import put_ship
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, WATER, Games
-from battleship_env.engine.turns import ALL_PLAYED, first_refused, forget_last_action, play
+from battleship_env.engine.turns import ALL_PLAYED, first_refused, play, takes_step
 from battleship_env.jit import Array, Record, fill, kernel
 
 
@@ -45,13 +45,13 @@ def play_all_placing(
         if actions[game] >= spec.cells:
             return game
     for game in range(actions.size if refused == ALL_PLAYED else 0):
-        if games.status[game].to_move != side:
-            forget_last_action(games.players[game, side])
+        mover = games.status[game].to_move
+        if not takes_step(games, game, side):
             continue
         if games.players[game, OPPONENT].turns - games.players[game, AGENT].turns >= spec.turn_limit:
-            forget_last_action(games.players[game, side])  # the step that `agent_must_step` waited for
-        elif _is_placing(spec, games, game, side):
-            _place(spec, boxed_packing[0], games, game, side, actions[game])
+            pass  # the step that `agent_must_step` waited for
+        elif _is_placing(spec, games, game, mover):
+            _place(spec, boxed_packing[0], games, game, mover, actions[game])
         else:
             play(spec, games, game, actions[game])
         _pass_the_move(spec, games, game)
@@ -67,7 +67,6 @@ def _is_placing(spec: Record, games: Games, game: int, side: int) -> bool:
 def _place(spec: Record, packing: Record, games: Games, game: int, side: int, action: int) -> None:
     """A placing costs no turn, but an illegal one wastes one, as an illegal shot does."""
     player, fleet = games.players[game, side], games.fleets[game, side]
-    forget_last_action(player)
     if not games.masks[game, side, action]:
         player.was_illegal = player.ended_turn = player.missed_turn = True
         player.turns += 1

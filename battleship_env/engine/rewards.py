@@ -74,3 +74,11 @@ def write_outcomes(
     clear_outcomes(into, 0, statuses.size)
     for game in range(statuses.size):
         write_outcome(boxed_spec[0], boxed_payoff[0], statuses, players, game, into)
+
+
+@kernel
+def write_rewards(boxed_spec: Array, boxed_payoff: Array, statuses: Array, players: Array, rewards: Array) -> None:
+    """Both sides', into `(games, 2)`."""
+    for game in range(statuses.size):
+        for side in range(2):
+            rewards[game, side] = _outcome(boxed_spec[0], boxed_payoff[0], statuses[game], players[game, side], side)[0]

@@ -15,6 +15,8 @@ SIDES = ("agent", "opponent")
 """The name of each side."""
 NOBODY = -1
 """In place of a side: the player to move once a game is over, and the winner until then."""
+MOVER = -2
+"""In place of a side: in each game, whichever side is to move."""
 WATER = -1
 """In place of a ship's index, on a cell that holds no ship."""
 NO_ACTION = -1

@@ -5,7 +5,7 @@ from battleship_env.engine.firing import WASTED, fire_single_shot, land_volley, 
 from battleship_env.engine.reposition import reposition
 from battleship_env.engine.sonar import ping
 from battleship_env.engine.spec import ABSENT
-from battleship_env.engine.state import AGENT, NO_ACTION, NOBODY, Games
+from battleship_env.engine.state import AGENT, MOVER, NO_ACTION, NOBODY, Games
 from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
 
 ALL_PLAYED = -1
@@ -22,11 +22,24 @@ def play_all(boxed_spec: Array, arrays: tuple[Array, ...], side: int, actions: A
     if refused != ALL_PLAYED:
         return refused
     for game in range(actions.size):
-        if games.status[game].to_move == side:
+        if takes_step(games, game, side):
             play(spec, games, game, actions[game])
-        else:
-            forget_last_action(games.players[game, side])
     return ALL_PLAYED
+
+
+@inlined_kernel
+def takes_step(games: Games, game: int, side: int) -> bool:
+    """Whether the side, which may be MOVER, is to move. Either way, its last action is not paid for again."""
+    for each in range(games.players.shape[1]):
+        if side == each or side == MOVER:  # noqa: SIM109 (a kernel has no `in`)
+            forget_last_action(games.players[game, each])
+    return _is_to_move(games, game, side)
+
+
+@inlined_kernel
+def _is_to_move(games: Games, game: int, side: int) -> bool:
+    mover = games.status[game].to_move
+    return bool(mover == side or (side == MOVER and mover != NOBODY))
 
 
 @kernel
@@ -36,10 +49,10 @@ def first_refused(spec: Record, games: Games, side: int, actions: Array, first: 
         lowest, highest = min(lowest, actions[game]), max(highest, actions[game])
     if lowest < 0 or highest >= games.masks.shape[2] or spec.refuse_illegal:
         for game in range(first, stop):
-            action = actions[game]
+            action, mover = actions[game], games.status[game].to_move
             if not 0 <= action < games.masks.shape[2]:
                 return game
-            if spec.refuse_illegal and games.status[game].to_move == side and not games.masks[game, side, action]:
+            if spec.refuse_illegal and _is_to_move(games, game, side) and not games.masks[game, mover, action]:
                 return game
     return ALL_PLAYED
 

@@ -10,7 +10,7 @@ from battleship_env.batch.opponent import NO_OUTPUT, OpponentBatch
 from battleship_env.batch.snapshot import GameState
 from battleship_env.batch.step import StepOutput
 from battleship_env.engine.rewards import STEPPED
-from battleship_env.engine.state import AGENT
+from battleship_env.engine.state import AGENT, NOBODY, Games
 from battleship_env.engine.turns import ALL_PLAYED
 from battleship_env.fleets.hiders import Hider
 from battleship_env.fleets.options import Setup
@@ -18,6 +18,7 @@ from battleship_env.jit.simd import LANES
 from battleship_env.memory.rules import MemoryRules
 from battleship_env.memory.step import (
     DEALT_IN_THIS_STEP,
+    FIRED,
     OVER,
     catch_up,
     make_shot_counts,
@@ -45,6 +46,20 @@ class MemoryBatch(OpponentBatch):
     def deal(self, rows: Array, setup: Setup | None = None) -> None:
         super().deal(rows, setup)
         open_all(self._spec, self._arrays, *self._kept, rows)
+
+    def restore(self, saved: Games | Mapping[str, Array]) -> None:
+        """From whole games, as `state` gives them."""
+        super().restore(saved)
+        open_all(self._spec, self._arrays, *self._kept, np.arange(self.count))
+        counts, players = self._counts, self.games.players[:, AGENT]
+        misses, hits = self.games.views[:, AGENT].swapaxes(0, 1)
+        counts["phase"][super().over()] = OVER
+        counts["unhit"] -= hits.sum(1, np.int16)
+        counts["turns"], counts["last_action"] = players["turns"], players["last_action"]
+        counts["last_hit"], counts["repeated"] = players["hits"], players["was_illegal"]
+        fired = np.pad(misses | hits, ((0, 0), (0, -self.rules.cells % 64)))
+        self._bits[..., FIRED] = np.packbits(fired, 1, bitorder="little").view("<i8")
+        self.games.status["to_move"], self.games.status["winner"] = AGENT, NOBODY  # `state` plays them from the deal
 
     def step_and_observe(self, actions: ArrayLike) -> tuple[StepOutput, int, int]:
         actions = self.checked_actions(actions)

@@ -19,7 +19,7 @@ PLAYING, OVER, DEALT_IN_THIS_STEP = range(3)
 SHOT_COUNTS = np.dtype(
     [(name, np.int16) for name in ("phase", "turns", "unhit", "last_action", "last_hit", "repeated")], align=True
 )
-_SHIPS, _FIRED = range(2)
+_SHIPS, FIRED = range(2)
 
 
 def make_shot_counts(games: int, cells: int) -> tuple[Array, Array]:
@@ -126,10 +126,10 @@ def _open_next(spec: Record, games: Games, game: int, setup: Array, count: Recor
 def _count_shot(count: Record, bits: Array, cell: int) -> tuple[int, int, int, int]:
     """1 for a repeat, 1 for a new hit, the cells unhit, and the shots. It has no branch, as hits cannot be foreseen."""
     word, bit = bits[cell >> 6], cell & 63
-    fired = word[_FIRED]
+    fired = word[FIRED]
     repeated, hit = fired >> bit & 1, (word[_SHIPS] & ~fired) >> bit & 1
     unhit, shots = count.unhit - hit, count.turns + 1
-    word[_FIRED], count.unhit, count.turns = fired | 1 << bit, unhit, shots
+    word[FIRED], count.unhit, count.turns = fired | 1 << bit, unhit, shots
     count.last_action, count.last_hit, count.repeated = cell, hit, repeated
     return repeated, hit, unhit, shots
 
@@ -139,7 +139,7 @@ def write_masks(counts: Array, bits: Array, cells: int, masks: Array) -> None:
     """End to end, with `LANES` bytes to spare. As the engine's, they are all true once a game is over."""
     for game in range(counts.size):
         for first in range(0, cells, LANES):
-            fired = bits[game, first >> 6, _FIRED] * (counts[game].phase != OVER)
+            fired = bits[game, first >> 6, FIRED] * (counts[game].phase != OVER)
             store(masks, game * cells + first, from_bits(~fired >> (first & 63)))
 
 
@@ -151,7 +151,7 @@ def catch_up(boxed_spec: Array, arrays: tuple[Array, ...], counts: Array, bits: 
     if count.turns == 0:
         return
     for cell in range(spec.cells):
-        if bits[0, cell >> 6, _FIRED] >> (cell & 63) & 1 and (count.repeated or cell != count.last_action):
+        if bits[0, cell >> 6, FIRED] >> (cell & 63) & 1 and (count.repeated or cell != count.last_action):
             play(spec, games, 0, cell)
     games.players[0, AGENT].turns = count.turns - 1  # with those that were wasted
     play(spec, games, 0, count.last_action)

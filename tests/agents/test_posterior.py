@@ -1,4 +1,5 @@
 import json
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +10,7 @@ from battleship_agents import TooManyLayoutsError, posterior
 from battleship_agents.players.odds.counter import Counter
 from battleship_env import Rules
 from tests import model
-from tests.helpers import ROOT, ROWS_FLEET, Scripted, action, make_env, odd_rules, random_action, seeds
+from tests.helpers import ROOT, ROWS_FLEET, Scripted, action, make_env, odd_rules, play_out, random_action, seeds
 
 KNOWN = json.loads((ROOT / "seeds/exact-counts.json").read_text())
 TEN_SHIPS = (4, 3, 3, 2, 2, 2, 1, 1, 1, 1)
@@ -44,7 +45,7 @@ def answers(rules, layouts, fired, read):
     return np.column_stack([layouts.sum(1) & (fired | read), told])
 
 
-def positions_by_brute_force(rules, layouts, seed):
+def histories(rules, layouts, seed):
     """Play at random. After each step, keep the layouts that would have given every answer so far."""
     rng = np.random.default_rng(seed)
     truth = layouts[rng.integers(len(layouts))]
@@ -56,8 +57,7 @@ def positions_by_brute_force(rules, layouts, seed):
         shots = observation[0] | observation[1]
         fired = as_bits(rules, {(int(row), int(column)) for row, column in np.argwhere(shots)})
         layouts = layouts[(answers(rules, layouts, fired, read) == answers(rules, truth[None], fired, read)).all(1)]
-        covering = (layouts.sum(1)[:, None] >> np.arange(rules.cells) & 1).sum(0)
-        yield observation, len(layouts), covering.reshape(rules.height, rules.width)
+        yield observation, layouts
         if env.get_state().over:
             return
         chosen = random_action(rng, rules, env.action_masks())
@@ -74,13 +74,16 @@ def positions_by_brute_force(rules, layouts, seed):
 @example(Rules(height=5, width=5, reveal="nothing"), 3)
 @example(Rules(height=5, width=6, ships=(3, 2, 2, 1, 1), touching=False), 4)
 @example(Rules(height=3, width=4, ships=(2, 2, 2, 2, 1, 1)), 5)
+@example(Rules(height=3, width=3, ships=(1,) * 6, reveal="nothing"), 6)
+@example(Rules(height=3, width=4, ships=(2,) * 5, reveal="nothing", sonar=True), 7)
 def test_it_equals_brute_force_all_through_a_game(rules, seed):
     layouts = every_layout(rules)
     assume(layouts is not None)
-    for observation, count, covering in positions_by_brute_force(rules, layouts, seed):
+    for observation, fitting in histories(rules, layouts, seed):
+        count, covering = len(fitting), (fitting.sum(1)[:, None] >> np.arange(rules.cells) & 1).sum(0)
         found, odds = posterior(rules, observation)
         assert (type(found), found) == (int, count)
-        assert odds.tolist() == (covering / count).tolist()
+        assert odds.ravel().tolist() == (covering / count).tolist()
 
 
 @pytest.mark.parametrize("size", KNOWN["layouts"])
@@ -139,6 +142,45 @@ def test_too_many_layouts_are_refused_unless_an_estimate_will_do(rules):
     assert type(count) is float
     assert odds.sum() == pytest.approx(sum(rules.ships), rel=1e-3)
     assert odds == pytest.approx(odds.T, abs=0.02)
+
+
+def position(rules, hits, misses):
+    observation = empty(rules)
+    for plane, cells in enumerate((misses, hits)):
+        observation[plane].flat[[rules.parse_action(cell) for cell in cells.split()]] = 1
+    return observation
+
+
+def test_a_large_fleet_is_counted_exactly_where_few_fit():
+    rules = Rules(ships=TEN_SHIPS, touching=False, reveal="nothing")
+    hits = "A2 B2 C2 D2 F1 F2 F3 A7 B7 C7 H4 I4 E9 E10 J1 A4 J10 G7 A10"
+    count, odds = posterior(rules, position(rules, hits, "I1 B4 G6 H7 F7 A9"))
+    assert count == 6 * 2 * 6 * 24  # six fleets, with the ships of each length in any order
+    assert odds[(odds > 0) & (odds < 1)].tolist() == [1 / 6] * 6
+
+
+def test_sixteen_ships_alike_are_counted_in_seventeen_cells():
+    rules = Rules(height=8, width=8, ships=(1,) * 16)
+    observation = empty(rules)
+    observation[0].flat[17:] = 1
+    count, odds = posterior(rules, observation)
+    assert (count, odds[0, 0]) == (math.factorial(17), 16 / 17)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("touching", [True, False])
+@pytest.mark.parametrize("reveal", ["name", "nothing"])
+def test_estimates_for_a_large_fleet_keep_to_their_stated_error(touching, reveal):
+    rules, rng = Rules(ships=TEN_SHIPS, touching=touching, reveal=reveal), np.random.default_rng(0)
+    env, checked = make_env(rules), 0
+    for seed in range(3):
+        env.reset(seed=seed)
+        for observation, *_ in play_out(env, rng)[45::5]:
+            estimate = posterior(rules, observation, estimate=True)
+            if not estimate.is_exact and (exact := Counter(rules, 10**8).count(observation.reshape(-1, 100), 0)):
+                assert estimate.odds == pytest.approx(exact.odds, abs=0.05)
+                checked += 1
+    assert checked
 
 
 def test_the_largest_count_that_lanes_must_hold():

@@ -27,7 +27,7 @@ _SCORE_STEPS = 2.0**48
 
 
 class SamplingWarning(UserWarning):
-    """An agent's odds will be estimates."""
+    """The odds are estimates, and not exact."""
 
 
 @built_in

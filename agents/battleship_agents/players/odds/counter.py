@@ -57,7 +57,9 @@ def posterior(rules: Rules, observation: ArrayLike, *, estimate: bool = False) -
     Returns:
         `layouts`, an int or if estimated a float, and `odds`, `(height, width)` float64. All are 0 if nothing fits.
     """
-    view = _checked_view(rules, observation)
+    view = checked_view(rules, observation)
+    if rules.reposition and view[rules.planes.index("enemy_moved")].any():
+        raise UserError("the enemy has repositioned, so the odds depend on how it chose its move and are not defined")
     result = Counter(rules).count(view, MAX_SAMPLES if true_or_false("estimate", estimate) else 0)
     if result is None:
         raise TooManyLayoutsError(f"{too_many_layouts(rules)}: pass estimate=True to sample them")
@@ -175,14 +177,14 @@ def count_layouts(spec: Record, counts: Record, view: Array, most_work: int, sam
     return is_exact
 
 
-def _checked_view(rules: Rules, observation: ArrayLike) -> Array:
+def checked_view(rules: Rules, observation: ArrayLike) -> Array:
     if checked_rules(rules).is_rangefinder:
-        raise UserError("posterior counts fleets, and Rangefinder has none: see battleship_agents.locate")
+        raise UserError("the odds are of fleets, and Rangefinder has none: see battleship_agents.locate")
+    if not rules.traits.fires:
+        raise UserError(f"the odds are of a hidden fleet, and in {rules.game.title()} the agent fires at none")
     planes = np.asarray(observation)
     if planes.shape != rules.observation_shape:
         raise UserError(f"these rules need one observation of shape {rules.observation_shape}, not {planes.shape}")
     if not ((planes == 0) | (planes == 1)).all():
         raise UserError("an observation holds only 0 and 1")
-    if rules.reposition and planes[rules.planes.index("enemy_moved")].any():
-        raise UserError("the enemy has repositioned, so the odds depend on how it chose its move and are not defined")
     return planes.astype(np.uint8, order="C").reshape(len(planes), rules.cells)

@@ -5,33 +5,28 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete, Space
 from numpy.typing import DTypeLike
+from pettingzoo import AECEnv
+from pettingzoo.utils import OrderEnforcingWrapper
 
 from battleship_env import rendering
 from battleship_env.agent import checked_action
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
-from battleship_env.batch.snapshot import GameState
-from battleship_env.checks import require_extra
+from battleship_env.batch.snapshot import GameState, joined
 from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.env_base import EnvBase, observation_space, with_mask
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import draw_seed, hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay, replay_from_log
 
-require_extra("pettingzoo", "the two-player env")
-
-from pettingzoo import AECEnv  # noqa: E402
-from pettingzoo.utils import OrderEnforcingWrapper  # noqa: E402
-
 PLAYERS = ("player_0", "player_1")
 
 
-def env(**options: Any) -> AECEnv:
-    """The duel as `pettingzoo.make` gives it. `options` are those of `BattleshipEnv`, but for `opponent`.
-
-    `own_fleets` hides player_0's fleet, and `fleets` player_1's.
-    """
-    return OrderEnforcingWrapper(TwoPlayerEnv(**options))
+class OrderEnforcing(OrderEnforcingWrapper):
+    def set_state(self, state: GameState) -> None:
+        """PettingZoo's wrapper would refuse a step after this on a new env."""
+        self.env.set_state(state)
+        self._has_reset = self._has_updated = True
 
 
 class TwoPlayerEnv(EnvBase, AECEnv):
@@ -83,14 +78,17 @@ class TwoPlayerEnv(EnvBase, AECEnv):
             if seed is not None:
                 self._batch.seed(0, parse_seed(seed))
             self._batch.deal(np.arange(1), setup)
+        self._begin()
+        if self.render_mode == "human":
+            self.render()
+
+    def _begin(self) -> None:
         self.agents = list(PLAYERS)
         self.rewards, self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0), dict.fromkeys(PLAYERS, 0.0)
         self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)
         self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
         self._skip_agent_selection = None
-        self.agent_selection = PLAYERS[self._batch.to_move()]
-        if self.render_mode == "human":
-            self.render()
+        self.agent_selection = PLAYERS[self._batch.movers()[0]]
 
     def observe(self, agent: str) -> dict[str, Array]:
         side = PLAYERS.index(agent)
@@ -126,6 +124,13 @@ class TwoPlayerEnv(EnvBase, AECEnv):
 
     def get_state(self) -> GameState:
         return self._batch.state()
+
+    def set_state(self, state: GameState) -> None:
+        """Go on from a saved or sampled game. No reward is owed for the moves that led to it."""
+        self._batch.restore(joined(self.rules, [state], for_both_sides=True))
+        self._begin()
+        for seat, player in enumerate(PLAYERS):
+            _, self.terminations[player], self.truncations[player], _ = self._batch.outcome(0, seat)
 
     def get_replay(self) -> Replay:
         """The current game so far."""
