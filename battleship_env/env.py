@@ -63,7 +63,7 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
         self._take_batch(OpponentBatch(self.rules, 1, opponent, reward, hiders=hiders))
 
     def _take_batch(self, batch: OpponentBatch) -> None:
-        self._batch = batch
+        self._batch, self.miss_reward = batch, batch.miss_reward
         self._view = ObservationView(self.rules, self._batch.games)
         self._gives_floats = self._dtype is np.float32
         self._dealt = self._playing = False

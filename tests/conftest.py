@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # a recipe with two threads would spin while the other worker has their core
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # whatever imports ONNX Runtime first
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -17,6 +18,11 @@ OFFLINE_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 ]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def journals(tmp_path_factory):
+    os.environ["BATTLESHIP_JOURNALS"] = str(tmp_path_factory.mktemp("journals"))
 
 
 @pytest.fixture(scope="module")

@@ -63,6 +63,7 @@ class GameBatch:
         self.count = count
         self._spec = boxed(make_spec(rules))
         self._payoff = np.array([rules.payoff_for(reward)], PAYOFF)
+        self.miss_reward = float(self._payoff["turn"][0] + self._payoff["no_hit"][0])  # of a turn with no hit
         self._hiders = dict(hiders or {})  # by the side whose fleet each hides
         self._sources = [rules.fleet_source] * 2
         for side, hider in self._hiders.items():
@@ -200,10 +201,6 @@ class GameBatch:
         """End the game now, as a win for the other side."""
         self.games.status["to_move"][game], self.games.status["winner"][game] = NOBODY, 1 - side
         self.games.masks[game] = True
-
-    def mark_paid(self, side: int) -> None:
-        """So that `outcome` does not pay for the side's last action again."""
-        self.games.players["hits"][:, side] = self.games.players["ended_turn"][:, side] = 0
 
     def arrays(self) -> dict[str, Array]:
         """Views of all that the games consist of, as plain arrays by name, for a checkpoint. `restore` takes copies."""

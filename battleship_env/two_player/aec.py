@@ -13,7 +13,7 @@ from battleship_env.agent import checked_action
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.snapshot import GameState, joined
-from battleship_env.engine.state import NOBODY, SIDES
+from battleship_env.engine.state import MOVER, NOBODY, SIDES
 from battleship_env.env_base import EnvBase, observation_space, with_mask
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import draw_seed, hiders_by_side, parse_options, parse_seed
@@ -109,12 +109,11 @@ class TwoPlayerEnv(EnvBase, AECEnv):
             return
         batch, side = self._batch, PLAYERS.index(mover)
         actions = np.array([checked_action(self.rules, action)], np.int64)
-        batch.move(side, actions)
-        batch.mark_paid(1 - side)
+        batch.move(MOVER, actions)
         self._cumulative_rewards[mover] = 0.0
         for seat, player in enumerate(PLAYERS):
             self.rewards[player], self.terminations[player], self.truncations[player], illegal = batch.outcome(0, seat)
-            self.infos[player] = {"illegal": illegal}
+            self.infos[player] = {"illegal": illegal if seat == side else self.infos[player].get("illegal", False)}
             if batch.to_move() == NOBODY:
                 self.infos[player] |= batch.score(0, seat)
         self._accumulate_rewards()

@@ -33,7 +33,7 @@ def single_duel(**options: Any) -> Burst:
     def one_game() -> int:
         (_, info), steps = env.reset(), 0
         while "turns" not in info:
-            _draw_from_masks.unchecked(info["action_mask"][None], bits, action)
+            draw_from_masks.unchecked(info["action_mask"][None], bits, action)
             info, steps = env.step(action[0])[4], steps + 1
         return steps
 
@@ -55,7 +55,7 @@ def vector(
         steps = 0
         for _ in range(calls):
             if reads_masks or game != "hunt":
-                _draw_from_masks.unchecked(info["action_mask"], bits, actions)
+                draw_from_masks.unchecked(info["action_mask"], bits, actions)
                 observations, _, _, _, info = envs.step(actions)
                 steps += int(np.count_nonzero(info.get("_illegal", none_stepped)))
             else:
@@ -158,7 +158,7 @@ def _follow_points(orders: Array, stepped: Array, fired: Array, actions: Array) 
 
 
 @Kernel
-def _draw_from_masks(masks: Array, state: Array, actions: Array) -> None:
+def draw_from_masks(masks: Array, state: Array, actions: Array) -> None:
     """Draws until the mask agrees, from an inline generator, so that choosing costs little beside the env."""
     bits = state[0]
     for row in range(len(masks)):

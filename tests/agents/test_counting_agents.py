@@ -139,11 +139,16 @@ def test_a_copy_is_small_and_plays_alike():
 
 
 @pytest.mark.parametrize(
-    "rules", [Rules(ships=(4, 3, 3, 2, 2, 2, 1, 1, 1, 1), touching=False), Rules(height=18, width=18)]
+    ("rules", "games"),
+    [
+        # The gap is only a shot or two here, so it takes many games to show.
+        pytest.param(Rules(ships=(4, 3, 3, 2, 2, 2, 1, 1, 1, 1), touching=False), 200, marks=pytest.mark.slow),
+        (Rules(height=18, width=18), 6),
+    ],
 )
-def test_where_counting_is_too_slow_they_say_that_they_sample_and_still_play_well(rules):
+def test_where_counting_is_too_slow_they_say_that_they_sample_and_still_play_well(rules, games):
     with pytest.warns(SamplingWarning, match="too many layouts to count exactly, so (posterior|search) samples them"):
-        ranking = compare(["posterior", "search", "hunt-target"], rules, games=6, illegal="raise")
+        ranking = compare(["posterior", "search", "hunt-target"], rules, games=games, illegal="raise")
     assert ranking.results[-1].agent == "hunt-target"
 
 

@@ -9,6 +9,7 @@ from scipy.stats import chisquare
 
 from battleship_agents import SamplingWarning, posterior, sample_states
 from battleship_env import OPPONENT, GameBatch, Rules, UserError, two_player
+from examples import monte_carlo_search
 from tests import model
 from tests.agents.test_posterior import TEN_SHIPS, as_bits, empty, every_layout, histories
 from tests.helpers import HUNT, ROWS_FLEET, Recorder, Scripted, action, make_env, odd_rules, random_action, seeds
@@ -134,3 +135,9 @@ def test_bad_input_is_refused(rules, plane, count, message):
     observation[[name == plane for name in rules.planes]] = 1
     with pytest.raises(UserError, match=message):
         sample_states(rules, observation, count)
+
+
+@pytest.mark.slow
+def test_the_example_search_beats_parity(capsys):
+    assert monte_carlo_search.main(games=30) > 0
+    assert "search is better than parity" in capsys.readouterr().out
