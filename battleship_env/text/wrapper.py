@@ -1,11 +1,13 @@
 """The single env with `Text` spaces."""
 
 import string
+from collections.abc import Sequence
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete, Text
+from gymnasium.vector.utils import read_from_shared_memory
 
 from battleship_env.checks import UserError
 from battleship_env.engine.state import AGENT
@@ -19,11 +21,33 @@ _CHARACTERS = string.ascii_letters + string.digits + string.punctuation + " \n"
 _LONGEST_SAMPLE = 4096
 
 
+class _Prompt(Text):
+    """An async vector env reads its shared memory once, and expects a view of it. For `Text` it gets a copy."""
+
+
+class _SharedPrompts(Sequence[str]):
+    def __init__(self, space: _Prompt, memory: Any, n: int = 1) -> None:
+        self._arguments, self._count = (space, memory, n), n
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.__deepcopy__({})[index]
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return read_from_shared_memory.dispatch(Text)(*self._arguments)
+
+
+read_from_shared_memory.register(_Prompt, _SharedPrompts)  # type: ignore[arg-type]
+
+
 class TextGame(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Observations are prompts and actions are replies, as a language model writes them.
 
-    A reply that is unreadable, ambiguous or illegal pays 0 and leaves the game as it is, and the next prompt says why.
-    Once a move's retries are spent, a random legal one is played. `step` takes any text, in the space or not.
+    A reply that is unreadable, ambiguous or illegal leaves the game as it is, and the next prompt says why.
+    Once a move's retries are spent, a random legal one is played. A bad reply pays what a miss pays, even if that
+    move hits. `step` takes any text, in the space or not.
 
     After a step `info` also has `reply` ("played", "unreadable", "ambiguous" or "illegal"), its `reason`, and
     `random_move`. At the end, `replies` has the game's counts.
@@ -42,7 +66,7 @@ class TextGame(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._game, self.rules = game, game.rules
         if env.observation_space != game.observation_space or env.action_space != Discrete(self.rules.action_count):
             raise UserError("TextGame reads the env's planes and actions: apply it before wrappers that change them")
-        self.observation_space = Text(longest_prompt(self.rules), charset=_CHARACTERS)
+        self.observation_space = _Prompt(longest_prompt(self.rules), charset=_CHARACTERS)
         self.action_space = Text(_LONGEST_SAMPLE, min_length=0, charset=_CHARACTERS)
         self._dialogue: Dialogue | None = None
 
@@ -65,8 +89,10 @@ class TextGame(gym.Wrapper, gym.utils.RecordConstructorArgs):
         }
         if chosen is None:
             info = {"action_mask": self._game.action_masks().astype("int8"), "illegal": False}
-            return dialogue.prompt(), 0.0, False, False, info | verdict
+            return dialogue.prompt(), self._game.miss_reward, False, False, info | verdict
         observation, reward, terminated, truncated, info = self.env.step(chosen)
+        if refused and self.rules.traits.fires:  # in Hide, the last placing pays for the whole fleet
+            reward = min(float(reward), self._game.miss_reward)
         dialogue.show(observation, self._game.action_masks())
         if not (terminated or truncated):
             return dialogue.prompt(), reward, terminated, truncated, info | verdict

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from battleship_env import IllegalActionError, Rules, UserError
 from battleship_env.text.reading import BAD_KINDS, BadReplyError, read_answer
 from battleship_env.wrappers import MaskedDict, TextGame
+from tests.env.replies import AWKWARD, ORDINARY
 from tests.helpers import CLASSIC, DUEL, HUNT, ROWS_FLEET, any_rules, make_env, random_action, seeds
 
 SONAR = Rules(sonar=True)
@@ -43,15 +44,15 @@ REPLIES = {
     ],
     "sonar E5": ["ping E5", "[ping E5]", "I ping [E5]", "Sonar at e5.", '{"action": "ping", "target": "E5"}'],
     "ambiguous": [
-        *("B7 or C7", "[B7] or [C7]", "B7, C7", "I fire at B7 and C7", "A1\nA2", "1. A1\n2. B2"),
-        "<answer>E5</answer> No, wait. I fire at E6.",
+        *("B7 or C7", "[B7] or [C7]", "B7, C7", "I fire at B7 and C7", "A1\nA2"),
+        *("<answer>E5</answer> No, wait. I fire at E6.", "I choose E5. Next I will try E6."),
         *("<answer>A1</answer> <answer>A2</answer>", "I choose E5. I choose E6.", "Move: E5\nNext move: E6"),
     ],
     "unreadable": [
         *("", "pass", "42", "(1, 6)", "[]", "I am a 5 star admiral", "Do not fire at B7", "Do not fire at [B7]"),
         *("<think>B7 looks", "[THINK]I fire at B7.", "<reasoning>[B7]", "<|channel|>analysis<|message|>[B7]"),
         *("A1 is a bad idea.", "The ship I sank is a 2.", "Cells to avoid:\nA1", "B7?", "[E5 ping]"),
-        "I choose E5. Next I will try E6.",
+        "1. A1\n2. B2",
         "I choose E5.\nAlternatives:\nF6",
         "My move is [C5]. If that misses, I'll go for [E7] next turn.",
         "My move is [C5]. If that misses, I'll go for [E7].",
@@ -76,6 +77,12 @@ def meaning(rules, reply, observation=None):
 @pytest.mark.parametrize("meant", REPLIES)
 def test_replies_are_read_as_models_write_them(meant):
     assert {reply[-99:]: read for reply in REPLIES[meant] if (read := meaning(SONAR, reply)) != meant} == {}
+
+
+def test_ordinary_replies_are_played_and_awkward_ones_never_as_another_move():
+    for replies, refusals in (ORDINARY, ()), (AWKWARD, BAD_KINDS):
+        pairs = [(meant, reply) for meant, some in replies.items() for reply in some]
+        assert [reply for meant, reply in pairs if meaning(SONAR, reply) not in (meant, *refusals)] == []
 
 
 @pytest.mark.parametrize("reply", ["3,-4", "[3, -4]", "x=3, y=\u22124", "(0, 0) was 5.0 away, so I guess (3, -4)."])
@@ -126,7 +133,7 @@ def test_a_game_by_text_is_the_same_game_and_bad_replies_leave_it_alone(rules, s
             masked = masked[masked < rules.action_count - rules.cells]
         if masked.size and rng.random() < 0.3:
             prompt, *outcome, told = text.step(f"[{rules.action_name(rng.choice(masked))}]")
-            assert (outcome, told["reply"]) == ([0, False, False], "illegal")
+            assert (outcome, told["reply"]) == ([plain.unwrapped.miss_reward, False, False], "illegal")
             assert told["reason"] in prompt in text.observation_space
         action = random_action(rng, rules, info["action_mask"])
         _, *expected, info = plain.step(action)
@@ -157,8 +164,8 @@ def test_a_bad_reply_is_told_why_and_after_its_retries_a_random_shot_is_fired():
     env.step("B7")
     steps = [env.step(reply) for reply in ("b7", "A1 or A2", None)]
     assert [(reward, info["reply"], info["random_move"]) for _, reward, *_, info in steps] == [
-        (0, "illegal", False),
-        (0, "ambiguous", False),
+        (-1, "illegal", False),
+        (-1, "ambiguous", False),
         (-1, "unreadable", True),
     ]
     assert "you have already tried B7. Tries left: 2." in steps[0][0]
@@ -202,8 +209,33 @@ def test_it_is_a_gymnasium_env_that_can_be_made_again_and_batched():
     envs = gym.vector.SyncVectorEnv([lambda: gym.make(env.spec)] * 2)
     envs.reset(seed=0)
     prompts, rewards, *_ = envs.step(("A1", "what?"))
-    assert rewards.tolist() == [-1, 0]
+    assert rewards.tolist() == [-1, -1]
     assert "Tries left: 5" in prompts[1]
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_an_async_vector_env_gives_real_prompts(copy):
+    def prompts(mode, **options):
+        envs = gym.make_vec(HUNT, 2, mode, options, [TextGame], height=4, width=4, ships=(3,))
+        seen = [tuple(envs.reset(seed=0)[0]), tuple(envs.step(("A1", "what \N{BOMB}?"))[0])]
+        envs.close()
+        return seen
+
+    assert prompts("async", copy=copy) == prompts("sync")
+
+
+@pytest.mark.parametrize(
+    ("game", "reward"),
+    [(HUNT, "turns"), (HUNT, "hits"), (HUNT, "misses"), (DUEL, "win"), (DUEL, "turns"), (DUEL, "hits")],
+)
+def test_a_bad_reply_never_pays_better_than_a_miss(game, reward):
+    env = TextGame(gym.make(game, reward=reward, height=4, width=4, ships=(4, 4)), retries=1)
+    for seed in range(5):
+        env.reset(seed=seed, options={"fleet": [(0, 0, "h"), (1, 0, "h")]})
+        miss, ended = env.step("D4")[1], False
+        while not ended:  # through random moves that hit, and win
+            _, paid, ended, *_ = env.step("pass")
+            assert paid <= miss
 
 
 def test_mistakes_are_named():
