@@ -28,6 +28,8 @@ class Mark(Enum):
     STALE_CONTACT = "?", "stale contact"
     PENDING = "+", "picked"
     SHIP = "S", "ship"
+    STALE_READING = ":", "stale reading"  # of one's own waters, where an observation does not say what was found
+    STALE_SHIP = "s", "ship on a stale reading"  # for text, which has no hull to draw under the mark
 
     def __init__(self, symbol: str, meaning: str) -> None:
         self.symbol, self.meaning = symbol, meaning
@@ -52,7 +54,13 @@ class Scene:
 
 def make_scene(state: GameState, reveal: bool) -> Scene:
     hidden = state.hidden_board if reveal or state.over else None
-    return observed_scene(state.rules, state.games.views[0, AGENT], headline(state), hidden)
+    scene = observed_scene(state.rules, state.games.views[0, AGENT], headline(state), hidden)
+    if "enemy_scan_stale" in state.rules.planes:  # the player knows where its ship lay, though no observation says so
+        marks = scene.boards[-1].marks
+        was_ship = _as_grids(state.rules, state.games.views[0, OPPONENT])["stale_ship"]
+        stale = (marks == Mark.STALE_READING) | (marks == Mark.STALE_SHIP)
+        marks[stale & was_ship], marks[stale & ~was_ship] = Mark.STALE_CONTACT, Mark.STALE_EMPTY
+    return scene
 
 
 def observed_scene(rules: Rules, observation: Array, title: str, hidden: Array | None = None) -> Scene:
@@ -62,7 +70,7 @@ def observed_scene(rules: Rules, observation: Array, title: str, hidden: Array |
     enemy = [known_board(rules, observation)] if "miss" in view else []
     if enemy and hidden is not None:
         enemy[0].ships[:] = hidden
-        enemy[0].marks[(hidden != WATER) & ~view["hit"]] = Mark.SHIP
+        enemy[0].marks[(hidden != WATER) & (enemy[0].marks == Mark.UNKNOWN)] = Mark.SHIP
         _mark_wrecks(rules, enemy[0].marks, hidden, view["hit"])
     return Scene(title, enemy + own, legend_for(rules))
 
@@ -134,7 +142,8 @@ def _own_board(rules: Rules, view: dict[str, Array]) -> BoardView:
     hull, shots = ships != WATER, view["enemy_shots"]
     marks = np.where(hull, np.array(Mark.SHIP), np.array(Mark.UNKNOWN))
     if "enemy_scan_stale" in view:
-        marks[view["enemy_scan_stale"] & ~hull] = Mark.STALE_EMPTY
+        marks[view["enemy_scan_stale"] & ~hull] = Mark.STALE_READING
+        marks[view["enemy_scan_stale"] & hull] = Mark.STALE_SHIP
     if "enemy_scan" in view:
         marks[view["enemy_scan"] & ~hull] = Mark.READ_EMPTY
         marks[view["enemy_scan"] & hull] = Mark.CONTACT

@@ -15,6 +15,7 @@ _ANSI_STYLES = {
     Mark.STALE_CONTACT: "33",
     Mark.PENDING: "1;35",
     Mark.SHIP: "1",
+    Mark.STALE_SHIP: "1",
 }
 
 
@@ -26,16 +27,17 @@ def draw_text(scene: Scene, colour: bool) -> str:
         lines = draw_board(board, notes, colour)
         panels.append([line + " " * (width - len(bare)) for line, bare in zip(lines, plain, strict=True)])
     rows = ["".join(parts).rstrip() for parts in zip(*panels, strict=True)]
-    entries = [f"{_symbol(mark, colour)} {mark.meaning}" for mark in scene.legend]
+    keyed = scene.legend + [Mark.STALE_SHIP] * (Mark.STALE_CONTACT in scene.legend)
+    entries = [f"{_symbol(mark, colour)} {mark.meaning}" for mark in keyed]
     legend = ["  ".join(entries[first : first + 4]) for first in range(0, len(entries), 4)]
     return "\n".join([scene.headline, "", *rows, "", *legend, ""])
 
 
 def draw_board(board: BoardView, note_lines: int, colour: bool) -> list[str]:
     letters = " ".join(ascii_uppercase[: board.marks.shape[1]])
-    rows = [
-        f"{number:>2} {' '.join(_symbol(mark, colour) for mark in row)}" for number, row in enumerate(board.marks, 1)
-    ]
+    marks = board.marks.copy()
+    marks[(board.ships >= 0) & ((marks == Mark.STALE_EMPTY) | (marks == Mark.STALE_CONTACT))] = Mark.STALE_SHIP
+    rows = [f"{number:>2} {' '.join(_symbol(mark, colour) for mark in row)}" for number, row in enumerate(marks, 1)]
     notes = board.notes + [""] * (note_lines - len(board.notes))
     return [f"   {board.title}", f"   {letters}", *rows, *(f"   {note}" for note in notes)]
 

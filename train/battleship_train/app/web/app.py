@@ -62,9 +62,9 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
         response.set_cookie(_OWNER_COOKIE, owner, _COOKIE_SECONDS, httponly=True, samesite="Lax")
         return response
 
-    @app.get("/assets/board.<any(js, css):kind>")
-    def board(kind: str) -> Response:
-        return send_from_directory(str(files("battleship_agents.reporting") / "assets"), f"board.{kind}")
+    @app.get("/assets/<any(board.css, board.js, marks.js):name>")
+    def drawing(name: str) -> Response:
+        return send_from_directory(str(files("battleship_env.rendering") / "assets"), name)
 
     @app.get("/api/status")
     def status() -> _Json:

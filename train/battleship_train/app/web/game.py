@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.reporting.board import board_data
 from battleship_env import AGENT, OPPONENT, Replay, Rules, UserError
 from battleship_env.actions import WAYS
 from battleship_env.checks import one_of, true_or_false, whole_number
 from battleship_env.geometry import legal_places
 from battleship_env.moves.legality import open_kinds, why_misplaced
+from battleship_env.rendering.board import board_data
 from battleship_env.rendering.scene import headline, legend_for, make_scene
 from battleship_env.session import Session, deal, random_fleet
 from battleship_train.app.web.menu import GAMES, board_title, served_rules

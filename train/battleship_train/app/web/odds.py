@@ -8,10 +8,10 @@ import numpy as np
 
 from battleship_agents import advise
 from battleship_agents.players.odds.cache import OddsCache
-from battleship_agents.reporting.board import board_data
 from battleship_env import AGENT, GameState, Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.observations import by_plane
+from battleship_env.rendering.board import board_data
 from battleship_train.app.web.game import board_style
 from battleship_train.app.web.menu import board_title
 

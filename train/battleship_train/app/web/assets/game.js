@@ -60,8 +60,7 @@ class GameView extends View {
 
   explainMarks({ legend, grid, rules }) {
     if (grid.points) this.addToLegend("range", "the ship lies on every circle", { x: 0.1, y: 0.1, width: 0.8, height: 0.8, rx: 0.4 });
-    else drawLegend(this.find(".legend"), legend, { explained: true });
-    this.addToLegend("hull", "a ship", HULL);
+    drawLegend(this.find(".legend"), grid.points ? SHIP : legend, { explained: true });
     if (rules.reposition) this.addToLegend("moved", "a ship that has moved", HULL);
     this.addToLegend("played", this.own ? "each side's last move" : "your last move");
     this.addToLegend("likeliest", "a hint, or in the review the likeliest cell");

@@ -80,7 +80,7 @@ class InputBoard extends Board {
     this.cells.forEach((element, cell) => {
       const mark = MARKS[marks[cell]];
       const chance = odds && !mark?.fired && percent(odds[cell]);
-      element.ariaLabel = [this.names[cell], mark?.name ?? (marks[cell] === "S" && "ship"), chance].filter(Boolean).join(", ");
+      element.ariaLabel = [this.names[cell], mark?.name, chance].filter(Boolean).join(", ");
     });
   }
 }
