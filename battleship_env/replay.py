@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from battleship_env.batch.snapshot import GameState
 from battleship_env.checks import UserError, require_extra
 from battleship_env.engine.state import NOBODY, SIDES
 from battleship_env.files.reading import parsing, read_versioned
-from battleship_env.files.writing import write_whole
+from battleship_env.files.writing import require_new_file, write_new, write_whole
 from battleship_env.fleets.options import FLEET_OPTIONS, parse_options
 from battleship_env.moves.outcomes import ANSWERED, Move, make_move, narrate
 from battleship_env.rules import Rules, rules_from_dict
@@ -53,27 +53,40 @@ class Replay:
         moves = [(narrate(move, f"The {SIDES[move.side]}", reveal), move.state) for move in self.moves()]
         return [("The game begins.", self.opening()), *moves]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the game to `path` as JSON, one move a line."""
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the game as JSON, one move a line, to a new file or to one that holds an earlier part of it."""
         moves = list(self.moves())
         header = {"format": FORMAT, "format_version": FORMAT_VERSION, "rules": self.rules.to_dict()}
         header |= {"start": self.start, "finished": bool(moves) and moves[-1].state.over}
         header |= {name: value for name in _NOTES if (value := getattr(self, name)) is not None}
         lines = [f" {json.dumps(name)}: {json.dumps(value)}," for name, value in header.items()]
         listed = ",\n".join(f"  {json.dumps(move.text)}" for move in moves)
-        write_whole(Path(path), "\n".join(["{", *lines, ' "moves": [', listed, " ]", "}", ""]).encode())
+        content = "\n".join(["{", *lines, ' "moves": [', listed, " ]", "}", ""]).encode()
+        if not self.continues(file := Path(path).expanduser()):
+            return write_new(require_new_file(file), lambda draft: write_whole(draft, content))
+        write_whole(file, content)
+        return file
 
-    def save_gif(self, path: str | os.PathLike[str], reveal: bool = False) -> None:
-        """From the agent's seat, a frame for each move. `reveal` shows the enemy fleet from the start."""
+    def continues(self, path: str | os.PathLike[str]) -> bool:
+        """Whether the file holds this game up to some move, so that saving over it loses nothing."""
+        try:
+            saved = Replay.load(path) if os.path.isfile(os.path.expanduser(path)) else None
+        except (OSError, UserError):
+            return False
+        return saved is not None and saved == replace(self, actions=self.actions[: len(saved.actions)])
+
+    def save_gif(self, path: str | os.PathLike[str], reveal: bool = False) -> Path:
+        """Write a new GIF from the agent's seat, a frame for each move. `reveal` shows the enemy fleet throughout."""
         require_extra("pictures", "writing a GIF")
         from battleship_env.rendering.animation import draw_gif
 
-        write_whole(Path(path), draw_gif(self.frames(reveal), reveal))
+        file = require_new_file(Path(path))
+        return write_new(file, lambda draft: write_whole(draft, draw_gif(self.frames(reveal), reveal)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Replay":
         """Plays the file through, and raises `ValueError` at the first move that does not go as recorded."""
-        fields = read_versioned(Path(path), FORMAT, "a replay", FORMAT_VERSION)
+        fields = read_versioned(Path(path).expanduser(), FORMAT, "a replay", FORMAT_VERSION)
         with parsing(Path(path)):
             for name, kind in (("rules", dict), ("start", dict), ("moves", list), ("finished", bool)):
                 if not isinstance(fields.get(name), kind):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -17,7 +18,7 @@ SAMPLES = ROOT / "tests/samples/replays-v1"
 @settings(max_examples=50)
 @given(any_rules, seeds)
 def test_a_saved_game_replays_exactly_and_recording_changes_nothing(tmp_path_factory, rules, seed):
-    env, unrecorded, path = make_env(rules), make_env(rules), tmp_path_factory.getbasetemp() / "game.json"
+    env, unrecorded, path = make_env(rules), make_env(rules), tmp_path_factory.mktemp("replay") / "game.json"
     env.start_recording()
     games = [(each.reset(seed=seed), play_out(each, np.random.default_rng(seed), 0.1)) for each in (env, unrecorded)]
     assert_equal(*games)
@@ -44,6 +45,18 @@ def test_version_1_opens_whole(name, tmp_path):
 def test_a_file_resaved_by_an_editor_opens(encoding, tmp_path):
     (tmp_path / "game.json").write_text((SAMPLES / "duel.json").read_text(), encoding, newline="\r\n")
     assert Replay.load(tmp_path / "game.json") == Replay.load(SAMPLES / "duel.json")
+
+
+def test_saving_replaces_only_an_earlier_part_of_the_same_game(tmp_path):
+    whole, path = Replay.load(SAMPLES / "hunt.json"), tmp_path / "game.json"
+    begun = replace(whole, actions=whole.actions[:1])
+    assert begun.save(path) == whole.save(path) == path
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    other = Replay.load(SAMPLES / "duel.json")
+    for save, taken in ((begun.save, path), (other.save, path), (whole.save, notes), (whole.save_gif, notes)):
+        with pytest.raises(ValueError, match="already exists"):
+            save(taken)
+    assert (Replay.load(path), notes.read_text()) == (whole, "mine")
 
 
 def set_move(number, text):

@@ -21,11 +21,10 @@ def replay(
     """Step through a saved game, or write it as a GIF."""
     from battleship_env import Replay
     from battleship_env.files.text import printable
-    from battleship_env.files.writing import require_new_file, write_new
 
     game = Replay.load(file)
     if gif is not None:
-        write_new(require_new_file(gif), lambda draft: game.save_gif(draft, reveal))
+        game.save_gif(gif, reveal)
         print(f"Wrote {len(game.actions)} moves to {printable(str(gif))}.")
     elif sys.stdin.isatty() and sys.stdout.isatty():
         _step_through(game.frames(reveal), reveal)
