@@ -10,7 +10,7 @@ import charset_normalizer
 from battleship_env.checks import UserError
 
 DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)  # a first line, for Excel
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32"]  # the last two only with a byte-order mark, or any bytes pass
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -26,8 +26,8 @@ def decode(content: bytes) -> str:
     text = charset_normalizer.from_bytes(
         content, steps=1, chunk_size=64, threshold=1, cp_isolation=_ENCODINGS, language_threshold=1
     ).best()
-    if text is None:
-        raise UserError("it is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
+    if text is None or "\0" in str(text).rstrip("\x1a\0"):
+        raise UserError("it is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark: save it as UTF-8")
     return str(text)
 
 

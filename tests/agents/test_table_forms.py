@@ -57,7 +57,7 @@ def test_the_samples_read_alike(path):
 
 
 FORMS = {
-    **{name: PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")},
+    **{name: PLAIN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32")},
     "old mac": joined(LABELLED, end="\r"),
     "doubled returns": joined(BARE, end="\r\r\n"),
     "pipes": joined(LABELLED, "|"),
@@ -142,6 +142,15 @@ def test_a_table_of_any_size_comes_back(tmp_path_factory, height, width, seed, s
     assert (read_table(path, Rules(height=height, width=width, ships=(2,))) == ranks).all()
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_windows_1252_with_dashes_for_blanks_is_not_taken_for_utf_16(read, separator):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        table = rng.integers(1, 60, (10, 10)) * (rng.random((10, 10)) < (seed + 2) / 50)
+        content = joined(labelled(as_cells(table)) if seed % 2 else as_cells(table), separator, "–")
+        assert (read(content.encode("cp1252")) == read(content)).all()
+
+
 REFUSED = {
     r"cell C3 \(line 4\) holds 'miss', which is not a whole number": joined(changed("miss")),
     r"cell A1 \(line 1\) holds 'start'": joined(changed("start", 0, 0, BARE)),
@@ -173,9 +182,10 @@ REFUSED = {
     "holds no firing table": "Fire at the middle first.\n",
     "too large": "1,2,3\n" * 10**5,
     "too many lines": "1\n" * 10**4,
-    "neither text nor": bytes(range(128)),
+    "not text in UTF-8, W": bytes(range(128)),
+    "with a byte-order mark": PLAIN.encode("utf-16-le"),
     "not text in UTF-8": b"\x81\xd8\xd8" * 9,
-    "it is n.* text": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "save it as UTF-8, in CSV form": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "not an xlsx workbook: save": b"PK\x03\x04" + bytes(26) + b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet",
     "damaged, or not an xlsx": (SAMPLES / "workbook.xlsx").read_bytes()[:900],
 }

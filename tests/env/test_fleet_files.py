@@ -81,7 +81,7 @@ def test_any_way_of_typing_gives_the_same_fleets(read, form):
     assert read(TYPED[form]) == FLEETS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_any_encoding_gives_the_same_fleets(read, encoding):
     assert read(CLEAN.replace("-", "–"), encoding=encoding) == FLEETS
 

@@ -38,9 +38,10 @@ def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
     if sheet is not None:
         raise UserError(f"it is not a workbook, so it has no sheet {sheet!r}")
     require_size(len(content), MAX_TYPED_BYTES)
-    text = plain_lines(decode(content))
-    if re.search(r"[\0-\x08\x0e-\x1f]", text):
-        raise UserError("it is neither text nor an xlsx workbook: save the table as CSV or xlsx")
+    try:
+        text = plain_lines(decode(content))
+    except UserError as error:
+        raise UserError(f"{error}, in CSV form, or as xlsx") from None
     return read_text(text, rules.height, rules.width)
 
 
