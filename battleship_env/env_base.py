@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Env
-from gymnasium.spaces import Box, Dict, Space
+from gymnasium.spaces import Box, Dict, Discrete, Space
 from gymnasium.vector import VectorEnv
 from numpy.typing import DTypeLike
 
 from battleship_env import rendering
+from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.checks import UserError, one_of, unknown
 from battleship_env.fleets.options import draw_seed
 from battleship_env.rules import RULE_NAMES, Rules
@@ -26,6 +27,12 @@ class UnknownOptionError(UserError, TypeError):
 class EnvBase:
     metadata: dict[str, Any]
     render_mode: str | None
+    _batch: Any
+
+    @property
+    def batch(self) -> OpponentBatch:
+        """The games inside, hidden fleets and all."""
+        return self._batch
 
     def _set_up(
         self, constructor: Callable[..., None], rules: dict[str, Any], render_mode: str | None, dtype: DTypeLike | None
@@ -62,6 +69,13 @@ def observation_space(rules: Rules, dtype: type[Any] | None = None) -> Box:
     if "distance" in rules.planes:
         high[rules.planes.index("distance")] = rules.ocean.distances[0, 0, -1, -1]
     return Box(np.zeros_like(high), high, dtype=high.dtype.type)
+
+
+def action_space(rules: Rules) -> Space:
+    """It states the rules, so a saved model that holds it, as an SB3 zip does, states them too."""
+    space = rules.action_space if hasattr(rules, "action_space") else Discrete(rules.action_count)
+    vars(space)["rules"] = rules.to_dict()
+    return space
 
 
 def with_mask(
