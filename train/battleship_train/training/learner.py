@@ -100,7 +100,8 @@ class Learner:
         for prefix, collector in self._by_prefix().items():
             collector.batch.restore({name: tensor.numpy() for name, tensor in under(f"{prefix}games", state).items()})
         for name, array in self._adversaries().items():
-            array[...] = state[name].numpy()
+            if array.shape == state[name].shape:  # a hider with an older model keeps its fleets, and learns anew
+                array[...] = state[name].numpy()
         torch.set_rng_state(state["random/torch"])
         *key, position = state["random/numpy"].tolist()
         np.random.set_state(("MT19937", np.array(key, np.uint32), position, 0, 0.0))  # noqa: NPY002

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from battleship_agents.players.heuristics.weighted_counting import Tuning, WeightedCounter
+from battleship_agents.players.heuristics.weighted_counting import WeightedCounter
 from battleship_env import Agent, Rules
 from battleship_env.agent import RowAgent, ask_about, built_in, placings, seeds_for, sees_every_row, ship_to_place
 from battleship_env.arrays import Array
@@ -22,7 +22,7 @@ class LearningSeeker(WeightedCounter):
 
     def __init__(self, rules: Rules) -> None:
         self.seen = np.zeros((len(rules.ships), 2 * rules.cells))
-        super().__init__(rules, self.seen + _SPARE_GAMES, Tuning(temper=1), 0)
+        super().__init__(rules, self.seen + _SPARE_GAMES, seed=0)
 
     def learn(self, fleets: Array) -> None:
         """From place numbers."""
