@@ -8,7 +8,7 @@ from PIL import Image, ImageSequence
 from battleship_agents import evaluate
 from battleship_env import Replay
 from battleship_env.rendering import as_picture
-from examples import hider, no_masks, record_a_duel, recurrent, sb3_masked, sb3_subprocesses, self_play, torch_loop
+from examples import hider, no_masks, ppo, record_a_duel, recurrent, sb3_masked, sb3_subprocesses, self_play
 from tests.helpers import HUNT
 
 pytestmark = pytest.mark.slow
@@ -40,8 +40,9 @@ def test_sb3_learns_through_subprocesses_and_stacked_wrappers():
     assert sb3_subprocesses.main(4096) < 0.9 * random_turns(sb3_subprocesses.make_env(), masked=True)
 
 
-def test_the_torch_loop_learns():
-    assert torch_loop.main(20_000) < 0.75 * random_turns(gym.make(HUNT, **torch_loop.RULES.to_dict()), masked=True)
+def test_the_single_file_ppo_learns():
+    board = gym.make(HUNT, height=6, width=6, ships=(3, 2))
+    assert ppo.main(ppo.Args(total_steps=30_000)) < 0.7 * random_turns(board, masked=True)
 
 
 def test_dqn_learns_without_masks():
