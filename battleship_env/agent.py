@@ -80,7 +80,8 @@ def is_built_in(agent: object) -> bool:
 
 def seeds_for(agent: object, seeds: Array) -> Array:
     """What the agent is given in `begin`, from the engine's seeds for its side."""
-    return seeds if is_built_in(agent) else one_way(seeds)
+    is_trusted = is_built_in(agent) or vars(type(agent)).get("hides_its_seeds", False)
+    return seeds if is_trusted else one_way(seeds)
 
 
 class RowAgent(ABC):
@@ -213,12 +214,12 @@ class KernelAgent(RowAgent):
         return actions
 
     @cached_property
-    def _hider(self) -> BuiltInHider:
+    def hider(self) -> BuiltInHider:
         return HIDERS[self.rules.placement](self.rules)
 
     def _placings(self, views: Array, masks: Array, seeds: Array) -> Array:
         """The next ship of the seed's fleet. Without `begin` the seed changes, so that place may be taken."""
-        actions = placings(self.rules, self._hider.places(seeds), views)
+        actions = placings(self.rules, self.hider.places(seeds), views)
         for row in np.flatnonzero(~masks[np.arange(len(masks)), actions]):
             actions[row] = np.random.default_rng(seeds[row]).choice(np.flatnonzero(masks[row]))
         return actions
@@ -240,7 +241,7 @@ class HidingAgent(KernelAgent):
 
     def __init__(self, rules: Rules, hider: BuiltInHider, seed: int | None = None) -> None:
         super().__init__(rules, seed)
-        self._hider, self.name = hider, hider.name
+        self.hider, self.name = hider, hider.name
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
         """It never fires."""

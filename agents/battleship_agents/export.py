@@ -1,9 +1,9 @@
-"""Any agent that is a network, as an ONNX file."""
+"""The torch network behind an agent, and writing it as an ONNX file."""
 
 import os
-import warnings
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from battleship_agents.evaluation.api import choose_rules
 from battleship_agents.importing import LoadOptions
@@ -12,6 +12,9 @@ from battleship_agents.players.neural.agents import ONNX_SUFFIX, onnx_file
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra
 from battleship_env.files.writing import require_new_file, write_new
+
+if TYPE_CHECKING:
+    from battleship_agents.players.neural.network import MaskedNetwork
 
 
 def export_onnx(
@@ -35,21 +38,31 @@ def export_onnx(
     require_new_file(path)
     for extra in ("export", "onnx", "train"):
         require_extra(extra, "exporting a network")
-    from battleship_agents.players.neural.network import MaskedNetwork
     from battleship_agents.players.neural.onnx_export import to_onnx
 
-    options = LoadOptions(allow_pickle, allow_code)
-    rules = choose_rules([agent], rules, rule_changes, options)
-    network = getattr(load_agent(agent, rules, options), "network", None)
-    if not isinstance(network, MaskedNetwork):
+    content = to_onnx(network_to_export(agent, rules, rule_changes, LoadOptions(allow_pickle, allow_code)), path)
+    return write_new(path, lambda draft: draft.write_bytes(content))
+
+
+def network_to_export(
+    agent: AgentLike, rules: Rules | None, changes: dict[str, Any], options: LoadOptions, exact: bool = False
+) -> "MaskedNetwork":
+    """Unless it must be `exact`, `ppo` may stand for a network of a simpler game, whose file plays this one too."""
+    from battleship_agents.players.neural.network import MaskedNetwork
+
+    name, rules = agent_name(agent), choose_rules([agent], rules, changes, options)
+    player = load_agent(agent, rules, options)
+    if not isinstance(network := getattr(player, "network", None), MaskedNetwork):
         raise UserError(
-            f"{agent_name(agent)} has no torch network to export: name ppo, ppo/NAME, a run's folder, or a "
+            f"{name} has no torch network to export: name ppo, ppo/NAME, a run's folder, or a "
             "MaskablePPO model that reads the env's own planes"
         )
-    if network.samples and network.rules.traits.fires:
-        warnings.warn(
-            f"{agent_name(agent)} samples its moves, and the file plays the likeliest, which is easier to exploit",
-            stacklevel=2,
-        )
-    content = to_onnx(network, path)
-    return write_new(path, lambda draft: draft.write_bytes(content))
+    if len(chosen := getattr(player, "weights_chosen", ())) > 1:
+        raise UserError(f"{name} plays {rules.game.title()} with two networks: export {' and '.join(chosen)} apart")
+    network = copy(network)
+    if network.rules.planes == rules.planes:
+        network.rules = rules
+    elif exact or not chosen:
+        alone = (*chosen, name)[0]
+        raise UserError(f"a file holds only the network, which was made for other rules: export {alone} with no rules")
+    return network

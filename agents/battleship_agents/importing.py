@@ -17,6 +17,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from gymnasium import Space
+
 from battleship_env import Agent, UserError
 
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
@@ -41,6 +43,7 @@ class LoadOptions(NamedTuple):
     allow_code: bool = False
     move_timeout: float | None = None
     aliases: Mapping[str, Sequence[str]] | None = None  # what names such as `ppo` stand for, if not as today
+    wrapped: Space | None = None  # the observations of a wrapper that the agent is to play through
 
 
 class Reference(NamedTuple):
@@ -144,9 +147,11 @@ def _first_on_path(folder: Path) -> Iterator[None]:
     """Afterwards the folder comes last, where imports made during play still find it and it hides nothing."""
     importlib.invalidate_caches()
     sys.path.insert(0, str(folder))
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it would put this machine's paths in a run
     try:
         yield
     finally:
+        sys.dont_write_bytecode = before
         sys.path.remove(str(folder))
         if str(folder) not in sys.path:
             sys.path.append(str(folder))

@@ -1,15 +1,20 @@
 """An export chooses its network's moves, and any ONNX file with the right names plays, without torch."""
 
+import pickle
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import TensorProto, helper
 
 from battleship_agents import UnsuitedRulesError, evaluate, export_onnx, make_agent
 from battleship_agents.loading.resolver import own_rules
+from battleship_agents.players.neural.card import NetworkShape
+from battleship_agents.players.neural.network import BattleshipNetwork
 from battleship_env import Rules, UserError
 from battleship_env.batch.games import GameBatch
 from tests.helpers import ROOT
@@ -44,6 +49,23 @@ def test_an_export_chooses_the_same_moves_in_any_batch(tmp_path, name):
     assert not rules.reposition or (wanted >= rules.actions.first_move).any()
 
 
+@pytest.mark.slow
+def test_an_export_of_an_agent_that_samples_plays_the_same_games(tmp_path):
+    file = export_onnx("ppo/robust", tmp_path / "net.onnx")
+    assert evaluate(file, games=30).turns.tolist() == evaluate("ppo/robust", games=30).turns.tolist()
+
+
+@pytest.mark.parametrize("changes", [{}, {"touching": False, "max_pings": 1, "ships": (3, 1)}, {"salvo": 2}])
+def test_the_logits_of_a_duel_network_that_samples_give_its_chances(changes):
+    rules = Rules(game="duel", height=5, width=6, ships=(3, 2)).changed(**changes)
+    torch.manual_seed(0)
+    network = BattleshipNetwork(rules, NetworkShape(8))
+    network.samples, network.dodge.when[-1].bias.data[:] = True, 0
+    observations, masks = map(torch.from_numpy, own_positions(make_agent("salvo-hard", rules, 0), rules, 20))
+    chances = network.logits(observations)[0].masked_fill(~masks, -torch.inf).softmax(1)
+    torch.testing.assert_close(chances, network(observations, masks)[0].exp() * masks)
+
+
 def foreign_file(path, batch="n", source="observation", target="logits", actions=100, scale=-1.0):
     """As another framework might write: it states no rules, has no value, and prefers the first cells."""
     graph = helper.make_graph(
@@ -64,6 +86,30 @@ def foreign_file(path, batch="n", source="observation", target="logits", actions
 def test_a_file_from_elsewhere_plays_under_our_mask(tmp_path, batch):
     result = evaluate(foreign_file(tmp_path / "Other.ONNX", batch), games=6)
     assert result.turns.tolist() == evaluate(lambda observation, mask: mask.argmax(), games=6).turns.tolist()
+
+
+@pytest.mark.parametrize("side_file", ["net.onnx.data", "w" * 150])
+@pytest.mark.parametrize("linked", ["nothing", "the file", "both"])
+def test_weights_in_a_side_file_play_through_links_and_travel_with_the_agent(tmp_path, linked, side_file):
+    (store := tmp_path / "store").mkdir()
+    model, file = onnx.load(foreign_file(tmp_path / "single.onnx", scale=1.0)), store / "net.onnx"
+    onnx.save(model, file, save_as_external_data=True, location=side_file, size_threshold=0)
+    if linked == "both":  # as in Hugging Face's cache
+        (tmp_path / side_file).symlink_to((store / side_file).rename(store / "blob"))
+    if linked != "nothing":
+        (file := tmp_path / "link.onnx").symlink_to(store / "net.onnx")
+    sent = pickle.dumps(make_agent(file, Rules()))
+    shutil.rmtree(store)
+    played, single = (evaluate(each, games=3) for each in (pickle.loads(sent), tmp_path / "single.onnx"))
+    assert played.turns.tolist() == single.turns.tolist()
+
+
+def test_a_missing_side_file_is_named(tmp_path):
+    model = onnx.load(foreign_file(tmp_path / "net.onnx"))
+    onnx.save(model, tmp_path / "net.onnx", save_as_external_data=True, location="weights.bin")
+    (tmp_path / "weights.bin").unlink()
+    with pytest.raises(UserError, match=r"weights\.bin"):
+        make_agent(tmp_path / "net.onnx", Rules())
 
 
 @pytest.mark.parametrize(
@@ -102,6 +148,9 @@ def test_an_export_needs_a_network_and_a_new_name(tmp_path):
     ):
         with pytest.raises(UserError, match=message):
             export_onnx(agent, tmp_path / name)
+    for agent, message in (("ppo", "two networks"), ("ppo/hunt-lattice", "made for other rules")):
+        with pytest.raises(UserError, match=message):
+            export_onnx(agent, tmp_path / "net.onnx", game="classic")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 

@@ -1,6 +1,7 @@
 """An SB3 model plays in `evaluate` as it does in the env that it was made for."""
 
 import pickle
+import zipfile
 
 import gymnasium as gym
 import numpy as np
@@ -8,10 +9,11 @@ import pytest
 from gymnasium.wrappers import FlattenObservation, FrameStackObservation
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.utils import get_action_masks
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
-from battleship_agents import UnsuitedRulesError, as_agent, compare, evaluate, evaluation_seed
+from battleship_agents import UnsuitedRulesError, as_agent, compare, evaluate, evaluation_seed, sampling
 from battleship_env import BattleshipEnv, Rules
 from battleship_env.wrappers import LastResult, MaskedDict
 from tests.helpers import HUNT
@@ -127,18 +129,82 @@ def test_frames_are_stacked_as_in_training(wrapper, stack, from_a_zip, tmp_path)
         assert evaluate(tmp_path / "model.zip", rules, games=8, allow_pickle=True).turns.tolist() == turns
 
 
-def test_a_wrapper_that_cannot_be_played_is_blamed_and_the_models_own_rules_are_not():
-    model = untrained(MaskablePPO, FrameStackObservation(BattleshipEnv(**HUNT_RULES.to_dict()), 2))
-    with pytest.raises(UnsuitedRulesError, match="FrameStackObservation") as raised:
-        evaluate(model, games=1)
-    assert "give the rules" not in str(raised.value)
+class Inverted(gym.ObservationWrapper):
+    def observation(self, observation):
+        return 1 - observation
 
 
-def test_a_zip_gets_the_standard_rules_that_fit_it_and_others_are_refused(tmp_path):
-    untrained(MaskablePPO, gym.make(HUNT, sonar=True)).save(tmp_path / "model.zip")
-    assert evaluate(tmp_path / "model.zip", games=1, allow_pickle=True).trial.rules == Rules(sonar=True)
-    with pytest.raises(UnsuitedRulesError, match=r"takes observations of shape \(9, 10, 10\).*\(9, 8, 10\)"):
+class Doubled(gym.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+@pytest.mark.parametrize("wrapper", [Inverted, lambda env: FrameStackObservation(env, 2)])
+def test_a_live_model_is_not_scored_without_its_wrapper(wrapper):
+    env = wrapper(gym.make(HUNT, **HUNT_RULES.to_dict()))
+    with pytest.raises(UnsuitedRulesError, match=f"trained under {type(env).__name__}.*--wrapper"):
+        evaluate(untrained(MaskablePPO, env), games=1)
+
+
+def test_wrappers_that_change_nothing_that_it_sees_or_does_are_passed_over():
+    env = ActionMasker(Doubled(gym.make(HUNT, **HUNT_RULES.to_dict())), lambda env: env.unwrapped.action_masks())
+    model = untrained(MaskablePPO, env)
+    assert_plays_as_in_env(evaluate(model, games=3), model, env)
+
+
+@pytest.mark.parametrize("wrapper", [gym.Wrapper, MaskedDict])
+def test_a_zip_states_its_rules(tmp_path, wrapper):
+    rules = Rules(height=4, width=4, ships=(3, 2), touching=False)
+    model = untrained(MaskablePPO, env := wrapper(gym.make(HUNT, **rules.to_dict())))
+    model.save(tmp_path / "model.zip")
+    result = evaluate(tmp_path / "model.zip", games=4, allow_pickle=True)
+    assert result.spec.rules == as_agent(tmp_path / "model.zip", allow_pickle=True).rules == rules
+    assert_plays_as_in_env(result, model, env)
+    with pytest.raises(UnsuitedRulesError, match=r"takes observations of shape .*\(4, 4, 4\).*\(4, 8, 4\)"):
         evaluate(tmp_path / "model.zip", height=8, allow_pickle=True)
+
+
+def test_an_older_zip_is_asked_for_its_rules(tmp_path):
+    env = BattleshipEnv(touching=False)
+    env.action_space = gym.spaces.Discrete(100)
+    untrained(MaskablePPO, env).save(path := tmp_path / "model.zip")
+    with pytest.raises(ValueError, match="does not state the rules"):
+        evaluate(path, games=1, allow_pickle=True)
+    assert evaluate(path, games=1, touching=False, allow_pickle=True).spec.rules == Rules(touching=False)
+
+
+def test_a_zip_is_not_scored_without_its_normaliser_or_its_scaling(tmp_path):
+    def floats():
+        return BattleshipEnv(**HUNT_RULES.to_dict(), observation_dtype="float32")
+
+    def saved(env):
+        MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=4, n_epochs=1).learn(4).save(tmp_path / "model.zip")
+        return tmp_path / "model.zip"
+
+    assert not evaluate(saved(VecNormalize(DummyVecEnv([floats]), norm_obs=False)), games=1, allow_pickle=True).faults
+    path = saved(normaliser := VecNormalize(DummyVecEnv([floats])))
+    for model in (path, MaskablePPO.load(path)):
+        with pytest.raises(ValueError, match="trained under VecNormalize"):
+            evaluate(model, games=1, allow_pickle=True)
+    assert not evaluate(MaskablePPO.load(path, normaliser), games=1).faults
+    with pytest.raises(UnsuitedRulesError, match="from -inf to inf"):
+        evaluate(saved(gym.wrappers.NormalizeObservation(floats())), games=1, allow_pickle=True)
+
+
+def test_options_that_would_do_nothing_are_refused():
+    model = untrained(DQN, BattleshipEnv(**HUNT_RULES.to_dict()))
+    with pytest.raises(ValueError, match="sampling would do nothing"):
+        sampling(model)
+    with pytest.raises(ValueError, match="seed would do nothing"):
+        as_agent(model, seed=1)
+
+
+def test_a_zipped_table_is_told_to_unzip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "team.zip", "w") as archive:
+        archive.writestr("table.csv", "1,2,3")
+    for allowed in (False, True):
+        with pytest.raises(ValueError, match="unzip it first"):
+            evaluate(tmp_path / "team.zip", allow_pickle=allowed)
 
 
 def test_a_zip_is_not_opened_without_the_flag(tmp_path, monkeypatch):

@@ -4,17 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from battleship_train.policy import BattleshipPolicy
+    from battleship_train.policy import BattleshipPolicy, export_sb3
     from battleship_train.recipe import Recipe, load_recipe
     from battleship_train.sb3_env import make_sb3_env
     from battleship_train.training.run import resume, train
     from battleship_train.training.sweep import SweepRun, sweep
 
-__all__ = ["BattleshipPolicy", "Recipe", "SweepRun", "load_recipe", "make_sb3_env", "resume", "sweep", "train"]
+__all__ = [
+    "BattleshipPolicy",
+    "Recipe",
+    "SweepRun",
+    "export_sb3",
+    "load_recipe",
+    "make_sb3_env",
+    "resume",
+    "sweep",
+    "train",
+]
 
 # Imported on first use: the command line starts without torch, and runs without the train extra.
 _HOMES = {"BattleshipPolicy": "policy", "Recipe": "recipe", "load_recipe": "recipe", "make_sb3_env": "sb3_env"}
 _HOMES |= {"SweepRun": "training.sweep", "sweep": "training.sweep", "resume": "training.run", "train": "training.run"}
+_HOMES |= {"export_sb3": "policy"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,19 +1,28 @@
-"""Our network, or a user's, as an sb3-contrib policy."""
+"""Our network, or a user's, as an sb3-contrib policy, and a saved agent as a zip that holds one."""
 
-import warnings
+import io
+import os
 from pathlib import Path
 from typing import Any
 
 import torch
+from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from battleship_agents.export import network_to_export
+from battleship_agents.importing import LoadOptions, parse_reference
+from battleship_agents.loading.resolver import AgentLike, agent_name
+from battleship_agents.parallel.serialization import _by_value as by_value
+from battleship_agents.parallel.serialization import homes_of
+from battleship_agents.players.neural.agents import UserNetworkAgent
 from battleship_agents.players.neural.card import NetworkShape
 from battleship_agents.players.neural.designs import Maker, build_network, import_design
 from battleship_agents.players.neural.network import draw_actions
-from battleship_env import Rules, UserError
+from battleship_env import BattleshipEnv, Rules, UserError
+from battleship_env.files.writing import require_new_file, write_new
 
 
 class BattleshipPolicy(MaskableActorCriticPolicy):
@@ -24,6 +33,7 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         channels: The network's width.
         blocks: Its depth.
         design: "lines", "lattice", "general", or a network of your own: its class, "module:Class" or "file.py:Class".
+        exported: From `export_sb3`: how the agent drew its moves, which our commands then keep to.
     """
 
     def __init__(
@@ -33,9 +43,10 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         channels: int = 32,
         blocks: int = 1,
         design: str | Maker = "lines",
+        exported: dict[str, bool] | None = None,
         **kwargs: Any,
     ) -> None:
-        self.rules, self._design = rules, design
+        self.rules, self._design, self.exported = rules, design, exported
         self.shape = NetworkShape(channels, blocks) if callable(design) else NetworkShape(channels, blocks, design)
         super().__init__(*args, **kwargs)
 
@@ -47,15 +58,17 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         maker = self._design if callable(self._design) else None
         maker = maker if self.shape.is_ours else import_design(self.shape.design, Path.cwd()).maker
         self.network = build_network(self.rules, self.shape, maker)
+        vars(self.network).update(self.exported or {})
         options: dict[str, Any] = {"lr": lr_schedule(1)} | self.optimizer_kwargs
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"rules": self.rules, **vars(self.shape), "design": self._design}
+        own = {"rules": self.rules, **vars(self.shape), "design": self._design, "exported": self.exported}
+        return super()._get_constructor_parameters() | own
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         if obs.is_floating_point() and obs.min() < 0:
-            warnings.warn("BattleshipPolicy reads the env's own planes: give VecNormalize norm_obs=False", stacklevel=2)
+            raise UserError("BattleshipPolicy reads the env's own planes: give VecNormalize norm_obs=False")
         masks = self._masks(obs, action_masks)
         log_chances, values = self.network(obs, masks)
         actions = self.network.greedy(obs, masks) if deterministic else draw_actions(log_chances)
@@ -80,3 +93,36 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         if masks is None:
             return torch.ones(shape, dtype=torch.bool, device=self.device)
         return torch.as_tensor(masks, dtype=torch.bool, device=self.device).reshape(shape)
+
+
+def export_sb3(
+    agent: AgentLike,
+    file: str | os.PathLike[str],
+    rules: Rules | None = None,
+    *,
+    allow_code: bool = False,
+    **rule_changes: Any,
+) -> Path:
+    """Write a network as a zip, which `MaskablePPO.load` opens to play or to train further. Returns the file.
+
+    Args:
+        agent: `ppo`, `ppo/NAME` or a run's folder.
+        file: A new file, whose name ends in `.zip`.
+        rules: As in `export_onnx`, like the other arguments.
+    """
+    if (path := Path(file)).suffix.lower() != ".zip":
+        raise UserError(f"the file's name must end in .zip, by which it is known when it plays, not {file}")
+    path = require_new_file(path)
+    if not isinstance(agent, str | os.PathLike) or parse_reference(agent) or Path(agent).suffix.lower() == ".zip":
+        raise UserError(f"only ppo, ppo/NAME or a run's folder can be written as a zip, not {agent_name(agent)}")
+    network = network_to_export(agent, rules, rule_changes, LoadOptions(allow_code=allow_code), exact=True)
+    design = vars(network.shape) if network.is_ours else {"design": network.maker}
+    options = {"rules": network.rules, **design, "exported": {"samples": network.samples, "mirrors": network.mirrors}}
+    with torch.random.fork_rng(devices=[]):
+        model = MaskablePPO(
+            BattleshipPolicy, BattleshipEnv(**network.rules.to_dict()), policy_kwargs=options, device="cpu"
+        )
+    model.policy.network.load_state_dict(network.state_dict())  # type: ignore[union-attr]
+    with by_value(homes_of(UserNetworkAgent(network))):  # the zip holds the code of a user's network
+        model.save(content := io.BytesIO())
+    return write_new(path, lambda draft: draft.write_bytes(content.getvalue()))

@@ -14,11 +14,11 @@ from battleship_agents.players.neural.agents import ONNX_SUFFIX, network_agent, 
 from battleship_agents.players.neural.card import agent_folder, read_card
 from battleship_agents.tables import read_plan
 from battleship_agents.tables.plan import warn_of_gaps
-from battleship_env import Agent, Rules, UserError, make_hider
+from battleship_env import GAMES, Agent, Rules, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, require_understood
 from battleship_env.checks import one_of, unknown
 from battleship_env.fleets.hiders import HIDERS, BuiltInHider
-from battleship_env.fleets.mixes import is_mix
+from battleship_env.fleets.mixes import is_mix, read_mix
 from battleship_env.rules import checked_rules
 
 # Names that pass to better agents or hiders. Each stands for one whose name never moves, or for a choice of shipped
@@ -30,19 +30,21 @@ _NOT_TABLE_SUFFIXES = (".json", ".safetensors", ".zip", ".pkl", ".pickle", ".pt"
 
 
 def make_agent(
-    name: str | os.PathLike[str], rules: Rules, seed: int | None = None, *, allow_code: bool = False
+    name: str | os.PathLike[str], rules: Rules | None = None, seed: int | None = None, *, allow_code: bool = False
 ) -> Agent:
     """A built-in agent, a saved one or a firing table. `as_agent` also takes code and SB3 models.
 
     Args:
         name: One of `AGENT_NAMES`, `ppo/NAME`, a run's folder, an `.onnx` file, or a table's or a chain's file.
             A name wins over a path. In Hide it may also be a hider's name or a fleet file.
-        rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
+        rules: The rules that it will play, by default those that its folder or file states.
+            If it cannot play them, this raises `UnsuitedRulesError`.
         seed: For its draws in games for which `begin` was not called.
         allow_code: Whether a run's own network may be imported. That can run any code.
     """
     if not isinstance(name, str | os.PathLike):
         raise UserError(f"an agent is a name, a path or an object with act(observations, masks), not {name!r}")
+    rules = required_rules(os.fspath(name), named_rules(name)) if rules is None else rules
     return named_agent(name, rules, LoadOptions(allow_code=allow_code), seed)
 
 
@@ -75,8 +77,21 @@ def stands_for(name: object, options: LoadOptions) -> Sequence[str]:
     return (options.aliases or ALIASES).get(name, ()) if isinstance(name, str) else ()
 
 
-def saved_rules(name: str | os.PathLike[str]) -> Rules | None:
-    """Those of a saved agent, or of an ONNX file that states them."""
+def required_rules(name: str, stated: Rules | None) -> Rules:
+    if stated is None:
+        raise UserError(f"{name} states no rules of its own: give them, such as Rules() or env.unwrapped.rules")
+    return stated
+
+
+def named_rules(name: str | os.PathLike[str]) -> Rules | None:
+    """Those that a folder or a file states, or the defaults of the only game that a built-in agent or hider plays."""
+    if name in AGENT_NAMES:
+        games = [game for game in GAMES if game in BUILT_IN[str(name)].understands]
+        return Rules(game=games[0]) if len(games) == 1 else None
+    if name in HIDERS and not Path(name).exists():
+        return Rules(game="hide")
+    if is_mix(name):
+        return read_mix(Path(name).expanduser())[0].changed(game="hide")
     if file := onnx_file(name):
         return networks.open_onnx(file).rules
     return read_card(folder).rules if (folder := _saved_folder(name)) else None

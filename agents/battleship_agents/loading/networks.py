@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from battleship_agents.importing import LoadOptions
 from battleship_agents.players.neural.agents import Network, network_agent
-from battleship_agents.players.neural.card import MAX_WEIGHTS_BYTES, mismatch, read_card
+from battleship_agents.players.neural.card import mismatch, read_card
 from battleship_env import Agent, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.checks import require_extra
-from battleship_env.files.reading import naming, read_bytes
 
 if TYPE_CHECKING:
     from battleship_agents.players.neural.onnx_runtime import OnnxModel
@@ -66,6 +65,8 @@ def open_folder(folder: Path, rules: Rules, options: LoadOptions) -> Network:
     card, own = read_card(folder), _rules_for(folder, rules)
     if differences := mismatch(own, rules):
         raise UnsuitedRulesError(f"{folder} was trained for other rules: {differences}")
+    if card.recipe.get("sizes") and options.wrapped is None:
+        raise UnsuitedRulesError(f"{folder} plays only under its wrapper, {card.wrapper}, which changes the spaces")
     require_extra("train", "a PPO agent")
     from battleship_agents.players.neural.storage import load_network
 
@@ -76,11 +77,9 @@ def open_onnx(file: Path) -> "OnnxModel":
     if not file.exists():
         raise UserError(f"there is no ONNX file at {file}")
     require_extra("onnx", "an ONNX file")
-    from battleship_agents.players.neural.onnx_runtime import OnnxModel
+    from battleship_agents.players.neural.onnx_runtime import read_onnx
 
-    with naming(file):
-        content = read_bytes(file, MAX_WEIGHTS_BYTES)
-    return OnnxModel(file, content)
+    return read_onnx(file)
 
 
 def _rules_for(folder: Path, rules: Rules) -> Rules:

@@ -5,24 +5,24 @@ import inspect
 import os
 import reprlib
 import sys
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
-import numpy as np
+from gymnasium import Space
 
 from battleship_agents.importing import LoadOptions, explaining, parse_reference
+from battleship_agents.loading.functions import FunctionAgent
 from battleship_agents.loading.memory import MemoryAgent
-from battleship_agents.loading.names import named_agent, saved_rules
-from battleship_agents.loading.registry import AGENT_NAMES, BUILT_IN
+from battleship_agents.loading.names import named_agent, named_rules, required_rules
 from battleship_agents.loading.text import TextAgent, is_text_function
-from battleship_env import GAMES, Agent, MemoryRules, Rules, UserError, make_hider
+from battleship_env import Agent, MemoryRules, Rules, UserError, make_hider
 from battleship_env.agent import HidingAgent, UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.arrays import Array
 from battleship_env.checks import require_extra
-from battleship_env.fleets.hiders import HIDERS, BuiltInHider, source_of
-from battleship_env.fleets.mixes import is_mix, read_mix
-from battleship_env.text.reading import BadReplyError, read_answer
+from battleship_env.fleets.hiders import BuiltInHider, source_of
+from battleship_env.rules import checked_rules
 
 
 class Sb3Model(Protocol):
@@ -33,31 +33,40 @@ AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Sb3Model | Callable[...,
 
 
 def as_agent(
-    agent: AgentLike, rules: Rules, *, allow_pickle: bool = False, allow_code: bool = False, seed: int | None = None
+    agent: AgentLike,
+    rules: Rules | None = None,
+    *,
+    allow_pickle: bool = False,
+    allow_code: bool = False,
+    seed: int | None = None,
 ) -> Agent:
     """An agent from anything that names or is a policy. Every command and function resolves its players here.
 
     Args:
         agent: What `make_agent` takes; "module:attribute" or "file.py:attribute"; an `Agent` or its class;
             a function of one observation and one mask, or of one prompt; or an SB3 model or the path of its zip.
-        rules: The rules that it will play. If it cannot, this raises `UnsuitedRulesError`.
+        rules: As in `make_agent`.
         allow_pickle: Whether an SB3 zip may be opened. Opening one can run any code.
         allow_code: Whether a run's own network may be imported. That can run any code.
-        seed: As in `make_agent`.
+        seed: As in `make_agent`, and only for what that takes. Other policies have generators of their own.
     """
-    return load_agent(agent, rules, LoadOptions(allow_pickle, allow_code), seed)
+    options = LoadOptions(allow_pickle, allow_code)
+    if seed is not None and not isinstance(opened(agent, options), str | os.PathLike):
+        raise UserError(f"seed would do nothing for {agent_name(agent)}: seed the generator that it draws from")
+    rules = required_rules(agent_name(agent), policy_rules(agent, options)) if rules is None else checked_rules(rules)
+    return load_agent(agent, rules, options, seed)
 
 
 def load_agent(agent: AgentLike, rules: Rules, options: LoadOptions, seed: int | None = None) -> Agent:
     name, policy = agent_name(agent), opened(agent, options)
     if isinstance(policy, str | os.PathLike):
         return named_agent(policy, rules, options, seed)
-    return adapted(name, policy, rules)
+    return adapted(name, policy, rules, options.wrapped)
 
 
-def adapted(name: str, policy: Any, rules: Rules) -> Agent:
-    """`as_agent` for an object."""
-    agent = _as_it_plays(name, policy, rules)
+def adapted(name: str, policy: Any, rules: Rules, wrapped: Space | None = None) -> Agent:
+    """`as_agent` for an object. `wrapped` is as in `LoadOptions`."""
+    agent = _as_it_plays(name, policy, rules, wrapped)
     if not isinstance(rules, MemoryRules) or is_built_in(agent) or isinstance(agent, MemoryAgent):
         return agent
     if isinstance(agent, FunctionAgent):
@@ -65,11 +74,13 @@ def adapted(name: str, policy: Any, rules: Rules) -> Agent:
     return MemoryAgent(agent, rules)
 
 
-def _as_it_plays(name: str, policy: Any, rules: Rules) -> Agent:
+def _as_it_plays(name: str, policy: Any, rules: Rules, wrapped: Space | None) -> Agent:
     require_understood(name, getattr(policy, "understands", None), rules)
-    if is_maker(policy):
+    if is_maker(policy) and not _is_sb3(policy):
         policy = made(name, policy, rules)
         require_understood(name, getattr(policy, "understands", None), rules)
+    if isinstance(policy, FunctionAgent):
+        return policy.for_seat()
     if _can_act(policy):
         own = getattr(policy, "rules", rules) if is_built_in(policy) else rules
         if (own.observation_shape, own.action_count) != (rules.observation_shape, rules.action_count):
@@ -87,7 +98,7 @@ def _as_it_plays(name: str, policy: Any, rules: Rules) -> Agent:
     if _is_sb3(policy):
         from battleship_agents.loading.sb3 import sb3_agent
 
-        return sb3_agent(name, policy, rules)
+        return sb3_agent(name, policy, rules, wrapped)
     if not callable(policy):
         raise UserError(
             "an agent must be a name or have an act(observations, masks) method, or be a function of an observation "
@@ -122,14 +133,7 @@ def agent_name(agent: AgentLike) -> str:
 def own_rules(agent: AgentLike) -> Rules | None:
     """The rules that a built-in or saved agent, or an object, was made for, if it says."""
     if isinstance(agent, str | os.PathLike):
-        if agent in AGENT_NAMES:
-            games = [game for game in GAMES if game in BUILT_IN[str(agent)].understands]
-            return Rules(game=games[0]) if len(games) == 1 else None
-        if agent in HIDERS and not Path(agent).exists():
-            return Rules(game="hide")
-        if is_mix(agent):
-            return read_mix(Path(agent).expanduser())[0].changed(game="hide")
-        return saved_rules(agent)
+        return named_rules(agent)
     if _is_sb3(agent):
         from battleship_agents.loading.sb3 import model_rules
 
@@ -141,6 +145,15 @@ def own_rules(agent: AgentLike) -> Rules | None:
 def policy_rules(agent: AgentLike, options: LoadOptions) -> Rules | None:
     """`own_rules`, looking inside a module or a zip too."""
     return own_rules(opened(agent, options))
+
+
+def require_stated_rules(agent: AgentLike, options: LoadOptions) -> None:
+    """Where the user gave none. A function may take Hunt's, but a model was trained on some, which many would fit."""
+    if _is_sb3(model := opened(agent, options)) and own_rules(model) is None:
+        raise UserError(
+            f"{agent_name(agent)} does not state the rules that it was trained on, and many fit its spaces: give them, "
+            'as in --game hunt --no-touching (in Python, game="hunt", touching=False)'
+        )
 
 
 def opened(agent: AgentLike, options: LoadOptions) -> Any:
@@ -156,6 +169,8 @@ def opened(agent: AgentLike, options: LoadOptions) -> Any:
         return agent
     if not path.is_file():
         raise UserError(f"there is no saved agent at {path}")
+    if zipfile.is_zipfile(path) and not (zipfile.Path(path) / "policy.pth").exists():
+        raise UserError(f"{path} is not a Stable-Baselines3 model: if it holds a table or a run, unzip it first")
     if options.allow_pickle is not True:
         raise UserError(
             f"{path} is not a saved agent of ours, and loading a Stable-Baselines3 zip can run any code: "
@@ -192,9 +207,9 @@ def _can_act(policy: object) -> bool:
 def _is_sb3(policy: object) -> bool:
     if "stable_baselines3" not in sys.modules:
         return False
-    from battleship_agents.loading.sb3 import Model
+    from battleship_agents.loading.sb3 import Model, Sampling
 
-    return isinstance(policy, Model)
+    return isinstance(policy, Model | Sampling)
 
 
 def _parameters(function: Any) -> list[str]:
@@ -217,20 +232,3 @@ def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
 class FunctionHider:
     def __init__(self, name: str, function: Callable[[Array], Any]) -> None:
         self.name, self.hide = name, function
-
-
-class FunctionAgent:
-    """Calls `function(observation, mask)` for each game of a batch. Evaluation gives it whole games in turn."""
-
-    def __init__(self, function: Callable[[Array, Array], Any], rules: Rules) -> None:
-        self.function, self._rules = function, rules
-
-    def act(self, observations: Array, masks: Array) -> Array:
-        return np.array([self.act_once(*game) for game in zip(observations, masks, strict=True)], np.int64)
-
-    def act_once(self, observation: Array, mask: Array) -> int:
-        answer = self.function(observation, mask)
-        try:
-            return read_answer(self._rules, answer, observation)
-        except BadReplyError as error:
-            raise UserError(f"the answer {reprlib.repr(answer)} is {error.kind}: {error}") from None

@@ -2,24 +2,28 @@
 
 import contextlib
 import inspect
+import re
 from collections import defaultdict
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import RewardWrapper, Wrapper
 from gymnasium.spaces import Box, Dict, Discrete, Space, flatten_space
 from numpy.typing import ArrayLike
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
-from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, unwrap_vec_wrapper
 from torch import Tensor, nn
 
 from battleship_agents.importing import explaining
+from battleship_agents.players.neural.agents import network_agent
 from battleship_agents.players.neural.designs import UserNetwork
 from battleship_agents.players.neural.network import MaskedNetwork
-from battleship_env import BENCHMARKS, Agent, BattleshipEnv, MemoryRules, Rules, UserError
+from battleship_env import Agent, BattleshipEnv, MemoryRules, Rules, UserError
 from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
 from battleship_env.env_base import observation_space, with_mask
@@ -27,30 +31,28 @@ from battleship_env.rules import rules_from_dict
 from battleship_env.wrappers import LastResult
 
 Model = BaseAlgorithm | BasePolicy
-_STANDARD_RULES: tuple[dict[str, Any], ...] = (
-    {},
-    {"sonar": True},
-    {"game": "duel"},
-    {"game": "salvo"},
-    {"game": "hide"},
-    {"game": "classic"},
-    {"game": "rangefinder"},
-    {"game": "rangefinder", "low": (-10, -10)},
-    *({"benchmark": name, "previous_action": shown} for name in BENCHMARKS for shown in (False, True)),
-)
 _INNER_WRAPPERS = (False, False), (False, True), (True, False)  # a `Form`'s `last_result` and `flat`
 _OUTER_WRAPPERS = (False, False), (True, False), (True, True)  # its `masked_dict` and `flat_dict`
+_HARMLESS_METHODS = (Wrapper.step, Wrapper.reset), (RewardWrapper.step, Wrapper.reset)
+# These change neither what a model sees nor what its actions do, or else its agent applies them.
+_HARMLESS_WRAPPERS = {
+    *("Autoreset", "Monitor", "NormalizeReward", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"),
+    *("HumanRendering", "RecordGames", "RecordVideo", "RenderCollection", "TimeLimit", "UniformInfo"),
+    *("VecCheckNan", "VecMonitor", "VecVideoRecorder"),
+    *("DtypeObservation", "FlattenObservation", "LastResult", "MaskedDict", "VecFrameStack", "VecNormalize"),
+}
 
 
 class Form(NamedTuple):
     """Which wrappers were on the env, innermost first."""
 
-    last_result: bool
-    flat: bool
-    masked_dict: bool
-    flat_dict: bool
+    last_result: bool = False
+    flat: bool = False
+    masked_dict: bool = False
+    flat_dict: bool = False
     frames: int = 1  # of a `VecFrameStack` round them all, which `space` and `apply` leave out
     frame_axis: int = -1
+    is_wrapped: bool = False  # the caller's wrapper does their work, so observations come as the model takes them
 
     def space(self, rules: Rules) -> Space:
         space: Space = _last_result(rules).observation_space if self.last_result else _spaces(rules)[0]
@@ -60,6 +62,8 @@ class Form(NamedTuple):
 
     def apply(self, observations: Array, masks: Array) -> Any:
         """The batch as the wrappers outside `LastResult` would give it."""
+        if self.is_wrapped:
+            return observations
         is_a_bit = observations.ndim == 1  # a `Discrete` is flattened to one-hot
         flat = np.eye(2)[observations] if is_a_bit else observations.reshape(len(masks), -1)
         if self.flat_dict:  # a Dict sorts its keys
@@ -103,9 +107,9 @@ class Sb3Agent:
         planes, masks = self._checked(observations, masks)
         return self._predict(self._normalised(self._form.apply(planes, masks)), masks)[0]
 
-    def _checked(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
-        if isinstance(self.rules, MemoryRules):  # then they are not planes, and come from a `MemoryAgent`
-            return np.asarray(observations), np.asarray(masks)
+    def _checked(self, observations: Any, masks: ArrayLike) -> tuple[Array, Array]:
+        if self._form.is_wrapped or isinstance(self.rules, MemoryRules):  # then they are not planes
+            return observations, np.asarray(masks)
         return checked_batch(self.rules, observations, masks)
 
     @property
@@ -115,7 +119,12 @@ class Sb3Agent:
         if not plain or not self._takes_masks or (self._normaliser and self._normaliser.norm_obs):
             return None
         own = getattr(self._policy, "network", None)
-        return own if isinstance(own, MaskedNetwork) else UserNetwork(self.rules, lambda rules: _Heads(self._policy))
+        network = copy(own) if isinstance(own, MaskedNetwork) else UserNetwork(self.rules, self._heads)
+        network.samples, network.mirrors = self._samples, False
+        return network
+
+    def _heads(self, rules: Rules) -> _Heads:
+        return _Heads(self._policy)
 
     def _normalised(self, shown: Any) -> Any:
         return shown if self._normaliser is None else self._normaliser.normalize_obs(shown)
@@ -176,39 +185,51 @@ class Sb3AgentWithMemory(RowAgent, Sb3Agent):
 
 
 class Sampling:
-    """Makes the model's agent for any rules."""
+    """A model that draws its actions."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self.name, self.rules = model, type(model).__name__, model_rules(model)
+        self.model, self.name, self.rules = model, type(model).__name__, model_rules(model)
+        if not hasattr(_policy_of(model), "get_distribution"):
+            raise UserError(f"{self.name} has no chances to draw its actions from, so sampling would do nothing")
 
     def __call__(self, rules: Rules) -> Agent:
-        return sb3_agent(self.name, self._model, rules, samples=True)
+        return sb3_agent(self.name, self, rules, wrapped=None)
 
 
-def sb3_agent(name: str, model: Model, rules: Rules, samples: bool = False) -> Agent:
-    policy = _policy_of(model)
-    own = _stated_rules(model)
+def sb3_agent(name: str, model: Model | Sampling, rules: Rules, wrapped: Space | None) -> Agent:
+    model, samples = (model.model, True) if isinstance(model, Sampling) else (model, False)
+    policy, own = _policy_of(model), model_rules(model)
+    _require_normaliser(name, vars(model))
     if isinstance(rules, MemoryRules):  # the model's space says whether it sees its last action
         either = (rules.changed(previous_action=shown) for shown in (False, True))
-        rules = next((each for each in either if _form_for(model, each)), rules)
-    if (form := _form_for(model, rules)) is None:
+        rules = next((each for each in either if _form_for(name, model, each, wrapped)), rules)
+    if (form := _form_for(name, model, rules, wrapped)) is None:
+        offered = _spaces(rules)[0] if wrapped is None else wrapped
         other_rules = "" if own == rules else "give the rules that it was trained on, or "
         raise UnsuitedRulesError(
-            f"{name} takes observations of shape {shape_of(policy.observation_space)} and actions "
-            f"{policy.action_space}, but these rules have {shape_of(_spaces(rules)[0])} and "
-            f"{_spaces(rules)[1]}: {other_rules}if a wrapper such as VecFrameStack or "
-            "FrameStackObservation changed its spaces, give a function or an agent that does what it did"
+            f"{name} takes observations of {_described(policy.observation_space)} and actions {policy.action_space}, "
+            f"but these rules have {_described(offered)} and {_spaces(rules)[1]}: "
+            f"{other_rules}if a wrapper changed its spaces, give that as the wrapper"
         )
     if own and (own.planes, own.action_planes) != (rules.planes, rules.action_planes):
         raise UnsuitedRulesError(f"{name} was trained for other rules: {', '.join(own.differences(rules))}")
+    if getattr(policy, "exported", None) and form == Form() and not samples:
+        return network_agent(policy.network, rules)  # type: ignore[arg-type]
     remembers = form.last_result or form.frames > 1 or _is_recurrent(policy)
     return (Sb3AgentWithMemory if remembers else Sb3Agent)(model, rules, form, samples)
 
 
-def model_rules(model: Model) -> Rules | None:
-    """The rules that the model says it was trained on or, failing that, the first standard ones that fit it."""
-    standard = map(rules_from_dict, _STANDARD_RULES)
-    return _stated_rules(model) or next((rules for rules in standard if _form_for(model, rules)), None)
+def model_rules(model: Model | Sampling) -> Rules | None:
+    """Those of its env, or else of its policy, or else those that our envs write on their action spaces."""
+    if isinstance(model, Sampling):
+        return model.rules
+    policy, rules = _policy_of(model), None
+    if (env := getattr(model, "env", None)) is not None:
+        with contextlib.suppress(OSError, EOFError):  # its subprocesses may have been closed
+            rules = env.get_attr("rules", [0])[0] if env.has_attr("rules") else None
+    if isinstance(rules := rules or getattr(policy, "rules", None), Rules):
+        return rules
+    return rules_from_dict(stated) if (stated := getattr(policy.action_space, "rules", None)) else None
 
 
 def load_policy(file: Path) -> BasePolicy:
@@ -220,7 +241,21 @@ def load_policy(file: Path) -> BasePolicy:
         spaces = fields["observation_space"], fields["action_space"]
         policy: BasePolicy = fields["policy_class"](*spaces, lambda _: 0.0, **fields["policy_kwargs"])
         policy.load_state_dict(weights["policy"])  # type: ignore[arg-type]
+    _require_normaliser(str(file), fields)
     return policy
+
+
+def _require_normaliser(name: str, fields: dict[str, Any]) -> None:
+    """From a model's attributes. Its last observations show it, as an env's are never negative or between 0 and 1."""
+    if fields.get("_last_original_obs") is None or fields.get("_vec_normalize_env") is not None:
+        return
+    last = fields["_last_obs"]  # None once it is loaded with another env
+    parts = last.values() if isinstance(last, dict) else [last]
+    if last is None or any(((part < 1) & (part != 0)).any() for part in parts):
+        raise UserError(
+            f"{name} was trained under VecNormalize, whose statistics a zip does not hold: load it in Python with "
+            "env=VecNormalize.load(their_file, env), and give that model"
+        )
 
 
 def _policy_of(model: Model) -> BasePolicy:
@@ -238,43 +273,61 @@ def _spaces(rules: Rules) -> tuple[Space, Space]:
     return observation_space(rules), Discrete(rules.action_count)
 
 
-def _form_for(model: Model, rules: Rules) -> Form | None:
-    policy, (observations, actions) = _policy_of(model), _spaces(rules)
+def _form_for(name: str, model: Model, rules: Rules, wrapped: Space | None) -> Form | None:
+    policy, (observations, actions), env = _policy_of(model), _spaces(rules), getattr(model, "env", None)
+    space, frames = policy.observation_space, (1, -1)
+    if isinstance(stack := env and unwrap_vec_wrapper(env, VecFrameStack), VecFrameStack) and isinstance(space, Box):
+        space = stack.venv.observation_space
+        frames = stack.stacked_obs.n_stack, 0 if stack.stacked_obs.channels_first else -1
+    if wrapped is not None and _shape(wrapped) == _shape(space):
+        return Form(False, False, False, False, *frames, is_wrapped=True)
+    if wrapped is not None and _shape(wrapped) != _shape(observations):
+        return None
+    if wrapped is None and (others := _unknown_wrappers(model)):
+        raise UnsuitedRulesError(
+            f"{name} was trained under {others[0]}, so it would play another game without it: give that as the wrapper "
+            "(--wrapper, or in Python wrapper=)"
+        )
     if policy.action_space != actions:
         return None
-    space, env = policy.observation_space, model.env if isinstance(model, BaseAlgorithm) else None
-    stack = env and unwrap_vec_wrapper(env, VecFrameStack)
-    if isinstance(stack, VecFrameStack) and isinstance(space, Box):
-        form, axis = find_form(stack.venv.observation_space, rules), 0 if stack.stacked_obs.channels_first else -1
-        return form and form._replace(frames=stack.stacked_obs.n_stack, frame_axis=axis)
-    # A zip does not name its wrappers. Boards side by side can only be a stack; more planes might be other rules'.
+    # A zip does not name its wrappers. Boards side by side can only be a stack; more planes might be anything.
     *rest, width = space.shape or (0,)
-    if (*rest, rules.width) == observations.shape and width % rules.width == 0:
-        return Form(False, False, False, False, frames=width // rules.width)
-    return find_form(space, rules)
-
-
-def _stated_rules(model: Model) -> Rules | None:
-    rules = getattr(_policy_of(model), "rules", None)
-    if rules is None and isinstance(model, BaseAlgorithm) and model.env is not None:
-        with contextlib.suppress(OSError, EOFError):  # its subprocesses may have been closed
-            rules = model.env.get_attr("rules", [0])[0] if model.env.has_attr("rules") else None
-    return rules if isinstance(rules, Rules) else None
-
-
-def find_form(space: Space, rules: Rules) -> Form | None:
-    """Bounds and dtypes settle a tie in shape, and otherwise do not matter: many people cast the planes to floats."""
+    if (*rest, rules.width) == observations.shape and width > rules.width and width % rules.width == 0:
+        return Form(frames=width // rules.width)
     takes_last_result = rules.traits.fires and not isinstance(rules, MemoryRules)
-    forms = (Form(*inner, *outer) for inner in _INNER_WRAPPERS for outer in _OUTER_WRAPPERS)
+    forms = (Form(*inner, *outer, *frames) for inner in _INNER_WRAPPERS for outer in _OUTER_WRAPPERS)
     offered = {form: form.space(rules) for form in forms if takes_last_result or not form.last_result}
-    fitting = [form for form in offered if shape_of(offered[form]) == shape_of(space)]
+    # Dtypes only settle a tie, as many people cast the planes to floats.
+    fitting = [form for form in offered if _described(offered[form]) == _described(space)]
     return max(fitting, key=lambda form: offered[form] == space, default=None)
 
 
-def shape_of(space: Space) -> object:
+def _unknown_wrappers(model: Model) -> list[str]:
+    """The names of those that may change what it sees or does. An env in a subprocess can tell no more than names."""
+    env, names = getattr(model, "env", None), list[str]()
+    while isinstance(env, VecEnvWrapper):
+        env, names = env.venv, [*names, type(env).__name__]
+    with contextlib.suppress(AttributeError, OSError, EOFError):  # no env, our own vector env, or a closed one
+        names += re.findall(r"<(\w+)(?=<\w+[< ])", env.env_method("__str__", indices=0)[0])  # type: ignore[union-attr]
+    names += filter(None, [getattr(_policy_of(model).action_space, "wrapper", None)])  # from `make_sb3_env`
+    harmless = {kind.__name__ for kind in _kinds_of(Wrapper) if (kind.step, kind.reset) in _HARMLESS_METHODS}
+    return [name for name in names if name not in harmless | _HARMLESS_WRAPPERS]
+
+
+def _kinds_of(kind: Any) -> list[Any]:
+    return [kind, *(each for subclass in kind.__subclasses__() for each in _kinds_of(subclass))]
+
+
+def _shape(space: Space) -> object:
     if isinstance(space, Dict):
-        return {key: shape_of(space[key]) for key in sorted(space)}
+        return {key: _shape(space[key]) for key in sorted(space)}
     return space.shape if isinstance(space, Box) else space
+
+
+def _described(space: Space) -> str:
+    """Other bounds show that a wrapper has scaled the observations."""
+    flat: Any = flatten_space(space)
+    return f"shape {_shape(space)} from {flat.low.min():g} to {flat.high.max():g}"
 
 
 def _last_result(rules: Rules) -> LastResult:

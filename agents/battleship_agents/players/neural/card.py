@@ -45,7 +45,7 @@ class NetworkShape:
 class Source(NamedTuple):
     """Where a user's design was imported from."""
 
-    folder: str  # against which its name was given
+    folder: str  # against which its name was given, or nothing if the run holds a copy
     sha256: str  # of the file that defines it
 
 
@@ -70,7 +70,14 @@ class Card:
 
     @property
     def best_validation(self) -> Validation | None:
-        return best_of(self.validation, self.rules, self.samples)
+        # A network that has learnt nothing is only the curve's origin.
+        curve = tuple(point for point in self.validation if point.steps or self.recipe.get("start"))
+        return best_of(curve, self.rules, self.samples, by_return=self.wrapper is not None)
+
+    @property
+    def wrapper(self) -> str | None:
+        """What it was trained under, such as "mine.py:Noisy". That file lies in the run's folder."""
+        return self.recipe.get("wrapper")
 
     @property
     def samples(self) -> bool:
@@ -84,6 +91,22 @@ class Card:
             return self.rules.changed(**changes, placement=rules.placement) if changes else self.rules
         except UserError:  # its own fleet does not fit that board
             return self.rules
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Card":
+        network = NetworkShape(**fields["network"])
+        return cls(
+            rules=Rules.from_dict(fields["rules"]),
+            network=network,
+            recipe=dict(fields["recipe"]),
+            seed=whole_number("seed", fields["seed"], 0),
+            steps=whole_number("steps", fields["steps"], 0),
+            method=str(fields.get("method", "")),
+            cpu_seconds=fields.get("cpu_seconds"),
+            validation=tuple(Validation(**point) for point in fields.get("validation", ())),
+            results=dict(fields.get("results", {})),
+            source=None if network.is_ours else Source(*(str(fields["source"][key]) for key in Source._fields)),
+        )
 
     def to_json(self) -> str:
         card = {"format": FORMAT, "format_version": FORMAT_VERSION} | asdict(self)
@@ -109,19 +132,23 @@ def mismatch(own: Rules, rules: Rules) -> str:
         can_follow = rules.traits.fires and rules.traits.places
         # Where it is shown all its own planes, it fires as in its own game, and its fleet is drawn for it.
         carries_over = set(own.planes) < set(rules.planes)
-        if not own.traits.fires or not (can_follow if names else carries_over):
+        # One from Classic has learnt both to seek and to hide.
+        plays_a_half = own.traits.fires and own.traits.places and rules.base_game in ("hunt", "hide")
+        if not plays_a_half and not (own.traits.fires and (can_follow if names else carries_over)):
             names = ["game"]
     return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
 
 
-def best_of(curve: tuple[Validation, ...], rules: Rules, samples: bool = False) -> Validation | None:
+def best_of(
+    curve: tuple[Validation, ...], rules: Rules, samples: bool = False, by_return: bool = False
+) -> Validation | None:
     """The latest that no earlier one clearly beats: the very best of many close scores is mostly the luckiest.
 
     For an agent that samples it is the last, as such a one gives up score to be hard to exploit.
     """
     if samples:
         return curve[-1] if curve else None
-    sign, best = metric_for(rules).sign, None
+    sign, best = 1 if by_return else metric_for(rules).sign, None
     for index, point in enumerate(curve):
         if all(sign * (other.score - point.score) <= max(other.margin, point.margin) for other in curve[:index]):
             best = point
@@ -148,16 +175,4 @@ def read_card(folder: Path) -> Card:
         )
     fields = read_versioned(path, FORMAT, "an agent's card", FORMAT_VERSION)
     with parsing(path):
-        network = NetworkShape(**fields["network"])
-        return Card(
-            rules=Rules.from_dict(fields["rules"]),
-            network=network,
-            recipe=dict(fields["recipe"]),
-            seed=whole_number("seed", fields["seed"], 0),
-            steps=whole_number("steps", fields["steps"], 0),
-            method=str(fields.get("method", "")),
-            cpu_seconds=fields.get("cpu_seconds"),
-            validation=tuple(Validation(**point) for point in fields.get("validation", ())),
-            results=dict(fields.get("results", {})),
-            source=None if network.is_ours else Source(*(str(fields["source"][key]) for key in Source._fields)),
-        )
+        return Card.from_dict(fields)

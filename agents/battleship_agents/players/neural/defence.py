@@ -46,6 +46,23 @@ def read_race(rules: Rules, planes: Planes) -> tuple[Tensor, Tensor]:
     return torch.stack(race, 1), ships
 
 
+def open_attacks(rules: Rules, planes: Planes) -> Tensor:
+    """The mask of shots and pings as a turn begins. An export has only the planes, and is checked against the masks."""
+    unfired = 1 - planes["hit"] - planes["miss"]
+    pings = functional.max_pool2d((unfired * (1 - planes["sonar_empty"] - planes["sonar_ship"]))[:, None], 3, 1, 1)
+    pings = pings.flatten(1) * (1 if rules.max_pings is None else any_marked(planes["pings_left"])[:, None])
+    return torch.cat([unfired.flatten(1), *[pings] * rules.sonar], 1) > 0
+
+
+def open_places(rules: Rules, planes: Planes) -> Tensor:
+    """In the same way, `(batch, ships, 2 * cells)`: where each ship could go, if it may move."""
+    own = planes.by_ship("own")
+    others, lengths = own.sum(1, keepdim=True) - own, own.new_tensor(rules.ships)[:, None]
+    blocked = (others if rules.touching else functional.max_pool2d(others, 3, 1, 1)) + planes["enemy_shots"][:, None]
+    is_open = (_by_place(rules, (blocked == 0).float()) == lengths) & (_by_place(rules, own) < lengths)
+    return is_open & ((lengths > 1) | (torch.arange(2 * rules.cells, device=own.device) < rules.cells))
+
+
 class DodgeNetwork(nn.Module):
     """Scores moving each ship now, against attacking at a logit of 0, and then each place for that ship."""
 

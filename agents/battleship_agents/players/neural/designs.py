@@ -4,8 +4,7 @@ import contextlib
 import hashlib
 import inspect
 import reprlib
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +19,7 @@ from battleship_env import GameBatch, Rules, UserError
 from battleship_env.arrays import Array
 
 Maker = Callable[..., nn.Module]
+Sizes = tuple[Sequence[int], int]  # an observation's shape and the number of actions, where a wrapper changes them
 _CHECKED_BATCHES = 7, 1  # a prime is unlikely to be mistaken for another axis, and `squeeze()` fails only on one
 
 
@@ -43,8 +43,11 @@ def reopen_design(name: str, source: Source, run: Path, options: LoadOptions) ->
     else:  # it may be installed
         with explaining(f"{run} needs the code of {name}, so put that file in the run's folder"):
             design = import_design(name, Path.cwd())
-    if design.source.sha256 != source.sha256:
-        warnings.warn(f"the file of {name} has changed since {run} was trained, so it may play otherwise", stacklevel=1)
+    if source.sha256 and design.source.sha256 != source.sha256:
+        raise UserError(
+            f"the file of {name} has changed since {run} was trained, so it may play otherwise: put the file as it was "
+            "in the run's folder"
+        )
     return design
 
 
@@ -63,8 +66,8 @@ def import_design(name: str, folder: Path) -> Design:
     return Design(maker, Source(str(reference.folder), hashlib.sha256(content).hexdigest()))
 
 
-def build_network(rules: Rules, shape: NetworkShape, maker: Maker | None) -> MaskedNetwork:
-    return BattleshipNetwork(rules, shape) if maker is None else UserNetwork(rules, maker)
+def build_network(rules: Rules, shape: NetworkShape, maker: Maker | None, sizes: Sizes | None = None) -> MaskedNetwork:
+    return BattleshipNetwork(rules, shape) if maker is None else UserNetwork(rules, maker, sizes)
 
 
 class UserNetwork(MaskedNetwork):
@@ -72,9 +75,10 @@ class UserNetwork(MaskedNetwork):
 
     is_ours = False
 
-    def __init__(self, rules: Rules, maker: Maker) -> None:
+    def __init__(self, rules: Rules, maker: Maker, sizes: Sizes | None = None) -> None:
         super().__init__()
-        self.rules, self.maker = rules, maker
+        self.rules, self.maker, self.sizes = rules, maker, sizes and (tuple(sizes[0]), sizes[1])
+        shape, self._action_count = sizes or (rules.observation_shape, rules.action_count)
         self.name = f"the network {getattr(maker, '__name__', type(maker).__name__)}"
         with explaining(f"{self.name} cannot be built with rules="):
             self.module = maker(rules=rules)
@@ -82,7 +86,7 @@ class UserNetwork(MaskedNetwork):
             raise UserError(f"{self.name} must be a torch.nn.Module, not {type(self.module).__name__}")
         self.eval()
         with torch.no_grad():  # lazy layers get their weights now, before an optimiser or a file needs them
-            self.logits(torch.zeros(_CHECKED_BATCHES[0], *rules.observation_shape))
+            self.logits(torch.zeros(_CHECKED_BATCHES[0], *shape))
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         logits, values = self.logits(observations)
@@ -100,7 +104,7 @@ class UserNetwork(MaskedNetwork):
         if not isinstance(outputs, tuple | list) or [isinstance(each, Tensor) for each in outputs] != [True, True]:
             raise UserError(f"{self.name} must return two tensors, (logits, values), not {_described(outputs)}")
         count = observations.shape[0]
-        wanted = ("logits", "(n, actions)", (count, self.rules.action_count)), ("values", "(n,)", (count,))
+        wanted = ("logits", "(n, actions)", (count, self._action_count)), ("values", "(n,)", (count,))
         for output, (what, axes, shape) in zip(outputs, wanted, strict=True):
             if output.shape != shape or not output.is_floating_point():
                 raise UserError(

@@ -10,7 +10,15 @@ from torch import Tensor, nn
 
 from battleship_agents.players.neural.agents import CHUNK
 from battleship_agents.players.neural.card import NetworkShape
-from battleship_agents.players.neural.defence import RACE_SIZE, SHIP_SIZE, DodgeNetwork, PlacingNetwork, read_race
+from battleship_agents.players.neural.defence import (
+    RACE_SIZE,
+    SHIP_SIZE,
+    DodgeNetwork,
+    PlacingNetwork,
+    open_attacks,
+    open_places,
+    read_race,
+)
 from battleship_agents.players.neural.features import Planes
 from battleship_agents.players.neural.lattice import GeneralNetwork, LatticeNetwork
 from battleship_agents.players.neural.lines import LinesNetwork
@@ -39,6 +47,7 @@ class MaskedNetwork(nn.Module, ABC):
     rules: Rules
     is_ours = True
     samples = False  # whether its agent draws its moves from its chances
+    mirrors = True  # whether that may then turn or mirror the board, which a wrapper's game might not allow
 
     @abstractmethod
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,7 +55,10 @@ class MaskedNetwork(nn.Module, ABC):
 
     @abstractmethod
     def logits(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Scores `(batch, actions)` whose best legal action under any mask is `greedy`'s, and values `(batch,)`."""
+        """Scores `(batch, actions)`, and values `(batch,)`.
+
+        If it `samples`, a softmax of the legal scores gives its chances. If not, the best legal action is `greedy`'s.
+        """
 
     @abstractmethod
     def take_weights(self, weights: Mapping[str, Any], rules: Rules) -> None:
@@ -130,15 +142,18 @@ class BattleshipNetwork(MaskedNetwork):
         return log_chances, values
 
     def logits(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """With a reposition, each kind of action is shifted clear of every less likely kind."""
         planes = Planes(self.rules, observations)
         logits, ship_logits, values = self._read(planes)
         if self.dodge is not None and ship_logits is not None:
             places = self.dodge.place_logits(planes)
-            unshifted = torch.cat([logits, places.flatten(1)], 1)
-            gap = unshifted.amax(1, keepdim=True) - unshifted.amin(1, keepdim=True) + 1
-            ranks = -nn.functional.pad(ship_logits, (1, 0)).argsort(1, descending=True).argsort(1).float()
-            shifts = gap * (ranks[:, 1:] - ranks[:, :1])  # attacks stay put, and so keep all their precision
+            if self.samples:  # each kind of action shares out its own chance
+                logits = masked_log_softmax(logits, open_attacks(self.rules, planes))
+                places, shifts = masked_log_softmax(places, open_places(self.rules, planes)), ship_logits
+            else:  # each kind is shifted clear of every less likely kind
+                unshifted = torch.cat([logits, places.flatten(1)], 1)
+                gap = unshifted.amax(1, keepdim=True) - unshifted.amin(1, keepdim=True) + 1
+                ranks = nn.functional.pad(ship_logits, (1, 0)).argsort(1, descending=True).argsort(1).float()
+                shifts = gap * (ranks[:, :1] - ranks[:, 1:])  # attacks stay put, and so keep all their precision
             logits = torch.cat([logits, (places + shifts[..., None]).flatten(1)], 1)
         if self.placing is not None and self.attack is not None:
             logits = torch.cat([logits, self.placing(planes)], 1)

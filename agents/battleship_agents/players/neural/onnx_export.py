@@ -40,7 +40,7 @@ def to_onnx(network: MaskedNetwork, path: Path) -> bytes:
     rows = np.linspace(0, len(masks) - 1, _CHECKED_POSITIONS).astype(np.int64)
     try:
         content = _exported(network)
-        _check(network, OnnxModel(path, content), observations[rows], masks[rows])
+        _check(network, OnnxModel(path, content, {}), observations[rows], masks[rows])
     except Exception as error:
         if network.is_ours:
             raise
@@ -81,6 +81,7 @@ def _exported(network: MaskedNetwork) -> bytes:
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # tracebacks, with the paths of the user's files
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, "rules": network.rules.to_dict()}
+    record |= {"sample": network.samples, "mirror": network.samples and network.mirrors}
     program.model.metadata_props[METADATA_KEY] = json.dumps(record)
     return program.model_proto.SerializeToString()
 
@@ -93,8 +94,12 @@ def _check(network: MaskedNetwork, model: OnnxModel, observations: Array, masks:
     best = logits[np.arange(len(masks)), network.best_actions(observations, masks)]
     exported = model.network(network.rules)
     for count in (len(masks), 1):
-        chosen = logits[np.arange(count), exported.best_actions(observations[:count], masks[:count])]
-        if differing := (~np.isclose(chosen, best[:count], _RTOL, _ATOL)).sum():
+        shown = observations[:count], masks[:count]
+        if network.samples:
+            agrees = abs(np.exp(exported.log_chances(*shown)) - np.exp(network.log_chances(*shown))).max(1) < _ATOL
+        else:
+            agrees = np.isclose(logits[np.arange(count), exported.best_actions(*shown)], best[:count], _RTOL, _ATOL)
+        if differing := (~agrees).sum():
             raise UserError(
                 f"the file would choose another move in {differing} of {count} positions, "
                 "as it does if the network draws random numbers, or keeps something between calls"

@@ -1,6 +1,7 @@
 """ONNX files as networks, computed by ONNX Runtime. Nothing here needs torch."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,12 @@ import numpy as np
 from scipy.special import log_softmax
 
 from battleship_agents.players.neural.agents import CHUNK
-from battleship_agents.players.neural.card import mismatch
+from battleship_agents.players.neural.card import MAX_WEIGHTS_BYTES, mismatch
 from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
-from battleship_env.files.reading import FileError, checked_version, parsing
+from battleship_env.checks import true_or_false
+from battleship_env.files.reading import FileError, checked_version, naming, parsing, read_bytes
 
 # Left alone it reports to Microsoft, and begins as it is imported. Its own switch is for what came before this module.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -21,20 +23,35 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()
 
-FORMAT, FORMAT_VERSION = "battleship-onnx", 1
+FORMAT, FORMAT_VERSION = "battleship-onnx", 2  # version 1 lacks "sample" and "mirror", and never samples
 METADATA_KEY, INPUT, LOGITS, VALUE = "battleship", "observation", "logits", "value"
+# How protobuf writes a tensor's entry {"location": name}: the name's length, and then it. To parse it needs `onnx`.
+_SIDE_FILE = re.compile(rb"\n\x08location\x12([\x01-\xff])(?:(?<=[\x80-\xff])\x01)?(?=(.{1,255}))", re.DOTALL)
 _FATAL_ONLY = 4  # it would print each error as well as raise it
 _LOWEST_LOGIT = np.finfo(np.float32).min
 
 
-class OnnxModel:
-    """A file that has the right input and output. It travels to a worker as its content."""
+def read_onnx(path: Path) -> "OnnxModel":
+    """Its side files lie beside it or, as in a cache of links, beside the link to it."""
+    with naming(path):
+        content, side_files = read_bytes(path, MAX_WEIGHTS_BYTES), {}
+        for name in {match[2][: match[1][0]].decode(errors="replace") for match in _SIDE_FILE.finditer(content)}:
+            files = [folder / name for folder in (path.resolve().parent, path.parent) if os.path.isfile(folder / name)]
+            if files and not Path(name).anchor and ".." not in Path(name).parts:  # ONNX Runtime refuses the others
+                side_files[name] = read_bytes(files[0], MAX_WEIGHTS_BYTES)
+    return OnnxModel(path, content, side_files)
 
-    def __init__(self, path: Path, content: bytes) -> None:
-        self.path, self._content, self._folder = path, content, path.absolute().parent
+
+class OnnxModel:
+    """A file that has the right input and output. It travels to a worker as its content, and its side files'."""
+
+    def __init__(self, path: Path, content: bytes, side_files: dict[str, bytes]) -> None:
+        self.path, self._content, self._side_files = path, content, side_files
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(self._folder))
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.parent))
+        if weights := list(side_files.values()):
+            options.add_external_initializers_from_files_in_memory(list(side_files), weights, list(map(len, weights)))
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors have no common base
@@ -50,17 +67,20 @@ class OnnxModel:
                 raise FileError(f"{path} must have {each.name!r} as float32, not {each.type}")
         self.input_shape, self.logits_shape = inputs[INPUT].shape, outputs[LOGITS].shape
         self.rules: Rules | None = None
+        self.samples = self.mirrors = False
         if (record := self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)) is not None:
             with parsing(path):
-                self.rules = Rules.from_dict(
-                    checked_version(record, path, FORMAT, "an export", FORMAT_VERSION)["rules"]
+                stated = checked_version(record, path, FORMAT, "an export", FORMAT_VERSION)
+                self.rules = Rules.from_dict(stated["rules"])
+                self.samples, self.mirrors = (
+                    true_or_false(key, stated.get(key, False)) for key in ("sample", "mirror")
                 )
 
     def network(self, rules: Rules) -> "OnnxNetwork":
         return OnnxNetwork(self, rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxModel, (self._folder / self.path.name, self._content)
+        return OnnxModel, (self.path, self._content, self._side_files)
 
     def run(self, output: str, observations: Array) -> Array:
         """In a thread, as neither Ctrl-C nor the time limit could otherwise stop a model that loops for ever."""
@@ -80,10 +100,11 @@ class OnnxModel:
 class OnnxNetwork:
     """Applies the mask to a model's logits. A model that states no rules plays any that fit its shapes."""
 
-    is_ours = samples = False
+    is_ours = False
 
     def __init__(self, model: OnnxModel, rules: Rules) -> None:
         self._model, self.rules = model, model.rules or rules
+        self.samples, self.mirrors = model.samples, model.mirrors
         if differences := mismatch(self.rules, rules):
             raise UnsuitedRulesError(f"{model.path} was trained for other rules: {differences}")
         for name, declared, wanted in (

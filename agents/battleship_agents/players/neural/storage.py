@@ -47,11 +47,11 @@ def load_network(
             f"{path} is damaged, or was made for other rules than those in {CARD_FILE}: its checksum is wrong"
         )
     with torch.random.fork_rng(devices=[]):  # loading an agent must not disturb the caller's seeded run
-        network = build_network(rules or card.rules, card.network, design and design.maker)
+        network = build_network(rules or card.rules, card.network, design and design.maker, card.recipe.get("sizes"))
     network.load_weights(tensors, f"{path} does not fit the network that {CARD_FILE} describes, {card.network.design}")
     if not network.is_finite():
         raise UserError(f"{path} is damaged: some weights are not finite numbers")
-    network.samples = card.samples
+    network.samples, network.mirrors = card.samples, card.wrapper is None
     return network.eval(), design
 
 
