@@ -1,8 +1,10 @@
 """What every result's table in a terminal is made of."""
 
 import io
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -10,14 +12,19 @@ from rich.table import Table
 from rich.text import Text
 
 from battleship_env import MemoryRules, Rules
+from battleship_env.checks import require_extra
+from battleship_env.display import Displayed
 from battleship_env.files.text import printable
+
+if TYPE_CHECKING:
+    import pandas
 
 NO_FIGURE = "-"
 INTERVALS = "± is a 95% interval, and a lopsided one is given by its ends."
 
 
-class Printable(ABC):
-    """A result that `print` and rich's `Console.print` show as a table."""
+class Printable(Displayed, ABC):
+    """A result that `print`, rich's `Console.print` and a notebook show as a table."""
 
     @abstractmethod
     def __rich__(self) -> RenderableType: ...
@@ -26,6 +33,32 @@ class Printable(ABC):
         text = io.StringIO()
         Console(file=text, width=120, color_system=None, force_jupyter=False).print(self)
         return text.getvalue().rstrip()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def table_rows(self) -> list[dict[str, Any]]:
+        return [self.to_dict()]  # type: ignore[attr-defined]
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """The figures of `to_dict` with one row for each entry, and an interval as `NAME_low` and `NAME_high`."""
+        require_extra("pandas", "making a DataFrame")
+        import pandas
+
+        rows = [dict(_cells(row)) for row in self.table_rows()]
+        counts = {name: "Int64" for row in rows[:1] for name, value in row.items() if type(value) is int}
+        return pandas.DataFrame(rows).astype(counts)  # which stay whole beside the blanks of a skipped entry
+
+
+def _cells(figures: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in figures.items():
+        if key.endswith("interval"):
+            ends = (prefix + key.replace("interval", end) for end in ("low", "high"))
+            yield from zip(ends, value or [math.nan] * 2, strict=True)
+        elif isinstance(value, dict):
+            yield from _cells(value, f"{prefix}{key}_")
+        elif not isinstance(value, list):
+            yield prefix + key, value
 
 
 def table_page(

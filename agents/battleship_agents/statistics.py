@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from battleship_env import Rules
 from battleship_env.arrays import Array
 
@@ -27,6 +29,10 @@ class Estimate(NamedTuple):
     def margin(self) -> float:
         return (self.high - self.low) / 2
 
+    def within(self, low: float, high: float) -> "Estimate":
+        """For a figure that cannot pass these limits, such as a share."""
+        return Estimate(self.value, max(self.low, low), min(self.high, high)) if self.interval() else self
+
     def interval(self) -> list[float] | None:
         """For JSON, which has no infinity."""
         return [self.low, self.high] if math.isfinite(self.margin) else None
@@ -35,7 +41,7 @@ class Estimate(NamedTuple):
         return {name: self.value, f"{name}_interval": self.interval()}
 
 
-def around(value: float, standard_error: float, samples: int) -> Estimate:
+def around(value: float, standard_error: float, samples: float) -> Estimate:
     """Student's t interval."""
     from scipy import stats
 
@@ -48,6 +54,26 @@ def mean_of(samples: Array) -> Estimate:
     if count < _FEWEST_THAT_CAN_AGREE and samples.min() == samples.max():
         return Estimate(mean, -math.inf, math.inf)
     return around(mean, float(samples.std(ddof=1)) / math.sqrt(count), count)
+
+
+def interquartile_mean_of(samples: Array) -> Estimate:
+    """The mean without the best and the worst quarter, with Tukey and McLaughlin's interval."""
+    from scipy import stats
+
+    if len(samples) < 4 or samples.min() == samples.max():  # nothing is cut off
+        return mean_of(samples)
+    low, high = stats.mstats.trimmed_mean_ci(samples, (0.25, 0.25), alpha=1 - CONFIDENCE)
+    return Estimate(float(stats.trim_mean(samples, 0.25)), float(low), float(high))
+
+
+def gap_between_means(first: Array, second: Array) -> Estimate:
+    """Welch's interval, for samples that are not paired. Unlike `ttest_ind`, it takes samples that all agree."""
+    gap, counts = float(first.mean() - second.mean()), np.array([len(first), len(second)])
+    if not (mean_of(first).interval() or mean_of(second).interval()) or counts.min() < 2:
+        return Estimate(gap, -math.inf, math.inf)
+    variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / counts
+    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum() if variances.any() else 1
+    return around(gap, math.sqrt(variances.sum()), freedom + 1)
 
 
 def rate_of(successes: Array) -> Estimate:
@@ -73,6 +99,11 @@ def gap_between_rates(differences: Array) -> Estimate:
     return Estimate(gap, max(min(centre - margin, gap), -1.0), min(max(centre + margin, gap), 1.0))
 
 
+def is_level(rate: Estimate) -> bool:
+    """Whether a win rate cannot be told from even."""
+    return rate.low <= 0.5 <= rate.high
+
+
 POWER = 0.8
 
 
@@ -83,6 +114,16 @@ class Verdict(NamedTuple):
     behind: str
     gap: Estimate
     games: int
+    opponent: str | None = None  # whom both met, where the gap is in wins against a third
+    duels: Estimate | None = None  # how often `ahead` beat `behind`, where the two also met
+    unit: str = "games"  # what `games` counts, which between recipes is "seeds"
+
+    @property
+    def duel_winner(self) -> str | None:
+        """The one that clearly wins most of their own duels, whatever the gap is."""
+        if self.duels is None or is_level(self.duels):
+            return None
+        return self.ahead if self.duels.value > 0.5 else self.behind
 
     @property
     def told_apart(self) -> bool:
@@ -106,24 +147,35 @@ class Verdict(NamedTuple):
             "behind": self.behind,
             **self.gap.figures("gap"),
             "told_apart": self.told_apart,
-            "games_needed": self.games_needed,
+            f"{self.unit}_needed": self.games_needed,
         }
 
     def __str__(self) -> str:
         if self.told_apart:
-            return f"{self.ahead} is better than {self.behind}."
+            return f"{self.ahead} is better than {self.behind}{' over seeds' * (self.unit == 'seeds')}."
+        pair, against = f"{self.ahead} and {self.behind}", f" against {self.opponent}" if self.opponent else ""
+        if self.duels and self.duel_winner:
+            duels = f"{self.duel_winner} wins {max(self.duels.value, 1 - self.duels.value):.1%} of their own duels"
+            return f"{pair} score about as well{against or ' overall'}, but {duels}."
         if not math.isfinite(self.gap.margin):
-            advice = "these games are too few to say how many would do it"
-        elif (needed := self.games_needed) is None:
-            advice = "they scored the same, so there may be no gap to find"
+            advice = f"these {self.unit} are too few to say how many would do it"
+        elif (needed := self.games_needed) is not None:
+            advice = f"about {needed:,} {self.unit} would do it, if the gap is as measured"
+        elif self.opponent and not self.duels:
+            advice = "each won as often, and only a round robin can say who wins when they meet"
         else:
-            advice = f"about {needed:,} games would do it, if the gap is as measured"
-        return f"{self.ahead} and {self.behind} cannot be told apart: {advice}."
+            advice = "they scored the same, so there may be no gap to find"
+        too_few = ", as there are too few seeds to tell" * (self.unit == "seeds")
+        return f"{pair} cannot be told apart{against}{too_few}: {advice}."
 
 
 def turns_text(estimate: Estimate, decimals: int = 2) -> str:
-    margin = f" ± {estimate.margin:.{decimals}f}" if math.isfinite(estimate.margin) else ""
-    return f"{estimate.value:.{decimals}f}{margin}"
+    """`44.41 ± 0.52` or, where that would misplace the interval's ends, `529 (162 to 1100)`."""
+    value, low, high = (f"{each:z.{decimals}f}" for each in estimate)
+    if not estimate.interval():
+        return value
+    is_even = abs(estimate.low + estimate.margin - estimate.value) <= 0.5 / 10**decimals
+    return f"{value} ± {estimate.margin:.{decimals}f}" if is_even else f"{value} ({low} to {high})"
 
 
 def percent_text(estimate: Estimate) -> str:
@@ -150,8 +202,12 @@ class Metric(NamedTuple):
     details: tuple[str, ...]  # the columns after the score
     penalty: str  # what games with a fault count as
     beats: str  # what the win matrix counts
+    alone: str  # what an agent does, with {score} and perhaps {opponent}
+    best: str  # the same, for the first of several
+    ranking: str  # how to read the leaderboard
     turns: str = "turns"  # what the histograms show
     seating: str = ""
+    limits: tuple[float, float] = (-math.inf, math.inf)
     tells_illegal_play: bool = True  # or else it is a part of the task, and has a column
 
 
@@ -160,32 +216,48 @@ _METRICS = {
         *("turns", "Mean turns", -1, mean_of, mean_of, turns_text, "turns a game"),
         details=("Median", "Worst"),
         penalty="{limit} turns",
-        beats="fleets on which the row needs fewer turns",
+        beats="fleets on which the row needs fewer turns than the column",
+        alone="needs {score} turns on average",
+        best="needs the fewest turns, {score} on average",
+        ranking="Fewer turns are better.",
     ),
     "won": Metric(
         *("won", "Win rate", 1, rate_of, gap_between_rates, percent_text, "of games won"),
         details=("Mean turns",),
         penalty="lost",
-        beats="duels that the row wins",
+        beats="duels that the row wins against the column",
+        alone="wins {score} of its games against {opponent}",
+        best="wins most often, {score} of its games against {opponent}",
+        ranking="Ranked by wins against {opponent}.",
         turns="the agent's own turns, with its wins in blue and its losses in grey",
         seating=", seats alternating",
+        limits=(0, 1),
     ),
     "survival": Metric(
         *("turns", "Mean turns", 1, mean_of, mean_of, turns_text, "turns for the seeker"),
         details=("Median", "Shortest"),
         penalty="0 turns",
-        beats="games in which the row's fleet lasts longer",
+        beats="games in which the row's fleet lasts longer than the column's",
+        alone="lasts {score} turns on average against {opponent}",
+        best="lasts longest, {score} turns on average, against {opponent}",
+        ranking="Ranked by the turns that {opponent} needs to sink the agent's fleet. More are better.",
         turns="turns that the seeker needed",
     ),
     "return": Metric(
         *("returns", "Mean return", 1, mean_of, mean_of, partial(turns_text, decimals=3), "a game"),
         details=("Mean turns", "Repeats", "Sunk"),
         penalty="{limit} misses",
-        beats="fleets on which the row's return is higher",
+        beats="fleets on which the row's return is higher than the column's",
+        alone="has a mean return of {score}",
+        best="has the highest mean return, {score}",
+        ranking="Ranked by return, which is the sum of a game's rewards. Higher is better.",
         tells_illegal_play=False,
     ),
 }
+_METRICS["wrapped"] = _METRICS["return"]._replace(
+    details=("Mean turns",), penalty="the lowest return", tells_illegal_play=True
+)
 
 
-def metric_for(rules: Rules) -> Metric:
-    return _METRICS[rules.traits.metric]
+def metric_for(rules: Rules, wrapped: bool = False) -> Metric:
+    return _METRICS["wrapped" if wrapped else rules.traits.metric]

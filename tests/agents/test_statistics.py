@@ -10,7 +10,15 @@ from scipy import special, stats
 
 from battleship_agents import compare, evaluate, round_robin
 from battleship_agents.comparison.ratings import POINTS, bradley_terry
-from battleship_agents.statistics import Verdict, gap_between_rates, mean_of, percent_text, rate_of
+from battleship_agents.statistics import (
+    Verdict,
+    gap_between_means,
+    gap_between_rates,
+    interquartile_mean_of,
+    mean_of,
+    percent_text,
+    rate_of,
+)
 
 
 def coverage(estimates, truth):
@@ -108,3 +116,46 @@ def test_a_duel_that_nobody_wins_is_a_draw():
 )
 def test_a_lopsided_interval_is_given_by_its_ends(wins, games, text):
     assert percent_text(rate_of(np.arange(games) < wins)) == text
+
+
+@pytest.mark.parametrize(("wins", "told_apart"), [(10, True), (9, True), (8, False), (5, False)])
+def test_a_round_robin_of_two_agrees_with_the_sign_test(wins, told_apart):
+    gap = bradley_terry(2, [(0, 1)], np.where(np.arange(10) < wins, 1, -1)[None]).gap(0, 1)
+    assert Verdict("a", "b", gap, 10).told_apart == (stats.binomtest(wins, 10).pvalue < 0.05) == told_apart
+
+
+def test_no_sweep_of_a_round_robin_is_called_a_tie():
+    robin = round_robin(["salvo-hard", "salvo-easy", "salvo-medium", "random"], games=10)
+    sweeps = [pair for pair in itertools.permutations(robin.agents, 2) if robin.win_rate(*pair).value == 1]
+    assert len(sweeps) >= 3
+    assert all(robin.versus(*pair).told_apart for pair in sweeps)
+
+
+@pytest.mark.parametrize(("agents", "games"), [(2, 10), (4, 10), (4, 40)])
+def test_equal_agents_are_seldom_told_apart_in_a_round_robin(agents, games):
+    pairs, rng = list(itertools.combinations(range(agents), 2)), np.random.default_rng(4)
+    fits = (bradley_terry(agents, pairs, rng.choice([1, -1], (len(pairs), games))) for _ in range(150))
+    assert coverage([fit.gap(0, 1) for fit in fits], 0) > 0.93
+
+
+def test_equal_scores_against_a_third_agent_do_not_hide_who_wins_a_duel():
+    level = Verdict("a", "b", gap_between_rates(np.zeros(40)), 40, opponent="c")
+    assert "against c: each won as often, and only a round robin can say" in str(level)
+    met = level._replace(duels=rate_of(np.arange(40) < 7))
+    assert str(met) == "a and b score about as well against c, but b wins 82.5% of their own duels."
+
+
+def test_a_shares_interval_stays_within_its_limits():
+    assert percent_text(mean_of(np.array([0.46, 0.594])).within(0, 1)) == "52.7% (0.0 to 100.0)"
+    assert mean_of(np.array([0.5])).within(0, 1).interval() is None
+
+
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+def test_means_interquartile_means_and_gaps_over_seeds_are_covered(seeds):
+    rng = np.random.default_rng(5)
+    first, second = rng.normal(45, 1, (300, seeds)), rng.normal(44, 3, (300, seeds + 2))
+    assert 0.91 < coverage(map(mean_of, first), 45) < 0.98
+    assert 0.91 < coverage(map(interquartile_mean_of, first), 45) < 0.98
+    assert 0.91 < coverage(map(gap_between_means, first, second), 1) < 0.98
+    welch = stats.ttest_ind(first[0], second[0], equal_var=False).confidence_interval()
+    assert gap_between_means(first[0], second[0])[1:] == pytest.approx(tuple(welch))

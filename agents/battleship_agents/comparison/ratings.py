@@ -13,7 +13,7 @@ from rich.console import Group, RenderableType
 from battleship_agents.comparison.ranking import Ranking
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.printing import NO_FIGURE, footnotes, table_page
-from battleship_agents.statistics import Estimate, Verdict, around, rate_of, turns_text
+from battleship_agents.statistics import Estimate, Verdict, around, mean_of, rate_of, turns_text
 from battleship_env import UserError
 from battleship_env.arrays import Array
 from battleship_env.checks import one_of
@@ -27,16 +27,21 @@ class Ratings(NamedTuple):
 
     points: Array
     covariance: Array
-    games: int
+    totals: Array  # `(agents, games)`: wins less losses in the duels of each number
 
     def of(self, agent: int) -> Estimate:
-        return around(float(self.points[agent]), math.sqrt(self.covariance[agent, agent]), self.games)
+        return around(float(self.points[agent]), math.sqrt(self.covariance[agent, agent]), self.totals.shape[1])
 
     def gap(self, ahead: int, behind: int) -> Estimate:
         contrast = np.zeros(len(self.points))
         contrast[ahead] += 1
         contrast[behind] -= 1
-        return around(float(contrast @ self.points), math.sqrt(contrast @ self.covariance @ contrast), self.games)
+        agents, games = self.totals.shape
+        gap = around(float(contrast @ self.points), math.sqrt(contrast @ self.covariance @ contrast), games)
+        # That interval explodes as a pairing nears a sweep. The lead in wins does not, and it sets a floor, as a unit
+        # of log odds adds at most `agents / 2` to it. One more duel each way allows for a few games that all agree.
+        lead = mean_of(np.append(contrast @ self.totals, [2, -2])).low
+        return gap._replace(low=max(gap.low, POINTS * lead * 2 / agents)) if lead > 0 else gap
 
 
 def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array) -> Ratings:
@@ -73,7 +78,7 @@ def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array)
     surprises = sides.T @ (results - mean_results[:, None]) / 2
     scatter += surprises @ surprises.T * games / max(games - 1, 1)
     inverse = np.linalg.inv(curvature(strengths)) / played
-    return Ratings(POINTS * (strengths - strengths.mean()), POINTS**2 * inverse @ scatter @ inverse, games)
+    return Ratings(POINTS * (strengths - strengths.mean()), POINTS**2 * inverse @ scatter @ inverse, sides.T @ results)
 
 
 class RoundRobin(Ranking):
@@ -96,7 +101,7 @@ class RoundRobin(Ranking):
         return self.ratings
 
     def score_text(self, score: Estimate) -> str:
-        return turns_text(score._replace(value=round(score.value)), 0).replace("-", "−")
+        return turns_text(score, 0).replace("-", "−")
 
     def games_of(self, agent: str) -> list[Evaluation]:
         return [self._duel(agent, rival) for rival in self.agents if rival != agent]
@@ -116,7 +121,17 @@ class RoundRobin(Ranking):
     def versus(self, agent: str, rival: str) -> Verdict:
         """Which of the two has the higher rating, and whether these duels tell them apart."""
         ahead, behind = sorted((one_of("agent", each, self._numbers) for each in (agent, rival)), key=self.agents.index)
-        return Verdict(ahead, behind, self._fit.gap(self._numbers[ahead], self._numbers[behind]), self.games)
+        gap = self._fit.gap(self._numbers[ahead], self._numbers[behind])
+        return Verdict(ahead, behind, gap, self.games, duels=self.duel_rate(ahead, behind))
+
+    def duel_rate(self, agent: str, rival: str) -> Estimate | None:
+        if agent == rival or not {agent, rival} <= self._numbers.keys():
+            return None
+        duel = self._duel(agent, rival)
+        return rate_of(won) if (won := duel.won[duel.won | duel.lost]).size else None
+
+    def _entries(self) -> list[dict[str, Any]]:
+        return [{"agent": agent} | rating.figures("rating") for agent, rating in self.ratings.items()]
 
     def play_notes(self) -> list[str]:
         # For each agent, its first pairing with illegal play and its first with faults.
@@ -135,7 +150,7 @@ class RoundRobin(Ranking):
         ]
         return super().to_dict() | {
             "agents": self.agents,
-            "ratings": [{"agent": agent} | rating.figures("rating") for agent, rating in self.ratings.items()],
+            "ratings": self._entries(),
             "win_matrix": [[rate and rate.value for rate in row] for row in matrix],
             "win_matrix_intervals": [[rate and rate.interval() for rate in row] for row in matrix],
             "duels": [duel.figures() | {"opponent": duel.spec.opponent} for duel in self.duels],
