@@ -1,12 +1,14 @@
 """An agent's games as a Minari data set. Stored sets name `make_env` here, so it cannot move."""
 
+import errno
 import itertools
 import json
 import os
 import re
 import shutil
+import tempfile
 from collections import deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,9 +27,12 @@ from battleship_agents.evaluation.players import Pairing, make_player
 from battleship_agents.evaluation.runner import RunOptions
 from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
 from battleship_agents.importing import LoadOptions, parse_reference
-from battleship_agents.loading.names import make_agent
+from battleship_agents.loading.digests import digest_of
+from battleship_agents.loading.names import ALIASES, named_agent
+from battleship_agents.loading.networks import PPO_WEIGHTS
 from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.loading.resolver import AgentLike
+from battleship_agents.players.neural.card import read_card
 from battleship_env import AGENT, ENV_IDS, FIRST_RESERVED_SEED, OPPONENT, BattleshipEnv, Rules, UserError, __version__
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.checks import require_extra
@@ -43,7 +48,7 @@ from battleship_env.wrappers import UniformInfo
 if TYPE_CHECKING:
     from minari import MinariDataset
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the env of version 1 has no `max_episode_steps`, `digests` or `aliases`
 DEFAULT_GAMES = REFERENCE_GAMES = 1000
 # At each end of the scale, the first that can play the rules. All are quick, and none needs torch.
 _REFERENCES = {"min": ("random", "uniform"), "max": ("salvo-hard", "lattice", "hardest", "edges")}
@@ -129,9 +134,15 @@ def _new_folder(dataset_id: str) -> Path:
         parse_dataset_id(dataset_id)
     except (ValueError, TypeError):
         raise UserError(
-            f"{dataset_id!r} is not a Minari id, which is letters, digits, - and _ with a version, as in mine/first-v0"
+            f"{dataset_id!r} is not a Minari id, such as mine/first-v0: that is letters, digits, - and _, with a "
+            "version, and a namespace before a / needs at least two of them"
         ) from None
-    folder = require_folder(get_dataset_path(dataset_id))
+    folder, groups = require_folder(get_dataset_path(dataset_id)), dataset_id.lower().split("/")[:-1]
+    if {"data", ""} & {*groups} or any((each / "data").exists() for each in folder.parents[: len(groups)]):
+        raise UserError(
+            f"Minari could not list its data sets beside {dataset_id}, as it takes any folder that holds `data` for "
+            "one: choose a namespace that is not empty, `data` or a data set"
+        )
     if os.path.lexists(folder):
         free = next(each.name for each in _later_versions(folder) if not os.path.lexists(each))
         raise UserError(
@@ -142,14 +153,22 @@ def _new_folder(dataset_id: str) -> Path:
 
 
 def _require_room(folder: Path, some: list[Episode], games_left: int) -> None:
-    """Before each write, as HDF5 crashes the process on a full disk."""
-    size = np.mean([each["observations"].nbytes + each["infos"]["action_mask"].nbytes for each in some])
-    needed, free = (size + _EPISODE_OVERHEAD) * games_left + _SPARE, shutil.disk_usage(folder).free
-    if needed > free:
+    """Before each write, as HDF5 crashes the process if one fails."""
+    size = _EPISODE_OVERHEAD + np.mean(
+        [each["observations"].nbytes + each["infos"]["action_mask"].nbytes for each in some]
+    )
+    needed, free = int(size * (games_left + len(some))), shutil.disk_usage(folder).free
+    try:
+        if needed + _SPARE > free:
+            raise OSError(errno.ENOSPC, f"it has {free / MB:,.0f} free")
+        with tempfile.TemporaryFile(dir=folder) as trial:  # a quota, or a limit on the size of a file
+            trial.truncate(needed + sum(file.stat().st_size for file in folder.glob("data/*")))
+            trial.write(bytes(int(2 * size * len(some))))
+    except OSError as error:
         raise UserError(
-            f"{games_left:,} games need about {needed / MB:,.0f} MB, and {folder.parent} has {free / MB:,.0f} free: "
-            "record fewer, or set MINARI_DATASETS_PATH to a folder on a larger disk"
-        )
+            f"{games_left:,} games need about {needed / MB:,.1f} MB, which {folder.parent} cannot take "
+            f"({error.strerror}): record fewer, or set MINARI_DATASETS_PATH to a folder on a larger disk"
+        ) from None
 
 
 def _later_versions(folder: Path) -> Iterator[Path]:
@@ -167,26 +186,46 @@ def _env_spec(rules: Rules, reward: str | None, opponent: object, **hiders: Any)
             options[name] = given if is_list else _stored_name(name, given, HIDERS)
             if (listed := fleets_in_order(make_hider(options[name], rules))) is not None:
                 options[name] = describe_fleets(rules, listed)
-    env_spec = replace(gym.spec(ENV_IDS[rules.game]), kwargs=options)
     if opponent is not None:
         options["opponent"] = _stored_name("opponent", opponent, AGENT_NAMES)
-        if opponent not in LEVELS:
-            env_spec = replace(env_spec, entry_point=f"{__name__}:{make_env.__name__}", vector_entry_point=None)
+    # More than any game takes, as the env ends its own. Libraries such as d3rlpy need a number.
+    volley = len(rules.ships) if rules.salvo == "ships" else int(rules.salvo)
+    most_steps = (rules.turn_limit + 2 * sum(rules.ships) + 1) * volley + 1
+    env_spec = replace(gym.spec(ENV_IDS[rules.game]), kwargs=options, max_episode_steps=most_steps)
+    digests = {value: digest_of(value) for value in options.values() if isinstance(value, str) and os.path.isabs(value)}
+    if digests or opponent not in (None, *LEVELS):
+        options |= {"digests": digests, "aliases": ALIASES}
+        env_spec = replace(env_spec, entry_point=f"{__name__}:{make_env.__name__}", vector_entry_point=None)
     gym.make(env_spec).close()  # which checks the options
     return env_spec
 
 
 def _stored_name(what: str, given: object, names: Container[object]) -> str:
-    if not isinstance(given, str | os.PathLike) or parse_reference(given):
-        raise UserError(f"a data set must be able to make its env again, so give its {what} as a name or a file")
-    path = Path(given).expanduser()
-    return os.fspath(path.absolute() if given not in names and path.exists() else given)
+    if isinstance(given, str | os.PathLike) and not parse_reference(given):
+        if given in names or not (path := Path(given).expanduser()).exists():
+            return os.fspath(given)
+        if path.suffix.lower() != ".zip" and not (path.is_dir() and read_card(path).source):
+            return os.fspath(path.absolute())
+    raise UserError(
+        f"a data set must be able to make its env again without running code, so give its {what} as a name or a file, "
+        "and export a zip or a network of your own to ONNX first"
+    )
 
 
-def make_env(*, opponent: str, **options: Any) -> BattleshipEnv:
-    """A data set's env, where the opponent is one that envs do not know by name."""
+def make_env(
+    *, digests: Mapping[str, str] = {}, aliases: Mapping[str, Sequence[str]] = {"ppo": PPO_WEIGHTS}, **options: Any
+) -> BattleshipEnv:
+    """A data set's env, where it names files, or an opponent that envs do not know."""
+    for name, path in options.items():
+        if isinstance(path, str) and path in digests and digest_of(path) != digests[path]:
+            raise UserError(
+                f"the data set's {name} came from {path}, which has changed or is gone: put it back as it was, "
+                f"or choose with recover_environment({name}=...)"
+            )
     rules = Rules(**{name: value for name, value in options.items() if name in RULE_NAMES})
-    return BattleshipEnv(opponent=make_agent(opponent, rules.opponent_rules), **options)
+    if isinstance(opponent := options.get("opponent"), str | os.PathLike):
+        options["opponent"] = named_agent(opponent, rules.opponent_rules, LoadOptions(aliases=aliases), None)
+    return BattleshipEnv(**options)
 
 
 def _as_the_env_deals(spec: EvaluationSpec, env_spec: EnvSpec) -> EvaluationSpec:
@@ -202,7 +241,7 @@ def _episodes(pairing: Pairing, env_spec: EnvSpec, run: RunOptions) -> Iterator[
     spec, replies = pairing.spec, deque[int]()
     opponent = SimpleNamespace(act=lambda observations, masks: np.array([replies.popleft()]))
     options: dict[str, Any] = env_spec.kwargs | {"opponent": opponent if pairing.opponent else None}
-    env = UniformInfo(BattleshipEnv(**options))
+    env = UniformInfo(make_env(**options))
     tasks = ((pairing, first) for first in range(0, spec.games, CHUNK))
     with closing(play_on(run.worker_config, tasks, lambda _: True, run.loading.move_timeout)) as chunks:  # type: ignore[type-var]
         for _, chunk in chunks:

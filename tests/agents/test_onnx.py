@@ -161,3 +161,11 @@ def test_the_stored_sample_plays_as_its_run_does_without_torch():
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed == f"{evaluate(SAMPLE.with_name('agent-v3'), games=20, allow_code=True).turns.tolist()} False\n"
+
+
+def test_the_stored_sample_of_version_2_still_samples():
+    agent, seeds = make_agent(SAMPLE.with_name("network-v2.onnx")), np.arange(50, dtype=np.uint64)
+    agent.begin(np.arange(50), seeds)
+    opening = np.zeros((50, *agent.rules.observation_shape), np.uint8), np.ones((50, agent.rules.action_count), bool)
+    assert len(set(actions := agent.act(*opening).tolist())) > 5
+    assert agent.act(*opening).tolist() == actions

@@ -57,12 +57,14 @@ def assert_its_env_repeats_it(dataset):
         ("edges", SMALL | {"game": "hide", "seeker": "parity"}),
         ("heron", {"game": "rangefinder"}),
         (lambda observation, mask: "A1", SMALL),
+        (lambda observation, mask: "A1", {"game": "hunt", "height": 2, "width": 2, "ships": [2], "salvo": 2}),
         (lambda prompt: "A1", SMALL),
     ],
 )
 def test_the_recovered_env_repeats_every_episode(agent, options):
     dataset = record(agent, games=6, dataset_id="mine-v0", **options)
     assert dataset.total_episodes == 6
+    assert max(map(len, dataset)) < dataset.recover_environment().spec.max_episode_steps
     assert_its_env_repeats_it(minari.load_dataset("mine-v0"))
 
 
@@ -89,6 +91,28 @@ def test_a_set_holds_the_fleets_of_a_file(tmp_path):
     file.unlink()
     assert_its_env_repeats_it(dataset)
     assert np.flatnonzero(dataset[1].observations[-1, RULES.planes.index("hit")]).tolist() == [0, 1, 2, 20, 21]
+
+
+def test_a_set_knows_its_opponents_file_by_its_content(tmp_path):
+    (file := tmp_path / "table.csv").write_text("1,2,3\n4,5,6\n7,8,9\n")
+    dataset = record("random", game="duel", height=3, width=3, ships=[2], games=2, opponent=file)
+    assert_its_env_repeats_it(dataset)
+    file.write_text("9,8,7\n6,5,4\n3,2,1\n")
+    with pytest.raises(UserError, match=r"table\.csv, which has changed"):
+        dataset.recover_environment()
+    dataset.recover_environment(opponent="parity").reset(seed=0)
+
+
+def test_a_limit_on_the_size_of_a_file_is_one_error_and_leaves_nothing(store):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**30, before[1]))
+    try:
+        with pytest.raises(UserError, match="File too large"):
+            record("random", RULES, games=40_000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert files_in(store) == {}
 
 
 def test_an_existing_set_is_never_overwritten(run, store):
@@ -133,7 +157,7 @@ def test_an_interrupted_run_leaves_nothing(store):
 def test_a_set_that_would_not_fit_on_the_disk_is_refused_early(store, monkeypatch):
     usage = shutil.disk_usage(ROOT)._replace(free=2**30)
     monkeypatch.setattr("shutil.disk_usage", lambda _: usage)
-    with pytest.raises(UserError, match=r"100,000 games need about 3,\d+ MB, and .* has 1,024 free"):
+    with pytest.raises(UserError, match=r"100,000 games need about 3,\d+\.\d MB, .* has 1,024 free"):
         record("random", RULES, games=100_000)
     assert files_in(store) == {}
 
@@ -164,6 +188,9 @@ def test_memory_does_not_grow_with_the_games(monkeypatch):
         ("--games 0", "games must be"),
         ("--id mine", "not a Minari id"),
         ("--id ../mine-v0", "not a Minari id"),
+        ("--id a/one-v0", "needs at least two"),
+        ("--id data/hunt-v0", "could not list"),
+        ("--id mine/Data/hunt-v0", "could not list"),
         ("--reward win", "needs a duel"),
         ("--opponent parity", "needs a duel"),
         ("--game duel --opponent mine:policy", "as a name or a file"),
@@ -178,8 +205,9 @@ def test_mistakes_get_one_line_and_write_nothing(run, store, flags, message):
     assert not store.exists() or not any(store.iterdir())
 
 
-def test_the_sample_still_opens_and_its_env_repeats_it(store):
-    shutil.copytree(ROOT / "tests/samples/dataset-v1", store / "sample-v0")
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_samples_still_open_and_their_envs_repeat_them(store, version):
+    shutil.copytree(ROOT / f"tests/samples/dataset-v{version}", store / "sample-v0")
     assert_its_env_repeats_it(minari.load_dataset("sample-v0"))
 
 

@@ -46,7 +46,7 @@ class OnnxModel:
     """A file that has the right input and output. It travels to a worker as its content, and its side files'."""
 
     def __init__(self, path: Path, content: bytes, side_files: dict[str, bytes]) -> None:
-        self.path, self._content, self._side_files = path, content, side_files
+        self.path, self._content, self.side_files = path, content, side_files
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, _FATAL_ONLY
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.parent))
@@ -80,7 +80,7 @@ class OnnxModel:
         return OnnxNetwork(self, rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxModel, (self.path, self._content, self._side_files)
+        return OnnxModel, (self.path, self._content, self.side_files)
 
     def run(self, output: str, observations: Array) -> Array:
         """In a thread, as neither Ctrl-C nor the time limit could otherwise stop a model that loops for ever."""
