@@ -6,7 +6,7 @@ RUN := runs/demo-$(shell date +%m%d-%H%M%S)
 
 .PHONY: demo test test-slow install benchmark docs
 
-demo: install
+demo: $(VENV)/installed-train
 	$(BIN)/battleship train demo --out $(RUN)
 	$(BIN)/battleship compare $(RUN) salvo-hard j2fk2 spiral hunt-target --games 2000
 	@echo "Next, see where it loses shots: $(BIN)/battleship diagnose $(RUN)"
@@ -34,12 +34,13 @@ benchmark: install
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/serve.py
 
-install: $(VENV)/installed
+install: $(VENV)/installed-dev
 
-$(VENV)/installed: pyproject.toml constraints.txt
+# Each module is compiled when it is first imported. Compiling them all would take most of the install's time.
+$(VENV)/installed-%: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --no-compile --constraint constraints.txt --editable ".[$*]"
 	touch $@
 
 $(VENV)/gymnasium-%: | install
