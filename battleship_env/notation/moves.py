@@ -11,13 +11,13 @@ _VERBS = {
     **dict.fromkeys(("move", "reposition", "m"), "move"),
     "place": "place",
 }
-_WAYS = {
+WAY_WORDS = {
     **dict.fromkeys(("h", "across", "right", "horizontal", "horizontally"), "h"),
     **dict.fromkeys(("v", "down", "vertical", "vertically"), "v"),
 }
 _VERB = re.compile(rf"(?:({'|'.join(_VERBS)})(?: |$))?(?:(?:at|on) )?(.*)")
 _PLANE = re.compile(rf"(?:move_(?P<ship>\d\d?)|place)_(?P<way>[hv]) (?P<cell>{CELL})")  # as `action_name` writes
-_WAY, _SHIP = rf"(?:lying )?(?P<way>{'|'.join(_WAYS)})", r"(?:(?:it|(?:my |the )?ship) )?(?:(?:at|on|from) )?"
+_WAY, _SHIP = rf"(?:lying )?(?P<way>{'|'.join(WAY_WORDS)})", r"(?:(?:it|(?:my |the )?ship) )?(?:(?:at|on|from) )?"
 _CELLS = re.compile(rf"{CELL}(?: ?(?:and )?{CELL})*")
 _REPOSITION = re.compile(rf"{_SHIP}(?P<source>{CELL})(?: to | ?(?:->|\u2192) ?| )(?P<cell>{CELL})(?: ?{_WAY})?")
 _BY_ENDS = re.compile(rf"{_SHIP}(?P<first>{CELL})(?:{TO}| ?)(?P<last>{CELL})")
@@ -61,7 +61,7 @@ def parse_move(grid: Grid, text: str, placing: bool = False) -> WrittenMove:
     if (kind == "fire" and _CELLS.fullmatch(rest)) or (kind == "sonar" and re.fullmatch(CELL, rest)):
         return WrittenMove(kind, tuple(map(grid.parse, re.findall(CELL, rest))))
     if kind == "move" and (found := _REPOSITION.fullmatch(rest)):
-        way = _WAYS.get(found["way"], "")
+        way = WAY_WORDS.get(found["way"], "")
         return WrittenMove(kind, (grid.parse(found["cell"]),), way, source=grid.parse(found["source"]))
     if kind == "place" or not verb:
         if found := _BY_ENDS.fullmatch(rest):
@@ -69,5 +69,5 @@ def parse_move(grid: Grid, text: str, placing: bool = False) -> WrittenMove:
             return WrittenMove("place", (min(cells),), grid.way(cells), len(cells))
         for form in _BY_START:
             if (found := form.fullmatch(rest)) and (found["way"] or kind == "place"):
-                return WrittenMove("place", (grid.parse(found["cell"]),), _WAYS.get(found["way"], ""))
+                return WrittenMove("place", (grid.parse(found["cell"]),), WAY_WORDS.get(found["way"], ""))
     raise UnreadableError(f"{text.strip()!r} is not an action: {_FORMS[kind]}")
