@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 
 from battleship_agents import advise, make_agent, posterior
-from battleship_agents.advice import advise_on
+from battleship_agents.advice import AnswerError, advise_on, split_answers
 from battleship_env import Rules, UserError
 from battleship_env.batch.games import GameBatch
-from battleship_env.moves.outcomes import make_move
+from battleship_env.moves.outcomes import make_move, narrate
 from battleship_env.rendering.scene import Mark
 from tests.helpers import odd_rules, random_action, seeds
 
@@ -45,6 +45,168 @@ def test_the_answers_of_any_game_give_the_odds_of_its_observation(rules, seed):
             assert advice.odds == pytest.approx(seen.odds, abs=1e-12)
             assert (advice.layouts, advice.exact) == (seen.layouts, "enemy moved" not in answers)
             assert (advice.best is None) == (batch.games.status["winner"][0] == 0) or rules.reveal == "nothing"
+
+
+@pytest.mark.parametrize("enemy", ["The enemy", "salvo-hard", "runs/duel-1"])
+@pytest.mark.parametrize("game", ["duel", "salvo"])
+def test_our_own_log_gives_the_observation_of_its_game(game, enemy):
+    rules, rng, lines = SMALL.changed(game=game), np.random.default_rng(1), []
+    batch = GameBatch(rules)
+    batch.seed(0, 1)
+    batch.deal(np.arange(1))
+    while not batch.over()[0]:
+        move = make_move(batch, random_action(rng, rules, batch.masks(batch.to_move())[0]))
+        lines += [narrate(move, enemy if move.side else "You")] * (not move.is_pick)
+        if len(lines) == 30:
+            seen = advise_on(rules, batch.observations()[0])
+            assert advise("\n".join(lines), rules).odds == pytest.approx(seen.odds)
+            assert advise(split_answers("\n".join(lines), rules), rules).odds == pytest.approx(seen.odds)
+    assert len(lines) >= 30 or game == "salvo"
+    assert advise("\n".join(lines), rules).odds == pytest.approx(advise_on(rules, batch.observations()[0]).odds)
+
+
+MINE, THEIRS = [each.split(" ", 1) for each in CLEAN], [["C3", "miss"], ["A1", "hit"], ["A2", "sunk 2"], ["G7", "hit"]]
+
+
+def turns(form):
+    return "".join(
+        form.format(*mine, *theirs, n=n) + "\n" for n, (mine, theirs) in enumerate(zip(MINE, THEIRS, strict=True), 1)
+    )
+
+
+LOGS = [
+    turns("Me: {0} {1}\nEnemy: {2} {3}"),
+    turns("You fire at {0}: {1}. Computer fires at {2}: {3}."),
+    turns("Bob fired at {2}: {3}, I fired at {0}: {1}"),
+    turns("{2} {3} (opponent)\n{0} {1} (me)"),
+    turns("{n},me,{0},{1},enemy,{2},{3}"),
+    turns("Player: {0} - {1}\nCPU: {2} - {3}"),
+    turns('"agent: fire {0} -> {1}",\n"opponent: fire {2} -> {3}",'),
+    "cell,answer,player\n" + turns("{0},{1},me\n{2},{3},Bob Lee"),
+    "player,cell,answer\n" + turns("Team #A,{0},{1}\nenemy,{2},{3}"),
+    "turn;who;cell;answer\n" + turns("{n};enemy;{2};{3}\n{n};me;{0};{1}"),
+    "#,Enemy shot,Result,My shot,Result\n" + turns("{n},{2},{3},{0},{1}"),
+    "Me,,Bob,\ncell,answer,cell,answer\n" + turns("{0},{1},,\n,,{2},{3}"),
+    "| Turn | Me | Them |\n|--|--|--|\n" + turns("| {n} | {0} {1} | {2} {3} |"),
+    "Opponent    Me\n" + turns("{2} {3}    {0} {1}"),
+    "Enemy's shots:\n" + turns("{2} {3}") + "\nMy shots:\n" + turns("{0} {1}"),
+    "Bob\n" + turns("{2} {3}") + "\nMe\n" + turns("{0} {1}"),
+    "# Me\ncell,answer\n" + turns("{0},{1}") + "## Enemy\ncell,answer\n" + turns("{2},{3}"),
+    "A game against the computer\n" + turns("{0} {1}") + "Computer\n" + turns("{2} {3}"),
+    "Battleship\n" + turns("{0} {1}"),
+    "time,cell,answer,notes\n" + turns('12:0{n},{0},{1},"near {2}, a hit next?"'),
+    "cell,hit,miss,sunk\nB7,,x,\nC3,x,,\nC4,x,,2\nE5,x,,",
+    "cell,hit?,sunk?\nB7,no,no\nC3,yes,no\nC4,yes,yes\nE5,yes,no",
+    "row,column,answer\n7,B,miss\n3,C,hit\n4,C,sunk\n5,E,hit",
+]
+
+
+@pytest.mark.parametrize("log", LOGS)
+def test_only_the_players_shots_are_read_from_a_log(log, tmp_path):
+    (path := tmp_path / "game.csv").write_text(log)
+    assert (advise(path, SMALL).observation == advise(CLEAN, SMALL).observation).all()
+
+
+@pytest.mark.parametrize(
+    ("log", "player"),
+    [
+        (turns("Player 1: {2} {3}\nPlayer 2: {0} {1}"), "player 2"),
+        (turns("P1: {0} {1}\nP2: {2} {3}"), "P1"),
+        (turns("Me: {2} {3}\nYou: {0} {1}"), "you"),
+        (turns("Zoë,{0},{1}\nBob,{2},{3}"), "ZOË"),
+        ("Ann Lee,Bob Ray\n" + turns("{2} {3},\n,{0} {1}"), "Bob Ray"),
+        ("# Ann Lee's shots\n" + turns("{0} {1}") + "# Shots by Bob Ray\n" + turns("{2} {3}"), "Ann Lee"),
+        ("Ann,Bob\n" + turns("{2} {3},{0} {1}"), "Bob"),
+        ("Ann\n" + turns("{0} {1}") + "Bob\n" + turns("{2} {3}"), "Ann"),
+        ("player,cell,answer\n" + turns("1,{2},{3}\n2,{0},{1}"), "2"),
+    ],
+)
+def test_of_two_named_players_one_must_be_chosen(log, player):
+    with pytest.raises(UserError, match="say which player you are"):
+        advise(log, SMALL)
+    assert (advise(log, SMALL, player=player).observation == advise(CLEAN, SMALL).observation).all()
+    with pytest.raises(UserError, match="the player 'Eve' is not in the answers"):
+        advise(log, SMALL, player="Eve")
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ("The enemy fired at C3: hit.", "all the enemy's shots"),
+        ("Bob fired at C3: hit.", "say which player you are"),
+        (turns("{n}. {0} {1}  {2} {3}"), "may be two players' shots"),
+        (turns("{0} {1},\n,{2} {3}"), "may be two players' shots"),
+        (turns("{n},{0},{1}\n{n},{2},{3}"), "1 numbers an earlier turn too"),
+        ("Shots received\nC3 hit", "may say whose shots"),
+        ("cell,answer,notes\nB7,miss,me\nC3,hit,you", "may say whose shots"),
+        ("Enemy: C3 hit\nC4 hit", "whose shot"),
+        ("C3 hit (enemy), B7 miss", "whose shot"),
+        ("C3 hit enemy", "whose shot"),
+        ("C3 hit, my destroyer sunk at C4", "whose shot"),
+        ("Me: C3 hit\nEnemy: sunk 2", "has no cell"),
+        ("B7 miss\nMe:\nC3 hit", "above this heading"),
+        ("# Ann\nB7 miss\n# Bob\nC3 hit", "may be a player's name"),
+        ("What the enemy did\nC3 hit", "may say whose shots"),
+        ("Shots at me\nC3 hit", "may say whose shots"),
+        ("B7 miss\n# now the enemy\nC3 hit", "may say whose shots"),
+        ("B7 miss\nC3 hit # enemy", "may say whose shots"),
+        ("cell,answer,notes\nC3,hit,enemy", "may say whose shots"),
+        ("cell,answer,notes\nC3,hit,\nC4,hit,sunk it", "may be part of the answer"),
+        ("board,cell,answer\nenemy,C3,hit", "who fired or the one fired at"),
+        ("Me    Enemy\n      C3 hit", "one cell for each column"),
+        ("Me,Enemy\nC4 hit, sunk 2,C3 miss", "one cell for each column"),
+        ("Me Enemy\nB7 miss C3 hit", "may say whose shots"),
+        ("Ann: A1 miss\nBob: A1 miss\nme: A2 miss", "a game has two players"),
+        ("turn,cell,answer\n#DIV/0!,B7,miss\n2,C3,hit", "cannot read 'div'"),
+        ("cell,answer,notes,player\nB7,miss,,me\nC3,hit,# good,Bob", "whose shot"),
+        ("C3,hit,lucky", "cannot read 'lucky'"),
+        ("?", r"cannot read '\?'"),
+        ("C3 hit?", r"cannot read '\?'"),
+        ("~~C3 hit~~", "cannot read '~'"),
+    ],
+)
+def test_text_that_could_change_the_meaning_is_never_passed_over(log, message):
+    with pytest.raises(UserError, match=message):
+        advise(log, SMALL)
+
+
+@pytest.mark.parametrize(
+    ("typed", "length"),
+    [
+        ("C4 ship of length 2 sunk", " 2"),
+        ("C4 hit, carrier sunk", " 5"),
+        ("C4: You sank my Battleship!", " 4"),
+        ("C4 sunk the enemy's submarine", " 3"),
+        ("C4 sunk Patrol Boat (2)", " 2"),
+        ("C4 sunk destroyer", ""),
+        ("C4 sunk destroyer # and no cruiser yet", " 2"),
+    ],
+)
+def test_a_ship_is_known_by_its_length_or_its_name(typed, length):
+    assert split_answers(typed, Rules()) == [f"C4 sunk{length}"]
+
+
+def test_text_is_split_into_answers_and_an_error_knows_which_is_at_fault():
+    typed = "b7 water, a1-a2 x\nsonar e5 clear\nI moved\nenemy moved\nping e5 contact d4\na3 sank a3-a1"
+    answers = split_answers(typed, Rules(game="duel"))
+    assert answers == [
+        "B7 miss",
+        "A1 hit",
+        "A2 hit",
+        "ping E5 no contact",
+        "enemy moved",
+        "ping E5 contact D4",
+        "A3 sunk A1-A3",
+    ]
+    assert split_answers("a1 o b2 b3 x sunk 2", Rules(game="salvo")) == ["A1 miss, B2 hit, B3 hit, sunk 2"]
+    for wrong, reason in (
+        ("B1 miss", "cannot be true: no fleet"),
+        ("A1 miss", "cannot be true: A1"),
+        ("?", "cannot read"),
+    ):
+        with pytest.raises(AnswerError) as caught:
+            advise(["A1 hit", "A2 miss", wrong, "D4 hit"], SMALL)
+        assert (caught.value.index, caught.value.reason.startswith(reason)) == (2, True)
 
 
 def test_the_best_shots_are_the_likeliest_cells_not_fired_at():
@@ -119,7 +281,8 @@ def test_text_is_never_taken_for_a_path(tmp_path):
         (["A1 A2 hit", "G7 miss", "A2 sunk 2"], {}, "only a new hit can sink a ship"),
         (["A1 A2 hit", "A3 sunk"], {}, "needs the ship's length after sunk: it could be 2 or 3"),
         (["A1 A2 sunk 2"], {"reveal": "nothing"}, "a sinking is told as a hit"),
-        (["C4 sunk destroyer"], {}, "give the ship's length"),
+        (["C4 hit destroyer"], {}, "named only when it sinks"),
+        (["C4 sunk frigate"], {}, "give the ship's length"),
         (["C4 hit 3"], {}, "cannot place the number 3"),
         (["C4 miss C5"], {}, "C5 has no answer"),
         (["H1 miss"], {}, "H1 is off the board"),
@@ -127,6 +290,7 @@ def test_text_is_never_taken_for_a_path(tmp_path):
         (["ping C3 contact G7"], {"sonar": True}, "does not reach G7"),
         (["ping C3 no contact", "C3 hit", "moved"], {"game": "duel"}, r"answer 2 .* cannot be true"),
         (["moved", "moved"], {"game": "duel"}, "only once"),
+        ([], {"placement": "sequential"}, "placement would change nothing"),
         ([7], {}, "an answer is text"),
         ([], {"game": "rangefinder"}, "battleship locate"),
     ],

@@ -10,7 +10,8 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from battleship_agents.advice.answers import Answer, read_answers
+from battleship_agents.advice.answers import Answer, volley_size
+from battleship_agents.advice.logs import AnswerError, read_answers, split_answers
 from battleship_agents.players.odds.counter import MAX_SAMPLES, Counter, Posterior
 from battleship_agents.players.odds.moved import MovedCounter, has_moved
 from battleship_agents.printing import Printable, footnotes, plain_text
@@ -21,7 +22,9 @@ from battleship_env.observations import by_plane
 from battleship_env.rendering.scene import BoardView, Mark, known_board
 from battleship_env.rules import checked_rules
 
+__all__ = ["Advice", "AnswerError", "advise", "advise_on", "split_answers"]
 SHOTS_LISTED = 5
+IDLE_RULES = ("placement", "illegal", "shoot_again", "max_pings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +59,29 @@ class Advice(Printable):
     @property
     def best_shots(self) -> list[tuple[str, float]]:
         """The first five `shots`, or enough for a volley."""
-        volley = len(self.rules.ships) if self.rules.salvo == "ships" else int(self.rules.salvo)
-        return self.shots[: max(SHOTS_LISTED, volley)]
+        return self.shots[: max(SHOTS_LISTED, volley_size(self.rules))]
 
     @property
     def board(self) -> BoardView:
         return known_board(self.rules, self.observation)
+
+    @property
+    def notes(self) -> list[str]:
+        """What is printed under the board: the ships afloat, and any reason to doubt the odds."""
+        notes = [*self.board.notes]
+        if isinstance(self.layouts, float):
+            notes.append("There are too many fleets to count, so these odds are estimates.")
+        elif not self.exact:
+            notes.append(
+                "The enemy has moved a ship, so these odds rest on a guess at how it chose, and are only a guide."
+            )
+        return notes
+
+    @property
+    def verdict(self) -> str:
+        """`best_shots` in words."""
+        best = [f"{name} ({chance:.1%})" for name, chance in self.best_shots]
+        return f"Best shot{'s' * (len(best) > 1)}: {', '.join(best)}" if best else "Every ship is sunk."
 
     @property
     def _planes(self) -> dict[str, Array]:
@@ -93,16 +113,8 @@ class Advice(Printable):
             for column, (mark, chance) in enumerate(zip(board.marks[row], self.odds[row], strict=True)):
                 style = "dim" if mark in shown else "bold green" if cell_name(row, column) in listed else ""
                 line.append(f"{mark.symbol if mark in shown else _whole_percent(chance):>{size}}", style)
-        notes = ["  ".join(f"{mark.symbol} {mark.meaning}" for mark in shown), *board.notes]
-        if isinstance(self.layouts, float):
-            notes.append("There are too many fleets to count, so these odds are estimates.")
-        elif not self.exact:
-            notes.append(
-                "The enemy has moved a ship, so these odds rest on a guess at how it chose, and are only a guide."
-            )
-        best = ", ".join(f"{name} ({chance:.1%})" for name, chance in listed.items())
-        verdict = f"Best shot{'s' * (len(listed) > 1)}: {best}" if best else "Every ship is sunk."
-        return Group(*lines, "", footnotes(filter(None, notes)), plain_text(verdict, "bold"))
+        legend = "  ".join(f"{mark.symbol} {mark.meaning}" for mark in shown)
+        return Group(*lines, "", footnotes(filter(None, [legend, *self.notes])), plain_text(self.verdict, "bold"))
 
 
 def _whole_percent(chance: float) -> str:
@@ -113,6 +125,8 @@ def _whole_percent(chance: float) -> str:
 def advise(
     answers: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     rules: Rules | None = None,
+    *,
+    player: str | None = None,
     **rule_changes: Any,
 ) -> Advice:
     """The odds of a ship on each cell, and the best shots, after the answers that a player has had so far.
@@ -121,16 +135,19 @@ def advise(
         answers: In the order of play, such as `["B7 miss", "C3 hit", "C4 sunk 2"]`, where 2 is the ship's length.
             Text may hold several lines. A file is given as a `Path`: a string is never taken for one.
         rules: Hunt's by default.
+        player: Whose shots to read, where the answers call both players by name.
         **rule_changes: Single rules, such as `ships=(4, 3, 2)`.
 
     Raises:
         UserError: If an answer cannot be read, or no fleet fits. It names the first that cannot be true.
     """
+    if idle := next((name for name in IDLE_RULES if name in rule_changes), None):
+        raise UserError(f"{idle} would change nothing, as every legal fleet that fits counts alike: leave it out")
     rules = checked_rules(Rules() if rules is None else rules).changed(**rule_changes).opponent_rules
     _require_fleet(rules)
     game = _PaperGame(rules)
     sources = [answers] if isinstance(answers, str) or not isinstance(answers, Iterable) else answers
-    for answer in read_answers(rules, sources):
+    for answer in read_answers(rules, sources, player):
         game.add(answer)
     return _advice(rules, game.view, game.checked_count())
 
@@ -178,7 +195,7 @@ class _PaperGame:
             view = self._after(answer)
         except UserError as error:
             self.checked_count()
-            raise UserError(f"{answer.where} {error}") from None
+            raise AnswerError(answer.where, str(error), answer.index) from None
         if not np.array_equal(view, self.view):
             self._unchecked.append((answer, view))
         self.view = view
@@ -189,11 +206,11 @@ class _PaperGame:
             return counted
         first = bisect_left(self._unchecked, True, key=lambda each: not _count(self._counter, each[1]).layouts)
         answer, view = self._unchecked[first]
+        ships, apart = ", ".join(map(str, self._rules.ships)), "" if self._rules.touching else ", none touching,"
+        reason = f"cannot be true: no fleet of {ships}{apart} fits it and the answers before it"
         if not _count(self._counter, view).is_exact:
-            raise UserError(f"{answer.where} seems untrue: sampling found no fleet that fits it and those before it")
-        ships = ", ".join(map(str, self._rules.ships))
-        apart = "" if self._rules.touching else ", none touching,"
-        raise UserError(f"{answer.where} cannot be true: no fleet of {ships}{apart} fits it and the answers before it")
+            reason = "seems untrue: sampling found no fleet that fits it and those before it"
+        raise AnswerError(answer.where, reason, answer.index)
 
     def _completes_last_hit(self, answer: Answer) -> bool:
         """As in `C4 hit` and then `C4 sunk 2`."""

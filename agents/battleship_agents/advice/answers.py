@@ -1,19 +1,19 @@
-"""Reading a paper game's answers, as people type them: `B7 miss`, `C3 hit`, `C4 sunk 2`, `ping E5 contact D4`."""
+"""One line of a paper game, as people type it: `B7 miss`, `C4 sunk 2`, `The enemy fired at C3: hit.`
 
-import os
+Every word must be known, and the only ones that are passed over are the fillers in `_SPELLINGS`.
+"""
+
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from battleship_env import Rules, UserError
-from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_lines
-from battleship_env.files.text import DECLARED_SEPARATOR, plain_lines
-from battleship_env.notation.cells import CELL, TO, join_cells, plain_text
+from battleship_env.notation.cells import CELL, TO, join_cells
+from battleship_env.notation.ships import SHIP_NAME
 
-_FORM = "write a cell and its answer, as in B7 miss, C3 hit or C4 sunk 2"
+FORM = "write a cell and its answer, as in B7 miss, C3 hit or C4 sunk 2"
+WHOSE = 'cannot tell whose shot this is: start it with "me:" or "enemy:"'
 _PING_FORM = "write a ping and what it found, as in ping E5 contact D4 E4, or ping E5 no contact"
 _SPELLINGS = {
     "miss": "miss missed misses water splash m o",
@@ -23,24 +23,44 @@ _SPELLINGS = {
     "contact": "contact contacts",
     "empty": "empty nothing none clear no",
     "moved": "moved repositioned",
-    "": "a and at enemy fire fired is length long my of ship shot size the then was you",
+    "": "a all and at fire fired fires guessed is it length long of ship shoots shot shots size the then was",
 }
-_WORDS = {spelling: word for word, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_QUOTED = 80  # characters of a line, in a message
-_OUTCOMES = ("miss", "hit", "sunk")
+WORDS = {spelling: word for word, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+OUTCOMES = ("miss", "hit", "sunk")
+ENEMY = "enemy"
+SIDES = {
+    **dict.fromkeys(("me", "my", "mine", "we", "us", "our", "agent"), "me"),
+    **dict.fromkeys(("you", "your", "yours"), "you"),
+    **dict.fromkeys(("enemy", "opponent", "opp", "computer", "cpu", "ai", "bot", "they", "them", "their"), ENEMY),
+    **dict.fromkeys(("theirs", "he", "him", "his", "she", "her"), ENEMY),
+}
+SIDE = rf"\b(?:{'|'.join(SIDES)})\b"
+NAME = r"player ?(?:\d|[ab]\b)|[^\W\d_]{2,}"
+_VERB = " (?:fire[sd]|shoots|guessed|pinged|moved)"
 _TOKEN = re.compile(
-    rf"(?P<cells>(?P<first>{CELL})(?:(?! *:| *-+>){TO}(?P<last>{CELL}))?)"  # a colon or an arrow leads to an answer
-    r"|(?P<number>\d{1,6})(?:\.0+(?!\d))?|(?P<word>[^\W\d_]+)"
+    rf"(?P<owner>{SIDE})(?:'s)?(?= (?:ship|\d+-ship|length|{SHIP_NAME}))"
+    rf"|(?P<who>{SIDE}|\bp[12](?=: *{CELL})|^(?!{CELL}\b)\S+(?= fired at| pinged| moved a))(?:'s)?"
+    rf"|(?P<cells>(?P<first>{CELL})(?:(?! *:| *-+>){TO}(?P<last>{CELL}))?)"  # a colon or an arrow leads to an answer
+    rf"|(?P<ship>{SHIP_NAME})|(?P<name>^\W*(?:{NAME})(?= *[,;|\t\"])|(?:{NAME})(?=:|{_VERB}))"
+    r"""|(?P<number>\d{1,6})(?:\.0+(?!\d))?|(?P<word>[^\W\d_]+|[^-\s,;:.!=()\[\]"'`|*_/>#&\u2022\u2192])"""
 )
-# A row's number, "sunk a 2", a replay's "sunk ship 4 (length 2)", and a note.
-_PASSED_OVER = re.compile(
-    r"^\W*(?:(?:turn|move|shot|round)\W*)?\d+\b|(?<=s[ua]nk )a(?= \d)|ship \d+(?=\W+length)|#(?!\d).*"
-)
+_ROW_NUMBER = re.compile(r"^\W*(?:(?:turn|move|shot|round)\W*)?\d+\b(?![ ,;\t-]+[a-z][,;\t]+[a-z]{3})(?: of \d+)?")
+# Other ways to say what the tokens say. The last three are from our own logs and replays.
+_REWORDINGS = {
+    rf"(?<!\d )\bi(?=:| [a-z]{{3}})|\bi(?={_VERB})": "me",  # and not column I
+    r"\byou (s[au]nk) my\b(?!.*\b[a-z]\d)": r"\1",
+    rf"^((?:(?!{SIDE}).)*)(?:[,;|\t(]|  | by| -)\W*(?:the )?({SIDE})\W*$": r"\2: \1",
+    rf"((?:{SIDE}\S* )?(?:{SHIP_NAME}|\blength \d+|\b\d+-ship))\W+(?:(?:ship|is|was|has been) )*sunk\b": r"sunk \1",
+    r"(?<=s[ua]nk )a(?= \d)|ship \d+(?=\W+length)": "",
+    r"(?<=moved a ship)(?:, so the sonar readings are stale| of length \d+ to \w+, lying \w+)": "",
+    r"^.*? wasted a \w+ on an illegal action\.$": "",
+}
+_VOLLEY = re.compile(r"(?<=fired at )((?:[a-z]\d+ ?)+): hit at ((?: ?[a-z]\d+)+)")
 
 
 @dataclass
 class Answer:
-    """To a shot, a volley or a ping, or the news that the enemy has moved a ship. Cells are numbered."""
+    """To a shot, a volley or a ping, or the news that a ship has moved. Cells are numbered."""
 
     misses: list[int] = field(default_factory=list)
     hits: list[int] = field(default_factory=list)
@@ -48,87 +68,111 @@ class Answer:
     ping: int | None = None
     contacts: list[int] = field(default_factory=list)
     moved: bool = False
+    who: str = ""  # whose move it was, if the line says: a value of SIDES, or a name
+    index: int = 0  # among all the answers
     where: str = ""  # for messages
 
+    def text(self, rules: Rules) -> str:
+        """The usual way to write it."""
+        name = rules.cell_name
+        if self.ping is not None:
+            found = f"contact {rules.grid.names(self.contacts)}" if self.contacts else "no contact"
+            return f"ping {name(self.ping)} {found}"
+        told = (f"{name(ship[0])}-{name(ship[-1])}" if isinstance(ship, tuple) else ship or "" for ship in self.sunk)
+        sinkings = [f"sunk {ship}".strip() for ship in told]
+        shots = [f"{name(cell)} miss" for cell in self.misses] + [f"{name(cell)} hit" for cell in self.hits]
+        if len(shots) == len(sinkings) == len(self.hits) == 1:
+            return f"{name(self.hits[0])} {sinkings[0]}"
+        return "enemy moved" if self.moved else ", ".join(shots + sinkings)
 
-class _Token(NamedTuple):
-    kind: str  # "cells", "number", "unknown", or a key of _SPELLINGS
+
+class Token(NamedTuple):
+    kind: str  # "cells", "number", "ship", "who", "owner", "unsure", "unknown", or a key of _SPELLINGS
     value: Any
 
 
-def read_answers(rules: Rules, sources: Iterable[str | os.PathLike[str]]) -> Iterator[Answer]:
-    """Text holds answers, and only a path object names a file. With volleys, a line is one volley."""
-    count = 0
-    for source in sources:
-        if not isinstance(source, str | os.PathLike):
-            raise UserError(f"an answer is text such as 'B7 miss', or a file's Path, not {source!r}")
-        is_text = isinstance(source, str)
-        lines = [("", line) for line in plain_lines(f"{source}").split("\n")] if is_text else _file_lines(rules, source)
-        for place, line in lines:
-            with prefixing_errors(f"{place or f'answer {count + 1}'} ({line.strip()[:_QUOTED]!r})"):
-                answers = _parse(rules, _tokens(line))
-            for answer in answers:
-                count += 1
-                text = line.strip()[:_QUOTED] if len(answers) == 1 else _shot_text(rules, answer)
-                answer.where = f"{place or f'answer {count}'} ({text!r})"
-                yield answer
-
-
-def _shot_text(rules: Rules, shot: Answer) -> str:
-    lengths = "".join(f" {ship}" for ship in shot.sunk if isinstance(ship, int))
-    outcome = "miss" if shot.misses else f"sunk{lengths}" if shot.sunk else "hit"
-    return f"{rules.cell_name((shot.misses + shot.hits)[0])} {outcome}"
-
-
-def _file_lines(rules: Rules, file: str | os.PathLike[str]) -> list[tuple[str, str]]:
-    """Each with its place, for messages. Titles and headers are left out."""
-    with prefixing_errors(path := Path(file)):
-        lines = read_lines(path, MAX_TYPED_BYTES, "a file of answers")
-        titles = {}
-        for line in lines:
-            if not DECLARED_SEPARATOR.fullmatch(line) and not _is_title(rules, _tokens(line)):
-                break
-            titles[line] = bool(_tokens(line))
-        kept = [(f"{path}: line {number}", line) for number, line in enumerate(lines, 1) if line not in titles]
-        if not kept and any(titles.values()):
-            raise UserError(f"it holds no answer: {_FORM}")
-    return kept
-
-
-def _is_title(rules: Rules, tokens: list[_Token]) -> bool:
-    """A line that may be a mistyped answer is none."""
-    kinds = {kind for kind, _ in tokens}
-    names = [value[0] for kind, value in tokens if kind == "cells"]
-    on_board = any(re.sub(r"[^a-z]", "", name) < chr(ord("a") + rules.width) for name in names)
-    has_words = any(kind == "unknown" and len(value) > 2 for kind, value in tokens)
-    is_answered = bool(kinds & {*_OUTCOMES} and kinds & {"cells", "number"})
-    return not tokens or (has_words and not on_board and not is_answered)
-
-
-def _tokens(line: str) -> list[_Token]:
-    tokens = []
-    for found in _TOKEN.finditer(join_cells(_PASSED_OVER.sub("", plain_text(line)))):
-        if found["cells"]:
-            tokens.append(_Token("cells", (found["first"], found["last"])))
-        elif found["number"]:
-            tokens.append(_Token("number", int(found["number"])))
-        elif kind := _WORDS.get(found["word"], "unknown"):
-            tokens.append(_Token(kind, found["word"]))
+def tokens_in(line: str) -> list[Token]:
+    """Of `plain_text`."""
+    line = _ROW_NUMBER.sub("", line).strip(" .:)")
+    for pattern, usual in _REWORDINGS.items():
+        line = re.sub(pattern, usual, line)
+    line, tokens = join_cells(_VOLLEY.sub(_volley_in_full, line)), list[Token]()
+    for found in _TOKEN.finditer(line):
+        kind, text = str(found.lastgroup), found[found.lastgroup or 0].strip('|*"- \t')
+        if kind == "cells":
+            tokens.append(Token(kind, (found["first"], found["last"])))
+        elif kind == "number":
+            tokens.append(Token(kind, int(text)))
+        elif kind == "who" and tokens and tokens[0].kind != "who" and re.match(r" *[,;)|\t]", line[found.end() :]):
+            tokens.append(Token("unsure", text))  # it may belong to the shot before it, or to the one after
+        elif kind := WORDS.get(text, {"word": "unknown", "name": "who"}.get(kind, kind)):
+            tokens.append(Token(kind, SIDES.get(text, text)))
     return tokens
 
 
-def _parse(rules: Rules, tokens: list[_Token]) -> list[Answer]:
+def kinds_in(text: str) -> set[str]:
+    return {kind for kind, _ in tokens_in(text)}
+
+
+def volley_size(rules: Rules) -> int:
+    return len(rules.ships) if rules.salvo == "ships" else int(rules.salvo)
+
+
+def _volley_in_full(found: re.Match[str]) -> str:
+    """Our logs name all the cells of a volley, and then its hits."""
+    cells = dict.fromkeys(f"{found[1]} {found[2]}".split())
+    return " ".join(f"{cell} {'hit' if cell in found[2].split() else 'miss'}" for cell in cells)
+
+
+def parse_line(rules: Rules, line: str, who: str, lengths: dict[str, int]) -> list[Answer]:
+    """`who` is the player that the line's heading or column names, and `lengths` are those of the named ships."""
+    runs: list[list[Token]] = []
+    for token in tokens_in(line):
+        if token.kind == "who" or not runs:
+            runs.append([])
+        runs[-1].append(token)
+    answers = []
+    for run in runs:
+        said = run.pop(0).value if run[0].kind == "who" else ""
+        # In "my destroyer sunk", either player may be speaking.
+        owners = {value for kind, value in run if kind == "owner"}
+        is_unsure = (said or who) in owners if said or who else owners - {ENEMY}
+        if not run or is_unsure or any(kind == "unsure" for kind, _ in run):
+            raise UserError(WHOSE)
+        for answer in _parse(rules, _with_lengths([token for token in run if token.kind != "owner"], lengths)):
+            answer.who = said or who
+            answers.append(answer)
+    return answers
+
+
+def _with_lengths(tokens: list[Token], lengths: dict[str, int]) -> list[Token]:
+    """A ship's name gives way to its length, unless that follows it or is not known."""
+    kept = []
+    for index, token in enumerate(tokens):
+        after = tokens[index + 1].kind if index + 1 < len(tokens) else ""
+        if token.kind != "ship":
+            kept.append(token)
+        elif not kept or kept[-1].kind not in ("sunk", "number"):
+            raise UserError(f"a ship is named only when it sinks, as in C4 sunk {token.value}")
+        elif lengths.get(token.value) and "number" not in (kept[-1].kind, after):
+            kept.append(Token("number", lengths[token.value]))
+    return kept
+
+
+def _parse(rules: Rules, tokens: list[Token]) -> list[Answer]:
     kinds = [kind for kind, _ in tokens]
     if "unknown" in kinds:
         index = kinds.index("unknown")
-        hint = "after sunk, give the ship's length, as in C4 sunk 2" if "sunk" in kinds[:index] else _FORM
-        raise UserError(f"cannot read {tokens[index].value!r}: {hint}")
+        hint = "after sunk, give the ship's length, as in C4 sunk 2" if "sunk" in kinds[:index] else FORM
+        raise UserError(
+            f"cannot read {tokens[index].value[:30]!r}: {hint}. Put a note after #, and a colon after a name"
+        )
     if kinds == ["moved"]:
         return [Answer(moved=True)]
     if kinds[:1] == ["ping"]:
         return [_ping(rules, tokens[1:])]
     if stray := {*kinds} & {"ping", "contact", "empty", "moved"}:
-        raise UserError(_FORM if stray == {"empty"} else f"a ping or a move takes a line of its own: {_PING_FORM}")
+        raise UserError(FORM if stray == {"empty"} else f"a ping or a move takes a line of its own: {_PING_FORM}")
     shots = _shots(rules, tokens)
     if len(shots) > 1 and rules.has_volleys:
         misses, hits = [cell for shot in shots for cell in shot.misses], [cell for shot in shots for cell in shot.hits]
@@ -136,10 +180,10 @@ def _parse(rules: Rules, tokens: list[_Token]) -> list[Answer]:
     return shots
 
 
-def _shots(rules: Rules, tokens: list[_Token]) -> list[Answer]:
+def _shots(rules: Rules, tokens: list[Token]) -> list[Answer]:
     """An outcome is that of the cells before it or, where the line starts with an outcome, of those after it."""
     shots: list[Answer] = []
-    outcome_first = bool(tokens) and tokens[0].kind in _OUTCOMES
+    outcome_first = bool(tokens) and tokens[0].kind in OUTCOMES
     cells: list[int] = []
     waiting: list[Any] = []  # the outcome, and for a sinking what is told of the ship
 
@@ -147,7 +191,7 @@ def _shots(rules: Rules, tokens: list[_Token]) -> list[Answer]:
         outcome, ship = waiting
         shots.extend(Answer([cell]) if outcome == "miss" else Answer(hits=[cell]) for cell in cells)
         if not shots or (not cells and outcome != "sunk"):
-            raise UserError(f"{outcome!r} has no cell: {_FORM}")
+            raise UserError(f"{outcome!r} has no cell: {FORM}")
         shots[-1].sunk += [ship] * (outcome == "sunk")
         cells.clear()
         waiting.clear()
@@ -155,7 +199,7 @@ def _shots(rules: Rules, tokens: list[_Token]) -> list[Answer]:
     for kind, value in tokens:
         is_sinking = waiting == ["sunk", None]
         if kind == "number" and not is_sinking:
-            raise UserError(f"cannot place the number {value}: {_FORM}")
+            raise UserError(f"cannot place the number {value}: {FORM}")
         if kind == "number":
             waiting[1] = value
         elif kind == "cells" and waiting[:1] == ["sunk"] and value[1] and (cells or shots):
@@ -170,7 +214,7 @@ def _shots(rules: Rules, tokens: list[_Token]) -> list[Answer]:
     if waiting:
         settle()
     if cells:
-        raise UserError(f"{rules.cell_name(cells[0])} has no answer: {_FORM}")
+        raise UserError(f"{rules.cell_name(cells[0])} has no answer: {FORM}")
     return shots
 
 
@@ -181,7 +225,7 @@ def _wreck(rules: Rules, ends: tuple[str, str], length: object) -> tuple[int, ..
     return cells
 
 
-def _ping(rules: Rules, tokens: list[_Token]) -> Answer:
+def _ping(rules: Rules, tokens: list[Token]) -> Answer:
     kinds = [kind for kind, _ in groupby(kind for kind, _ in tokens)]
     cells = [cell for kind, value in tokens if kind == "cells" for cell in rules.grid.line(*value)]
     found = kinds == ["cells", "contact", "cells"] and tokens[1].kind == "contact"

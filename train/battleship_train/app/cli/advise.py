@@ -19,6 +19,7 @@ _HELP = (
 def advise(
     answers: Annotated[list[str] | None, typer.Argument(help=_HELP, show_default=False)] = None,
     *,
+    player: Annotated[str | None, typer.Option(help="Your name, in a log that has both players' shots.")] = None,
     as_json: Json = False,
     rules: dict[str, Any],
 ) -> None:
@@ -26,7 +27,7 @@ def advise(
     import battleship_agents
 
     with progress_bar():
-        advice = battleship_agents.advise(_sources(answers or []), **rules)
+        advice = battleship_agents.advise(_sources(answers or []), player=player, **rules)
     show(advice, as_json)
 
 
@@ -36,7 +37,7 @@ def _sources(arguments: list[str]) -> list[str | Path]:
     sources: list[str | Path] = []
     for argument in arguments:
         if _is_file(argument):
-            sources.append(Path(argument).expanduser())
+            sources.append(Path(argument))
         elif unquoted and sources and isinstance(sources[-1], str):
             sources[-1] += f" {argument}"
         else:
@@ -46,5 +47,5 @@ def _sources(arguments: list[str]) -> list[str | Path]:
 
 def _is_file(argument: str) -> bool:
     """Or meant for one, so that a mistyped name is told as such."""
-    looks_so = re.search(r"^[.~]*/|\.(txt|csv|tsv|md|xlsx|json)$", argument, re.IGNORECASE)
+    looks_so = re.search(r"^[.~]*/|\.(txt|csv|tsv|md|log|xlsx|json)$", argument, re.IGNORECASE)
     return bool(looks_so) or os.path.isfile(argument)

@@ -1,0 +1,181 @@
+"""Reading a paper game from texts and files, which may hold both players' moves."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from battleship_agents.advice.answers import (
+    ENEMY,
+    FORM,
+    OUTCOMES,
+    SIDES,
+    WHOSE,
+    Answer,
+    kinds_in,
+    parse_line,
+    tokens_in,
+    volley_size,
+)
+from battleship_agents.advice.layout import (
+    Columns,
+    called,
+    is_title,
+    player_in,
+    require_idle,
+    require_idle_title,
+    row_and_column,
+    split_comment,
+)
+from battleship_env import Rules, UserError
+from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_lines
+from battleship_env.files.text import DECLARED_SEPARATOR, plain_lines
+from battleship_env.notation.cells import plain_text
+from battleship_env.notation.ships import named_lengths
+
+_QUOTED = 80  # characters of a line, in a message
+_OWN = {"me", "you"}
+
+
+class AnswerError(UserError):
+    """An answer cannot be read, or cannot be true. `index` counts the answers from 0."""
+
+    def __init__(self, where: str, reason: str, index: int) -> None:
+        super().__init__(where, reason, index)
+        self.reason, self.index = reason, index
+
+    def __str__(self) -> str:
+        return " ".join(self.args[:2])
+
+
+def split_answers(text: str, rules: Rules) -> list[str]:
+    """The player's answers in the text, each as it is usually written, such as `C4 sunk 2`."""
+    return [answer.text(rules) for answer in read_answers(rules, [text])]
+
+
+def read_answers(rules: Rules, sources: Iterable[str | os.PathLike[str]], player: str | None = None) -> list[Answer]:
+    """The player's shots and pings, and the enemy's reposition. Only a path object names a file."""
+    logs = [_Log(rules, source) for source in sources]
+    lengths = named_lengths(rules.ships, "\n".join(line for log in logs for line in log.lines))
+    answers: list[Answer] = []
+    for log in logs:
+        answers += log.read(lengths, len(answers))
+    own = _own_name(list(dict.fromkeys(answer.who for answer in answers if not answer.moved)), player)
+    return [answer for answer in answers if not answer.who or (answer.who in own) != answer.moved]
+
+
+def _own_name(shooters: list[str], player: str | None) -> set[str]:
+    """What the log may call the player who wants advice."""
+    named = [who for who in shooters if who]
+    found = f"there are shots by {' and '.join(map(repr, named))}" if named else "no shot names its player"
+    if len(named) > 2:
+        raise UserError(f"{found}, but a game has two players")
+    if player is not None:
+        if (own := called(plain_text(str(player)))) not in named:
+            raise UserError(f"the player {player!r} is not in the answers: {found}")
+        return {own}
+    if shooters == [ENEMY]:
+        raise UserError(f"these are all the enemy's shots, and advice needs your own: {FORM}")
+    likely = {*named} & _OWN or {*named} - {ENEMY}
+    if len(likely) > 1 or (likely - _OWN and ENEMY not in named):
+        raise UserError(f"{found}: call yourself me, or say which player you are, as in --player {named[0]!r}")
+    return likely or _OWN
+
+
+class _Log:
+    """One file or text, read line by line."""
+
+    def __init__(self, rules: Rules, source: str | os.PathLike[str]) -> None:
+        self._rules, self._file = rules, None if isinstance(source, str) else source
+        if isinstance(source, str):
+            self._typed = plain_lines(source).split("\n")
+        elif isinstance(source, os.PathLike):
+            with prefixing_errors(source):
+                self._typed = read_lines(Path(source).expanduser(), MAX_TYPED_BYTES, "a file of answers")
+        else:
+            raise UserError(f"an answer is text such as 'B7 miss', or a file's Path, not {source!r}")
+        self.lines = ["" if DECLARED_SEPARATOR.fullmatch(line) else plain_text(line) for line in self._typed]
+        self._answers: list[Answer] = []
+        self._who = ""  # whose heading came last
+        self._title = ""  # one word above all the answers, which is a name only if another heading follows
+        self._titles: list[str] = []
+        self._columns: Columns | None = None
+        self._expects_title = True
+        self._column: int | None = None  # where the shots that name no player stand
+        self._ended: set[str] = set()  # the numbers of the turns that are over
+
+    def read(self, lengths: dict[str, int], before: int) -> list[Answer]:
+        """Both players' moves. `before` of them came from earlier sources."""
+        filled = [number for number, line in enumerate(self.lines) if kinds_in(line)]
+        for number in filled:
+            index, quoted = before + len(self._answers), self._typed[number].strip()[:_QUOTED]
+            place = self._file and f"{self._file}: line {number + 1}"
+            try:
+                found = self._line(number, lengths, is_last=number == filled[-1])
+                if len(filled) > 1:
+                    self._require_one_player(self.lines[number], found)
+            except UserError as error:
+                raise AnswerError(f"{place or f'answer {index + 1}'} ({quoted!r}):", str(error), index) from None
+            for answer in found:
+                answer.index = before + len(self._answers)
+                text = quoted if len(found) == 1 else answer.text(self._rules)
+                answer.where = f"{place or f'answer {answer.index + 1}'} ({text!r})"
+                self._answers.append(answer)
+        return self._answers
+
+    def _line(self, number: int, lengths: dict[str, int], is_last: bool) -> list[Answer]:
+        line = self.lines[number]
+        text, comment = split_comment(line)
+        if not kinds_in(text):
+            if player_in(comment) and not is_last:
+                self._head(comment, is_comment=True)
+            elif "cells" not in kinds_in(comment):
+                require_idle(comment)
+            return []
+        if is_title(self._rules.width, text) and not is_last:
+            require_idle(comment)
+            if player_in(text):
+                self._head(text)
+                return []
+            if self._expects_title or text in self._titles:
+                require_idle_title(text)
+                if text not in self._titles[-1:]:
+                    self._titles, self._columns = [*self._titles, text], None
+                return []
+        require_idle(comment, text)
+        self._columns = self._columns or Columns(self._titles or [""], self.lines[number:])
+        parts = self._columns.parts(text, self._who) if self._titles else [(self._who, text)]
+        found = [answer for who, part in parts for answer in parse_line(self._rules, part, who, lengths)]
+        last = next((answer.who for answer in reversed(self._answers) if not answer.moved), "")
+        if last not in ("", *_OWN) and not all(answer.who for answer in found):
+            raise UserError(WHOSE)
+        self._expects_title = False
+        return found
+
+    def _head(self, heading: str, is_comment: bool = False) -> None:
+        who, self._expects_title = player_in(heading), True
+        if who not in SIDES.values() and not self._answers:
+            self._title = who
+            return
+        if who not in SIDES.values() and is_comment and heading.strip("# ") == who:
+            raise UserError("one word may be a player's name: put a colon after a name, or add a word to a note")
+        for answer in self._answers:
+            answer.who = answer.who or self._title
+            if not answer.who and who != ENEMY and not answer.moved:
+                raise UserError("the shots above this heading have none, so they may be either player's")
+        self._who = who
+
+    def _require_one_player(self, line: str, found: list[Answer]) -> None:
+        """Numbers and columns are passed over, so they must not be all that tells two players apart."""
+        shots = {cell for answer in found for cell in answer.hits + answer.misses}
+        if not shots or len({answer.who for answer in found}) > 1:
+            return
+        who, (row, column) = found[0].who, row_and_column(line)
+        outcomes = sum(kind in OUTCOMES for kind, _ in tokens_in(line))
+        is_pair = len(shots) > volley_size(self._rules) if self._rules.has_volleys else len(shots) == 2
+        if (is_pair and outcomes > 1) or (not who and self._column not in (None, column)):
+            raise UserError("the columns may be two players' shots: head them me and enemy, or give each turn a line")
+        if not who and row in self._ended:
+            raise UserError(f"{row} numbers an earlier turn too: give each turn one line, and say whose it is")
+        self._column = self._column if who else column
+        if row and found[-1].misses:  # after a hit, some rules give another shot
+            self._ended.add(row)
