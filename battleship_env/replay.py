@@ -50,6 +50,8 @@ class Replay:
 
     def frames(self, reveal: bool = False) -> list[tuple[str, GameState]]:
         """A caption and the state, for the deal and then for each move. `reveal` tells where the enemy moved."""
+        if reveal and not self.rules.traits.fires:
+            raise UserError("in Hide the enemy has no fleet to reveal: leave reveal out")
         moves = [(narrate(move, f"The {SIDES[move.side]}", reveal), move.state) for move in self.moves()]
         return [("The game begins.", self.opening()), *moves]
 

@@ -181,6 +181,7 @@ REFUSED = {
     "holds no firing table: that is a grid": "",
     "holds no firing table": "Fire at the middle first.\n",
     "too large": "1,2,3\n" * 10**5,
+    "line 1 says 'Highest number first'": f"Highest number first\n{PLAIN}",
     "too many lines": "1\n" * 10**4,
     "not text in UTF-8, W": bytes(range(128)),
     "with a byte-order mark": PLAIN.encode("utf-16-le"),

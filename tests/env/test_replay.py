@@ -59,6 +59,11 @@ def test_saving_replaces_only_an_earlier_part_of_the_same_game(tmp_path):
     assert (Replay.load(path), notes.read_text()) == (whole, "mine")
 
 
+def test_hide_has_nothing_to_reveal():
+    with pytest.raises(ValueError, match="no fleet to reveal"):
+        Replay.load(SAMPLES / "hide.json").frames(reveal=True)
+
+
 def set_move(number, text):
     return lambda fields: fields["moves"].__setitem__(number - 1, text)
 

@@ -1,5 +1,6 @@
 """Finding the board among a file's titles, labels, notes and spacers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from string import ascii_uppercase
@@ -9,6 +10,10 @@ from battleship_agents.tables.cells import Row, Sheet, is_figure, label_of, quot
 from battleship_env import UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.rules import MAX_SIDE
+
+_BACKWARDS = re.compile(
+    r"(?:high|large|bigg?)(?:est|er)?(?: \w+){0,2} first|high\w* to low\w*|descending", re.IGNORECASE
+)
 
 
 class Header(NamedTuple):
@@ -121,6 +126,9 @@ class TableGrid(NamedTuple):
 
 def find_board(sheet: Sheet, height: int, width: int) -> TableGrid:
     """A row such as `2022` above or below the others is a caption only if the board cannot be read with it."""
+    for row in sheet.rows:
+        if found := _BACKWARDS.search(" ".join(row.cells)):
+            raise UserError(f"line {row.number} says {found[0]!r}, but a table is played from its lowest number up")
     try:
         return _find_board(sheet, height, width)
     except UserError as error:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from battleship_env import Rules, UserError
 from battleship_env.agent import OCEAN_RULES, built_in, checked_batch
 from battleship_env.arrays import Array
+from battleship_env.checks import whole_number
 from battleship_env.notation.cells import Point, checked_point
 
 
@@ -85,7 +86,7 @@ def locate(
     for distance in (first_distance, second_distance):
         if not 0 <= distance <= MAX_DISTANCE:
             raise UserError(f"a distance must be from 0 to {MAX_DISTANCE:,}, not {distance:g}")
-    slack = 0.5 * 10**-decimals + 1e-9
+    slack = 0.5 * 10 ** -whole_number("decimals", decimals, 0) + 1e-9
     points = {
         point
         for point in _near_circle(triangle.first, first_distance, slack)
