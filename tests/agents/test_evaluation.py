@@ -1,13 +1,16 @@
 import json
+import pydoc
+import shutil
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
 
-from battleship_agents import UnsuitedRulesError, compare, compare_all_games, evaluate, evaluation_seed
+from battleship_agents import UnsuitedRulesError, compare, compare_all_games, evaluate, evaluation_seed, round_robin
+from battleship_agents.loading.networks import SHIPPED_WEIGHTS
 from battleship_agents.statistics import mean_of, rate_of
-from battleship_env import FIRST_RESERVED_SEED, Rules, SalvoAI
+from battleship_env import FIRST_RESERVED_SEED, Rules, SalvoAI, UserError
 from tests.helpers import DUEL, HUNT, ROOT
 
 
@@ -144,3 +147,21 @@ def test_results_keep_every_field_of_format_version_1():
 
 def test_one_game_has_no_interval():
     assert json.loads(json.dumps(evaluate("random", games=1).to_dict(), allow_nan=False))["mean_turns_interval"] is None
+
+
+@pytest.mark.parametrize("function", [evaluate, compare, compare_all_games, round_robin])
+def test_the_shared_options_are_in_the_help_and_a_mistyped_one_is_named(function):
+    assert "move_timeout=120.0" in pydoc.plain(pydoc.render_doc(function))
+    for typo, meant in [("worker", "workers"), ("gmes", "games"), ("hieght", "height")]:
+        with pytest.raises(UserError, match=f"unknown option '{typo}' .did you mean '{meant}'"):
+            function("parity", **{typo: 2})
+
+
+def test_a_folder_of_runs_is_played_by_their_rules_unless_other_entries_can_play(tmp_path):
+    for seed in (0, 1):
+        shutil.copytree(SHIPPED_WEIGHTS / "hunt-sonar-lattice", tmp_path / f"seed-{seed}")
+    (tmp_path / "notes.txt").write_text("Two seeds.")
+    sweep = compare(tmp_path, games=1)
+    assert (sweep.trial.rules.sonar, sorted(sweep.agents)) == (True, ["seed-0", "seed-1"])
+    (tmp_path / "table.csv").write_text("5,5,5,5,5,5,5,5,5,5\n" * 10)
+    assert not compare(tmp_path, games=1).trial.rules.sonar

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from battleship_agents import OpponentFaultError, compare, evaluate, evaluation_seed, round_robin
-from battleship_env import IllegalActionError, Rules, SalvoAI
+from battleship_env import IllegalActionError, Rules, SalvoAI, UserError
 from tests.helpers import HUNT
 
 SMALL = {"height": 4, "width": 4, "ships": (2,)}
@@ -82,10 +82,14 @@ def test_the_games_that_caused_a_failure_are_found_and_the_rest_are_played(polic
     ],
 )
 @pytest.mark.parametrize("game", ["hunt", "duel"])
-def test_a_failed_game_scores_the_worst(policy, reason, game):
-    result = evaluate(policy, game=game, games=5, **SMALL)
-    assert (result.mean_turns, result.won.any(), len(result.faults)) == (LIMIT, False, 5)
-    assert reason in result.faults[0].reason
+def test_a_policy_that_fails_in_every_game_gets_its_reason_and_no_score(policy, reason, game):
+    with pytest.raises(UserError, match=f"failed in every game, as in game 0 .*{reason}"):
+        evaluate(policy, game=game, games=5, **SMALL)
+
+
+def test_a_failed_duel_is_lost_at_the_turn_limit():
+    result = evaluate(fragile, game="duel", games=20, **SMALL)
+    assert {(result.turns[game], result.lost[game]) for game, *_ in result.faults} == {(LIMIT, True)}
 
 
 def test_a_policy_cannot_make_a_move_legal_by_changing_its_inputs():
@@ -103,7 +107,8 @@ def test_a_subclass_of_a_built_in_agent_plays_by_its_own_act():
         def act(self, observations, masks):
             return super().act(observations, masks) - 100
 
-    assert len(evaluate(Contrary(Rules(**SMALL)), games=3).faults) == 3
+    with pytest.raises(UserError, match="Contrary failed in every game"):
+        evaluate(Contrary(Rules(**SMALL)), games=3)
 
 
 @pytest.mark.parametrize(
@@ -118,6 +123,9 @@ def test_under_illegal_raise_the_first_fault_raises_with_its_seed(policy, error)
 def test_a_broken_policy_costs_the_others_nothing():
     comparison = compare([lambda *_: 1 / 0, "parity"], games=20, **SMALL)
     assert comparison.results[0].figures() == evaluate("parity", games=20, **SMALL).figures()
+    assert (comparison.agents, "ZeroDivisionError" in comparison.skipped["<lambda>"]) == (["parity"], True)
+    with pytest.raises(UserError, match="no entry can play: <lambda> failed in every game"):
+        compare([lambda *_: 1 / 0], games=2, **SMALL)
 
 
 def test_a_faulty_opponent_neither_flatters_nor_blames_the_agent():
@@ -136,10 +144,12 @@ def test_a_faulty_opponent_neither_flatters_nor_blames_the_agent():
 
 
 def test_in_a_round_robin_whichever_side_fails_forfeits():
-    robin = round_robin({"random": "random", "broken": lambda *_: 1 / 0, "parity": "parity"}, games=4, **SMALL)
-    assert robin.agents[-1] == "broken"
-    assert robin.win_rate("random", "broken").value == robin.win_rate("parity", "broken").value == 1
-    assert "broken failed in 4 of 4 games" in str(robin)
+    agents = {"random": "random", "broken": lambda *_: 1 / 0, "fragile": fragile, "parity": "parity"}
+    robin = round_robin(agents, games=30, **SMALL)
+    assert (sorted(robin.agents), list(robin.skipped)) == (["fragile", "parity", "random"], ["broken"])
+    for duels in robin.games_of("fragile"):
+        assert {duels.lost[fault.game] for fault in duels.faults} == {True}
+    assert "fragile failed in" in str(robin)
 
 
 @pytest.mark.parametrize("in_a_thread", [False, True])
@@ -153,13 +163,29 @@ def test_a_policy_that_never_answers_is_given_up(in_a_thread):
         return compare([stuck, "parity"], games=1200, move_timeout=0.5, **SMALL)
 
     with ThreadPoolExecutor(1) as pool:
-        sound, result = (pool.submit(play).result() if in_a_thread else play()).results
-    assert (result.mean_turns, len(result.faults), sound.faults) == (LIMIT, 1200, [])
-    assert result.faults[0][:2] == evaluate(fragile, games=60, **SMALL).faults[0][:2]
-    assert "no answer in 0.5 s" in str(result)
+        comparison = pool.submit(play).result() if in_a_thread else play()
+    first = evaluate(fragile, games=60, **SMALL).faults[0]
+    assert (comparison.agents, comparison["parity"].faults) == (["parity"], [])
+    assert f"game {first.game} (seed {first.seed}): no answer in 0.5 s" in comparison.skipped["stuck"]
 
 
-def test_an_agent_that_ran_out_of_time_forfeits_the_rest_of_a_round_robin():
+def test_a_policy_that_stops_answering_keeps_its_earlier_chunks():
+    class Tires:
+        chunks = 0
+
+        def begin(self, rows, seeds):
+            self.chunks += 1
+            while self.chunks > 1:
+                threading.Event().wait(0.01)
+
+        def act(self, observations, masks):
+            return masks.argmax(1)
+
+    result = evaluate(Tires(), games=1200, move_timeout=0.5, **SMALL)
+    assert ([fault.game for fault in result.faults], result.turns[500:].min()) == (list(range(500, 1200)), LIMIT)
+
+
+def test_an_agent_that_ran_out_of_time_is_not_asked_again_in_a_round_robin():
     calls = []
 
     def stuck(*_):
@@ -167,4 +193,4 @@ def test_an_agent_that_ran_out_of_time_forfeits_the_rest_of_a_round_robin():
         threading.Event().wait()
 
     robin = round_robin(["random", stuck, "parity"], games=4, move_timeout=0.05, **SMALL)
-    assert (len(calls), robin.win_rate("parity", "stuck").value, robin.win_rate("random", "stuck").value) == (1, 1, 1)
+    assert (len(calls), list(robin.skipped)) == (1, ["stuck"])

@@ -2,6 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -204,6 +205,28 @@ def test_only_results_on_the_same_fleets_are_paired():
             on(one).behind(on(other))
 
 
+@pytest.mark.slow
+def test_files_and_code_are_known_by_their_content(folder):
+    def on(fleets, name="worst.txt"):
+        Path(name).write_text(fleets_text(HUNT, fleets))
+        return evaluate("parity", HUNT, fleets=name, games=6)
+
+    def against(move):
+        Path("moves.py").write_text(f"def move(mask):\n    return mask.nonzero()[0][{move}]\n")
+        return evaluate("parity", DUEL, opponent="rival.py:policy", games=2)
+
+    Path("rival.py").write_text("from moves import move\ndef policy(observation, mask):\n    return move(mask)\n")
+    assert on(FLEETS).behind(on(FLEETS, "copy.txt")).value == 0
+    for one, other in [(on(FLEETS), on(FLEETS[::-1])), (against(0), against(-1))]:
+        with pytest.raises(UserError, match="needs the same"):
+            one.behind(other)
+
+
+def test_in_hide_a_file_is_played_in_order(folder):
+    Path("three.txt").write_text(fleets_text(HUNT, FLEETS))
+    assert evaluate("three.txt", HIDE, seeker=sweep, games=5).turns.tolist() == [*SWEPT, *SWEPT[:2]]
+
+
 def test_in_hide_the_longer_game_ranks_higher():
     short, long = BySeed(FLEETS[:1]), BySeed(FLEETS[2:])
     long.rules = HUNT  # which a hider may well keep
@@ -241,13 +264,13 @@ def test_illegal_placings_gain_nothing():
 
     result = evaluate(clumsy, HIDE, games=3)
     assert (result.illegal_actions, result.turns.tolist()) == (12, evaluate(sweep, HIDE, games=3).turns.tolist())
-    result = evaluate(stubborn, HIDE, games=2)
-    assert (result.turns.tolist(), len(result.faults)) == ([0, 0], 2)
+    with pytest.raises(UserError, match="still not placed"):
+        evaluate(stubborn, HIDE, games=2)
 
 
 @pytest.mark.parametrize("agents", [["random", stubborn], [stubborn, "random"]])
-def test_a_side_that_never_places_its_fleet_loses_rather_than_draws(agents):
-    assert round_robin(agents, CLASSIC, games=2).win_rate("random", "stubborn").value == 1
+def test_a_side_that_never_places_its_fleet_fails_rather_than_draws(agents):
+    assert "still not placed" in round_robin([*agents, "parity"], CLASSIC, games=2).skipped["stubborn"]
 
 
 def test_a_seeker_that_misbehaves_is_not_to_the_credit_of_the_hider():
@@ -270,4 +293,4 @@ def test_a_folder_of_entries_for_hide(folder):
     (folder / "slanted.csv").write_text("A1-C3, A4-B4")
     comparison = compare([folder], HIDE, seeker=sweep, games=2, allow_code=True)
     assert [(each.agent, each.mean_turns) for each in comparison.results] == [("own_hiders.py", 16), ("fleets.txt", 6)]
-    assert "line 1: the ship A1-C3 is diagonal" in comparison.skipped["slanted.csv"]
+    assert "A1-C3 lies diagonally" in comparison.skipped["slanted.csv"]

@@ -12,9 +12,7 @@ import psutil
 import pytest
 
 from battleship_agents import as_agent, as_hider, compare, compare_all_games, evaluate, make_agent, round_robin
-from battleship_agents.importing import PolicyError, parse_reference
 from battleship_agents.parallel import isolation
-from battleship_agents.parallel.randomness import seeded
 from battleship_env import BattleshipEnv, GameBatch, Rules, Seat, UserError
 from battleship_train.training.opponents import Pool
 
@@ -94,6 +92,14 @@ def compiles(observation, mask):
 def always_exits(observation, mask):
     os._exit(3)
 
+def has_a_bad_spell(observation, mask):
+    if not observation[:2].any():
+        with open("games", "a") as file:
+            file.write(".")
+        if 2 <= os.path.getsize("games") <= 4:
+            os._exit(3)
+    return mask.argmax()
+
 def deserts(observation, mask):
     if not (pid := os.fork()):
         time.sleep(60)
@@ -160,13 +166,19 @@ def test_whatever_a_policy_does_costs_only_its_game(policy, reason):
 
 @pytest.mark.parametrize(
     ("policy", "limit"),
-    [pytest.param("exits", "MOST_CRASHES", marks=SLOW), ("always_exits", "MOST_CRASHES_IN_A_ROW")],
+    [pytest.param("exits", "MOST_CRASHES", marks=SLOW), ("always_exits", "MOST_CRASHES_WITHOUT_A_MOVE")],
 )
 def test_a_policy_that_keeps_crashing_is_given_up(monkeypatch, policy, limit):
     monkeypatch.setattr(isolation, limit, 2)
-    first, second, *rest = evaluate(f"wild:{policy}", games=600, **SMALL).faults
-    assert ("crashed 2 times" in first.reason, len(rest)) == (True, 598)
-    assert second.reason == "not played, as the policy had kept crashing"
+    with pytest.raises(UserError, match=r"failed in every game.*crashed 2 times"):
+        evaluate(f"wild:{policy}", games=600, **SMALL)
+
+
+@SLOW
+def test_a_policy_that_has_moved_is_not_given_up_for_crashes_in_a_row(monkeypatch):
+    monkeypatch.setattr(isolation, "MOST_CRASHES_WITHOUT_A_MOVE", 2)
+    result = evaluate("wild:has_a_bad_spell", games=5, **SMALL)
+    assert [fault.game for fault in result.faults] == [1, 2, 3]
 
 
 def test_under_illegal_raise_the_error_comes_with_its_traceback():
@@ -178,7 +190,7 @@ def test_under_illegal_raise_the_error_comes_with_its_traceback():
 
 def test_the_time_limit_cannot_be_caught_and_spares_the_compiler():
     comparison = compare(["wild:stuck", "wild:compiles"], games=16, move_timeout=1, **SMALL)
-    assert "no answer in 1 s" in comparison["wild:stuck"].faults[0].reason
+    assert "no answer in 1 s" in comparison.skipped["wild:stuck"]
     assert comparison["wild:compiles"].faults == []
     assert processes_end()
 
@@ -233,8 +245,8 @@ def test_a_class_is_ranked_and_its_broken_entries_are_left_out(monkeypatch):
         "only.py": function.format("shoot"),
         "class.py": "from battleship_env import Agent\n" + agent + function.format("helper"),
         "team/main.py": "from tools import made as agent",
-        "team/tools.py": agent + "made = Mine()",
     }
+    modules = {"team/tools.py": agent + "made = Mine()"}
     broken = {
         "typo.py": ("def (", "(typo.py, line 1)"),
         "quits.py": ("import os; os._exit(0)", "its process ended with status 0"),
@@ -243,9 +255,9 @@ def test_a_class_is_ranked_and_its_broken_entries_are_left_out(monkeypatch):
         "two.py": (function.format("a") + function.format("b"), "several policies (a, b)"),
     }
     Path("entries/team").mkdir(parents=True)
-    for name, text in (sound | {name: text for name, (text, _) in broken.items()}).items():
+    for name, text in (sound | modules | {name: text for name, (text, _) in broken.items()}).items():
         Path("entries", name).write_text(text)
-    ranking = compare("entries", allow_code=True, games=4, move_timeout=2, **SMALL)
+    ranking = compare("entries", allow_code=True, games=4, seed=0, move_timeout=2, **SMALL)
     expected = evaluate(in_order, games=4, **SMALL).turns.tolist()
     assert {result.agent: result.turns.tolist() for result in ranking.results} == dict.fromkeys(sound, expected)
     assert all(reason in ranking.skipped[name] for name, (_, reason) in broken.items())
@@ -255,30 +267,43 @@ def test_a_class_is_ranked_and_its_broken_entries_are_left_out(monkeypatch):
     assert [list(each.skipped) for each in compare_all_games(listed[:2], games=1).values()] == [listed[1:2]] * 3
 
 
-def hider(name, limit=None):
-    return isolation.PolicyProcess(name, parse_reference(name), limit).hider(Rules(**SMALL))
+def test_python_entries_meet_secret_fleets_and_their_modules_are_not_ranked():
+    Path("entries").mkdir()
+    Path("entries/utils.py").write_text("def first(observation, mask):\n    return mask.argmax()\n")
+    Path("entries/ann.py").write_text("from utils import first as policy\n")
+    ranking = compare("entries", allow_code=True, games=20, **SMALL)
+    assert (ranking.agents, ranking.skipped) == (["ann.py"], {})
+    assert f"seed {ranking.trial.seed}" in str(ranking)
+    turns = [evaluate(in_order, games=20, seed=seed, **SMALL).turns.tolist() for seed in (ranking.trial.seed, 0)]
+    assert turns[0] == ranking["ann.py"].turns.tolist() != turns[1]
+    assert compare(["entries", "parity"], games=1, **SMALL).trial.seed == 0
 
 
-def test_a_hider_in_its_own_process_hides_the_same_fleets_and_keeps_its_output_and_folder_to_itself(capfd, tmp_path):
-    there = hider("wild:hides")
-    with there.seeded(7):
-        fleets = there.hide(np.arange(9))
+def test_a_named_hider_hides_the_same_fleets_and_keeps_its_output_and_folder_to_itself(capfd, tmp_path):
+    there = evaluate("parity", fleets="wild:hides", games=9, **SMALL)
     assert (tuple(capfd.readouterr()), Path.cwd(), "wild" in sys.modules) == (("", "hiding\n"), tmp_path, False)
-    here = as_hider("wild:hides", Rules(**SMALL))
-    with seeded((), 7):
-        assert fleets == [[list(ship)] for (ship,) in here.hide(np.arange(9))]
-
-
-def test_a_hider_has_a_time_limit_and_a_list_of_fleets_stays_a_list():
-    with pytest.raises(PolicyError, match=r"no answer in 0\.2 s"):
-        hider("wild:Sleeper", 0.2).hide(np.arange(1))
-    there, here = (evaluate("parity", fleets=each, games=6, **SMALL) for each in (hider("wild:listed"), LISTED))
+    here = evaluate("parity", fleets=as_hider("wild:hides", Rules(**SMALL)), games=9, **SMALL)
     assert there.turns.tolist() == here.turns.tolist()
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_hider_has_a_time_limit(is_named):
+    hider = "wild:Sleeper" if is_named else as_hider("wild:Sleeper", Rules(**SMALL))
+    with pytest.raises(UserError, match=r"Sleeper failed: no answer in 0\.2 s"):
+        evaluate("parity", fleets=hider, move_timeout=0.2, **SMALL)
+
+
+@SLOW
+def test_a_named_list_of_fleets_is_played_in_order():
+    there, here = (evaluate("parity", fleets=each, games=6, **SMALL) for each in ("wild:listed", LISTED))
+    assert there.turns.tolist() == here.turns.tolist()
+    assert evaluate("wild:listed", game="hide", seeker=in_order, games=4, **SMALL).turns.tolist() == [2, 10, 2, 10]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="fork")
 def test_a_crash_is_noticed_though_a_child_of_the_policy_holds_its_pipes():
-    assert "status 3" in evaluate("wild:deserts", games=1, move_timeout=20, **SMALL).faults[0].reason
+    with pytest.raises(UserError, match="status 3"):
+        evaluate("wild:deserts", games=1, move_timeout=20, **SMALL)
     assert processes_end()
 
 

@@ -2,16 +2,21 @@
 
 import itertools
 import os
+import re
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from battleship_agents.evaluation.players import Entrant, Player, isolated, make_player
+from battleship_agents.evaluation.players import Entrant, Player, make_player, require_fit, run_folder
+from battleship_agents.evaluation.spec import MAX_SEED, EvaluationSpec
 from battleship_agents.importing import LoadOptions, Reference
+from battleship_agents.loading.digests import code_files
 from battleship_agents.loading.registry import AGENT_NAMES, is_slow, names_for
 from battleship_agents.loading.resolver import AgentLike, agent_name
-from battleship_agents.parallel.isolation import BrokenPolicyError, PolicyProcess
-from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE
+from battleship_agents.parallel.isolation import BrokenPolicyError, PolicyProcess, isolated
+from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE, read_card
 from battleship_agents.tables.chain import is_chain, tables_used
 from battleship_env import MissingExtraError, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
@@ -22,6 +27,8 @@ Agents: TypeAlias = Iterable[AgentLike] | Mapping[str, AgentLike]
 MAX_ENTRIES = 2000
 _LITTER = ("__macosx", "__pycache__", "__init__.py", "thumbs.db", "desktop.ini", "icon\r")
 _REASONS_SHOWN = 5
+_NAMES_A_POLICY = re.compile(rb"^(?:def |class )?(?:[Pp]olicy|[Aa]gent|act) *[(:=]", re.MULTILINE)
+_UNPLAYABLE = ValueError, OSError, MissingExtraError
 
 
 class Lineup(NamedTuple):
@@ -44,16 +51,42 @@ class Entrants:
         )
         self._baselines, self._options = baselines or not (self.named or self._entries), options
 
-    def lineup(self, rules: Rules, named_may_sit_out: bool = False) -> Lineup:
-        lineup = Lineup([], {})
+    def deciding(self) -> list[Any]:
+        """Whose rules and wrapper are the default: the named agents', and a folder's runs' if they are like a sweep's.
+
+        They are if they share their rules, and nothing else there can play. So no student's run sets a class's rules.
+        """
+        runs, rules = [], set()
+        for entry in self._entries.values():
+            with suppress(*_UNPLAYABLE):
+                if folder := run_folder(entry):
+                    rules.add(read_card(folder).rules)
+                    runs.append(entry)
+        others = (name for name, entry in self._entries.items() if not run_folder(entry))
+        return [*self.named.values(), *(runs if len(rules) == 1 and not any(map(self._plays_hunt, others)) else ())]
+
+    def _plays_hunt(self, name: str) -> bool:
+        with suppress(*_UNPLAYABLE):
+            return bool(self._player(name, self._entries[name], Rules(), self._options))
+        return False
+
+    def seed(self, given: int | None, is_competition: bool = False) -> int:
+        """An entry that is code could know the public fleets by heart, so by default it meets a secret set."""
+        entries = (self._entries | self.named if is_competition else self._entries).values()
+        if given is None and any(isinstance(entry, PolicyProcess) for entry in entries):
+            return 1 + secrets.randbelow(MAX_SEED)
+        return 0 if given is None else given
+
+    def lineup(self, spec: EvaluationSpec, named_may_sit_out: bool = False) -> Lineup:
+        lineup, rules, options = Lineup([], {}), spec.rules, spec.loading(self._options)
         built_in: dict[str, AgentLike] = {name: name for name in names_for(rules) if self._baselines}
         for name, entrant in (built_in | self.named | self._entries).items():
             if name not in self.named and is_slow(name, rules):
                 lineup.skipped[name] = f"{name} is slow under these rules, so it plays only if it is named"
                 continue
             try:
-                lineup.players.append(self._player(name, entrant, rules))
-            except (ValueError, OSError, MissingExtraError) as error:
+                lineup.players.append(require_fit(self._player(name, entrant, rules, options), spec))
+            except _UNPLAYABLE as error:
                 is_required = name in self.named and not named_may_sit_out
                 may_sit_out = not is_required and isinstance(error, UnsuitedRulesError | MissingExtraError)
                 if not may_sit_out and name not in self._entries and not isinstance(error, BrokenPolicyError):
@@ -61,12 +94,12 @@ class Entrants:
                 lineup.skipped[name] = printable(str(error))
         return lineup
 
-    def _player(self, name: str, entrant: Entrant, rules: Rules) -> Player:
+    def _player(self, name: str, entrant: Entrant, rules: Rules, options: LoadOptions) -> Player:
         if name in self._entries and isinstance(entrant, Path):
             require_readable(entrant)
             if _is_python(entrant):
                 raise UserError(f"{entrant} is code: if you trust it, pass --allow-code (in Python, allow_code=True)")
-        player = make_player(entrant, rules, self._options, name)
+        player = make_player(entrant, rules, options, name)
         observes = rules.traits.fires or not hasattr(player.agent, "hide")
         own_rules = getattr(player.agent, "rules", None) if observes else None
         if isinstance(own_rules, Rules) and own_rules.planes != rules.planes:
@@ -123,13 +156,16 @@ def entry_folder(agent: object) -> Path | None:
 
 
 def find_entries(folder: Path) -> list[Path]:
-    """Whatever was handed in, readable or not, but for litter and the tables that a chain uses."""
+    """Whatever was handed in, readable or not, but for litter, the tables of a chain and the modules of a policy."""
     found = list(itertools.islice(_walk(folder, set()), MAX_ENTRIES + 1))
     if len(found) > MAX_ENTRIES:
         raise UserError(f"{folder} holds over {MAX_ENTRIES:,} files: name a folder that holds only the entries")
     if found == [folder]:
         raise UserError(f"{folder} holds no entries: put a firing table, a chain or a policy in it for each")
     used = {table for path in found if is_chain(path) and path.is_file() for table in tables_used(path)}
+    for path in filter(_is_python, found):
+        imported = code_files(Reference(str(path), "", Path.cwd()))[1:]
+        used |= {file.resolve() for file in imported if not _NAMES_A_POLICY.search(file.read_bytes())}
     return [path for path in found if is_chain(path) or Path(os.path.realpath(path)) not in used]
 
 

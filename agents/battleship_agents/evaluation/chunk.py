@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from battleship_agents.evaluation.fault_log import Fault, FaultLog
 from battleship_agents.evaluation.faults import (
     BatchError,
     GivenUpError,
+    GuardedOpponent,
     GuardedSeat,
     TextSeat,
     batch_fault,
@@ -22,10 +24,14 @@ from battleship_agents.evaluation.recording import MoveRecorder, Recording
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
+from battleship_agents.evaluation.wrapped import WrappedBatch
+from battleship_agents.loading.wrappers import Wrapper
 from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.randomness import seeded
+from battleship_agents.parallel.serialization import generators_in, homes_of
 from battleship_agents.playing import move_in, play_out
 from battleship_env import AGENT, NOBODY, OPPONENT, WATER, GameBatch, MemoryRules, OpponentBatch, UserError
+from battleship_env.agent import is_built_in
 from battleship_env.arrays import Array
 from battleship_env.fleets.options import one_way
 from battleship_env.text.dialogue import ReplyLog
@@ -40,6 +46,7 @@ class Scores:
         self.spec, self.first, self.count, self.done = spec, first, count, 0
         self.turns = np.zeros(count, np.int64)
         self.hits = np.zeros(count, np.int16)
+        self.returns = np.zeros(count if spec.wrapper else 0)
         self.winners = np.full(count, NOBODY, np.int8)
         self.illegal = np.zeros((2, count), np.int32)  # by side
         self.faults: tuple[dict[int, str], dict[int, str]] = {}, {}  # by side, then by game
@@ -58,7 +65,7 @@ class Scores:
         """Chunks come in order of game."""
         games = slice(chunk.first, chunk.first + chunk.count)
         self.turns[games], self.winners[games], self.illegal[:, games] = chunk.turns, chunk.winners, chunk.illegal
-        self.hits[games] = chunk.hits
+        self.hits[games], self.returns[games] = chunk.hits, chunk.returns
         for side, faults in enumerate(chunk.faults):
             self.faults[side].update((game, sys.intern(reason)) for game, reason in sorted(faults.items()))
             self.replies[side].update(chunk.replies[side])
@@ -71,18 +78,23 @@ class Scores:
         return FaultLog(self.illegal[side], faults, self.replies[side])
 
     def result(self, player: Player) -> Evaluation:
-        recording = Recording.of(self.moves, self.ships, min(self.count, self.spec.recorded))
+        recording = Recording.of(
+            self.moves, self.ships, 0 if self.spec.wrapper else min(self.count, self.spec.recorded)
+        )
         hits = self.hits if isinstance(self.spec.rules, MemoryRules) else None
         logs, weights = (self.log(AGENT), self.log(OPPONENT)), getattr(player.agent, "weights_chosen", ())
-        return Evaluation(player.name, self.spec, self.turns, self.winners, *logs, hits, recording, weights)
+        more: dict[str, Any] = {"wrapped_returns": self.returns if self.spec.wrapper else None, "card": player.card}
+        return Evaluation(player.name, self.spec, self.turns, self.winners, *logs, hits, recording, weights, **more)
 
 
 def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:
     spec, players = pairing.spec, pairing.players
     chunk = Scores(spec, first, min(CHUNK, spec.games - first))
     numbers = np.arange(first, first + chunk.count)
-    # A function has no rows to tell games apart by, so it is given whole games in turn.
-    batches = numbers[:, None] if any(player.is_function for player in players) else numbers[None]
+    # A function has no rows to tell games apart by, so it is given whole games in turn. So is a user's opponent inside
+    # a wrapped env, where nothing else could tell in which game it failed.
+    in_turn = any(player.is_function for player in players) or (spec.wrapper and _is_users(pairing.opponent))
+    batches = numbers[:, None] if in_turn else numbers[None]
 
     def play() -> None:
         for batch in batches:
@@ -100,6 +112,10 @@ def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:
     return chunk
 
 
+def _is_users(player: Player | None) -> bool:
+    return player is not None and not is_built_in(player.agent)
+
+
 def _timed(play: Callable[[], None], timer: MoveTimer) -> None:
     try:
         timer.supervise(play)
@@ -114,9 +130,13 @@ def _policies_seeded(pairing: Pairing, first: int) -> Iterator[None]:
     """Each process's generators, from a seed that gives away neither the games nor the other side's draws."""
     chunk_seed = np.array([pairing.spec.seeds[first]], np.uint64)
     seeds = {each: int(one_way(chunk_seed, f"generators {side}")[0]) for side, each in enumerate(pairing.players)}
+    here = [player for player in seeds if player.runs_here]
+    generators = [each for player in here for each in player.generators]
+    if wrapper := pairing.spec.wrapper:
+        generators += generators_in(wrapper.make, homes_of(wrapper.make))
     with ExitStack() as stack:
-        if here := [player for player in seeds if player.runs_here]:
-            stack.enter_context(seeded([each for player in here for each in player.generators], seeds[here[0]]))
+        if here or wrapper:
+            stack.enter_context(seeded(generators, seeds[here[0] if here else pairing.player]))
         for player, seed in seeds.items():
             if isinstance(player.agent, IsolatedAgent):
                 stack.enter_context(player.agent.seeded(seed))
@@ -125,6 +145,8 @@ def _policies_seeded(pairing: Pairing, first: int) -> Iterator[None]:
 
 def _play(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveTimer) -> None:
     try:
+        if wrapper := pairing.spec.wrapper:
+            return _play_wrapped(wrapper, pairing, numbers, chunk, timer)
         return _play_together(pairing, numbers, chunk, timer)
     except BatchError as caught:
         side, suspects, error = caught.side, caught.games.tolist(), caught.error
@@ -146,12 +168,7 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     else:
         batch, players = OpponentBatch(spec.rules, len(numbers), opponent.level if opponent else None), [player]
     spec.deal(batch, numbers)
-    seats = [
-        (TextSeat if each.text_options else GuardedSeat)(each, side, batch, numbers, spec, timer)
-        for side, each in enumerate(players)
-    ]
-    for seat in reversed(seats):
-        seat.begin()
+    seats = _seated(players, batch, numbers, spec, timer)
     recorder = MoveRecorder(batch)
     if isinstance(batch, OpponentBatch) and player.level:
         batch.play_out(player.level)
@@ -166,10 +183,41 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     chunk.hits[rows] = sum(spec.rules.ships) - batch.games.fleets["unhit"][:, OPPONENT].sum(axis=1)
     for side, seat in enumerate(seats):
         seat.fail_unplaced()
-        chunk.illegal[side, rows] = seat.illegal
-        chunk.replies[side].update(seat.replies)
-        for game, reason in seat.faults.items():
-            chunk.forfeit(side, game, reason)
+        _log(seat, side, rows, chunk)
+
+
+def _play_wrapped(wrapper: Wrapper, pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveTimer) -> None:
+    spec, player, rival = pairing
+    opponent: Any = rival and (rival.level or rival.agent)
+    if rival and _is_users(rival):
+        opponent = GuardedOpponent(rival, numbers[0], spec.rules.opponent_rules, timer)
+    spec.deal(batch := WrappedBatch(wrapper, spec.rules, len(numbers), opponent=opponent), numbers)
+    play_out(seats := _seated([player], batch, numbers, spec, timer), batch.move)
+    rows = numbers - chunk.first
+    chunk.turns[rows], chunk.winners[rows], chunk.returns[rows] = batch.turns, batch.winning_sides, batch.returns
+    chunk.illegal[OPPONENT, rows] = getattr(opponent, "illegal", 0)
+    _log(seats[AGENT], AGENT, rows, chunk)
+
+
+def _seated(
+    players: list[Player], batch: GameBatch, numbers: Array, spec: EvaluationSpec, timer: MoveTimer
+) -> list[GuardedSeat]:
+    seats = [
+        (TextSeat if each.text_options else GuardedSeat)(
+            each.in_games(numbers, spec.rules), side, batch, numbers, spec, timer
+        )
+        for side, each in enumerate(players)
+    ]
+    for seat in reversed(seats):
+        seat.begin()
+    return seats
+
+
+def _log(seat: GuardedSeat, side: int, rows: Array, chunk: Scores) -> None:
+    chunk.illegal[side, rows] = seat.illegal
+    chunk.replies[side].update(seat.replies)
+    for game, reason in seat.faults.items():
+        chunk.forfeit(side, game, reason)
 
 
 @contextmanager

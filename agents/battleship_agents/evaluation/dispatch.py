@@ -1,9 +1,11 @@
 """Chunks of games on workers: a few in flight at a time, and each agent unpacked once on each worker."""
 
+import pickle
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -12,6 +14,9 @@ from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
 from battleship_agents.evaluation.players import Pairing, Player, pack_players, unpack_players
 from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer
+from battleship_agents.importing import explaining
+from battleship_agents.loading.wrappers import Wrapper
+from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
 
 IN_FLIGHT = 4  # chunks for each worker
@@ -30,12 +35,13 @@ def play_on(
         return
     tasks, pending = iter(tasks), deque[tuple[Pairing, Future[Scores]]]()
     payload_of = cache(lambda party: (uuid.uuid4().hex, pack_players(party)))
-    parties_of = cache(_parties)
+    parties_of, packed = cache(_parties), cache(_packed)
     with worker_config.start() as pool:
         while True:
             while len(pending) < IN_FLIGHT * pool.size and (task := next(tasks, None)):
                 pairing, first = task
                 spec = pairing.spec.only(np.arange(first, first + CHUNK))
+                spec = replace(spec, wrapper=spec.wrapper and packed(spec.wrapper))
                 payloads = [payload_of(party) for party in parties_of(pairing)]
                 pending.append((pairing, pool.submit(_play_here, spec, first, payloads, limit)))
             if not pending:
@@ -54,6 +60,12 @@ def _parties(pairing: Pairing) -> list[tuple[Player, ...]]:
     return [(player, opponent)] if shared else [(player,), (opponent,)]
 
 
+def _packed(wrapper: Wrapper) -> Wrapper:
+    """With the user's code, as bytes."""
+    with explaining(f"the wrapper {wrapper.name} cannot be sent to a worker"):
+        return replace(wrapper, make=pickled_with_code(wrapper.make, homes_of(wrapper.make)))
+
+
 @lru_cache(_PAYLOADS_KEPT)
 def _unpacked(label: str, content: bytes) -> list[Player]:
     """The label keeps apart two players that are packed alike, such as one policy in both seats."""
@@ -63,4 +75,7 @@ def _unpacked(label: str, content: bytes) -> list[Player]:
 def _play_here(spec: EvaluationSpec, first: int, payloads: list[tuple[str, bytes]], limit: float | None) -> Scores:
     """On a worker."""
     players = [player for payload in payloads for player in _unpacked(*payload)]
-    return play_chunk(Pairing(spec, *players), first, MoveTimer(limit, own_thread=True))
+    wrapper = spec.wrapper and replace(spec.wrapper, make=pickle.loads(spec.wrapper.make))
+    chunk = play_chunk(Pairing(replace(spec, wrapper=wrapper), *players), first, MoveTimer(limit, own_thread=True))
+    chunk.spec = spec  # so that none of the user's code comes back
+    return chunk

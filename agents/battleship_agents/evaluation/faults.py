@@ -1,6 +1,7 @@
 """A seat that survives its policy, and finds the game in which it failed."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from battleship_agents.evaluation.players import Player
 from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
+from battleship_agents.evaluation.wrapped import WrappedBatch
 from battleship_agents.importing import PolicyError, explain
 from battleship_agents.loading.text import Outcome, TextOptions, decide, new_dialogues
+from battleship_agents.loading.wrappers import in_rows
 from battleship_agents.parallel.isolation import KeepsCrashingError
 from battleship_agents.parallel.process import NoAnswerError
-from battleship_env import AGENT, GameBatch, IllegalActionError, Seat, UserError
-from battleship_env.agent import is_built_in, refusal, seeds_for, ship_to_place
+from battleship_env import AGENT, OPPONENT, GameBatch, IllegalActionError, Rules, Seat, UserError
+from battleship_env.agent import checked_actions, is_built_in, refusal, seeds_for, ship_to_place
 from battleship_env.arrays import Array
 from battleship_env.text.dialogue import ReplyLog
 
@@ -27,8 +30,11 @@ class BatchError(Exception):
         self.side, self.games, self.error = side, games, error
 
 
-class GivenUpError(Exception):
-    """A policy is not to be asked again. `reason` is for the game, and `having` ends "as the policy had"."""
+class GivenUpError(BaseException):
+    """A policy is not to be asked again. `reason` is for the game, and `having` ends "as the policy had".
+
+    Not an Exception, so that a wrapper lets it through.
+    """
 
     def __init__(self, side: int, game: int, reason: str, having: str = "run out of time") -> None:
         self.side, self.game, self.reason, self.having = side, int(game), reason, having
@@ -48,10 +54,13 @@ class GuardedSeat:
     def __init__(
         self, player: Player, side: int, batch: GameBatch, numbers: Array, spec: EvaluationSpec, timer: MoveTimer
     ) -> None:
-        self._seat = Seat(player.agent, batch, side)
+        self._seat = Seat(
+            batch.numbering(player.agent) if isinstance(batch, WrappedBatch) else player.agent, batch, side
+        )
         self._player, self._side, self._batch, self._timer = player, side, batch, timer
         self._numbers, self._spec = numbers, spec
-        self._is_built_in, self._strict = is_built_in(player.agent), batch.rules.illegal == "raise"
+        self._is_trusted = is_built_in(player.agent) and not spec.wrapper  # which may show it what cannot be
+        self._strict = batch.rules.illegal == "raise"
         self._is_timed_here = player.runs_here
         self._function: Any = player.agent if player.is_function else None
         self.illegal = np.zeros(batch.count, np.int32)
@@ -67,19 +76,24 @@ class GuardedSeat:
         """As `Seat.choose`."""
         if self._function is not None:
             return self._choose_one()
-        games, rules = self._batch.games, self._seat.rules
         if not (rows := self._batch.rows_to_move(self._side)).size:
             return None
         actions = np.zeros(self._batch.count, np.int64)
         self._ask(rows, actions)
-        for row in np.flatnonzero((actions < 0) | (actions >= rules.action_count)).tolist():
-            self._fail(row, refusal(rules, int(actions[row])))
+        masks = self._batch.masks(self._side)
+        for row in np.flatnonzero((actions < 0) | (actions >= masks.shape[1])).tolist():
+            self._fail(row, self._refusal(int(actions[row]), masks[row]))
             actions[row] = 0
-        illegal = rows[~games.masks[rows, self._side, actions[rows]]]
+        illegal = rows[~masks[rows, actions[rows]]]
         if illegal.size and self._strict:
-            self._fail(illegal[0], refusal(rules, int(actions[illegal[0]])))
+            self._fail(illegal[0], self._refusal(int(actions[illegal[0]]), masks[illegal[0]]))
         self.illegal[illegal] += 1
         return actions
+
+    def _refusal(self, action: int, mask: Array) -> UserError:
+        if len(mask) == self._seat.rules.action_count:
+            return refusal(self._seat.rules, action)
+        return IllegalActionError(f"action {action} is not a legal one of the wrapper's {len(mask)} actions")
 
     def fail_unplaced(self) -> None:
         """Once the games are over. Otherwise a side that never placed its fleet would draw with everybody."""
@@ -108,10 +122,10 @@ class GuardedSeat:
         batch, side = self._batch, self._side
         if batch.to_move() != side:
             return None
-        mask = batch.games.masks[0, side, : self._seat.rules.action_count]
-        action, error = self._try((0,), self._function.act_once, batch.observations(side)[0], mask.copy())
+        observation, mask = in_rows(batch.observations(side), 0), batch.masks(side)[0]
+        action, error = self._try((0,), self._function.act_once, observation, mask.copy())
         if error is None and (not 0 <= action < len(mask) or (self._strict and not mask[action])):
-            error = refusal(self._seat.rules, action)
+            error = self._refusal(action, mask)
         if error is not None:
             self._fail(0, error)
             action = 0
@@ -120,7 +134,7 @@ class GuardedSeat:
         return np.array([action], np.int64)
 
     def _try(self, rows: Any, call: Callable[..., Any], *arguments: object) -> tuple[Any, BaseException | None]:
-        if self._is_built_in:
+        if self._is_trusted:
             return call(*arguments), None
         game = self._numbers[rows[0]]
         if self._is_timed_here:
@@ -173,6 +187,37 @@ class TextSeat(GuardedSeat):
         """If the policy's process crashes, any of the calls in flight may have done it."""
         ended, error = self._try([*prompts], self._player.agent.exchange, prompts)  # type: ignore[attr-defined]
         return ended if error is None else dict.fromkeys(prompts, error)
+
+
+class GuardedOpponent:
+    """A user's opponent inside a wrapped env, for one game. If it fails there is no result, so it is given up."""
+
+    def __init__(self, player: Player, game: int, rules: Rules, timer: MoveTimer) -> None:
+        self._player, self._game, self._rules, self._timer = player, game, rules, timer
+        self.illegal = 0
+        for name in ("begin", "hide"):
+            if hasattr(player.agent, name):
+                setattr(self, name, partial(self._call, getattr(player.agent, name)))
+
+    def act(self, observations: Array, masks: Array) -> Any:
+        return self._call(self._act, observations, masks)
+
+    def _act(self, observations: Array, masks: Array) -> Array:
+        (action,) = actions = checked_actions(self._player.agent.act(observations, masks.copy()), 1, "its actions")
+        if not 0 <= action < masks.shape[1] or (self._rules.illegal == "raise" and not masks[0, action]):
+            raise refusal(self._rules, int(action))
+        self.illegal += not masks[0, action]
+        return actions
+
+    def _call(self, method: Callable[..., Any], *arguments: object) -> Any:
+        if self._player.runs_here:
+            self._timer.start(OPPONENT, self._game, 1)
+        try:
+            return method(*arguments)
+        except (Exception, SystemExit) as error:
+            raise GivenUpError(OPPONENT, self._game, explain(error), "failed") from None
+        finally:
+            self._timer.stop()
 
 
 def located(error: BaseException, name: str, side: int, game: int, spec: EvaluationSpec) -> BaseException:

@@ -3,44 +3,57 @@
 import hashlib
 import re
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from battleship_agents.loading.hiders import AnyHider, asking, typed_name
+from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
+from battleship_agents.loading.hiders import AnyHider, asking, listed_by, typed_name
+from battleship_agents.loading.hiders import listed_by as fleets_in_order  # noqa: F401
+from battleship_agents.parallel.isolation import IsolatedAgent
+from battleship_agents.parallel.process import NoAnswerError
 from battleship_agents.parallel.randomness import seeded
 from battleship_env import Hider, Rules, UserError
 from battleship_env.arrays import Array
-from battleship_env.fleets.hiders import FleetList, ask_hider, hider_name, in_order, source_of
+from battleship_env.fleets.hiders import HIDERS, ask_hider, hider_name, in_order, source_of
 from battleship_env.fleets.options import hider_seeds
 
-_ASKED_AT_ONCE = 10_000
+_SEEDED_AT_ONCE, _ASKED_AT_ONCE = 10_000, 500
 _DIGEST = re.compile(r" \([0-9a-f]{8}\)$")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fleets:
     """Where one side's fleets come from. A result that was read from an export has only the name.
 
     The name is what `--fleets` takes. A list or an object has no such name, so its own ends with a digest of its
-    fleets: two of one name are then not paired, and no command can mistake it for another hider.
+    fleets, and no command can mistake it for another hider. A file or code may be rewritten, so it has a `digest`.
     """
 
     name: str
-    source: Array | None = field(default=None, compare=False, repr=False)  # for the engine to draw from
-    listed: Array | None = field(default=None, compare=False, repr=False)  # or else by game, round and round
-    first: int = field(default=0, compare=False, repr=False)  # the game that the list starts with
+    source: Array | None = field(default=None, repr=False)  # for the engine to draw from
+    listed: Array | None = field(default=None, repr=False)  # or else by game, round and round
+    first: int = field(default=0, repr=False)  # the game that the list starts with
+    digest: str = ""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fleets) and (self.digest or self.name) == (other.digest or other.name)
+
+    def __hash__(self) -> int:
+        return hash(self.digest or self.name)
 
     @classmethod
-    def of(cls, given: AnyHider, hider: Hider, side: int, rules: Rules, game_seeds: range) -> "Fleets":
+    def of(cls, given: AnyHider, hider: Hider, side: int, rules: Rules, seeds: range, limit: float | None) -> "Fleets":
         """A user's hider is asked now, so that a bad fleet is refused before any game and no worker needs its code."""
-        name, listed = typed_name(given, rules), fleets_in_order(hider)
+        name, listed = typed_name(given, rules), listed_by(hider)
         source = source_of(hider) if listed is None else None
         if listed is None and source is None:
-            listed = _asked(name or hider_name(hider), hider, side, rules, game_seeds)
-        if name is None:
-            name, content = hider_name(hider), np.ascontiguousarray(source if listed is None else listed).tobytes()
-            name += "" if _DIGEST.search(name) else f" ({hashlib.sha256(content).hexdigest()[:8]})"
-        return cls(name, source, listed)
+            listed = _asked(name or hider_name(hider), hider, side, rules, seeds, MoveTimer(limit))
+        digest = hashlib.sha256(np.ascontiguousarray(source if listed is None else listed).tobytes()).hexdigest()
+        if name is not None:
+            return cls(name, source, listed, digest="" if name in HIDERS else digest[:16])
+        name = hider_name(hider)
+        return cls(name if _DIGEST.search(name) else f"{name} ({digest[:8]})", source, listed)
 
     @property
     def can_be_typed(self) -> bool:
@@ -58,15 +71,20 @@ class Fleets:
         return self if self.listed is None else replace(self, listed=self.places(games), first=int(games[0]))
 
 
-def _asked(name: str, hider: Hider, side: int, rules: Rules, game_seeds: range) -> Array:
-    fleets = []
-    for first in range(0, len(game_seeds), _ASKED_AT_ONCE):
-        seeds = hider_seeds(side, np.array(game_seeds[first : first + _ASKED_AT_ONCE], np.uint64))
-        with asking(name), seeded((), int(seeds[0])):
-            fleets.append(ask_hider(hider, rules, seeds))
+def _asked(name: str, hider: Hider, side: int, rules: Rules, game_seeds: range, timer: MoveTimer) -> Array:
+    fleets, is_isolated = [], isinstance(hider, IsolatedAgent)
+
+    def ask(seeds: Array) -> None:
+        timer.start(side, 0, len(seeds))
+        fleets.append(ask_hider(hider, rules, seeds))
+        timer.stop()
+
+    for first in range(0, len(game_seeds), _SEEDED_AT_ONCE):
+        seeds = hider_seeds(side, np.array(game_seeds[first : first + _SEEDED_AT_ONCE], np.uint64))
+        with asking(name), hider.seeded(int(seeds[0])) if is_isolated else seeded((), int(seeds[0])):  # type: ignore[attr-defined]
+            for part in np.split(seeds, range(_ASKED_AT_ONCE, len(seeds), _ASKED_AT_ONCE)):
+                try:
+                    ask(part) if is_isolated else timer.supervise(partial(ask, part))
+                except (OutOfTime, NoAnswerError):
+                    raise UserError(f"the hider {name} failed: {lateness(timer.limit, len(part))}") from None
     return np.concatenate(fleets)
-
-
-def fleets_in_order(hider: Hider) -> Array | None:
-    """The fleets of a plain list or file, which an evaluation plays one after another."""
-    return hider.listed if type(hider) is FleetList and hider.weights is None else None

@@ -1,21 +1,30 @@
 """Agents ready to play, who plays whom, and sending them to workers."""
 
+import os
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from battleship_agents.evaluation.spec import EvaluationSpec
-from battleship_agents.evaluation.timeout import checked_timeout
-from battleship_agents.importing import LoadOptions, explain, parse_reference
-from battleship_agents.loading.resolver import AgentLike, FunctionAgent, agent_name, load_agent
+from battleship_agents.importing import LoadOptions, explain
+from battleship_agents.loading.functions import FunctionAgent
+from battleship_agents.loading.hiders import listed_by
+from battleship_agents.loading.registry import AGENT_NAMES
+from battleship_agents.loading.resolver import AgentLike, agent_name, load_agent
 from battleship_agents.loading.text import TextOptions, text_options
 from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess
+from battleship_agents.parallel.isolation import isolated as isolated
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.randomness import Generator
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
+from battleship_agents.players.neural.agents import network_of
+from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE, Card, agent_folder, read_card
 from battleship_env import Agent, Rules, UserError
-from battleship_env.agent import is_built_in
+from battleship_env.agent import KernelAgent, built_in, is_built_in
+from battleship_env.arrays import Array
+from battleship_env.geometry import Place, describe_fleets
 from battleship_env.rules import opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
 
@@ -28,6 +37,7 @@ class Player:
     agent: Agent
     level: str | None = None  # a SalvoAI level given by name, which can play inside the engine
     asked_text_options: TextOptions | None = None  # in place of the agent's own
+    card: Card | None = None  # of a saved run
 
     @property
     def text_options(self) -> TextOptions | None:
@@ -44,10 +54,25 @@ class Player:
         agent = self.agent
         return agent.is_function if isinstance(agent, IsolatedAgent) else isinstance(agent, FunctionAgent)
 
+    def in_games(self, numbers: Array, rules: Rules) -> "Player":
+        """In Hide, a list of fleets is played in order, as it is when it is fired at."""
+        listed = self.agent.listed if isinstance(self.agent, IsolatedAgent) else listed_by(self.agent)
+        if listed is None:
+            return self
+        return Player(self.name, _Listed(describe_fleets(rules, listed[numbers % len(listed)])))  # type: ignore[arg-type]
+
     @property
     def generators(self) -> list[Generator]:
         """Looked for anew each time, as unpacking another agent of the same class can replace them."""
         return generators_in(self.agent, homes_of(self.agent)) if self.runs_here else []
+
+
+@built_in
+class _Listed(NamedTuple):
+    fleets: list[list[Place]]
+
+    def hide(self, seeds: Array) -> list[list[Place]]:
+        return self.fleets
 
 
 class Pairing(NamedTuple):
@@ -61,22 +86,38 @@ class Pairing(NamedTuple):
         return [self.player] if self.opponent is None else [self.player, self.opponent]
 
 
-def isolated(policy: Any, options: LoadOptions) -> Any:
-    """A policy that is named by file or module gets a process of its own, which lasts as long as its players do."""
-    reference = parse_reference(policy)
-    if reference is None or reference.source == "__main__":  # which no other process can import
-        return policy
-    reference.file()  # a mistyped path is the caller's mistake, rather than the policy's
-    return PolicyProcess(policy, reference, checked_timeout(options.move_timeout))
-
-
 def make_player(policy: Entrant, rules: Rules, options: LoadOptions, name: str | None = None) -> Player:
     """From what `isolated` returns."""
     if isinstance(policy, PolicyProcess):
-        return Player(policy.name if name is None else name, policy.agent(rules))
+        return Player(policy.name if name is None else name, policy.agent(rules, options.wrapped))
     level = policy if isinstance(policy, str) and policy in LEVELS and not rules.traits.places else None
     agent = load_agent(policy, rules, options)
-    return Player(agent_name(policy) if name is None else name, agent, level)
+    card = read_card(folder) if (folder := run_folder(policy)) else None
+    return Player(agent_name(policy) if name is None else name, agent, level, card=card)
+
+
+def run_folder(agent: object) -> Path | None:
+    """The folder of the saved run that this names, if it names one."""
+    if not isinstance(agent, str | os.PathLike) or not agent or agent in AGENT_NAMES:
+        return None
+    path = Path(agent).expanduser()
+    return agent_folder(path) if path.name in (CARD_FILE, WEIGHTS_FILE) or (path / CARD_FILE).is_file() else None
+
+
+def require_fit(player: Player, spec: EvaluationSpec) -> Player:
+    """Under a wrapper that changes the spaces, only a user's own code or model can know what they mean."""
+    if (env := spec.wrapped_env) is None or (changed := env.changed_spaces) is None:
+        return player
+    if (network := network_of(player.agent)) is not None and player.card and not network.is_ours:
+        sizes = env.single_observation_space.shape, env.action_masks().shape[1]
+        fits = getattr(network, "sizes", None) == sizes  # a user's own design, trained under such a wrapper
+    else:
+        fits = not (is_built_in(player.agent) or isinstance(player.agent, KernelAgent) or player.text_options)
+    # What a function returns is read as a number, or as a row and a column.
+    parts = getattr(env.single_action_space, "nvec", (spec.rules.height, spec.rules.width))
+    if not fits or (player.is_function and tuple(parts) != (spec.rules.height, spec.rules.width)):
+        raise changed.refusal(player.name)
+    return player
 
 
 def make_rival(opponent: AgentLike | None, rules: Rules, options: LoadOptions) -> Player | None:

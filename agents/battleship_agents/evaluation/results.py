@@ -10,6 +10,7 @@ from rich.console import RenderableType
 from battleship_agents.evaluation.fault_log import Fault, FaultLog, reply_notes
 from battleship_agents.evaluation.recording import RecordedGame, Recording
 from battleship_agents.evaluation.spec import EvaluationSpec
+from battleship_agents.players.neural.card import Card
 from battleship_agents.printing import Printable, table_page
 from battleship_agents.statistics import Estimate, Verdict, mean_of, rate_of, turns_text
 from battleship_env import AGENT, MemoryRules, UserError
@@ -43,10 +44,12 @@ class Evaluation(Result):
     weights: tuple[str, ...] = field(default=(), repr=False)
     """For `ppo`, the names of the shipped weights that it chose for these rules."""
     side: int = field(default=AGENT, repr=False)  # the agent's, in `winners` and the recording
+    wrapped_returns: Array | None = field(default=None, repr=False)
+    card: Card | None = field(default=None, repr=False)  # if the agent is a saved run
 
     def for_opponent(self) -> "Evaluation":
         # The same duels from the other side. Its turns follow from the agent's, as turns alternate.
-        other, spec = 1 - self.side, replace(self.spec, opponent=self.agent)
+        other, spec = 1 - self.side, replace(self.spec, opponent=self.agent, opponent_digest="")
         turns = self.turns + (spec.openers(np.arange(spec.games)) == other) - self.won
         name, logs = str(self.spec.opponent), (self.opponent_log, self.log)
         return Evaluation(name, spec, turns, self.winners, *logs, recording=self.recording, side=other)
@@ -102,9 +105,15 @@ class Evaluation(Result):
 
     @property
     def returns(self) -> Array | None:
-        """`(games,)`, in a memory benchmark: each game's sum of rewards. A fault counts as missing to the end."""
-        rules = self.spec.rules
-        return rules.returns(self.turns, self.hits, self.won) if isinstance(rules, MemoryRules) else None
+        """`(games,)`, with a wrapper or in a memory benchmark: each game's sum of rewards."""
+        if isinstance(rules := self.spec.rules, MemoryRules):
+            return rules.returns(self.turns, self.hits, self.won)
+        return self.wrapped_returns
+
+    @property
+    def mean_return(self) -> float | None:
+        """Over all games, where there are `returns`."""
+        return None if (returns := self.returns) is None else float(returns.mean())
 
     @property
     def game_scores(self) -> Array:
@@ -116,19 +125,23 @@ class Evaluation(Result):
 
     @property
     def score(self) -> Estimate:
-        """What ranks agents, as `value`, `low` and `high`: mean turns, a duel's win rate or a benchmark's return."""
+        """What ranks agents, as `value`, `low` and `high`: mean turns, a duel's win rate, or the mean return."""
         return self.spec.metric.estimate(self.game_scores)
 
     def behind(self, other: "Evaluation") -> Estimate:
         """How much worse this agent's score is than the other's, from the differences game by game."""
         if self.spec != other.spec:
-            raise UserError("a paired difference needs the same rules, games, seed, opponent and hiders")
+            raise UserError(
+                "a paired difference needs the same rules, games, seed, opponent, hiders and wrapper, "
+                "with no file changed in between"
+            )
         return Estimate(0.0, 0.0, 0.0) if other is self else self.spec.metric.paired_gap(other.lead_over(self))
 
     def versus(self, other: "Evaluation") -> Verdict:
         """Which of the two is ahead, and whether these games tell them apart."""
         ahead, behind = (other, self) if self.behind(other).value > 0 else (self, other)
-        return Verdict(ahead.agent, behind.agent, behind.behind(ahead), self.spec.games)
+        opponent = self.spec.opponent if self.spec.metric.key == "won" else None
+        return Verdict(ahead.agent, behind.agent, behind.behind(ahead), self.spec.games, opponent=opponent)
 
     def figures(self) -> dict[str, Any]:
         figures = {
@@ -140,8 +153,8 @@ class Evaluation(Result):
             **({"weights": list(self.weights)} if self.weights else {}),
         }
         if self.spec.rules.is_duel:
-            figures |= self.score.figures("win_rate")
-        if self.hits is not None:
+            figures |= rate_of(self.won).figures("win_rate")
+        if self.returns is not None:
             figures |= self.score.figures("mean_return")
         if self.spec.rules.traits.sides == 2:
             figures["opponent_conduct"] = self.opponent_log.figures(self.spec)
@@ -167,7 +180,7 @@ class Evaluation(Result):
     def fault_notes(self) -> list[str]:
         spec, role, theirs = self.spec, self.spec.opponent_role, self.opponent_log
         penalty = spec.metric.penalty.format(limit=spec.rules.turn_limit)
-        score = "win rate" if spec.rules.traits.fires else "score"
+        score = "win rate" if spec.metric.key == "won" else "score"
         return [
             *self.log.illegal_notes(self.agent, spec),
             *self.log.fault_notes(self.agent, spec, f"which count as {penalty}"),
@@ -194,4 +207,6 @@ _DETAILS: dict[str, Callable[[Evaluation], str]] = {
 
 def legend(spec: EvaluationSpec, is_paired: bool = False) -> list[str]:
     notes = ["± is a 95% interval." + " Behind best is paired, game by game." * is_paired]
+    if spec.wrapper:
+        return [*notes, "A game's return is the sum of its rewards under the wrapper, so more is better."]
     return notes + ["The turns are those that the seeker needed, so more are better."] * (not spec.rules.traits.fires)

@@ -1,21 +1,37 @@
 """A run: its options, and playing all the games of its pairings, chunk by chunk."""
 
+import inspect
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar, cast
 
-from battleship_agents.evaluation.chunk import CHUNK, Scores
+from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation
-from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, checked_timeout
+from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, MoveTimer
 from battleship_agents.importing import LoadOptions
+from battleship_agents.parallel.isolation import checked_timeout
 from battleship_agents.parallel.workers import WorkerConfig
-from battleship_env import OPPONENT, UserError
+from battleship_env import AGENT, OPPONENT, UserError
+from battleship_env.agent import built_in
+from battleship_env.arrays import Array
+from battleship_env.checks import unknown
+from battleship_env.memory.rules import MEMORY_OPTIONS
+from battleship_env.rules import RULE_NAMES
 
 # Called as an agent's games finish, with its name, the games done and the games in all.
 Progress: TypeAlias = Callable[[str, int, int], None]
+Function = TypeVar("Function", bound=Callable[..., Any])
+_DEFAULTS: dict[str, Any] = {
+    "allow_pickle": False,
+    "allow_code": False,
+    "move_timeout": DEFAULT_MOVE_TIMEOUT,
+    **dict.fromkeys(("progress", "retries", "concurrency", "workers", "scheduler", "executor")),
+}
+_IDLE_GAMES = 20
 
 
 class OpponentFaultError(UserError):
@@ -36,19 +52,46 @@ class RunOptions:
     @classmethod
     def of(cls, keywords: dict[str, Any]) -> "RunOptions":
         """A keyword that is no option is taken for a rule, which `Rules` checks."""
-        rest = dict(keywords)
+        rest = _DEFAULTS | keywords
 
         def taken(*names: str) -> dict[str, Any]:
-            return {name: rest.pop(name) for name in names if name in rest}
+            return {name: rest.pop(name) for name in names}
 
-        limit = checked_timeout(rest.pop("move_timeout", DEFAULT_MOVE_TIMEOUT))
-        loading = LoadOptions(**taken("allow_pickle", "allow_code"), move_timeout=limit)
+        if rest["progress"] is not None and not callable(rest["progress"]):
+            raise UserError(f"progress must be a function of a name, games done and games, not {rest['progress']!r}")
+        loading = LoadOptions(
+            **taken("allow_pickle", "allow_code"), move_timeout=checked_timeout(rest.pop("move_timeout"))
+        )
         worker_config = WorkerConfig(**taken("workers", "scheduler", "executor"))
         return cls(loading, worker_config, **taken("progress", "retries", "concurrency"), rule_changes=rest)
 
     def show_progress(self, label: str, done: int, total: int) -> None:
         if self.progress is not None:
             self.progress(label, done, total)
+
+
+def takes_run_options(function: Function) -> Function:
+    """Shows what its `**options` stand for in its signature, and refuses any other keyword but a rule."""
+    *own, rules = (signature := inspect.signature(function)).parameters.values()
+    shared = [inspect.Parameter(name, rules.KEYWORD_ONLY, default=value) for name, value in _DEFAULTS.items()]
+    known = dict.fromkeys([*(each.name for each in (*own, *shared)), *RULE_NAMES, *MEMORY_OPTIONS])
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        for name in keywords.keys() - known.keys():
+            raise UserError(f"{function.__name__}: {unknown('option', name, known)}")
+        return function(*arguments, **keywords)
+
+    checked.__signature__ = signature.replace(parameters=[*own, *shared, rules])  # type: ignore[attr-defined]
+    return cast(Function, checked)
+
+
+def failure_throughout(result: Evaluation) -> UserError | None:
+    """If the policy finished no game, its score would be that of the penalty alone."""
+    if len(result.faults) < result.spec.games:
+        return None
+    game, _, reason = result.faults[0]
+    return UserError(f"{result.agent} failed in every game, as in {result.spec.game_text(game)}: {reason}")
 
 
 def measure_each(pairings: list[Pairing], options: RunOptions) -> list[Evaluation | OpponentFaultError]:
@@ -98,7 +141,23 @@ def _play(pairings: list[Pairing], options: RunOptions, opponent_competes: bool)
         for side, each in enumerate(pairing.players):
             if each in given_up:
                 forfeit_the_rest(pairing, side)
+        if pairing.spec.wrapper and totals[pairing].faults[AGENT]:
+            _penalise(pairing, totals[pairing], MoveTimer(options.loading.move_timeout))
     return totals
+
+
+@built_in
+class _Idle:
+    def act(self, observations: Any, masks: Array) -> Array:
+        return masks.argmin(1)
+
+
+def _penalise(pairing: Pairing, scores: Scores, timer: MoveTimer) -> None:
+    """A wrapper states no lowest return, so a failed game gets the lowest seen, also when every turn is wasted."""
+    failed = list(scores.faults[AGENT])
+    idle = Pairing(replace(pairing.spec, games=_IDLE_GAMES), Player("", _Idle()), pairing.opponent)
+    scores.returns[failed] = play_chunk(idle, 0, timer).returns.min()
+    scores.returns[failed] = scores.returns.min()
 
 
 def _opponent_fault(pairing: Pairing, scores: Scores) -> OpponentFaultError | None:

@@ -1,15 +1,20 @@
 """Which games an evaluation plays, and what their seeds deal."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
-from battleship_agents.evaluation.fleets import Fleets, fleets_in_order
+from battleship_agents.evaluation.fleets import Fleets
 from battleship_agents.importing import LoadOptions
-from battleship_agents.loading.hiders import AnyHider, resolver
+from battleship_agents.loading.digests import digest_of
+from battleship_agents.loading.hiders import AnyHider, listed_by, resolver
 from battleship_agents.loading.resolver import AgentLike, agent_name
+from battleship_agents.loading.wrappers import WrappedEnv, Wrapper
+from battleship_agents.parallel.isolation import isolated_hider
 from battleship_agents.players.heuristics.memory import ReferenceScores, reference_scores
 from battleship_agents.printing import counted, title_with_rules
 from battleship_agents.statistics import Metric, metric_for
@@ -24,6 +29,9 @@ RESULTS_FORMAT_VERSION = 1
 DEFAULT_GAMES, MAX_GAMES, RECORDED_GAMES = 10_000, 10**8, 500
 MAX_SEED = 2**32 - 1
 _SEEDS_IN_A_SET = 2**30
+# What an export keeps of the files and code that made the games.
+LABELS = ("fleets", "fleets_digest", "own_fleets", "own_fleets_digest", "opponent_digest", "wrapper", "wrapper_digest")
+_DIGEST_PREFIX = "sha256:"  # so that a spreadsheet never takes one for a number
 
 
 def evaluation_seed(game: int, seed: int = 0) -> int:
@@ -45,6 +53,36 @@ class EvaluationSpec:
     own_fleets: Fleets | None = None
     first_seed: int | None = field(default=None, repr=False)  # for games that are not of the evaluation set `seed`
     alternates: bool = field(default=True, repr=False)  # or else a duel's seed says who opens it, as in the env
+    opponent_digest: str = field(default="", repr=False)  # unless it is built in
+    wrapper: Wrapper | None = None
+
+    @property
+    def wrapped_env(self) -> WrappedEnv | None:
+        """A new one, to read the spaces from."""
+        return WrappedEnv(self.wrapper, self.rules, 1, AutoresetMode.NEXT_STEP) if self.wrapper else None
+
+    def loading(self, options: LoadOptions) -> LoadOptions:
+        """For the agent's seat, which alone sees the wrapper."""
+        return options._replace(wrapped=env.single_observation_space) if (env := self.wrapped_env) else options
+
+    def labels(self) -> dict[str, str]:
+        """Those of `LABELS` that apply."""
+        parts: dict[str, Fleets | Wrapper] = {**self.hidden, **({"wrapper": self.wrapper} if self.wrapper else {})}
+        digests = {name: part.digest for name, part in parts.items()} | {"opponent": self.opponent_digest}
+        names = {name: part.name for name, part in parts.items()}
+        return names | {f"{name}_digest": _DIGEST_PREFIX + digest for name, digest in digests.items() if digest}
+
+    def labelled(self, labels: Mapping[str, Any]) -> "EvaluationSpec":
+        """Undoes `labels`, for results that are read from an export."""
+
+        def digest(name: str) -> str:
+            return str(labels.get(f"{name}_digest") or "").removeprefix(_DIGEST_PREFIX)
+
+        kinds = dict.fromkeys(HIDER_ARGUMENTS, Fleets) | {"wrapper": Wrapper}
+        parts: Any = {
+            name: kind(str(labels[name]), digest=digest(name)) for name, kind in kinds.items() if labels.get(name)
+        }
+        return replace(self, opponent_digest=digest("opponent"), **parts)
 
     @property
     def hidden(self) -> dict[str, Fleets]:
@@ -70,7 +108,7 @@ class EvaluationSpec:
 
     @property
     def metric(self) -> Metric:
-        return metric_for(self.rules)
+        return metric_for(self.rules, self.wrapper is not None)
 
     @property
     def references(self) -> ReferenceScores | None:
@@ -114,8 +152,8 @@ class EvaluationSpec:
 
     def title(self, per: str = "") -> str:
         game = self.rules.game.title() + (f" against {self.opponent}" if self.opponent else "") + self.metric.seating
-        hiders = (f"{side}={name}" for side, name in self.hider_names.items())
-        return title_with_rules(game, self.rules, *hiders, counted(self.games, "game") + per, f"seed {self.seed}")
+        named = (f"{key}={name}" for key, name in self.labels().items() if not key.endswith("_digest"))
+        return title_with_rules(game, self.rules, *named, counted(self.games, "game") + per, f"seed {self.seed}")
 
     def reference_notes(self) -> list[str]:
         """A memory benchmark's scale."""
@@ -138,7 +176,7 @@ class EvaluationSpec:
             "games": self.games,
             "seed": self.seed,
             "opponent": self.opponent,
-            **self.hider_names,
+            **self.labels(),
             **({"references": references.to_dict()} if (references := self.references) else {}),
         }
 
@@ -151,16 +189,19 @@ def make_evaluation_spec(
     opponent: AgentLike | None = None,
     fleets: AnyHider | None = None,
     own_fleets: AnyHider | None = None,
+    wrapper: Wrapper | None = None,
 ) -> EvaluationSpec:
     """From a user's arguments. Without `games`, a list of fleets is played once."""
     name = None if (opponent := opponent_in(rules, opponent)) is None else agent_name(opponent)
-    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(options))
+    hiders = hiders_by_side(rules, fleets, own_fleets, resolver(options, isolated_hider))
     if games is None:
-        lists = map(fleets_in_order, hiders.values())
+        lists = map(listed_by, hiders.values())
         games = max((len(each) for each in lists if each is not None), default=DEFAULT_GAMES)
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0, MAX_SEED)
-    spec = EvaluationSpec(rules, games, seed, name)
+    digest = "" if opponent is None else digest_of(opponent)
+    spec = EvaluationSpec(rules, games, seed, name, opponent_digest=digest, wrapper=wrapper)
     for (argument, side), given in zip(HIDER_ARGUMENTS.items(), (fleets, own_fleets), strict=True):
         if given is not None:
-            spec = replace(spec, **{argument: Fleets.of(given, hiders[side], side, rules, spec.seeds)})  # type: ignore[arg-type]
+            hidden = Fleets.of(given, hiders[side], side, rules, spec.seeds, options.move_timeout)
+            spec = replace(spec, **{argument: hidden})  # type: ignore[arg-type]
     return spec

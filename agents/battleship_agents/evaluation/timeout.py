@@ -1,7 +1,6 @@
 """A time limit on each call to a policy that runs in this process."""
 
 import ctypes
-import math
 import signal
 import threading
 import time
@@ -9,7 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import NamedTuple, TypeVar
 
-from battleship_env import UserError
 from battleship_env.jit.interrupts import CompileWatch
 
 Result = TypeVar("Result")
@@ -30,12 +28,6 @@ class OutOfTime(BaseException):
 def lateness(limit: float | None, games: int) -> str:
     batch = f" for a batch of {games} games" if games > 1 else ""
     return f"no answer in {limit:g} s{batch} (--move-timeout, or move_timeout=, sets the limit)"
-
-
-def checked_timeout(seconds: object) -> float | None:
-    if seconds is not None and (isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0):
-        raise UserError(f"move_timeout must be a number of seconds, or 0 for no limit, not {seconds!r}")
-    return float(seconds) if seconds and math.isfinite(seconds) else None
 
 
 class MoveTimer:

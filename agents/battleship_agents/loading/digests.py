@@ -14,7 +14,9 @@ from types import CodeType
 from typing import Any
 
 from battleship_agents.importing import Reference, is_users_file, parse_reference
+from battleship_agents.loading.networks import open_onnx
 from battleship_agents.loading.registry import AGENT_NAMES
+from battleship_agents.players.neural.agents import onnx_file
 from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE
 from battleship_agents.tables.chain import is_chain, tables_used
 from battleship_env.agent import is_built_in
@@ -40,6 +42,8 @@ def _parts(thing: Any) -> Iterator[bytes]:
         yield from _sources(reference) or [reference.source.encode()]
     elif not isinstance(thing, str | os.PathLike):
         yield from () if is_built_in(thing) else _LiveCode(thing).parts()
+    elif file := onnx_file(thing):
+        yield from (file.read_bytes(), *open_onnx(file).side_files.values())
     elif thing not in (*AGENT_NAMES, *HIDERS):
         yield from (file.read_bytes() for file in _files(Path(thing).expanduser()) if file.is_file())
 
@@ -49,8 +53,7 @@ def _files(path: Path) -> list[Path]:
         return [path / CARD_FILE, path / WEIGHTS_FILE]
     if path.is_dir():
         return sorted(path.rglob("*"))
-    tables = sorted(tables_used(path)) if is_chain(path) and path.is_file() else []
-    return [path, Path(f"{path}.data"), *tables]  # torch puts an ONNX file's weights beside it
+    return [path, *(sorted(tables_used(path)) if is_chain(path) and path.is_file() else ())]
 
 
 def code_files(reference: Reference) -> list[Path]:

@@ -16,9 +16,19 @@ from battleship_agents.loading.resolver import AgentLike, adapted, agent_name, i
 from battleship_agents.players.neural.agents import onnx_file
 from battleship_agents.playing import play_games
 from battleship_env import AGENT, Agent, GameBatch, Rules, UserError
+from battleship_env.agent import HidingAgent
 from battleship_env.arrays import Array
 from battleship_env.files.reading import prefixing_errors
-from battleship_env.fleets.hiders import HIDERS, BuiltInHider, Hider, HiderLike, make_hider, require_fleets, source_of
+from battleship_env.fleets.hiders import (
+    HIDERS,
+    BuiltInHider,
+    FleetList,
+    Hider,
+    HiderLike,
+    make_hider,
+    require_fleets,
+    source_of,
+)
 from battleship_env.geometry import Place, describe_fleets
 
 AnyHider: TypeAlias = HiderLike | AgentLike
@@ -59,13 +69,13 @@ def load_hider(hider: AnyHider, rules: Rules, options: LoadOptions) -> Hider:
         return make_hider(found, rules)
 
 
-def resolver(options: LoadOptions) -> Callable[[Any, Rules], Hider]:
+def resolver(options: LoadOptions, load: Callable[..., Hider] = load_hider) -> Callable[[Any, Rules], Hider]:
     """For `hiders_by_side`. What hides both sides' fleets is read once, as a generator can be read only once."""
     found: dict[int, Hider] = {}
 
     def resolve(hider: Any, rules: Rules) -> Hider:
         if id(hider) not in found:
-            found[id(hider)] = load_hider(hider, rules, options)
+            found[id(hider)] = load(hider, rules, options)
         return found[id(hider)]
 
     return resolve
@@ -80,6 +90,12 @@ def asking(name: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise UserError(f"the hider {name} failed: {explain(error)}") from error
+
+
+def listed_by(hider: object) -> Array | None:
+    """The fleets of a plain list or file, or of its agent for Hide, which an evaluation plays one after another."""
+    hider = hider.hider if type(hider) is HidingAgent else hider
+    return hider.listed if type(hider) is FleetList and hider.weights is None else None
 
 
 def typed_name(hider: AnyHider, rules: Rules) -> str | None:

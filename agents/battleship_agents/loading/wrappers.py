@@ -91,6 +91,7 @@ class WrappedEnv(VectorWrapper):
         wrapper: Wrapper,
         game: Rules | str,
         num_envs: int,
+        /,
         autoreset_mode: AutoresetMode = AutoresetMode.SAME_STEP,
         **options: Any,
     ) -> None:
@@ -216,7 +217,9 @@ class _Builder(NamedTuple):
 
 def _for_row(agent: Any, row: int) -> Any:
     """An opponent with memory, for one of several envs that would each call their game row 0."""
-    return agent if row == 0 else _InRow(agent, row) if takes_rows(agent) else deepcopy(agent)
+    if row == 0 or hasattr(agent, "for_seat"):
+        return agent
+    return _InRow(agent, row) if takes_rows(agent) else deepcopy(agent)
 
 
 @built_in

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
 from battleship_agents.importing import LoadOptions, Reference
-from battleship_agents.loading.hiders import load_hider
-from battleship_agents.loading.resolver import FunctionAgent, adapted, own_rules
+from battleship_agents.loading.functions import FunctionAgent
+from battleship_agents.loading.hiders import listed_by, load_hider
+from battleship_agents.loading.resolver import adapted, own_rules
 from battleship_agents.loading.text import text_options
 from battleship_agents.parallel.randomness import Generator, seeded
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
@@ -40,19 +42,20 @@ class Host:
         rules = own_rules(self._policy)
         return None if rules is None else rules.to_dict()
 
-    def make(self, key: int, rules: Rules) -> dict[str, Any]:
-        agent = self._agents[key] = adapted(self._name, self._policy, rules)
+    def make(self, key: int, rules: Rules, wrapped: Space | None) -> dict[str, Any]:
+        agent = self._agents[key] = adapted(self._name, self._policy, rules, wrapped)
         own = getattr(agent, "rules", None)
         return {
             "is_function": isinstance(agent, FunctionAgent),
             "text_options": text_options(agent),
+            "listed": listed_by(agent),
             "takes_rows": takes_rows(agent),
             "methods": [name for name in OPTIONAL_METHODS if hasattr(agent, name)],
             "rules": own.to_dict() if isinstance(own, Rules) else None,
         }
 
-    def make_hider(self, key: int, rules: Rules) -> dict[str, Any]:
-        hider = self._agents[key] = load_hider(self._policy, rules, LoadOptions())
+    def make_hider(self, key: int, rules: Rules, options: LoadOptions) -> dict[str, Any]:
+        hider = self._agents[key] = load_hider(self._policy, rules, options)
         self._generators[key] = []  # as for a hider in the caller's process
         if type(hider) is FleetList:
             return {"places": hider.listed, "weights": hider.weights}
@@ -77,11 +80,12 @@ class Host:
         self._seeding.enter_context(seeded(self._generators[key], seed))
 
     def act(self, key: int, rows: Array, observations: Array, masks: Array) -> Array:
-        return checked_actions(ask_about(self._agents[key], rows, observations, masks), len(rows), "the actions")
+        actions = np.asarray(ask_about(self._agents[key], rows, observations, masks))
+        return checked_actions(actions, (len(rows), *actions.shape[1:]), "the actions")  # the seat checks the rest
 
-    def act_once(self, key: int, observation: bytearray, dtype: str, shape: tuple[int, ...], mask: bytearray) -> int:
-        """From bytes, as pickling arrays would take longer than most functions do."""
-        return self._agents[key].act_once(np.ndarray(shape, dtype, observation), np.frombuffer(mask, np.bool_))
+    def act_once(self, key: int, observation: Any, layout: tuple[Any, str] | None, mask: bytearray) -> int:
+        observation = observation if layout is None else np.ndarray(*layout, observation)
+        return self._agents[key].act_once(observation, np.frombuffer(mask, np.bool_))
 
     def exchange(self, key: int, prompts: dict[int, str]) -> list[tuple[int, object]]:
         return list(self._agents[key].exchange(prompts).items())

@@ -1,6 +1,7 @@
 """A policy or a hider that is named by file or module, in a process of its own. The games stay on this side."""
 
 import itertools
+import math
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,8 +9,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
-from battleship_agents.importing import PolicyError, Reference
+from battleship_agents.importing import LoadOptions, PolicyError, Reference, parse_reference
+from battleship_agents.loading.hiders import load_hider
 from battleship_agents.loading.text import Outcome, TextOptions
 from battleship_agents.parallel.host import OPTIONAL_METHODS, Host
 from battleship_agents.parallel.process import CrashError, Process, policy_error
@@ -21,7 +24,7 @@ from battleship_env.rules import rules_from_dict
 
 LOAD_SECONDS = 30.0  # the least that importing or making a policy is allowed, however short the limit on a move
 MOST_CRASHES = 100  # in one chunk
-MOST_CRASHES_IN_A_ROW = 10  # with no move in between. Each restart takes about a second
+MOST_CRASHES_WITHOUT_A_MOVE = 10  # ever, as each restart takes about a second
 MOST_RUNNING = 16  # beyond these, the longest idle process is ended, to be started again if it is needed
 _running: "weakref.WeakKeyDictionary[PolicyProcess, None]" = weakref.WeakKeyDictionary()  # latest used last
 
@@ -32,6 +35,27 @@ class KeepsCrashingError(PolicyError):
 
 class BrokenPolicyError(UserError):
     """The policy cannot be imported or made."""
+
+
+def checked_timeout(seconds: object) -> float | None:
+    if seconds is not None and (isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0):
+        raise UserError(f"move_timeout must be a number of seconds, or 0 for no limit, not {seconds!r}")
+    return float(seconds) if seconds and math.isfinite(seconds) else None
+
+
+def isolated(policy: Any, options: LoadOptions) -> Any:
+    """A policy that is named by file or module gets a process of its own, which lasts as long as its players do."""
+    reference = parse_reference(policy)
+    if reference is None or reference.source == "__main__":  # which no other process can import
+        return policy
+    reference.file()  # a mistyped path is the caller's mistake, rather than the policy's
+    return PolicyProcess(policy, reference, checked_timeout(options.move_timeout))
+
+
+def isolated_hider(hider: Any, rules: Rules, options: LoadOptions) -> Hider:
+    """As `load_hider`, but named code runs in a process of its own."""
+    process = isolated(hider, options)
+    return process.hider(rules, options) if isinstance(process, PolicyProcess) else load_hider(hider, rules, options)
 
 
 class PolicyProcess:
@@ -56,13 +80,13 @@ class PolicyProcess:
             return (rules := self.set_up("load")) and rules_from_dict(rules)
         return None
 
-    def agent(self, rules: Rules) -> "IsolatedAgent":
-        traits = self.set_up(*(making := ("make", next(self._keys), rules)))
+    def agent(self, rules: Rules, wrapped: Space | None = None) -> "IsolatedAgent":
+        traits = self.set_up(*(making := ("make", next(self._keys), rules, wrapped)))
         return (IsolatedRowAgent if traits["takes_rows"] else IsolatedAgent)(self, making, traits)
 
-    def hider(self, rules: Rules) -> Hider:
+    def hider(self, rules: Rules, options: LoadOptions) -> Hider:
         """As `load_hider`. A list of fleets or a built-in hider comes back as itself, and needs no process."""
-        traits = self.set_up(*(making := ("make_hider", next(self._keys), rules)))
+        traits = self.set_up(*(making := ("make_hider", next(self._keys), rules, options)))
         if "places" in traits:
             return FleetList(rules, np.array(traits["places"], np.int32), traits["weights"], self.name)
         if "source" in traits:
@@ -124,14 +148,15 @@ class PolicyProcess:
 class IsolatedAgent:
     """Stands in for the agent in a `PolicyProcess`. Pickled, it takes the agent and the user's code along if it can."""
 
-    def __init__(self, process: PolicyProcess, making: tuple[str, int, Any], traits: dict[str, Any]) -> None:
+    def __init__(self, process: PolicyProcess, making: tuple[Any, ...], traits: dict[str, Any]) -> None:
         self._process, self._making, self._key, self._traits = process, making, making[1], traits
         self.name = process.name
         self.is_function: bool = traits.get("is_function", False)
         self.text_options = (options := traits.get("text_options")) and TextOptions(*options)
         self.rules = (rules := traits.get("rules")) and rules_from_dict(rules)
+        self.listed = None if (listed := traits.get("listed")) is None else np.array(listed, np.int32)
         self._seed: int | None = None  # of the chunk in play
-        self._is_ready, self._crashes, self._in_a_row = False, 0, 0
+        self._is_ready, self._crashes, self._has_moved = False, 0, False
 
     def __reduce__(self) -> tuple[Any, ...]:
         making = self._making
@@ -148,7 +173,7 @@ class IsolatedAgent:
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
         """For one chunk. As `randomness.seeded`, in the policy's process."""
-        self._seed, self._is_ready, self._crashes, self._in_a_row = seed, False, 0, 0
+        self._seed, self._is_ready, self._crashes = seed, False, 0
         try:
             with self._process.in_use():
                 yield
@@ -161,9 +186,12 @@ class IsolatedAgent:
     def act_in_rows(self, rows: Array, observations: Any, masks: Any) -> Array:
         return np.array(self._call("act", rows, observations, masks), np.int64)
 
-    def act_once(self, observation: Array, mask: Array) -> int:
-        shown = bytearray(observation.data), observation.dtype.char, observation.shape, bytearray(mask.data)
-        return int(self._call("act_once", *shown))
+    def act_once(self, observation: Any, mask: Array) -> int:
+        """Arrays go as bytes, as pickling them would take longer than most functions do."""
+        if type(observation) is not np.ndarray:  # a wrapper's
+            return int(self._call("act_once", observation, None, bytearray(mask.data)))
+        layout = observation.shape, observation.dtype.char
+        return int(self._call("act_once", bytearray(observation.data), layout, bytearray(mask.data)))
 
     def exchange(self, prompts: dict[int, str]) -> dict[int, Outcome]:
         ended = self._call("exchange", prompts)
@@ -183,12 +211,11 @@ class IsolatedAgent:
         except BrokenPolicyError as error:
             raise KeepsCrashingError(f"it could not be started again: {error}") from None
         except CrashError as error:
-            self._crashes, self._in_a_row = self._crashes + 1, self._in_a_row + 1
-            if self._crashes >= MOST_CRASHES or self._in_a_row >= MOST_CRASHES_IN_A_ROW:
+            self._crashes += 1
+            if self._crashes >= (MOST_CRASHES if self._has_moved else MOST_CRASHES_WITHOUT_A_MOVE):
                 raise KeepsCrashingError(f"{error}, and it has crashed {self._crashes} times in one chunk") from None
             raise
-        if method != "begin":
-            self._in_a_row = 0
+        self._has_moved |= method != "begin"
         return answer
 
 

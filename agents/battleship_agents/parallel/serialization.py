@@ -7,6 +7,7 @@ import random
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -15,15 +16,16 @@ import cloudpickle
 import numpy as np
 
 from battleship_agents.importing import is_users_file
+from battleship_agents.loading.functions import FunctionAgent
 from battleship_agents.loading.memory import MemoryAgent
-from battleship_agents.loading.resolver import FunctionAgent, FunctionHider
+from battleship_agents.loading.resolver import FunctionHider
 from battleship_agents.loading.text import TextAgent
 from battleship_agents.parallel.randomness import UNSHARED_RANDOM, Generator, global_generators, is_generator
 from battleship_agents.players.neural.agents import network_of
 
 
 def pickled_with_code(value: object, homes: Iterable[Path]) -> bytes:
-    with _by_value(homes):
+    with by_value(homes):
         _Pickler(content := io.BytesIO()).dump(value)
     return content.getvalue()
 
@@ -31,7 +33,7 @@ def pickled_with_code(value: object, homes: Iterable[Path]) -> bytes:
 def generators_in(agent: object, homes: Iterable[Path]) -> list[Generator]:
     """The generators that would travel to a worker with the agent, whether or not the rest of it could."""
     finder = _GeneratorFinder(io.BytesIO())
-    with _by_value(homes), suppress(pickle.PicklingError):
+    with by_value(homes), suppress(pickle.PicklingError):
         finder.dump(agent)
     return list(finder.found.values())
 
@@ -42,6 +44,7 @@ def homes_of(agent: object) -> list[Path]:
     policy = agent.hide if isinstance(agent, FunctionHider) else policy
     if isinstance(shell := getattr(policy, "__self__", policy), MemoryAgent):
         policy = shell.policy
+    policy = policy.func if isinstance(policy, partial) else policy
     policy = getattr(network_of(agent), "maker", policy)
     file = _users_file(sys.modules.get(getattr(policy, "__module__", "")))
     return [Path.cwd(), *([file.parent] if file else [])]
@@ -100,7 +103,7 @@ def _users_file(module: object) -> Path | None:
 
 
 @contextmanager
-def _by_value(homes: Iterable[Path]) -> Iterator[None]:
+def by_value(homes: Iterable[Path]) -> Iterator[None]:
     """Modules under these folders are pickled by value, and installed ones by name."""
     already = cloudpickle.list_registry_pickle_by_value()
     modules = [
@@ -116,3 +119,6 @@ def _by_value(homes: Iterable[Path]) -> Iterator[None]:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+_by_value = by_value

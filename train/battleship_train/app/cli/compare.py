@@ -1,19 +1,21 @@
 """`battleship compare`."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from battleship_train.app.cli.flags import AGENTS, Games, Json, Opponent, Seed, mistake
-from battleship_train.app.cli.output import playing
+from battleship_train.app.cli.flags import AGENTS, Games, Json, Opponent, mistake
+from battleship_train.app.cli.output import playing, say
 from battleship_train.app.cli.reporting import Outputs, with_shared_flags
 
 _ENTRANTS = f"{AGENTS} Any other folder stands for the entries in it."
 _COMPETITION = "Play by the competition's rules, beside its published figures."
 _ROUND_ROBIN = "Duels between every pair, for a win matrix and ratings."
 _EXPLOIT = "In Hunt, add each agent's mean on the fleets that an attack finds for it."
+_SEED = "Which set of evaluation fleets."
 _BUDGET = "The budget of each attack. It implies --exploit."
 
 
@@ -23,7 +25,7 @@ def compare(
     agents: Annotated[list[str] | None, typer.Argument(help=_ENTRANTS, show_default="all built-in agents")] = None,
     *,
     games: Games = None,
-    seed: Seed = 0,
+    seed: Annotated[int | None, typer.Option(help=_SEED, show_default="0, or a secret one for Python entries")] = None,
     opponent: Opponent = None,
     baselines: Annotated[bool, typer.Option("--baselines", help="Add the built-in agents to those named.")] = False,
     competition: Annotated[bool, typer.Option("--competition", help=_COMPETITION)] = False,
@@ -48,6 +50,8 @@ def compare(
             raise mistake(
                 "in --round-robin the agents duel each other: leave out --all-games, --competition and --opponent"
             )
+        if (all_games or round_robin) and "wrapper" in options:
+            raise mistake("--all-games and --round-robin play the plain games: leave out --wrapper")
         attack = exploit if exploit_games is None else exploit_games
         if attack is not False and (all_games or round_robin):
             raise mistake("--exploit attacks agents in Hunt alone: leave out --all-games and --round-robin")
@@ -59,4 +63,7 @@ def compare(
         if all_games or round_robin:
             play = battleship_agents.compare_all_games if all_games else battleship_agents.round_robin
         results = play(agents or (), progress=progress, **options, **rules)
+    options["seed"] = (results["hunt"] if all_games else results).spec.seed
+    if seed is None and options["seed"]:
+        say(f"The fleets were drawn in secret. To play them again, pass --seed {options['seed']}.", file=sys.stderr)
     outputs.deliver(results, agents or (), **options)

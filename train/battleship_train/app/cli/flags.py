@@ -135,9 +135,11 @@ _PICKLE = Flag("allow_pickle", bool, "Load Stable-Baselines3 .zip files, which c
 _CODE = Flag(
     "allow_code",
     bool,
-    "Import a run's own network, and the Python files in a folder of entries. They can do anything that you can.",
+    "Import a run's own network or wrapper, and the Python files in a folder of entries. They can run any code.",
 )
-_TIMEOUT = Flag("move_timeout", float, "Seconds that a policy may take to answer: 120 by default, 0 for no limit.")
+_TIMEOUT = Flag(
+    "move_timeout", float, "Seconds that a policy or hider may take to answer: 120 by default, 0 for no limit."
+)
 with_rules = with_flags("rules", "Rules (by default a saved agent's own, or else Hunt's)", *RULE_FLAGS)
 with_benchmark = with_flags(
     "benchmark_rules",
@@ -152,6 +154,13 @@ _FLEETS = Flag("fleets", str, f"What hides the fleet that the agent fires at: {_
 _OWN_FLEETS = Flag("own_fleets", str, "In a duel, what hides the agent's own fleet.")
 with_fleets = with_flags("hiding", "Fleets (by default, as --placement says)", _FLEETS)
 with_both_fleets = with_flags("hiding", "Fleets (by default, as --placement says)", _FLEETS, _OWN_FLEETS)
+with_wrapper = with_flags(
+    "changing",
+    "Your own game",
+    Flag(
+        "wrapper", str, "A Gymnasium wrapper, as file.py:attribute, to rank by return. By default a run's own, or none."
+    ),
+)
 with_text = with_flags(
     "text",
     "Language models",

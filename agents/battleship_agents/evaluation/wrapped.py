@@ -1,0 +1,127 @@
+"""Games played through a user's wrapper, in the form that seats and the play loop take."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete, MultiDiscrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from battleship_agents.loading.wrappers import WrappedEnv, Wrapper, WrapperError, in_rows
+from battleship_env import AGENT, NOBODY, SIDES, GameBatch, Rules
+from battleship_env.arrays import Array
+from battleship_env.fleets.options import FLEET_OPTIONS, Setup
+from battleship_env.geometry import describe_fleets
+
+_LONGEST_GAME = 100  # in turn limits, as a wrapper may add steps that take no turn
+
+
+class WrappedBatch(GameBatch):
+    """One deal of games, in which the agent sees and moves through the wrapper. Any opponent plays inside the env.
+
+    The batch's own games are only dealt, to tell each player's seed and what the env must be asked to deal.
+    """
+
+    def __init__(self, wrapper: Wrapper, rules: Rules, count: int, **options: Any) -> None:
+        super().__init__(rules, count)
+        self.env = WrappedEnv(wrapper, rules, count, AutoresetMode.NEXT_STEP, **options)
+        self._actions: Any = self.env.single_action_space
+        if not isinstance(self._actions, Discrete | MultiDiscrete) or np.any(self._actions.start):
+            raise WrapperError(
+                f"to be evaluated, the wrapper {wrapper.name} needs Discrete or MultiDiscrete actions that start at 0, "
+                f"and not {self._actions}"
+            )
+        self.returns, self.turns = np.zeros(count), np.zeros(count, np.int64)
+        self.winning_sides = np.full(count, NOBODY, np.int8)
+        self._playing, self._steps = np.ones(count, np.bool_), 0
+        self._reset_options: list[dict[str, Any]] = [{} for _ in range(count)]
+        self._shown: Any = None  # until the first move is asked for
+
+    def deal(self, rows: Array, setup: Setup | None = None) -> None:
+        super().deal(rows, setup)
+        first, sources = setup or Setup()
+        for row in rows if first != NOBODY and self.rules.is_duel else ():
+            self._reset_options[row]["first"] = SIDES[first]
+        for name in (name for name, side in FLEET_OPTIONS.items() if side in sources):
+            for row, fleet in zip(
+                rows, describe_fleets(self.rules, self.places(FLEET_OPTIONS[name], rows)), strict=True
+            ):
+                self._reset_options[row][name] = fleet
+
+    def numbering(self, agent: Any) -> Any:
+        """The agent, giving one number for each action, as seats and masks do."""
+        return _Numbering(agent, self._actions.nvec) if isinstance(self._actions, MultiDiscrete) else agent
+
+    def rows_to_move(self, side: int) -> Array:
+        if self._shown is None:
+            self._start()
+        return np.flatnonzero(self._playing & (side == AGENT))
+
+    def to_move(self, game: int = 0) -> int:
+        return AGENT if game in self.rows_to_move(AGENT) else NOBODY
+
+    def observations(self, side: int = AGENT, rows: Array | None = None) -> Any:
+        return in_rows(self._shown, np.arange(self.count) if rows is None else rows)
+
+    def masks(self, side: int = AGENT, rows: Array | None = None) -> Array:
+        return self.env.action_masks()[slice(None) if rows is None else rows]
+
+    def forfeit(self, game: int, side: int) -> None:
+        self._playing[game], self.winning_sides[game] = False, 1 - side
+
+    def move(self, side: int, actions: Array) -> None:
+        """A vector env steps every row, so those that are done play on, unscored."""
+        if (over := np.flatnonzero(~self._playing)).size:
+            actions[over] = self.masks(rows=over).argmax(1)
+        if isinstance(self._actions, MultiDiscrete):
+            actions = np.transpose(np.unravel_index(actions, self._actions.nvec))
+        self._shown, rewards, terminated, truncated, _ = self.env.step(actions)
+        self.returns += np.where(self._playing, rewards, 0)
+        self._end(np.flatnonzero(self._playing & (terminated | truncated)))
+        self._steps += 1
+        if self._steps > _LONGEST_GAME * self.rules.turn_limit:
+            raise WrapperError(f"under the wrapper {self.env.wrapper.name}, a game went on for {self._steps:,} steps")
+
+    def scores(self, side: int = AGENT) -> dict[str, Array]:
+        return {"turns": self.turns, "won": self.winning_sides == side, "returns": self.returns}
+
+    def _start(self) -> None:
+        seeds, envs = self.games.status["series_seed"].tolist(), self.env.plain_envs
+        if isinstance(envs[0], VectorEnv):
+            envs[0].np_random = np.random.default_rng(seeds[0])
+            _fix_first_deal(envs[0], seeds, self._reset_options)
+        else:
+            for env, seed, options in zip(envs, seeds, self._reset_options, strict=True):
+                _fix_first_deal(env, seed, options)
+        self._shown, _ = self.env.reset(seed=seeds[0] if isinstance(envs[0], VectorEnv) else seeds)
+
+    def _end(self, rows: Array) -> None:
+        envs, self._playing[rows] = self.env.plain_envs, False
+        places = [(envs[0], rows, rows)] if len(envs) == 1 else [(envs[row], row, 0) for row in rows]
+        for env, here, there in places:
+            self.turns[here] = env.batch.games.players["turns"][there, AGENT]
+            self.winning_sides[here] = env.batch.games.status["winner"][there]
+        if not np.isfinite(self.returns[rows]).all():
+            raise WrapperError(f"the wrapper {self.env.wrapper.name} gave a reward that is not a finite number")
+
+
+class _Numbering:
+    def __init__(self, agent: Any, sizes: Array) -> None:
+        self._agent, self._sizes = agent, sizes
+        if hasattr(agent, "begin"):
+            self.begin = agent.begin
+
+    def act(self, observations: Any, masks: Array) -> Any:
+        actions = np.asarray(self._agent.act(observations, masks))
+        return np.ravel_multi_index(tuple(actions.T), self._sizes) if actions.ndim == 2 else actions
+
+
+def _fix_first_deal(env: Any, seed: Any, fixed: Any) -> None:
+    """Every agent must meet the same fleets, even if the wrapper's `reset` does not pass on its arguments."""
+
+    def reset(*, options: Any = None, **_: Any) -> Any:
+        del env.reset
+        if isinstance(fixed, dict):
+            return env.reset(seed=seed, options=fixed | (options or {}))
+        return env.reset(seed=seed, options=[each | (options or {}) for each in fixed] if any(fixed) else options)
+
+    env.reset = reset
