@@ -5,6 +5,7 @@
 | UNIFORM, SEQUENTIAL, EDGES | none |
 | SHIP_BY_SHIP, COIN_FIRST | none. They are the memory benchmarks' ways |
 | WEIGHTED | for each ship, the running total of its places' weights. A fleet is as likely as their product |
+| | Any more are factors, by which pairs of ships make a fleet less likely to be kept: see `with_pairs` |
 | LISTED | each fleet's places, and then the running total of the fleets' weights |
 | IN_ORDER | each fleet's places. The games that are dealt together take them in turn |
 """
@@ -21,7 +22,7 @@ from battleship_env.jit import Record, kernel
 
 UNIFORM, SEQUENTIAL, EDGES, WEIGHTED, LISTED, IN_ORDER, SHIP_BY_SHIP, COIN_FIRST = range(8)
 _KIND, _COUNT, _TABLE = range(3)
-_TOTAL_WEIGHT = 2**30
+_TOTAL_WEIGHT, _UNIT_FACTOR = 2**30, 2**20
 EDGE_BIAS = 4  # under "edges", how much likelier a place that touches the border is than one that does not
 _BLIND_DRAWS = 16  # a sequential ship gets these before its free places are listed
 _DRAWS_TO_A_DEAD_END = 256
@@ -36,6 +37,14 @@ def make_source(kind: int, places: ArrayLike = (), weights: ArrayLike = ()) -> A
     totals = np.cumsum(np.asarray(weights, np.float64), -1)
     totals = np.rint(totals / totals[..., -1:] * _TOTAL_WEIGHT)
     return np.concatenate([[kind, np.shape(places)[0]], np.ravel(places), totals.ravel()]).astype(np.int32)
+
+
+def with_pairs(source: Array, factors: Array) -> Array:
+    """A WEIGHTED source that keeps a fleet with the chance that is the product of its pairs' factors, or at most 1.
+
+    They are by each ship and each before it, the two ways, and the other's offset down and across.
+    """
+    return np.concatenate([source, np.rint(factors.ravel() * _UNIT_FACTOR).clip(max=_TOTAL_WEIGHT)]).astype(np.int32)
 
 
 @kernel
@@ -80,7 +89,20 @@ def try_fleet(spec: Record, fleet: Record, source: Array) -> bool:
             _draw_place(spec, fleet, source, spec.largest_first[placed])
             if not _is_clear(spec, fleet, placed):
                 return False
-    return True
+    first = _TABLE + 2 * spec.cells * spec.ship_count
+    return source[_KIND] != WEIGHTED or source.size == first or _keeps_pairs(spec, fleet, source[first:])
+
+
+@kernel
+def _keeps_pairs(spec: Record, fleet: Record, factors: Array) -> bool:
+    chance, pair, height, width = 1.0, 0, 2 * spec.height - 1, 2 * spec.width - 1
+    for ship in range(spec.ship_count):
+        for other in range(ship):
+            ways = (pair * 2 + fleet.vertical[ship]) * 2 + fleet.vertical[other]
+            down = spec.height - 1 + fleet.row[other] - fleet.row[ship]
+            across = spec.width - 1 + fleet.column[other] - fleet.column[ship]
+            chance, pair = chance * factors[(ways * height + down) * width + across] / _UNIT_FACTOR, pair + 1
+    return draw_below(fleet, _TOTAL_WEIGHT) < chance * _TOTAL_WEIGHT
 
 
 @kernel

@@ -164,7 +164,7 @@ def test_a_mix_saved_again_by_an_editor_deals_alike(encoding, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format_version": 1', '"format_version": 2', "has format version 2"),
+        ('"format_version": 1', '"format_version": 3', "has format version 3"),
         ('"A1-C1": 3.0', '"A1-C1": -3', "the weight of A1-C1 must be a number"),
         ('"A1-C1": 3.0', '"A1-C1": NaN', "the weight of A1-C1 must be a number"),
         ('"A1-C1": 3.0,', "", "lacks 'A1-C1'"),
