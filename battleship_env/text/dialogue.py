@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from battleship_env.agent import IllegalActionError, checked_action
 from battleship_env.arrays import Array
-from battleship_env.checks import whole_number
-from battleship_env.moves.legality import length_to_place, why_illegal
+from battleship_env.checks import UserError, whole_number
+from battleship_env.moves.legality import length_to_place, move_text, why_illegal
 from battleship_env.rules import Rules
 from battleship_env.text.prompt import describe_position, describe_request, describe_result, describe_rules
 from battleship_env.text.reading import BAD_KINDS, ILLEGAL, BadReplyError, read_answer
@@ -64,7 +65,7 @@ class Dialogue:
         self._request = ""
 
     def show(self, observation: Array, mask: Array) -> None:
-        self._observation, self._mask, self.tries = observation, mask, 0
+        self.observation, self._mask, self.tries = observation, mask, 0
         self._last_request, self._request, news = self._request, describe_request(self.rules, observation, mask), []
         if self._played is not None:
             if self.refused:
@@ -85,7 +86,7 @@ class Dialogue:
         if self.tries and self.refused:
             return self.refused.sentence + f" {self._request}" * (not tools)
         position, news = self._position
-        is_first, length = not self.moves, length_to_place(self.rules, self._observation)
+        is_first, length = not self.moves, length_to_place(self.rules, self.observation)
         board = board or is_first or self.rules.traits.sides == 2 or self.rules.reveal == "cells"
         if tools:
             request = f"Place your ship of length {length}." if length else ""
@@ -99,9 +100,7 @@ class Dialogue:
 
     def read(self, reply: Any) -> int | None:
         """The action to play, which is a random one once the retries are spent, or None to ask again."""
-        reply = "" if reply is None else reply  # as a client gives for a refusal
-        if isinstance(reply, str):  # some libraries return the prompt too, and its examples are no answer
-            reply = reply.rpartition(self._request)[2]
+        reply = self._own_words(reply)
         try:
             action, self.refused = self._legal_action(reply), None
         except BadReplyError as error:
@@ -117,13 +116,23 @@ class Dialogue:
             if self._retries is None or self.tries <= self._retries:
                 return None
             action = self._random_action()
-        self._played, self.moves = (action, self._observation), self.moves + 1
+        self._played, self.moves = (action, self.observation), self.moves + 1
         return action
 
+    def move_in(self, reply: Any) -> str | None:
+        """The legal move that `read` would find, by name. Nothing is played."""
+        with suppress(UserError):
+            return move_text(self.rules, self._legal_action(self._own_words(reply)), self.observation)
+        return None
+
+    def _own_words(self, reply: Any) -> Any:
+        """A client gives None for a refusal. Some libraries return the prompt too, and its examples are no answer."""
+        return (reply or "").rpartition(self._request)[2] if isinstance(reply, str | None) else reply
+
     def _legal_action(self, reply: Any) -> int:
-        action = checked_action(self.rules, read_answer(self.rules, reply, self._observation))
+        action = checked_action(self.rules, read_answer(self.rules, reply, self.observation))
         if not self._mask[action]:
-            raise BadReplyError(ILLEGAL, why_illegal(self.rules, action, self._observation))
+            raise BadReplyError(ILLEGAL, why_illegal(self.rules, action, self.observation))
         return action
 
     def _random_action(self) -> int:

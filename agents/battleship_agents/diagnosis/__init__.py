@@ -6,9 +6,9 @@ from typing import Any
 
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
-from battleship_agents.evaluation.api import TEXT_GAMES, agent_and_rules, pairing_for
+from battleship_agents.evaluation.api import agent_and_rules, pairing_for
 from battleship_agents.evaluation.results import Evaluation
-from battleship_agents.evaluation.runner import Progress, RunOptions, measure
+from battleship_agents.evaluation.runner import Progress, RunOptions, failure_throughout, measure, takes_run_options
 from battleship_agents.evaluation.spec import make_evaluation_spec
 from battleship_agents.loading.hiders import AnyHider
 from battleship_agents.loading.resolver import AgentLike
@@ -23,6 +23,7 @@ _MOST_ASKED = 100_000  # every shot is kept in memory
 _PROGRESS_STEPS = 1000
 
 
+@takes_run_options
 def diagnose(
     agent: AgentLike,
     rules: Rules | None = None,
@@ -46,9 +47,11 @@ def diagnose(
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
     spec = make_evaluation_spec(rules, games, seed, run.loading, fleets=fleets)
     pairing = pairing_for(agent, None, spec, games, run)
-    games = games or (min(spec.games, TEXT_GAMES) if pairing.player.text_options else None)
+    spec, games = pairing.spec, pairing.spec.games if pairing.player.text_options else games
     played = games or min(spec.games, MOST_GAMES)
     result = measure(pairing._replace(spec=replace(spec, games=played, recorded=played)), run)
+    if failure := failure_throughout(result):
+        raise failure
     return diagnose_results([result], OddsCache(rules), games, run.progress)[0]
 
 

@@ -222,4 +222,4 @@ def _per_shot(totals: Array, shots: Array) -> Estimate | None:
         return None
     ratio = float(totals.sum() / shots.sum())
     margin = mean_of((totals - ratio * shots) / shots.mean()).margin
-    return Estimate(ratio, ratio - margin, ratio + margin)
+    return Estimate(ratio, ratio - margin, ratio + margin).within(0, 1)

@@ -65,6 +65,12 @@ class GameReview:
         """None if no shot gave anything up."""
         return max((shot for shot in self.shots if shot.given_up > 0), key=lambda shot: shot.given_up, default=None)
 
+    @property
+    def reply_texts(self) -> dict[int, list[str]]:
+        """A text function's replies, by the move that they led to. All but the last of a move's were refused."""
+        moves = _own_moves(self.record).tolist()
+        return dict(zip(moves, self.replies.texts.values(), strict=False)) if self.replies else {}
+
     def replay(self) -> Replay:
         return self.record.replay(self.rules)
 
@@ -89,9 +95,13 @@ def review_game(
 ) -> GameReview:
     shots, pings = judge_shots(record.replay(odds_cache.rules), odds_cache)
     if replies is not None:  # the random moves that were made for a text function are not its own
-        unchosen = np.flatnonzero(record.moves["side"] == record.side)[replies.random_moves] + 1
+        unchosen = _own_moves(record)[replies.random_moves]
         shots = [shot for shot in shots if shot.move not in unchosen]
     return GameReview(turns, fault, pings, shots, odds_cache.rules, record, replies)
+
+
+def _own_moves(record: RecordedGame) -> Array:
+    return np.flatnonzero(record.moves["side"] == record.side) + 1
 
 
 def judge_shots(replay: Replay, odds_cache: OddsCache) -> tuple[list[Shot], int]:

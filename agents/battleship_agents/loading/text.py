@@ -2,17 +2,20 @@
 
 import asyncio
 import inspect
+import json
 import reprlib
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache
+from time import sleep
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from battleship_agents.loading.digests import digest_of
 from battleship_env import Rules, UserError
 from battleship_env.agent import RowAgent, checked_batch
 from battleship_env.arrays import Array
@@ -21,23 +24,28 @@ from battleship_env.rules import checked_rules
 from battleship_env.text.dialogue import DEFAULT_RETRIES, Dialogue, checked_retries
 
 DEFAULT_CONCURRENCY = 8
+PAUSES = (0.5, 1, 2, 4, 8)  # seconds, before each new try of a call that raised
 _MOST_CONCURRENCY = 500  # the games that are played together
 _PROMPT_NAMES = ("prompt", "text", "message", "question")
 _ARRAY_NAMES = ("obs", "board", "state", "mask", "seed")  # as prefixes
 _LOOP_LOCK = threading.Lock()
 
-Outcome: TypeAlias = str | Sequence[int] | BaseException  # of one call
+Outcome: TypeAlias = tuple[str | Sequence[int], Any] | BaseException  # of one call: its reply and usage, or its error
 Exchange: TypeAlias = Callable[[dict[int, str]], dict[int, Outcome]]
 
 
 class TextOptions(NamedTuple):
     retries: int
     concurrency: int
+    function: str = ""  # its digest
+    journal: Any = None  # the `Journal`, in an evaluation
+    name: str = ""  # in the journal
 
     def changed(self, retries: int | None = None, concurrency: int | None = None) -> "TextOptions":
-        return TextOptions(
-            checked_retries(self.retries if retries is None else retries),
-            whole_number("concurrency", self.concurrency if concurrency is None else concurrency, 1, _MOST_CONCURRENCY),
+        concurrency = self.concurrency if concurrency is None else concurrency
+        return self._replace(
+            retries=checked_retries(self.retries if retries is None else retries),
+            concurrency=whole_number("concurrency", concurrency, 1, _MOST_CONCURRENCY),
         )
 
 
@@ -61,7 +69,8 @@ class TextAgent(RowAgent):
     """Plays by the prompts and replies of `TextGame`. `as_agent` makes one of any function of one prompt.
 
     Args:
-        function: Takes a prompt and returns a reply. It may be `async`.
+        function: Takes a prompt and returns a reply, or a pair of the reply and its usage for the journal.
+            It may be `async`. A call that raises is tried five more times, after a growing pause.
         rules: The rules that it will play.
         retries: How many more replies a move may take after a bad one. Then a random legal move is played.
         concurrency: How many calls may be in flight, each about another game and in a thread of its own.
@@ -79,7 +88,7 @@ class TextAgent(RowAgent):
             raise UserError(f"a TextAgent needs a function from a prompt to a reply, not {reprlib.repr(function)}")
         self.function, self.rules = function, checked_rules(rules)
         self.name = str(getattr(function, "__name__", type(function).__name__))
-        self.text_options = TextOptions(retries, concurrency).changed()
+        self.text_options = TextOptions(retries, concurrency, digest_of(function)).changed()
         self._dialogues: dict[int, Dialogue] = {}
         self._calls: dict[tuple[int, str], Future[Outcome]] = {}
 
@@ -89,7 +98,7 @@ class TextAgent(RowAgent):
 
     def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
         """`act` for the games in these rows only."""
-        (retries, concurrency), actions = self.text_options, {}
+        (retries, concurrency, *_), actions = self.text_options, {}
         asked = {row: self._dialogues.get(row) or Dialogue(self.rules, retries, None) for row in rows.tolist()}
         for row, action in decide(asked, *checked_batch(self.rules, observations, masks), self.exchange, concurrency):
             if isinstance(action, BaseException):
@@ -122,11 +131,21 @@ class TextAgent(RowAgent):
                 reply = asyncio.run_coroutine_threadsafe(reply, loop).result()
         except caught as error:
             return error
-        if reply is None or isinstance(reply, str):  # clients give None for a refusal
-            return str(reply or "")
-        if isinstance(reply, tuple) and all(isinstance(part, int | np.integer) for part in reply):
-            return reply
+        match reply:
+            case None | str():  # clients give None for a refusal
+                return str(reply or ""), None
+            case [None | str() as text, usage] if not isinstance(usage, str):
+                return str(text or ""), _plain(usage)
+            case {"text": None | str() as text, **rest}:
+                return str(text or ""), _plain(rest.get("usage"))
+            case tuple() if all(isinstance(part, int | np.integer) for part in reply):
+                return tuple(map(int, reply)), None
         return UserError(f"a function of one argument gets a prompt, and must return text, not {reprlib.repr(reply)}")
+
+
+def _plain(usage: object) -> Any:
+    """As JSON holds it. Clients give their usage as objects."""
+    return json.loads(json.dumps(usage, default=lambda each: getattr(each, "__dict__", str(each)), skipkeys=True))
 
 
 def text_options(agent: object) -> TextOptions | None:
@@ -150,9 +169,29 @@ def new_dialogues(rules: Rules, options: TextOptions, rows: ArrayLike, seeds: Ar
 def decide(
     dialogues: Mapping[int, Dialogue], observations: Array, masks: Array, exchange: Exchange, concurrency: int
 ) -> Iterator[tuple[int, int | BaseException]]:
-    """Each row's action, or what went wrong in it. A new call starts as soon as one ends."""
+    """Each row's action, or what went wrong in it for the last time."""
     for dialogue, observation, mask in zip(dialogues.values(), observations, masks, strict=True):
         dialogue.show(observation.copy(), mask)
+    for pause in (*PAUSES, None):
+        failed = {}
+        for row, action in _ask_each(dialogues, exchange, concurrency):
+            if isinstance(action, KeyboardInterrupt):
+                raise action
+            is_final = isinstance(getattr(action, "original", action), int | UserError)  # no other try would mend it
+            if is_final or pause is None:
+                yield row, action
+            else:
+                failed[row] = dialogues[row]
+        if pause is None or not failed:
+            return
+        sleep(pause)
+        dialogues, concurrency = failed, max(concurrency // 2, 1)  # so that one crash does not take the others along
+
+
+def _ask_each(
+    dialogues: Mapping[int, Dialogue], exchange: Exchange, concurrency: int
+) -> Iterator[tuple[int, int | BaseException]]:
+    """A new call starts as soon as one ends."""
     waiting, in_flight = deque(dialogues), dict[int, str]()
     while waiting or in_flight:
         while waiting and len(in_flight) < concurrency:
@@ -161,7 +200,7 @@ def decide(
         for row, reply in exchange(in_flight).items():
             del in_flight[row]
             try:
-                action = reply if isinstance(reply, BaseException) else dialogues[row].read(reply)
+                action = reply if isinstance(reply, BaseException) else dialogues[row].read(reply[0])
             except UserError as error:  # a pair that is off the board, or any bad reply under `illegal="raise"`
                 action = error
             if action is None:

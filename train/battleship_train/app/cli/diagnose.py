@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.app.cli.flags import AGENTS, Json, Seed, with_fleets, with_handling, with_rules, with_text
+from battleship_train.app.cli.flags import (
+    AGENTS,
+    Json,
+    Seed,
+    mistake,
+    with_fleets,
+    with_handling,
+    with_rules,
+    with_text,
+)
 from battleship_train.app.cli.output import playing, say, show
 
 
@@ -37,6 +46,8 @@ def diagnose(
         from battleship_env.files.writing import require_folder
 
         badness(worst_by)
+        if not worst and (replays or worst_by != "turns"):
+            raise mistake("--worst 0 lists no games, so --replays and --worst-by would do nothing")
         folder = replays and require_folder(replays)
         diagnosis = battleship_agents.diagnose(
             agent, games=games, seed=seed, progress=progress, **handling, **text, **hiding, **rules
