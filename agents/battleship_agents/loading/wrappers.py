@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, MultiDiscrete
+from gymnasium.spaces import MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from battleship_agents.importing import LoadOptions, Reference, explain, is_reference
@@ -72,13 +72,8 @@ class WrappedEnv(VectorWrapper):
     """The vector env of a wrapped game, in which whatever goes wrong is a `WrapperError`.
 
     A `VectorWrapper` goes round the native vector env, and any other wrapper round each env of a `SyncVectorEnv`.
-
-    Args:
-        wrapper: From `load_wrapper`.
-        game: The rules, or an env's id.
-        num_envs: The number of games.
-        autoreset_mode: `SAME_STEP`, which also deals anew where only the wrapper ends a game, or `NEXT_STEP`.
-        **options: Those of the env, such as `opponent`, `reward` and `fleets`.
+    `game` is the rules or an env's id, and `options` are the env's. `SAME_STEP` also deals anew where only the wrapper
+    ends a game.
 
     Attributes:
         rules: The rules of the game inside.
@@ -98,18 +93,16 @@ class WrappedEnv(VectorWrapper):
         if isinstance(game, Rules):
             options, game = game.to_dict() | options, ENV_IDS[game.game]
         self.wrapper, self._deals_at_once = wrapper, autoreset_mode is AutoresetMode.SAME_STEP
-        super().__init__(_Builder(wrapper, game, num_envs, options).build(autoreset_mode))
+        super().__init__(_built(wrapper, game, num_envs, autoreset_mode, options))
         self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
         games: Any = self.env.envs if isinstance(self.env, SyncVectorEnv) else [self.env]
         self.plain_envs = [env.unwrapped for env in games]
         self.rules = self.plain_envs[0].rules
         self.changed_spaces = self._changed_spaces()
         actions = self.single_action_space
-        self._mask_size = (
-            math.prod(actions.nvec.flat) if isinstance(actions, MultiDiscrete) else getattr(actions, "n", 0)
-        )
-        self._mask_methods = [method for env in games if (method := _own_mask_method(env))]
-        self._masks = np.ones((self.num_envs, self._mask_size), np.int8)
+        count = math.prod(actions.nvec.flat) if isinstance(actions, MultiDiscrete) else getattr(actions, "n", 0)
+        self._masks = np.ones((self.num_envs, count), np.int8)
+        self._own_masks = [method for env in games if (method := _own_mask_method(env))]
 
     def reset(self, **how: Any) -> tuple[Any, dict[str, Any]]:
         try:
@@ -132,19 +125,16 @@ class WrappedEnv(VectorWrapper):
         return self._masks.astype(np.bool_)
 
     def _changed_spaces(self) -> ChangedSpaces | None:
+        plain = self.plain_envs[0]
         for name in ("observation", "action"):
-            plain = self.plain_envs[0]
             before = getattr(plain, f"single_{name}_space", getattr(plain, f"{name}_space"))
-            if (after := getattr(self, f"single_{name}_space")) != before:
-                change = f"changes the {name} space from {_briefly(before)} to {_briefly(after)}"
-                return ChangedSpaces(self.wrapper.name, change)
+            if getattr(self, f"single_{name}_space") != before:
+                return ChangedSpaces(self.wrapper.name, f"changes the {name} space")
         return None
 
     def _with_masks(self, info: dict[str, Any]) -> dict[str, Any]:
         """A wrapper's own `action_masks` wins over the info. A mask for other actions tells nothing of these."""
-        masks = (
-            np.vstack([method() for method in self._mask_methods]) if self._mask_methods else info.get("action_mask")
-        )
+        masks = np.vstack([method() for method in self._own_masks]) if self._own_masks else info.get("action_mask")
         if masks is None and getattr(self.rules, "benchmark", None):  # which may have none
             return info
         if masks is None:
@@ -173,46 +163,38 @@ class WrappedEnv(VectorWrapper):
         return WrapperError(f"the wrapper {self.wrapper.name} failed: {explain(error)}")
 
 
-class _Builder(NamedTuple):
-    wrapper: Wrapper
-    env_id: str
-    num_envs: int
-    options: dict[str, Any]
+def _built(wrapper: Wrapper, env_id: str, count: int, mode: AutoresetMode, options: dict[str, Any]) -> Any:
+    """Only trying tells what a function wraps, and Gymnasium's own wrappers of observations refuse `SAME_STEP`."""
 
-    def build(self, mode: AutoresetMode) -> VectorEnv:
-        """Only trying tells what a function wraps, and Gymnasium's own wrappers of observations refuse `SAME_STEP`."""
-        kind = getattr(self.wrapper.make, "func", self.wrapper.make)
-        ways = [] if isinstance(kind, type) and issubclass(kind, VectorEnv) else [(self._round_each, mode)]
-        if not (isinstance(kind, type) and issubclass(kind, gym.Env)):
-            ways += [(self._round_native, mode), (self._round_native, AutoresetMode.DISABLED)]
-        failures = []
-        for way, inner_mode in ways:
-            try:
-                return way(inner_mode)
-            except WrapperError as error:
-                failures.append(error)
-        raise failures[0]
+    def single(row: int) -> Any:
+        players = {name: _for_row(each, row) for name, each in options.items() if hasattr(each, "begin")}
+        return _wrapped(wrapper, gym.make(env_id, disable_env_checker=True, **options | players), gym.Env)
 
-    def _round_native(self, mode: AutoresetMode) -> VectorEnv:
-        native = gym.make_vec(self.env_id, self.num_envs, "vector_entry_point", autoreset_mode=mode, **self.options)
-        env: VectorEnv = self._wrapped(native, VectorEnv)
-        return env
+    def native(mode: AutoresetMode) -> Any:
+        env = gym.make_vec(env_id, count, "vector_entry_point", autoreset_mode=mode, **options)
+        return _wrapped(wrapper, env, VectorEnv)
 
-    def _round_each(self, mode: AutoresetMode) -> VectorEnv:
-        def make(row: int) -> Any:
-            players = {name: _for_row(each, row) for name, each in self.options.items() if hasattr(each, "begin")}
-            return self._wrapped(gym.make(self.env_id, disable_env_checker=True, **self.options | players), gym.Env)
-
-        return SyncVectorEnv([partial(make, row) for row in range(self.num_envs)], autoreset_mode=mode)
-
-    def _wrapped(self, env: Any, kind: type) -> Any:
+    natives: list[Any] = [partial(native, mode), partial(native, AutoresetMode.DISABLED)]
+    bases = getattr(getattr(wrapper.make, "func", wrapper.make), "__mro__", ())
+    each = partial(SyncVectorEnv, [partial(single, row) for row in range(count)], autoreset_mode=mode)
+    ways = [each] * (VectorEnv not in bases) + natives * (gym.Env not in bases)
+    failures = []
+    for way in ways:
         try:
-            wrapped = self.wrapper.make(env)
-        except (Exception, SystemExit) as error:
-            raise WrapperError(f"the wrapper {self.wrapper.name} cannot be made: {explain(error)}") from error
-        if not isinstance(wrapped, kind) or wrapped.unwrapped is not env.unwrapped:  # type: ignore[attr-defined]
-            raise WrapperError(f"the wrapper {self.wrapper.name} must return its env, wrapped, and not {wrapped!r}")
-        return wrapped
+            return way()
+        except WrapperError as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _wrapped(wrapper: Wrapper, env: Any, kind: Any) -> Any:
+    try:
+        wrapped = wrapper.make(env)
+    except (Exception, SystemExit) as error:
+        raise WrapperError(f"the wrapper {wrapper.name} cannot be made: {explain(error)}") from error
+    if not isinstance(wrapped, kind) or wrapped.unwrapped is not env.unwrapped:
+        raise WrapperError(f"the wrapper {wrapper.name} must return its env, wrapped, and not {wrapped!r}")
+    return wrapped
 
 
 def _for_row(agent: Any, row: int) -> Any:
@@ -240,14 +222,6 @@ def _own_mask_method(env: Any) -> Callable[[], Array] | None:
     while env is not env.unwrapped and not hasattr(env, "action_masks"):
         env = env.env
     return None if env is env.unwrapped else env.action_masks
-
-
-def _briefly(space: Any) -> str:
-    return (
-        f"Box({space.low.min():g}, {space.high.max():g}, {space.shape}, {space.dtype})"
-        if isinstance(space, Box)
-        else str(space)
-    )
 
 
 def _each_array(change: Callable[..., Any], first: Any, *others: Any) -> Any:
