@@ -14,7 +14,7 @@ from battleship_agents.comparison.ranking import (
     published_results,
 )
 from battleship_agents.comparison.ratings import RoundRobin
-from battleship_agents.evaluation.api import choose_rules, choose_wrapper, duel_rules, fitted_to_text
+from battleship_agents.evaluation.api import choose_rules, choose_wrapper, duel_rules
 from battleship_agents.evaluation.players import make_pairing, make_rival
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import (
@@ -81,13 +81,13 @@ def compare(
     asked_budget = DEFAULT_BUDGET if exploit is True else exploit
     budget = 0 if exploit is False else checked_budget("the attack's budget", asked_budget, rules)
     opponent = one_opponent(rules, opponent, seeker)
-    seed = entrants.seed(seed, competition)
+    seed = entrants.seed(run.text.seed(seed), competition)
     spec = make_evaluation_spec(rules, games, seed, run.loading, opponent, fleets, own_fleets, chosen)
     rival = make_rival(opponent, spec.rules, run.loading)
     lineup = entrants.lineup(spec)
     if not lineup.players:
         raise _no_player(lineup.skipped)
-    spec, (*players, rival) = fitted_to_text(spec, games, [*lineup.players, rival], run)
+    spec, (*players, rival) = run.text.fit(spec, games, [*lineup.players, rival])
     outcomes = measure_each([make_pairing(spec, player, rival) for player in players], run)
     comparison = _ranked(spec, lineup, outcomes)
     if not comparison.results:
@@ -116,7 +116,7 @@ def compare_all_games(
         raise UserError(f"compare_all_games plays by default rules, and takes no {', '.join(run.rule_changes)}")
     entrants = Entrants(agents, baselines, run.loading)
     duel = make_evaluation_spec(
-        STANDARD_GAMES["duel"], games, entrants.seed(seed), run.loading, None, fleets, own_fleets
+        STANDARD_GAMES["duel"], games, entrants.seed(run.text.seed(seed)), run.loading, None, fleets, own_fleets
     )
     hunts = {name: replace(duel, rules=rules, opponent=None, own_fleets=None) for name, rules in STANDARD_GAMES.items()}
     specs = hunts | {"duel": duel}
@@ -126,7 +126,7 @@ def compare_all_games(
             raise UnsuitedRulesError(lineups["hunt"].skipped[name])
     pairings = []
     for name, lineup in lineups.items():
-        specs[name], players = fitted_to_text(specs[name], games, lineup.players, run)
+        specs[name], players = run.text.fit(specs[name], games, lineup.players)
         rival = make_rival(None, specs[name].rules, run.loading)
         pairings += [make_pairing(specs[name], player, rival) for player in players]
     outcomes = iter(measure_each(pairings, run))
@@ -172,12 +172,12 @@ def round_robin(
     entrants = Entrants(agents, baselines, run.loading)
     rules = rules or duel_rules(entrants.deciding(), run.loading)
     (rules := choose_rules([], rules, run.rule_changes, run.loading)).require_duel("a round robin needs")
-    spec = make_evaluation_spec(rules, games, entrants.seed(seed), run.loading, None, fleets, fleets)
+    spec = make_evaluation_spec(rules, games, entrants.seed(run.text.seed(seed)), run.loading, None, fleets, fleets)
     if (own := spec.own_fleets) and spec.fleets and own.listed is not None and own.listed is spec.fleets.listed:
         spec = replace(spec, own_fleets=replace(own, first=-1))
     players, skipped = entrants.lineup(spec)
     _require_two(len(players), skipped)
-    spec, players = fitted_to_text(spec, games, players, run)
+    spec, players = run.text.fit(spec, games, players)
     pairings = [
         make_pairing(replace(spec, opponent=rival.name), player, rival)
         for player, rival in itertools.combinations(players, 2)

@@ -1,12 +1,10 @@
 """`evaluate`, and the steps from a user's arguments to a pairing, which other functions share with it."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from battleship_agents.evaluation.players import (
     Pairing,
-    Player,
     make_pairing,
     make_player,
     make_rival,
@@ -15,7 +13,7 @@ from battleship_agents.evaluation.players import (
 )
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import RunOptions, failure_throughout, measure, takes_run_options
-from battleship_agents.evaluation.spec import DEFAULT_GAMES, EvaluationSpec, make_evaluation_spec
+from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
 from battleship_agents.importing import LoadOptions
 from battleship_agents.loading.hiders import AnyHider
 from battleship_agents.loading.resolver import AgentLike, policy_rules, require_stated_rules
@@ -24,8 +22,6 @@ from battleship_agents.parallel.isolation import isolated
 from battleship_agents.players.neural.card import read_card
 from battleship_env import MemoryRules, Rules, UserError
 from battleship_env.rules import checked_rules, one_opponent
-
-TEXT_GAMES = 20  # the default for a text function, as each move is a call that may be slow and paid for
 
 
 @takes_run_options
@@ -71,6 +67,8 @@ def evaluate(
         move_timeout (float): Seconds that a policy or hider may take to answer, or 0 for no limit. The default is 120.
         retries (int): How many more replies a text function may give after a bad one. The default is 2.
         concurrency (int): How many calls to a text function may be in flight. The default is 8.
+        journal (str): The file that keeps those calls, or False for none. The same run goes on from it. By default
+            it is a new one in `journals/`. A text function that leaves a game unfinished has no score.
         workers (int): Local processes to share the games among. Like the next two, it changes no figure.
         scheduler (str): A Dask scheduler's address, to use its workers instead.
         executor (Executor): Any `concurrent.futures.Executor`, to use that instead.
@@ -97,24 +95,8 @@ def pairing_for(
 ) -> Pairing:
     player = require_fit(make_player(agent, spec.rules, spec.loading(run.loading)), spec)
     players = [player, make_rival(opponent, spec.rules, run.loading)]
-    spec, (player, rival) = fitted_to_text(spec, games, players, run)
+    spec, (player, rival) = run.text.fit(spec, games, players)
     return make_pairing(spec, player, rival)
-
-
-def fitted_to_text(
-    spec: EvaluationSpec, games: int | None, players: Sequence[Player | None], run: RunOptions
-) -> tuple[EvaluationSpec, list[Any]]:
-    """Text functions get the run's options, and fewer games unless a number of `games` was asked for."""
-    if any(each and each.text_options for each in players):
-        spec = replace(spec, games=TEXT_GAMES) if games is None and spec.games == DEFAULT_GAMES else spec
-    elif (run.retries, run.concurrency) != (None, None):
-        raise UserError("retries and concurrency are for a function from a prompt to a reply, and none is playing")
-    return spec, [
-        replace(each, asked_text_options=own.changed(run.retries, run.concurrency))
-        if each and (own := each.text_options)
-        else each
-        for each in players
-    ]
 
 
 def choose_rules(

@@ -14,7 +14,6 @@ from battleship_agents.evaluation.faults import (
     GivenUpError,
     GuardedOpponent,
     GuardedSeat,
-    TextSeat,
     batch_fault,
     located,
     parts_of,
@@ -23,6 +22,7 @@ from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.recording import MoveRecorder, Recording
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.spec import EvaluationSpec
+from battleship_agents.evaluation.text_seat import TextSeat
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.wrapped import WrappedBatch
 from battleship_agents.loading.wrappers import Wrapper
@@ -168,7 +168,7 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
     else:
         batch, players = OpponentBatch(spec.rules, len(numbers), opponent.level if opponent else None), [player]
     spec.deal(batch, numbers)
-    seats = _seated(players, batch, numbers, spec, timer)
+    seats = _seated(pairing, len(players), batch, numbers, timer)
     recorder = MoveRecorder(batch)
     if isinstance(batch, OpponentBatch) and player.level:
         batch.play_out(player.level)
@@ -187,26 +187,25 @@ def _play_together(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveT
 
 
 def _play_wrapped(wrapper: Wrapper, pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveTimer) -> None:
-    spec, player, rival = pairing
+    spec, _, rival = pairing
     opponent: Any = rival and (rival.level or rival.agent)
     if rival and _is_users(rival):
         opponent = GuardedOpponent(rival, numbers[0], spec.rules.opponent_rules, timer)
     spec.deal(batch := WrappedBatch(wrapper, spec.rules, len(numbers), opponent=opponent), numbers)
-    play_out(seats := _seated([player], batch, numbers, spec, timer), batch.move)
+    play_out(seats := _seated(pairing, 1, batch, numbers, timer), batch.move)
     rows = numbers - chunk.first
     chunk.turns[rows], chunk.winners[rows], chunk.returns[rows] = batch.turns, batch.winning_sides, batch.returns
     chunk.illegal[OPPONENT, rows] = getattr(opponent, "illegal", 0)
     _log(seats[AGENT], AGENT, rows, chunk)
 
 
-def _seated(
-    players: list[Player], batch: GameBatch, numbers: Array, spec: EvaluationSpec, timer: MoveTimer
-) -> list[GuardedSeat]:
+def _seated(pairing: Pairing, sides: int, batch: GameBatch, numbers: Array, timer: MoveTimer) -> list[GuardedSeat]:
+    spec, rivals = pairing.spec, (pairing.spec.opponent, pairing.player.name)
     seats = [
-        (TextSeat if each.text_options else GuardedSeat)(
+        (partial(TextSeat, rivals[side]) if each.text_options else GuardedSeat)(
             each.in_games(numbers, spec.rules), side, batch, numbers, spec, timer
         )
-        for side, each in enumerate(players)
+        for side, each in enumerate(pairing.players[:sides])
     ]
     for seat in reversed(seats):
         seat.begin()

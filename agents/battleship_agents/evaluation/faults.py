@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,11 @@ from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.evaluation.wrapped import WrappedBatch
 from battleship_agents.importing import PolicyError, explain
-from battleship_agents.loading.text import Outcome, TextOptions, decide, new_dialogues
 from battleship_agents.loading.wrappers import in_rows
 from battleship_agents.parallel.isolation import KeepsCrashingError
 from battleship_agents.parallel.process import NoAnswerError
 from battleship_env import AGENT, OPPONENT, GameBatch, IllegalActionError, Rules, Seat, UserError
-from battleship_env.agent import checked_actions, is_built_in, refusal, seeds_for, ship_to_place
+from battleship_env.agent import checked_actions, is_built_in, refusal, ship_to_place
 from battleship_env.arrays import Array
 from battleship_env.text.dialogue import ReplyLog
 
@@ -164,29 +163,6 @@ class GuardedSeat:
             raise located(error, self._player.name, self._side, game, self._spec)
         self.faults[game] = reason or explain(error)
         self._batch.forfeit(row, self._side)
-
-
-class TextSeat(GuardedSeat):
-    """For a text function. Its dialogues are kept here, so a call that fails costs its own game and no other."""
-
-    def begin(self) -> None:
-        rows, self._options = np.arange(self._batch.count), cast(TextOptions, self._player.text_options)
-        seeds = seeds_for(self._player.agent, self._batch.player_seeds(self._side, rows))
-        self._dialogues = new_dialogues(self._seat.rules, self._options, rows, seeds)
-        self.replies = {int(self._numbers[row]): dialogue.log for row, dialogue in self._dialogues.items()}
-
-    def _ask(self, rows: Array, actions: Array) -> None:
-        asked = {row: self._dialogues[row] for row in rows.tolist()}
-        for row, action in decide(asked, *self._seat.shown(rows), self._exchange, self._options.concurrency):
-            if isinstance(action, BaseException):
-                self._fail(row, action)
-            else:
-                actions[row] = action
-
-    def _exchange(self, prompts: dict[int, str]) -> dict[int, Outcome]:
-        """If the policy's process crashes, any of the calls in flight may have done it."""
-        ended, error = self._try([*prompts], self._player.agent.exchange, prompts)  # type: ignore[attr-defined]
-        return ended if error is None else dict.fromkeys(prompts, error)
 
 
 class GuardedOpponent:

@@ -11,6 +11,7 @@ from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.evaluation.text_seat import TextRun, unfinished
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, MoveTimer
 from battleship_agents.importing import LoadOptions
 from battleship_agents.parallel.isolation import checked_timeout
@@ -29,7 +30,7 @@ _DEFAULTS: dict[str, Any] = {
     "allow_pickle": False,
     "allow_code": False,
     "move_timeout": DEFAULT_MOVE_TIMEOUT,
-    **dict.fromkeys(("progress", "retries", "concurrency", "workers", "scheduler", "executor")),
+    **dict.fromkeys(("progress", "retries", "concurrency", "journal", "workers", "scheduler", "executor")),
 }
 _IDLE_GAMES = 20
 
@@ -45,8 +46,7 @@ class RunOptions:
     loading: LoadOptions = field(default_factory=LoadOptions)
     worker_config: WorkerConfig = field(default_factory=WorkerConfig)
     progress: Progress | None = None
-    retries: int | None = None
-    concurrency: int | None = None
+    text: TextRun = field(default_factory=TextRun)
     rule_changes: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -63,7 +63,8 @@ class RunOptions:
             **taken("allow_pickle", "allow_code"), move_timeout=checked_timeout(rest.pop("move_timeout"))
         )
         worker_config = WorkerConfig(**taken("workers", "scheduler", "executor"))
-        return cls(loading, worker_config, **taken("progress", "retries", "concurrency"), rule_changes=rest)
+        text = TextRun(**taken("retries", "concurrency", "journal"))
+        return cls(loading, worker_config, rest.pop("progress"), text, rest)
 
     def show_progress(self, label: str, done: int, total: int) -> None:
         if self.progress is not None:
@@ -94,22 +95,29 @@ def failure_throughout(result: Evaluation) -> UserError | None:
     return UserError(f"{result.agent} failed in every game, as in {result.spec.game_text(game)}: {reason}")
 
 
-def measure_each(pairings: list[Pairing], options: RunOptions) -> list[Evaluation | OpponentFaultError]:
+def measure_each(pairings: list[Pairing], options: RunOptions) -> list[Evaluation | UserError]:
     """Agents are measured against the opponent, so a pairing in which that fails has no result."""
     totals = _play(pairings, options, opponent_competes=False)
-    return [_opponent_fault(pairing, scores) or scores.result(pairing.player) for pairing, scores in totals.items()]
+    return [
+        unfinished(pairing, scores.faults) or _opponent_fault(pairing, scores) or scores.result(pairing.player)
+        for pairing, scores in totals.items()
+    ]
 
 
 def measure(pairing: Pairing, options: RunOptions) -> Evaluation:
     (outcome,) = measure_each([pairing], options)
-    if isinstance(outcome, OpponentFaultError):
+    if isinstance(outcome, UserError):
         raise outcome
     return outcome
 
 
 def play_duels(pairings: list[Pairing], options: RunOptions) -> list[Evaluation]:
     """Both sides compete, so whichever fails forfeits that game."""
-    return [scores.result(each.player) for each, scores in _play(pairings, options, opponent_competes=True).items()]
+    totals = _play(pairings, options, opponent_competes=True)
+    for pairing, scores in totals.items():
+        if error := unfinished(pairing, scores.faults):
+            raise error
+    return [scores.result(pairing.player) for pairing, scores in totals.items()]
 
 
 def _play(pairings: list[Pairing], options: RunOptions, opponent_competes: bool) -> dict[Pairing, Scores]:

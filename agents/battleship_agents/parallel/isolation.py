@@ -13,6 +13,7 @@ from gymnasium import Space
 
 from battleship_agents.importing import LoadOptions, PolicyError, Reference, parse_reference
 from battleship_agents.loading.hiders import load_hider
+from battleship_agents.loading.journal import is_journal, journal_agent
 from battleship_agents.loading.text import Outcome, TextOptions
 from battleship_agents.parallel.host import OPTIONAL_METHODS, Host
 from battleship_agents.parallel.process import CrashError, Process, policy_error
@@ -45,6 +46,8 @@ def checked_timeout(seconds: object) -> float | None:
 
 def isolated(policy: Any, options: LoadOptions) -> Any:
     """A policy that is named by file or module gets a process of its own, which lasts as long as its players do."""
+    if is_journal(policy):
+        return journal_agent(policy)
     reference = parse_reference(policy)
     if reference is None or reference.source == "__main__":  # which no other process can import
         return policy

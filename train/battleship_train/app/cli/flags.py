@@ -89,7 +89,7 @@ _NAMES = ", ".join(
 )
 AGENTS = (
     f"{_NAMES}, a run's folder, an .onnx file, a firing table's or a chain's file, module:attribute, "
-    "file.py:attribute, or a Stable-Baselines3 .zip."
+    "file.py:attribute, a Stable-Baselines3 .zip, or a language model's journal."
 )
 Games = Annotated[
     int | None,
@@ -166,6 +166,7 @@ with_text = with_flags(
     "Language models",
     Flag("retries", int, "How many more replies a text function may give after a bad one: 2 by default."),
     Flag("concurrency", int, "How many calls to it may be in flight: 8 by default."),
+    Flag("journal", Path, "Keep its calls in this .jsonl file, and go on from it. By default a new one in journals/."),
 )
 with_workers = with_flags(
     "where",
