@@ -9,7 +9,9 @@ import pytest
 
 from battleship_agents import as_agent, evaluate
 from battleship_env import Rules
+from battleship_train import train
 from tests.helpers import DUEL
+from tests.train.small import small, weights
 
 RULES = Rules(game="duel", height=4, width=4, ships=(2,), sonar=False, reposition=False)
 last_cell = -1
@@ -27,6 +29,11 @@ def in_a_global(observation, mask):
     global last_cell
     last_cell = 0 if is_fresh(observation) else last_cell + 1
     return last_cell
+
+
+@np.errstate(all="raise")
+def in_a_librarys_decorator(observation, mask):
+    return in_a_global(observation, mask)
 
 
 def in_a_module(observation, mask):
@@ -64,7 +71,9 @@ class InAnObject:
 
 THIS_MODULE = sys.modules[__name__]
 FUNCTIONS = [in_a_global, in_a_module, in_a_list, in_a_closure(), InAnObject(), InAnObject().__call__]
-each_function = pytest.mark.parametrize("function", [*FUNCTIONS, functools.partial(in_a_list, shots=[])])
+each_function = pytest.mark.parametrize(
+    "function", [*FUNCTIONS, in_a_librarys_decorator, functools.partial(in_a_list, shots=[])]
+)
 
 
 def observations_in_a_vector_env(function, mode):
@@ -107,3 +116,14 @@ def test_what_changes_between_games_is_seen_and_a_table_is_not_copied():
     settings["cell"] = 5
     agent.begin([0, 1], [0, 1])
     assert agent.act(*shown).tolist() == [5, 5]
+
+
+@pytest.mark.slow
+def test_as_a_teacher_and_in_a_pool(tmp_path):
+    def trained(function):
+        name = f"{__name__}:{function.__name__}"
+        players = {"opponent": name, "pool": ("random", name), "teacher": name, "imitation_steps": 512}
+        recipe = small("duel", **players, rules={"sonar": False, "reposition": False})
+        return weights(train(recipe, tmp_path / function.__name__))
+
+    assert trained(in_a_global) == trained(without_notes)

@@ -207,7 +207,7 @@ def test_masks_and_wrappers_reach_a_model():
 
 
 def test_a_model_that_sees_the_board_cannot_play():
-    with pytest.raises(UnsuitedRulesError, match=r"these rules have \(13,\) and Discrete\(12\)"):
+    with pytest.raises(UnsuitedRulesError, match=r"these rules have shape \(13,\) .* and Discrete\(12\)"):
         evaluate(PPO("MlpPolicy", gym.make(HUNT, reveal="nothing", **BOARD)), benchmark="pobax", **BOARD)
 
 

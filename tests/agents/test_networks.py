@@ -46,6 +46,7 @@ def test_of_mirrored_moves_ppo_plays_the_same_in_any_batch():
 
 
 class LikesOneCorner:
+    mirrors = True
     rules, is_ours, samples = Rules(height=3, width=3, ships=(2,)), True, True
 
     def log_chances(self, observations, masks):

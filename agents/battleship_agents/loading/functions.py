@@ -5,7 +5,7 @@ import reprlib
 import sys
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from battleship_agents.importing import is_users_file
-from battleship_agents.loading.memory import MemoryAgent
 from battleship_env import Rules, UserError
 from battleship_env.agent import RowAgent
 from battleship_env.arrays import Array
@@ -60,76 +59,76 @@ class FunctionAgent(RowAgent):
         holder = _holders.get(key := id(getattr(self.function, "__self__", self.function)))
         if holder is not self or row != self._row:
             if holder is not None and holder._row is not None:
-                holder._copies[holder._row], holder._row = _copied(holder.function, {}), None
+                holder._copies[holder._row], holder._row = _Copier(holder.function).copy(holder.function), None
             _holders[key], self._row = self, row
         return self.function
 
 
-def _copied(value: Any, memo: dict[int, Any]) -> Any:
-    """As `deepcopy`, but the user's functions get their own globals and closures, and classes and libraries' objects,
-    such as tensors, generators and files, are shared."""
-    if id(value) in memo:
-        return memo[id(value)]
-    if isinstance(value, FunctionType) and is_users_file(value.__code__.co_filename):
-        return _copied_function(value, memo)
-    if isinstance(value, MethodType):
-        return MethodType(_copied(value.__func__, memo), _copied(value.__self__, memo))
-    if isinstance(value, partial):
-        return partial(_copied(value.func, memo), *_copied(value.args, memo), **_copied(value.keywords, memo))
-    if isinstance(value, ModuleType) and _is_users(value):
-        memo[id(value)] = _copied_module(vars(value), [], memo)
-        return _copied_module(vars(value), [name for name in vars(value) if not name.startswith("__")], memo)
-    if type(value) is tuple and len(value) <= _MOST_NOTES:
-        return tuple(_copied(each, memo) for each in value)
-    if isinstance(value, list | deque | dict | set | np.ndarray):
-        if (value.size if isinstance(value, np.ndarray) else len(value)) > _MOST_NOTES:
+class _Copier:
+    """As `deepcopy`, but the policy's functions get globals and closures of their own.
+
+    Classes are shared, and so are libraries' objects, such as tensors, random generators and files.
+    """
+
+    def __init__(self, function: object) -> None:
+        self._package = str(getattr(function, "__module__", "")).partition(".")[0]  # which may be installed
+        self._memo: dict[int, Any] = {}
+
+    def copy(self, value: Any) -> Any:
+        if id(value) in self._memo:
+            return self._memo[id(value)]
+        if isinstance(value, FunctionType) and self._is_own(value.__module__):
+            return self._function(value)
+        if isinstance(value, MethodType):
+            return MethodType(self.copy(value.__func__), self.copy(value.__self__))
+        if isinstance(value, partial):
+            return partial(self.copy(value.func), *self.copy(value.args), **self.copy(value.keywords))
+        if isinstance(value, ModuleType) and self._is_own(value.__name__):
+            self._memo[id(value)] = self._module(vars(value), [])
+            return self._module(vars(value), [name for name in vars(value) if not name.startswith("__")])
+        if isinstance(value, tuple | list | deque | dict | set | np.ndarray):
+            if (value.size if isinstance(value, np.ndarray) else len(value)) > _MOST_NOTES:
+                return value
+        elif not isinstance(value, SimpleNamespace) and not self._is_own(type(value).__module__):
             return value
-        new = memo[id(value)] = copy.copy(value)
-        if not isinstance(new, set | np.ndarray):
-            for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-                new[key] = _copied(each, memo)
+        if type(value) is tuple:
+            return tuple(map(self.copy, value))
+        new = self._memo[id(value)] = copy.copy(value)
+        if isinstance(new, list | deque | dict):
+            for key, each in value.items() if isinstance(new, dict) else enumerate(value):
+                new[key] = self.copy(each)
+        elif new is not value and hasattr(value, "__dict__"):
+            vars(new).update(self.copy(vars(value)))
         return new
-    if isinstance(value, SimpleNamespace | MemoryAgent) or _is_users(sys.modules.get(type(value).__module__)):
-        new = memo[id(value)] = copy.copy(value)
-        if new is not value and hasattr(value, "__dict__"):
-            vars(new).update(_copied(vars(value), memo))
+
+    def _function(self, function: FunctionType) -> FunctionType:
+        code, cells = function.__code__, function.__closure__ or ()
+        unfilled = [cell for cell in cells if id(cell) not in self._memo and cell != CellType()]
+        closure = tuple(self._memo.setdefault(id(cell), CellType()) for cell in cells)
+        new = FunctionType(code, vars(self._module(function.__globals__, [])), closure=closure)
+        self._memo[id(function)] = new  # before its parts, which may lead back to it
+        self._module(function.__globals__, _names_in(code))
+        for cell in unfilled:
+            self._memo[id(cell)].cell_contents = self.copy(cell.cell_contents)
+        for part in ("__defaults__", "__kwdefaults__", "__dict__"):
+            setattr(new, part, self.copy(getattr(function, part)))
         return new
-    return value
+
+    def _module(self, namespace: dict[str, Any], names: list[str]) -> ModuleType:
+        """Only these names get copies, as a script's other variables may be large."""
+        if id(namespace) not in self._memo:
+            vars(self._memo.setdefault(id(namespace), ModuleType(""))).update(namespace)
+        for name in namespace.keys() & names:
+            setattr(self._memo[id(namespace)], name, self.copy(namespace[name]))
+        return self._memo[id(namespace)]
+
+    def _is_own(self, module: str | None) -> bool:
+        """A notebook's module has no file, and a worker may lack the user's modules."""
+        if module not in sys.modules or module.partition(".")[0] in ("__main__", self._package):
+            return True
+        return isinstance(file := vars(sys.modules[module]).get("__file__"), str) and is_users_file(file)
 
 
-def _copied_function(function: FunctionType, memo: dict[int, Any]) -> FunctionType:
-    code, cells = function.__code__, function.__closure__ or ()
-    unfilled = [cell for cell in cells if id(cell) not in memo]
-    closure = tuple(memo.setdefault(id(cell), CellType()) for cell in cells)
-    new = FunctionType(code, vars(_copied_module(function.__globals__, [], memo)), closure=closure)
-    memo[id(function)] = new  # before its parts, which may lead back to it
-    _copied_module(function.__globals__, list(_names_in(code)), memo)
-    for cell in unfilled:
-        if cell != CellType():
-            memo[id(cell)].cell_contents = _copied(cell.cell_contents, memo)
-    for part in ("__defaults__", "__kwdefaults__", "__dict__"):
-        setattr(new, part, _copied(getattr(function, part), memo))
-    return new
-
-
-def _copied_module(namespace: dict[str, Any], names: list[str], memo: dict[int, Any]) -> ModuleType:
-    """Only these names get copies, as a script's other variables may be large."""
-    if id(namespace) not in memo:
-        vars(memo.setdefault(id(namespace), ModuleType(""))).update(namespace)
-    for name in namespace.keys() & names:
-        setattr(memo[id(namespace)], name, _copied(namespace[name], memo))
-    return memo[id(namespace)]
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names_in(inner)
-
-
-def _is_users(module: ModuleType | None) -> bool:
-    """A notebook's has no file, and a worker may have none of the user's modules."""
-    if module is None or module.__name__ == "__main__":
-        return True
-    return isinstance(file := vars(module).get("__file__"), str) and is_users_file(file)
+def _names_in(code: CodeType) -> list[str]:
+    inner = [each for each in code.co_consts if isinstance(each, CodeType)]
+    return [*code.co_names, *(name for each in inner for name in _names_in(each))]
