@@ -22,12 +22,13 @@ from gymnasium.envs.registration import EnvSpec
 from battleship_agents.evaluation.api import agent_and_rules, pairing_for
 from battleship_agents.evaluation.chunk import CHUNK
 from battleship_agents.evaluation.dispatch import play_on
-from battleship_agents.evaluation.fleets import Fleets, fleets_in_order
+from battleship_agents.evaluation.fleets import Fleets
 from battleship_agents.evaluation.players import Pairing, make_player
 from battleship_agents.evaluation.runner import RunOptions
 from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
 from battleship_agents.importing import LoadOptions, parse_reference
 from battleship_agents.loading.digests import digest_of
+from battleship_agents.loading.hiders import listed_by
 from battleship_agents.loading.names import ALIASES, named_agent
 from battleship_agents.loading.networks import PPO_WEIGHTS
 from battleship_agents.loading.registry import AGENT_NAMES
@@ -184,7 +185,7 @@ def _env_spec(rules: Rules, reward: str | None, opponent: object, **hiders: Any)
         if given is not None:
             is_list = isinstance(given, Iterable) and not isinstance(given, str)
             options[name] = given if is_list else _stored_name(name, given, HIDERS)
-            if (listed := fleets_in_order(make_hider(options[name], rules))) is not None:
+            if (listed := listed_by(make_hider(options[name], rules))) is not None:
                 options[name] = describe_fleets(rules, listed)
     if opponent is not None:
         options["opponent"] = _stored_name("opponent", opponent, AGENT_NAMES)

@@ -126,8 +126,8 @@ def test_a_file_that_breaks_the_contract_is_refused_by_name(tmp_path, changes, m
 
 
 def test_logits_that_are_not_numbers_are_the_policys_fault(tmp_path):
-    faults = evaluate(foreign_file(tmp_path / "other.onnx", scale=np.nan), games=2).faults
-    assert ["NaN" in fault.reason for fault in faults] == [True, True]
+    with pytest.raises(UserError, match=r"failed in every game.*NaN"):
+        evaluate(foreign_file(tmp_path / "other.onnx", scale=np.nan), games=2)
 
 
 def test_damaged_and_missing_files_and_other_rules_are_refused(tmp_path):

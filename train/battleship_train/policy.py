@@ -15,8 +15,7 @@ from torch import Tensor
 from battleship_agents.export import network_to_export
 from battleship_agents.importing import LoadOptions, parse_reference
 from battleship_agents.loading.resolver import AgentLike, agent_name
-from battleship_agents.parallel.serialization import _by_value as by_value
-from battleship_agents.parallel.serialization import homes_of
+from battleship_agents.parallel.serialization import by_value, homes_of
 from battleship_agents.players.neural.agents import UserNetworkAgent
 from battleship_agents.players.neural.card import NetworkShape
 from battleship_agents.players.neural.designs import Maker, build_network, import_design

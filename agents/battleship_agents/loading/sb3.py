@@ -118,13 +118,10 @@ class Sb3Agent:
         plain = type(self) is Sb3Agent and not self._form.masked_dict
         if not plain or not self._takes_masks or (self._normaliser and self._normaliser.norm_obs):
             return None
-        own = getattr(self._policy, "network", None)
-        network = copy(own) if isinstance(own, MaskedNetwork) else UserNetwork(self.rules, self._heads)
+        own = getattr(policy := self._policy, "network", None)
+        network = copy(own) if isinstance(own, MaskedNetwork) else UserNetwork(self.rules, lambda rules: _Heads(policy))
         network.samples, network.mirrors = self._samples, False
         return network
-
-    def _heads(self, rules: Rules) -> _Heads:
-        return _Heads(self._policy)
 
     def _normalised(self, shown: Any) -> Any:
         return shown if self._normaliser is None else self._normaliser.normalize_obs(shown)
@@ -142,6 +139,12 @@ class Sb3AgentWithMemory(RowAgent, Sb3Agent):
         super().__init__(model, rules, form, samples)
         self._last_result = _last_result(rules) if form.last_result else None
         self._memories: defaultdict[int, _Memory] = defaultdict(_Memory)  # by row
+
+    def for_seat(self) -> "Sb3AgentWithMemory":
+        """Several envs may be given one agent, and all have a row 0."""
+        seated = copy(self)
+        seated._memories = defaultdict(_Memory)
+        return seated
 
     def begin(self, rows: ArrayLike, seeds: ArrayLike) -> None:
         self._memories.update((row, _Memory()) for row in np.asarray(rows, np.int64).tolist())
