@@ -21,6 +21,7 @@ from battleship_env.notation.cells import cell_name
 from battleship_env.replay import Replay
 from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
+from battleship_env.sb3_patch import patch_vec_normalize
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [
@@ -79,6 +80,8 @@ gym.register(
     vector_entry_point="battleship_env.memory.env:MemoryVectorEnv",
     order_enforce=False,
 )
+
+patch_vec_normalize()
 
 if find_spec("pettingzoo") is not None:
     import pettingzoo

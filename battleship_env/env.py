@@ -5,7 +5,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Discrete
 from numpy.typing import DTypeLike
 
 from battleship_env import rendering
@@ -14,7 +13,7 @@ from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.batch.snapshot import GameState, ObservationView, joined
 from battleship_env.engine.state import NO_ACTION
-from battleship_env.env_base import EnvBase, check_calling_normaliser, first_seed, observation_space
+from battleship_env.env_base import EnvBase, action_space, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay, replay_from_log
@@ -35,7 +34,7 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
         opponent: In a duel, a SalvoAI level or any `Agent`. The default is "salvo-hard".
         reward: "turns", "hits", "misses" or, in a duel, "win". The default is "win" in a duel, and else "turns".
         render_mode: "human", "ansi" or "rgb_array".
-        observation_dtype: "float32" gives the same planes as floats, as SB3's `VecNormalize` needs.
+        observation_dtype: "float32" gives the same planes as floats.
         fleets: What hides the fleet that the agent fires at: anything that `make_hider` takes.
         own_fleets: The same for the agent's own fleet in a duel. In Classic, a hidden fleet is not placed by hand.
         seeker: In Hide, what `opponent` is in a duel. It plays Hunt.
@@ -58,7 +57,7 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
     ) -> None:
         self._set_up(BattleshipEnv.__init__, rules, render_mode, observation_dtype)
         self.observation_space = observation_space(self.rules, self._dtype)
-        self.action_space = Discrete(self.rules.action_count)
+        self.action_space = action_space(self.rules)
         opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
         self._take_batch(OpponentBatch(self.rules, 1, opponent, reward, hiders=hiders))
 
@@ -79,8 +78,6 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
         if isinstance(options, dict):  # Minari's collector passes its own option on
             options = {name: value for name, value in options.items() if name != "minari_autoseed"}
         setup = None if options is None else parse_options(self.rules, options)
-        if not self._dealt:
-            check_calling_normaliser()
         with self._batch.undone_on_error():
             if seed is not None:
                 self._batch.seed(0, parse_seed(seed))

@@ -10,6 +10,7 @@ import numpy as np
 from battleship_env.actions import WAYS
 from battleship_env.arrays import Array
 from battleship_env.checks import UserError
+from battleship_env.display import Displayed
 from battleship_env.engine.state import AGENT, NOBODY, OPPONENT, SIDES, Games
 from battleship_env.geometry import Place
 from battleship_env.notation.cells import Point
@@ -18,7 +19,7 @@ from battleship_env.rules import Rules
 
 
 @dataclass(frozen=True, eq=False)
-class GameState:
+class GameState(Displayed):
     """One whole game, hidden fleet and generators included. It can be copied, pickled and restored many times.
 
     Attributes:

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode
 from numpy.typing import DTypeLike
 
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.engine.state import MOVER
-from battleship_env.env_base import observation_space
+from battleship_env.env_base import action_space, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side
 from battleship_env.vector import BattleshipVectorEnv
@@ -35,7 +34,7 @@ class TwoPlayerVectorEnv(BattleshipVectorEnv):
     ) -> None:
         self._set_up(TwoPlayerVectorEnv.__init__, {"game": "duel"} | rules, render_mode, observation_dtype)
         self.rules.require_duel("two players need")
-        spaces = observation_space(self.rules, self._dtype), Discrete(self.rules.action_count)
+        spaces = observation_space(self.rules, self._dtype), action_space(self.rules)
         self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
         self._batch = GameBatch(self.rules, self.num_envs, reward, hiders_by_side(self.rules, fleets, own_fleets))
         self._tells_winner = False
