@@ -52,6 +52,7 @@ nav:
       - Use an RL library: libraries.md
       - Train: training.md
       - Train your own network: networks.md
+      - Change the game: wrappers.md
       - Search and self-play: search.md
       - Record offline data: offline.md
       - Compare agents: evaluation.md

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-SECTIONS = ("peers", "memory-env", "hiding", "planning", "growth", "memory", "start-up", "ppo", "learning")
+SECTIONS = ("peers", "memory-env", "hiding", "planning", "wrappers", "growth", "memory", "start-up", "ppo", "learning")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     from rich.console import Console
 
-    from benchmarks.racing import earlier, machine, planning, sections, starting, training
+    from benchmarks.racing import earlier, machine, planning, sections, starting, training, wrapping
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; by default, all")
@@ -32,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sections.memory_env,
         sections.hiding,
         planning.planning,
+        wrapping.wrapping,
         sections.growth,
         sections.memory,
         starting.start_up,

@@ -15,6 +15,9 @@ from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
 from battleship_agents.exploitability.result import Attack
 from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.export import export_onnx
+from battleship_agents.language import inspect_task
+from battleship_agents.language.chats import record_text
+from battleship_agents.language.trl import trl_environment
 from battleship_agents.loading.hiders import as_hider
 from battleship_agents.loading.names import make_agent
 from battleship_agents.loading.registry import AGENT_NAMES
@@ -63,14 +66,17 @@ __all__ = [
     "export_games",
     "export_onnx",
     "hardest_mix",
+    "inspect_task",
     "locate",
     "make_agent",
     "posterior",
     "read_games",
     "record",
+    "record_text",
     "reference_scores",
     "round_robin",
     "sample_states",
     "sampling",
     "solve",
+    "trl_environment",
 ]
