@@ -5,7 +5,7 @@ Text is passed over only if it cannot say whose a shot is, or what came of it.
 
 import csv
 import re
-from itertools import chain, repeat, zip_longest
+from itertools import zip_longest
 
 from battleship_agents.advice.answers import ENEMY, NAME, OUTCOMES, SIDE, SIDES, WHOSE, WORDS, kinds_in, tokens_in
 from battleship_env import UserError
@@ -24,7 +24,6 @@ _ENEMYS_SHOTS = re.compile(
     rf"{_ENEMY}|incoming|received|\b(?:my|your) (?:board|grid|ocean|fleet|ship)|\b(?:at|on|against) me\b|^\W*{SIDE}\W*$"
 )
 _SEPARATORS = ("\t", "|", ";", ",", "  ")
-_SHOT = re.compile(r"(?<![\w-])[a-z]\d+(?!-[a-z]\d|\w)")  # one cell, and not a wreck's ends
 _COLUMNS = {
     **dict.fromkeys(("note", "notes", "comment", "comments", "remark", "remarks", "time", "date"), "note"),
     **dict.fromkeys(("player", "who", "shooter", "attacker", "side", "by", "name"), "player"),
@@ -32,7 +31,6 @@ _COLUMNS = {
     **dict.fromkeys(("cell", "square", "target", "position", "result", "answer", "outcome"), "answer"),
     **{spelling: word for spelling, word in WORDS.items() if word in OUTCOMES and len(spelling) > 1},
 }
-_TICKS, _CROSSES = ("x", "y", "yes", "true", "\u2713", "\u2714"), ("n", "no", "false", "0")
 
 
 def split_comment(line: str) -> tuple[str, str]:
@@ -70,30 +68,19 @@ def require_idle(note: str, rest: str | None = None) -> None:
             raise UserError(f"the note {note.strip()!r} may be part of the answer: reword it, or move it there")
 
 
-def require_idle_title(title: str) -> None:
-    """A header may name the players, each over their own columns."""
-    separator = next((each for each in _SEPARATORS if each in title), "\t")
-    for label in title.split(separator):
-        if not player_in(label):
-            require_idle(label)
-
-
 class Columns:
-    """What the header rows, if there are any, say of each column."""
+    """What a header says of each column. `above` is that of the row before it, as a header may take two."""
 
-    def __init__(self, titles: list[str], rows: list[str]) -> None:
-        self._separator = next((each for each in _SEPARATORS if each in titles[-1]), "\t")
-        headers = [cells for cells in map(self._split, reversed(titles)) if len(cells) > 1]
-        columns = zip_longest(*map(self._split, rows), fillvalue="")
-        self._roles, names = [], []
-        for labels, cells in zip(zip_longest(*headers, fillvalue=""), chain(columns, repeat(())), strict=False):
-            roles = (_COLUMNS.get(label.rstrip("?.:")) for label in labels)
-            self._roles.append(next(filter(None, roles), "answer"))
-            name = next(filter(None, map(player_in, labels)), labels[0] * bool(re.fullmatch(_FULL_NAME, labels[0])))
-            names.append((name, self._roles[-1] == "answer" and any(map(_SHOT.search, cells))))
-        # An unknown word is a player's name only if it heads one of several columns of shots.
-        several = sum(has_shots for _, has_shots in names) > 1
-        self._players = [name * (name in SIDES.values() or (has_shots and several)) for name, has_shots in names]
+    def __init__(self, header: str, above: "Columns | None") -> None:
+        self._separator = next((each for each in _SEPARATORS if each in header), "\t")
+        self.header, labels = header, self._split(header)
+        self._roles = [_COLUMNS.get(label.rstrip("?.:"), "answer") for label in labels]
+        self._players = [player_in(label) or label * bool(re.fullmatch(_FULL_NAME, label)) for label in labels]
+        for label in labels:
+            if not player_in(label):
+                require_idle(label)
+        if not {*self._players} & {*SIDES.values()}:  # then other words need not be names
+            self._players = above._players if above else []
 
     def _split(self, line: str) -> list[str]:
         if self._separator == "  ":
@@ -110,14 +97,16 @@ class Columns:
         player, notes = "", []
         for cell, role, heads in zip_longest(cells, self._roles, self._players, fillvalue=""):
             player = heads or player
-            if role == "player" and not (_SHOT.search(cell) and kinds_in(cell) & {*OUTCOMES}):
+            if role == "player" and not ("cells" in kinds_in(cell) and kinds_in(cell) & {*OUTCOMES}):
                 who = called(cell) or who
             elif role == "note":
                 notes.append(cell)
             elif role == "answer" and kinds_in(f"{cell}:") == {"who"}:
                 raise UserError(f"{cell!r} may be the player who fired or the one fired at: head its column player")
+            elif role in ("miss", "sunk") and cell == "x":
+                raise UserError(f"an x means a hit, and this one is under {role}: write the answer as a word")
             elif cell and not (role == "turn" and re.fullmatch(r"[\d.]+", cell)):
-                texts.setdefault(player, []).append(_spelt_out(cell, role))
+                texts.setdefault(player, []).append(cell)
         if texts and not who and "player" in self._roles:
             raise UserError(WHOSE)
         for note in notes:
@@ -125,24 +114,14 @@ class Columns:
         return [(player or who, ",".join(each)) for player, each in texts.items()]
 
 
-def row_and_column(line: str) -> tuple[str, int]:
-    """The number that a line starts with, if any, and the column of its first cell."""
+def shape_of(line: str) -> tuple[str, int, int]:
+    """The number that a line starts with, if any; the column of its first cell; and how many outcomes it tells."""
     before = re.split(r"\b[a-z]\d", join_cells(line))[0]
     row = re.match(r"\D*(\d+)\b(?![-:/]\d)", before)  # and not a time or a date
-    return row[1] if row else "", len(re.findall(r"[,;|\t]|^ {6}", before))
+    outcomes = sum(kind in OUTCOMES for kind, _ in tokens_in(line))
+    return row[1] if row else "", len(re.findall(r"[,;|\t]|^ {6}", before)), outcomes
 
 
 def called(name: str) -> str:
     name = name.strip(" .:").removeprefix("the ")
     return SIDES.get(name, name)
-
-
-def _spelt_out(cell: str, role: str) -> str:
-    """Under a header such as `sunk`, a cell may be a tick, or tell of the ship."""
-    if role not in OUTCOMES:
-        return cell
-    if cell in _TICKS or (cell == "1" and role != "sunk"):
-        return role
-    if cell in _CROSSES:
-        return "miss" * (role == "hit")
-    return f"sunk {cell}" if role == "sunk" and "sunk" not in kinds_in(cell) else cell

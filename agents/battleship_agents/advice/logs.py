@@ -4,28 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from battleship_agents.advice.answers import (
-    ENEMY,
-    FORM,
-    OUTCOMES,
-    SIDES,
-    WHOSE,
-    Answer,
-    kinds_in,
-    parse_line,
-    tokens_in,
-    volley_size,
-)
-from battleship_agents.advice.layout import (
-    Columns,
-    called,
-    is_title,
-    player_in,
-    require_idle,
-    require_idle_title,
-    row_and_column,
-    split_comment,
-)
+from battleship_agents.advice import layout
+from battleship_agents.advice.answers import ENEMY, FORM, SIDES, WHOSE, Answer, kinds_in, parse_line, volley_size
 from battleship_env import Rules, UserError
 from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_lines
 from battleship_env.files.text import DECLARED_SEPARATOR, plain_lines
@@ -70,7 +50,7 @@ def _own_name(shooters: list[str], player: str | None) -> set[str]:
     if len(named) > 2:
         raise UserError(f"{found}, but a game has two players")
     if player is not None:
-        if (own := called(plain_text(str(player)))) not in named:
+        if (own := layout.called(plain_text(str(player)))) not in named:
             raise UserError(f"the player {player!r} is not in the answers: {found}")
         return {own}
     if shooters == [ENEMY]:
@@ -97,8 +77,7 @@ class _Log:
         self._answers: list[Answer] = []
         self._who = ""  # whose heading came last
         self._title = ""  # one word above all the answers, which is a name only if another heading follows
-        self._titles: list[str] = []
-        self._columns: Columns | None = None
+        self._columns: layout.Columns | None = None
         self._expects_title = True
         self._column: int | None = None  # where the shots that name no player stand
         self._ended: set[str] = set()  # the numbers of the turns that are over
@@ -110,7 +89,7 @@ class _Log:
             index, quoted = before + len(self._answers), self._typed[number].strip()[:_QUOTED]
             place = self._file and f"{self._file}: line {number + 1}"
             try:
-                found = self._line(number, lengths, is_last=number == filled[-1])
+                found = self._line(self.lines[number], lengths, is_last=number == filled[-1])
                 if len(filled) > 1:
                     self._require_one_player(self.lines[number], found)
             except UserError as error:
@@ -122,28 +101,24 @@ class _Log:
                 self._answers.append(answer)
         return self._answers
 
-    def _line(self, number: int, lengths: dict[str, int], is_last: bool) -> list[Answer]:
-        line = self.lines[number]
-        text, comment = split_comment(line)
+    def _line(self, line: str, lengths: dict[str, int], is_last: bool) -> list[Answer]:
+        text, comment = layout.split_comment(line)
         if not kinds_in(text):
-            if player_in(comment) and not is_last:
+            if layout.player_in(comment) and not is_last:
                 self._head(comment, is_comment=True)
             elif "cells" not in kinds_in(comment):
-                require_idle(comment)
+                layout.require_idle(comment)
             return []
-        if is_title(self._rules.width, text) and not is_last:
-            require_idle(comment)
-            if player_in(text):
+        if layout.is_title(self._rules.width, text) and not is_last:
+            layout.require_idle(comment)
+            if layout.player_in(text):
                 self._head(text)
                 return []
-            if self._expects_title or text in self._titles:
-                require_idle_title(text)
-                if text not in self._titles[-1:]:
-                    self._titles, self._columns = [*self._titles, text], None
+            if self._expects_title or (self._columns and text == self._columns.header):
+                self._columns = layout.Columns(text, self._columns)
                 return []
-        require_idle(comment, text)
-        self._columns = self._columns or Columns(self._titles or [""], self.lines[number:])
-        parts = self._columns.parts(text, self._who) if self._titles else [(self._who, text)]
+        layout.require_idle(comment, text)
+        parts = self._columns.parts(text, self._who) if self._columns else [(self._who, text)]
         found = [answer for who, part in parts for answer in parse_line(self._rules, part, who, lengths)]
         last = next((answer.who for answer in reversed(self._answers) if not answer.moved), "")
         if last not in ("", *_OWN) and not all(answer.who for answer in found):
@@ -152,7 +127,7 @@ class _Log:
         return found
 
     def _head(self, heading: str, is_comment: bool = False) -> None:
-        who, self._expects_title = player_in(heading), True
+        who, self._expects_title = layout.player_in(heading), True
         if who not in SIDES.values() and not self._answers:
             self._title = who
             return
@@ -169,8 +144,7 @@ class _Log:
         shots = {cell for answer in found for cell in answer.hits + answer.misses}
         if not shots or len({answer.who for answer in found}) > 1:
             return
-        who, (row, column) = found[0].who, row_and_column(line)
-        outcomes = sum(kind in OUTCOMES for kind, _ in tokens_in(line))
+        who, (row, column, outcomes) = found[0].who, layout.shape_of(line)
         is_pair = len(shots) > volley_size(self._rules) if self._rules.has_volleys else len(shots) == 2
         if (is_pair and outcomes > 1) or (not who and self._column not in (None, column)):
             raise UserError("the columns may be two players' shots: head them me and enemy, or give each turn a line")

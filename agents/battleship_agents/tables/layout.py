@@ -20,20 +20,6 @@ class Header(NamedTuple):
     row: Row
     columns: list[int]  # where its labels stand
 
-    @property
-    def labels(self) -> list[str]:
-        return [label_of(self.row.at(column)) for column in self.columns]
-
-
-def in_label_order(rows: list[Row], label_column: int) -> list[Row]:
-    """Each row must have a label of its own, and none may be skipped."""
-    labels = [label_of(row.at(label_column)) for row in rows]
-    due = _sequence("0" if "0" in labels else labels[0], len(labels))
-    if sorted(labels) == sorted(due):
-        return [rows[labels.index(label)] for label in due]
-    _require_in_order("row", labels, [row.number for row in rows], [row.at(label_column) for row in rows])
-    return rows
-
 
 def find_header(rows: list[Row], width: int) -> Header | None:
     """A row of letters anywhere, or else a first row that counts the columns."""
@@ -51,14 +37,13 @@ def letter_header(row: Row, width: int) -> Header | None:
     columns = list(letters)
     if letters[columns[0]] != "A" and letters[columns[1]] == "A" and len(columns) > width:
         del columns[0]  # a letter in the corner
-    header = Header(row, columns)
-    _require_in_order("column", header.labels, [row.number] * len(columns), [row.at(each) for each in columns])
-    return header
+    _require_in_order("column", [(row, column) for column in columns])
+    return Header(row, columns)
 
 
 def find_label_column(rows: list[Row], header: Header | None) -> int | None:
     """Where the labels of these rows stand, if they have any."""
-    filled = [row for row in rows if not row.is_blank and not row.is_prose]
+    filled = _filled(rows)
     used = sorted({column for row in filled for column, cell in enumerate(row.cells) if cell})
     if not used:
         return None
@@ -105,13 +90,19 @@ def _sequence(first: str, count: int) -> list[str]:
     return [str(number + (first != "0")) for number in range(count)]
 
 
-def _require_in_order(what: str, labels: list[str], lines: list[int], cells: list[str]) -> None:
-    for label, due, line, cell in zip(labels, _sequence(labels[0], len(labels)), lines, cells, strict=True):
+def _require_in_order(what: str, places: list[tuple[Row, int]]) -> None:
+    """Of the labels that stand in these rows and columns."""
+    labels = [label_of(row.at(column)) for row, column in places]
+    for label, due, (row, column) in zip(labels, _sequence(labels[0], len(labels)), places, strict=True):
         if label != due:
-            found = quoted(cell) if cell else "no label"
+            found = quoted(row.at(column)) if row.at(column) else "no label"
             raise UserError(
-                f"line {line} has {found} where the label of {what} {due} is due: each {what} needs one, in order"
+                f"line {row.number} has {found} where the label of {what} {due} is due: each {what} needs one, in order"
             )
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not row.is_blank and not row.is_prose]
 
 
 class TableGrid(NamedTuple):
@@ -144,7 +135,7 @@ def find_board(sheet: Sheet, height: int, width: int) -> TableGrid:
 
 def _without_captions(rows: list[Row], height: int, width: int) -> list[Row]:
     """Each caption becomes a title or a note in words."""
-    filled = [row for row in rows if not row.is_blank and not row.is_prose]
+    filled = _filled(rows)
     grid = [row for row in filled if not row.is_caption(height * width)]
     if len(grid) > 1 and len(grid[0].cells) == 1 and all(len(row.cells) >= width for row in grid[1:]):
         del grid[0]  # even a small number, as it alone has no separators
@@ -161,7 +152,8 @@ def _find_board(sheet: Sheet, height: int, width: int) -> TableGrid:
     if label_column is None:
         rows = _unlabelled_rows(body, height, after_title=header is None and body[0] != sheet.rows[0])
     else:
-        rows = in_label_order([row for row in body if not row.is_blank and not row.is_prose], label_column)
+        rows = _filled(body)
+        _require_in_order("row", [(row, label_column) for row in rows])
     first = 0 if label_column is None else label_column + 1
     columns = header.columns if header else _unlabelled_columns(rows, first, width)
     letters_down = label_column is not None and label_of(rows[0].at(label_column)).isalpha()
@@ -201,11 +193,11 @@ def _body(rows: list[Row], header: Header | None, height: int, width: int) -> li
 
 def _settle_corner(header: Header, body: list[Row]) -> tuple[Header, int | None]:
     """The first column counts the rows, yet stands under a label. Either the header lacks its corner, or it is data."""
-    grid = [row for row in body if not row.is_blank and not row.is_prose]
+    grid = _filled(body)
     if any(len(row.cells) > len(header.row.cells) or row.at(header.columns[-1] + 1) for row in grid):
         shifted = Row(header.row.number, ["", *header.row.cells])
         return Header(shifted, [column + 1 for column in header.columns]), header.columns[0]
-    if header.labels[0] == "A" and not all(row.at(header.columns[-1]) for row in grid):
+    if label_of(header.row.at(header.columns[0])) == "A" and not all(row.at(header.columns[-1]) for row in grid):
         raise UserError(
             "column A counts the rows, so it may be their labels: "
             "number the rows in a column of their own, and leave the corner above it blank"
