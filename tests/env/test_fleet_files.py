@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from battleship_env import Rules, UserError, make_hider
+from battleship_env import Rules, UserError, cell_name, make_hider
 from battleship_env.fleets.files import fleets_text, read_fleets
 from battleship_env.geometry import describe_fleets
 from tests.helpers import ROOT
@@ -15,6 +15,7 @@ FLEETS = [
     [(5, 9, "v"), (1, 1, "v"), (8, 3, "h"), (0, 7, "v"), (9, 0, "h")],
     [(6, 2, "h"), (0, 4, "v"), (7, 0, "v"), (3, 6, "h"), (8, 8, "v")],
 ]
+AS_DRAWN = [[*fleet[:2], *sorted(fleet[2:4]), fleet[4]] for fleet in FLEETS]  # ships of one length, from the top
 CLEAN = SAMPLE.read_text().partition("\n")[2]
 GOOD = CLEAN.splitlines()[0]
 
@@ -27,6 +28,33 @@ def rows(form, text=CLEAN):
     return "".join(form.format(n=n, fleet=line) + "\n" for n, line in enumerate(text.splitlines(), 1))
 
 
+def hulls(fleet):
+    for length, (row, column, way) in zip(Rules().ships, fleet, strict=True):
+        yield [(row + step * (way == "v"), column + step * (way == "h")) for step in range(length)]
+
+
+def by_ship(above, form):
+    lines = []
+    for fleet in FLEETS:
+        for n, hull in enumerate(hulls(fleet)):
+            cells, name = [cell_name(*cell) for cell in hull], NAMES[n]
+            facts = {"cells": cells, "last": cells[-1], "listed": ",".join(cells), "row": cells[0][1:]}
+            line = form.format(n=n + 1, name=name, length=len(hull), way=fleet[n][2].upper(), **facts)
+            lines.append(above * (n == 0) + line)
+    return "\n".join(lines)
+
+
+def drawn(above, form="{marks}", separator="", water=".", marks="CBRSD", fleets=FLEETS):
+    lines = []
+    for fleet in fleets:
+        at = {cell: mark for mark, hull in zip(marks, hulls(fleet), strict=True) for cell in hull}
+        for row, letter in enumerate("ABCDEFGHIJ"):
+            cells = separator.join(at.get((row, column), water) for column in range(10))
+            lines.append(above * (row == 0) + form.format(n=row + 1, letter=letter, marks=cells))
+    return "\n".join(lines) + "\n"
+
+
+NAMES = ["Aircraft carrier", "Battleship", "Cruiser", "Submarine", "Destroyer"]
 COLUMNS = ships(r"\1\2,\3\4").replace(" ", "")
 TYPED = {
     "other end first": ships(r"\3\4-\1\2"),
@@ -50,6 +78,21 @@ TYPED = {
     "row numbers": rows("{n}. {fleet}"),
     "hashed row numbers": rows("#{n} {fleet}"),
     "names and notes": "name,fleet,shots\n" + rows("Zoë's {n}, Fleet #{n}: {fleet}, 47 # was B2"),
+    **{
+        f"rows named {name}": rows(name + ",{fleet}")
+        for name in ("Team #A", "#N/A", "#DIV/0!", '"#Ann"', "P{n}", "B{n}")
+    },
+    "a name like a cell beside the ends": rows("P{n},{fleet}", COLUMNS),
+    "a name like a cell at the end": rows("{fleet},P{n}"),
+    "fleets commented out": rows("# {fleet}\n#{fleet}\n#old: {fleet}\n#tip, spread out\n{fleet}"),
+    "one ship a line": CLEAN.replace(", ", "\n"),
+    "one ship a line, under names": rows("\nTeam {n}\n{fleet}").replace(", ", "\n"),
+    "one ship a line, by its start": by_ship("Ship,Place,Way\n", "{name},{cells[0]},{way}"),
+    "one ship a line, with numbers": by_ship("", "{n}. {name}: {cells[0][0]} {row} {way}"),
+    "one ship a line, with its length": by_ship("", "{cells[0]} {way} {length}"),
+    "one ship a line, after its length": by_ship("", "P1;Boat;{length};{cells[0]};{way}"),
+    "one ship a line, by its cells": by_ship("\n", "{name},{listed}"),
+    "one ship a line, by its ends": by_ship("", "{name} ({length})\t{cells[0]}\t{last}"),
     "a title": "Class 7b, room B2\n10x10 board, 5 ships\n\nCarrier,Battleship,Cruiser,Submarine,Destroyer\n" + CLEAN,
     "numbered headers": ",0,1,2,3,4\nS1,S2,S3,S4,S5\nShip 1,Ship 2,Ship 3,Ship 4,Ship 5\n" + CLEAN,
     "a repeated header": rows("Fleet,Ships\n{fleet}"),
@@ -58,6 +101,14 @@ TYPED = {
     "markdown": "```\n| Fleet |\n|:--|\n" + rows("| {fleet} |") + "```",
     "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r").rstrip(),
+}
+DRAWN = {
+    "drawn": drawn("Battleship\n"),
+    "drawn with labels": drawn("Ann\n   A B C D E F G H I J\n", "{n:2} {marks}", " ", "~"),
+    "drawn with letters down the side": drawn("  1 2 3 4 5 6 7 8 9 10\n", "{letter} {marks}", " ", "0"),
+    "drawn in a sheet": drawn("Our plan,,,,,,,,,,\n,A,B,C,D,E,F,G,H,I,J\n", "{n},{marks}", ",", ""),
+    "drawn in a bare sheet": drawn("", "{marks}", ";", ""),
+    "drawn in Markdown": drawn("| |A|B|C|D|E|F|G|H|I|J|\n" + "|---" * 11 + "|\n", "| {n} | {marks} |", " | ", " "),
 }
 
 
@@ -125,6 +176,24 @@ def test_a_bad_fleet_is_named_by_line_and_ship_and_never_taken_for_a_title(read,
         (CLEAN, {"touching": False}, r"line 1: ship 0 \(A1-E1\) and ship 1 \(A2-D2\) touch, which these rules forbid"),
         ("Robert: A1-C\nA1-C1", {"ships": (3,)}, "line 1: the ship A1, of length 1"),
         (f"{CLEAN}Carol,,,,,", {}, "line 4: no ship is given .* start it with #"),
+        ("A1,H\nA2,H", {}, "line 1: it does not say how long the ship is"),
+        ("Carrier,I5,HL", {}, "line 1: 'l' may change how the ship lies"),
+        ("B2 h 49", {}, "line 1: a ship of length 49 runs off the board"),
+        ("Destroyer,A1,H", {}, "line 1: it does not say how long the ship is"),
+        ("Carrier,A1,H\nCruiser,A2,H", {"ships": (5, 3)}, "line 1: it does not say how long"),
+        ("A1 H 3\nB1 H 2", {"ships": (3, 2)}, r"line 1 \(letters are columns.* overlap"),
+        ("A1-C1\nA3-B3\nA5-C5", {"ships": (3, 2)}, "line 3: no ship is given for the length 2"),
+        ("A1-C1\nBob\nA3-B3", {"ships": (3, 2)}, "line 2: no ship is given"),
+        ("A1,A2,A4\nC1,C2", {"ships": (3, 2)}, "line 1: "),
+        ("Team B2 #A,A1-C1\nA1-C1", {"ships": (3,)}, "line 1: "),
+        ("B2,A1-C1,C3", {"ships": (3, 1)}, "line 1: the ship B2"),
+        (drawn("", marks="XXXXX"), {}, "grid in line 1: a ship may be .* a letter of its own"),
+        (drawn("").replace(".", "D", 1), {}, "grid in line 1: it needs 17 cells of ships"),
+        (drawn("").replace("CCCCC.", "CCCC.C"), {}, "grid in line 1: its marks do not make straight ships"),
+        (drawn("").replace("DD.", "DD", 1), {}, "line 1 starts no grid of 10 rows with 10 marks"),
+        (",,,,,,,,,\n" + drawn("", separator=",", water=""), {}, "line 1 starts no grid .* label the rows"),
+        (drawn("", "{n} {marks}").replace("2 ", "7 "), {}, "labelled in order"),
+        (drawn(""), {"width": 8, "height": 8}, "starts no grid of 8 rows"),
         ("Fleets\n\n", {}, "it holds no fleet"),
         ("", {}, "it holds no fleet"),
         (f"# battleship-fleets 2\n{CLEAN}", {}, "format version 2, .* try a newer one"),
@@ -133,6 +202,21 @@ def test_a_bad_fleet_is_named_by_line_and_ship_and_never_taken_for_a_title(read,
 def test_other_faults_are_named(read, text, rules, message):
     with pytest.raises(UserError, match=message):
         read(text, Rules(**rules))
+
+
+@pytest.mark.parametrize("form", DRAWN)
+def test_any_way_of_drawing_gives_the_same_fleets(read, form):
+    assert read(DRAWN[form]) == AS_DRAWN
+
+
+@pytest.mark.parametrize("mark", "#X1")
+def test_one_mark_serves_for_all_ships_where_they_part_in_one_way(read, mark):
+    assert read(drawn("", marks=mark * 5, water="0", fleets=FLEETS[2:])) == AS_DRAWN[2:]
+
+
+def test_a_destroyer_has_three_cells_beside_a_patrol_boat(read):
+    text = TYPED["one ship a line, by its start"]
+    assert read(text.replace("Destroyer", "Patrol Boat").replace("Cruiser", "Destroyer")) == FLEETS
 
 
 def test_many_fleets_on_the_largest_board_come_back_as_they_were_written(read):
