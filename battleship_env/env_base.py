@@ -1,7 +1,6 @@
 """What the three envs share: their options, their spaces and their first seed."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -88,26 +87,3 @@ def first_seed(env: Env | VectorEnv, row: int = 0) -> int:
     """For a first `reset` with no seed, so that `reset(seed=env.np_random_seed)` deals the same games again."""
     seed = env.np_random_seed
     return draw_seed(env.np_random) if seed is None or seed < 0 else seed + row  # -1 once `np_random` is assigned
-
-
-def check_normaliser(normaliser: Any) -> None:
-    """SB3's `VecNormalize` gives floats but keeps the space's dtype, in which SB3's buffers then store them."""
-    if not normaliser.norm_obs:
-        return
-    space = normaliser.observation_space
-    parts = [space[key] for key in normaliser.norm_obs_keys] if isinstance(space, Dict) else [space]
-    if rounded := [part.dtype for part in parts if not np.issubdtype(part.dtype, np.floating)]:
-        warnings.warn(
-            f"VecNormalize makes floats of {rounded[0]} observations, which SB3 stores as {rounded[0]} again, so "
-            'training is corrupted: make the env with observation_dtype="float32" and leave any mask out of '
-            "norm_obs_keys, or pass norm_obs=False",
-            stacklevel=2,
-        )
-
-
-def check_calling_normaliser() -> None:
-    """An env is not told what wraps it, so its first `reset` looks among its callers."""
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_code.co_qualname == "VecNormalize.reset":
-            check_normaliser(frame.f_locals["self"])

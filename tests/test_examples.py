@@ -8,7 +8,17 @@ from PIL import Image, ImageSequence
 from battleship_agents import evaluate
 from battleship_env import Replay
 from battleship_env.rendering import as_picture
-from examples import hider, no_masks, ppo, record_a_duel, recurrent, sb3_masked, sb3_subprocesses, self_play
+from examples import (
+    hider,
+    no_masks,
+    noisy_sonar,
+    ppo,
+    record_a_duel,
+    recurrent,
+    sb3_masked,
+    sb3_subprocesses,
+    self_play,
+)
 from tests.helpers import HUNT
 
 pytestmark = pytest.mark.slow
@@ -43,6 +53,11 @@ def test_sb3_learns_through_subprocesses_and_stacked_wrappers():
 def test_the_single_file_ppo_learns():
     board = gym.make(HUNT, height=6, width=6, ships=(3, 2))
     assert ppo.main(ppo.Args(total_steps=30_000)) < 0.7 * random_turns(board, masked=True)
+
+
+def test_ppo_beats_salvo_hard_on_noisy_sonar(tmp_path):
+    results = noisy_sonar.main(tmp_path / "run", steps=60_000, games=500)
+    assert results["salvo-hard"].behind(results["ppo"]).low > 0
 
 
 def test_dqn_learns_without_masks():

@@ -8,7 +8,8 @@ SMALL = {"height": 5, "width": 5, "ships": [3, 2]}
 
 def small(recipe="hunt", rules=None, **overrides):
     sizes = {"envs": 64, "rollout_steps": 8, "minibatch": 128, "steps": 1024, "imitation_steps": 0}
-    sizes |= {"validation_games": 20} | ({} if overrides.get("start") else {"channels": 16})
+    has_width = not overrides.get("start") and ":" not in overrides.get("design", "")
+    sizes |= {"validation_games": 20} | ({"channels": 16} if has_width else {})
     return load_recipe(recipe, **sizes | overrides, rules=SMALL | (rules or {}))
 
 

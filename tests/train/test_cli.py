@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import battleship_train
 from battleship_agents import AGENT_NAMES, evaluate
 
 
@@ -48,6 +49,27 @@ def test_the_demo_recipe_learns_from_the_command_line(run):
     results = json.loads(run(f"compare mine random {board} --games 500 --json")[1])["results"]
     turns = {result["agent"]: result["mean_turns"] for result in results}
     assert turns["mine"] < 0.75 * turns["random"]
+
+
+@pytest.mark.parametrize("game", ["duel", "salvo", "classic"])
+def test_with_no_recipe_it_learns_from_scratch_and_meets_only_the_opponent_that_is_named(run, game):
+    flags = "--height 4 --width 4 --ships 2 --steps 32 --envs 2 --minibatch 32 --validation-games 0"
+    status, output, _ = run(f"train --game {game} --opponent parity {flags}")
+    assert (status, "Trained for 32 steps" in output, "salvo-hard" in output) == (0, True, False)
+    assert "PPO from scratch against parity" in output
+
+
+def test_two_commands_that_start_together_get_a_folder_each(run, tmp_path, monkeypatch):
+    command, load = "train --steps 0 --validation-games 0", battleship_train.load_recipe
+
+    def start_another(*arguments, **overrides):
+        monkeypatch.setattr(battleship_train, "load_recipe", load)
+        assert run(command)[0] == 0
+        return load(*arguments, **overrides)
+
+    monkeypatch.setattr(battleship_train, "load_recipe", start_another)
+    assert run(command)[0] == 0
+    assert sorted(path.parent.name for path in tmp_path.glob("runs/*/agent.json")) == ["hunt-1", "hunt-2"]
 
 
 def test_a_saved_start_brings_its_rules_and_a_recipe_for_fine_tuning(run, tmp_path):

@@ -97,6 +97,13 @@ def test_no_command_imports_a_runs_network_without_the_flag(run, design, tmp_pat
     assert not (tmp_path / "imported").exists()
 
 
+def test_a_run_whose_copy_of_its_network_has_changed_is_refused(design, tmp_path):
+    run = train(small(design=design(), steps=0, validation_games=0), tmp_path / "run")
+    (run / "net.py").write_text(NETWORK.replace("Dropout(0.1)", "Dropout(0.5)"))
+    with pytest.raises(UserError, match="has changed since"):
+        resume(run, allow_code=True)
+
+
 @pytest.mark.slow
 def test_a_sweep_trains_it_on_workers_as_it_trains_alone(run, design, tmp_path):
     design()

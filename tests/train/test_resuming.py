@@ -3,6 +3,7 @@ import hashlib
 import json
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +116,9 @@ def test_a_disk_that_fills_under_tensorboards_thread_gets_one_line(run, monkeypa
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(RecordWriter, "write", fill_up)
+    with pytest.raises(OSError, match="No space left"):
+        train(small(steps=10**6), "in-python")
+    records = iter(range(10**6))
     status, _, errors = run("train --height 5 --width 5 --ships 3,2 --envs 8 --minibatch 64 --out full")
     assert (status, errors.count("\n")) == (2, 1)
     assert errors.endswith(
@@ -152,6 +156,29 @@ def test_a_run_that_is_training_cannot_be_resumed_a_second_time(tmp_path):
         train(small(**SHORT), tmp_path, lambda *_: resume(tmp_path))
 
 
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_lock_that_outlives_its_run_says_how_to_free_it(tmp_path, monkeypatch):
+    """The disk with no `flock` is a mock."""
+
+    def no_flock(*_):
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+
+    def keep_lock(*_):
+        marker.append((tmp_path / ".lock").read_text())
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("fcntl.flock", no_flock)
+    marker = []
+    with pytest.raises(KeyboardInterrupt):
+        train(small(**SHORT), tmp_path, keep_lock)
+    (tmp_path / ".lock").write_text(marker[0].replace(socket.gethostname(), "another-host"))
+    (tmp_path / ".lock").chmod(0o600)
+    with pytest.raises(ValueError, match=r"If that run has been killed, delete .*\.lock$"):
+        resume(tmp_path)
+    (tmp_path / ".lock").unlink()
+    assert read_checkpoint(resume(tmp_path)).tensors["steps"].tolist() == [0, 512]
+
+
 def test_a_run_finds_its_opponent_from_another_folder_and_no_longer_needs_its_start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(train(small("duel", steps=0), "rival"), "first")
@@ -175,7 +202,7 @@ def test_a_run_finds_its_opponent_from_another_folder_and_no_longer_needs_its_st
     ],
 )
 def test_a_resumed_run_meets_what_a_name_stood_for_when_it_began(tmp_path, monkeypatch, options, name, later):
-    recipe = small(**SHORT | {"steps": 256, "validation_games": 0} | options)
+    recipe = small(envs=16, minibatch=32, steps=256, validation_games=0, **options)
     unbroken = train(recipe, tmp_path / "unbroken")
     with pytest.raises(KeyboardInterrupt):
         train(recipe, tmp_path / "run", stop_at(128))

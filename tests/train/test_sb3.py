@@ -1,3 +1,8 @@
+import copy
+import subprocess
+import sys
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,12 +12,13 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 from battleship_agents import compare
 from battleship_env import ENV_IDS
 from battleship_env.wrappers import MaskedDict
 from battleship_train import BattleshipPolicy, make_sb3_env
+from examples.noisy_sonar import NoisySonar
 from tests.helpers import DUEL, HUNT, RANGEFINDER, ROWS_FLEET, random_action
 
 TINY = {"height": 3, "width": 4, "ships": (2,)}
@@ -83,30 +89,93 @@ def make_singles(env_id, count, wrapper=None, **options):
     return make_vec_env(env_id, count, wrapper_class=wrapper, env_kwargs=options)
 
 
-@pytest.mark.parametrize("make", [make_sb3_env, make_singles])
-def test_vec_normalize_is_warned_of_on_bytes_and_stores_what_it_shows_on_floats(make):
-    with pytest.warns(UserWarning, match='observation_dtype="float32"'):
-        VecNormalize(make(HUNT, 2, **TINY)).reset()
-    VecNormalize(make(HUNT, 2, **TINY), norm_obs=False).reset()
-    env = VecNormalize(make(HUNT, 2, observation_dtype="float32", **TINY))
-    stored = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(64).rollout_buffer.observations
-    assert stored.min() < 0 < np.abs(stored % 1).max()
+def make_subprocesses(env_id, count, **options):
+    return make_vec_env(f"battleship_env:{env_id}", count, env_kwargs=options, vec_env_cls=SubprocVecEnv)
 
 
-def test_vec_normalize_is_warned_of_on_a_mask_and_under_our_policy():
-    def masked():
-        return make_singles(HUNT, 1, MaskedDict, observation_dtype="float32")
+def shown_and_stored(env):
+    """The observations that a model acted on, and those that it learnt from."""
+    model, shown = (
+        MaskablePPO(
+            "MultiInputPolicy" if "Dict" in repr(env.observation_space) else "MlpPolicy", env, n_steps=32, n_epochs=1
+        ),
+        [],
+    )
+    act = model.policy.forward
 
-    VecNormalize(masked(), norm_obs_keys=["observation"]).reset()
-    with pytest.warns(UserWarning, match="floats of int8"):
-        VecNormalize(masked()).reset()
+    def forward(observations, **options):
+        shown.append(copy.deepcopy(observations))
+        return act(observations, **options)
 
+    model.policy.forward, model.train = forward, lambda: None
+    stored = model.learn(64).rollout_buffer.observations
+    if isinstance(stored, dict):
+        return {key: np.stack([each[key] for each in shown]) for key in stored}, stored
+    return np.stack(shown), stored
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        make_sb3_env,
+        make_singles,
+        partial(make_singles, wrapper=MaskedDict),
+        pytest.param(make_subprocesses, marks=pytest.mark.slow),
+    ],
+)
+def test_under_vec_normalize_a_model_learns_from_what_it_was_shown(make):
+    env = VecNormalize(make(HUNT, 2, **TINY))
+    shown, stored = shown_and_stored(env)
+    env.close()
+    assert_equal(stored, shown)
+    assert (stored["observation"] if isinstance(stored, dict) else stored).min() < 0
+
+
+def test_vec_normalize_keeps_the_space_where_it_is_not_ours_or_not_normalised():
+    assert VecNormalize(make_sb3_env(HUNT), norm_obs=False).observation_space == gym.make(HUNT).observation_space
+    theirs = make_vec_env("CartPole-v1", wrapper_class=gym.wrappers.DtypeObservation, wrapper_kwargs={"dtype": np.int8})
+    assert VecNormalize(theirs).observation_space.dtype == np.int8
+
+
+@pytest.mark.slow
+def test_vec_normalize_is_mended_whichever_package_is_imported_first():
+    imports = "from stable_baselines3.common.vec_env import *", "import gymnasium, battleship_env"
+    check = f"assert VecNormalize(DummyVecEnv([lambda: gymnasium.make('{HUNT}')])).observation_space.dtype == 'float32'"
+    for ordered in (imports, imports[::-1]):
+        subprocess.run([sys.executable, "-c", "\n".join([*ordered, check])], check=True)
+
+
+def test_a_model_learns_from_what_it_was_shown_even_if_told_not_to_copy():
+    assert_equal(*shown_and_stored(make_sb3_env(HUNT, 2, copy=False, **TINY)))
+
+
+def test_the_adapter_with_a_wrapper_equals_sb3s_own_vec_env():
+    def wrapper(env):
+        return MaskedDict(gym.wrappers.TimeLimit(NoisySonar(env), 5))
+
+    options = TINY | {"sonar": True}
+    ours = make_sb3_env(HUNT, 3, seed=4, wrapper=wrapper, **options)
+    theirs = make_vec_env(lambda: wrapper(gym.make(HUNT, **options)), 3, seed=4)
+    rng, games = np.random.default_rng(0), 0
+    assert_equal(ours.reset(), theirs.reset())
+    for _ in range(30):
+        assert_equal(masks := ours.env_method("action_masks"), np.stack(theirs.env_method("action_masks")))
+        actions = (masks * rng.random(masks.shape)).argmax(1)
+        steps = ours.step(actions), theirs.step(actions)
+        for info in (*steps[0][3], *steps[1][3]):
+            games += info.get("episode", {}).pop("t", None) is not None
+        assert_equal(*steps)
+    assert games >= 36
+    assert ours.env_method("get_state") == theirs.env_method("get_state")
+
+
+def test_our_policy_needs_the_planes_as_they_are():
     def learn(norm_obs):
         env = VecNormalize(make_sb3_env(HUNT, 4, observation_dtype="float32", **TINY), norm_obs=norm_obs)
         MaskablePPO(BattleshipPolicy, env, n_steps=16, n_epochs=1, policy_kwargs={"rules": env.rules}).learn(64)
 
     learn(norm_obs=False)
-    with pytest.warns(UserWarning, match="norm_obs=False"):
+    with pytest.raises(ValueError, match="norm_obs=False"):
         learn(norm_obs=True)
 
 

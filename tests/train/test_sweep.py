@@ -32,7 +32,7 @@ def test_one_failure_loses_no_other_run_and_nothing_is_overwritten(run, tmp_path
 
 
 def test_a_worker_that_cannot_clear_up_leaves_no_folder(tmp_path, monkeypatch):
-    def killed(recipe, inputs, folder):
+    def killed(run, folder):
         (folder.parent / "left").mkdir()
         raise KeyboardInterrupt
 

@@ -1,6 +1,6 @@
 import json
 import time
-from dataclasses import fields
+from dataclasses import fields, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,8 +14,9 @@ from battleship_agents.players.neural.card import DESIGNS, NetworkShape, Validat
 from battleship_agents.players.neural.network import BattleshipNetwork
 from battleship_env import Rules
 from battleship_env.geometry import legal_places
-from battleship_train import Recipe, load_recipe, resume, train
+from battleship_train import Recipe, load_recipe, resume, sweep, train
 from battleship_train.app.cli.flags import RECIPE_FLAGS
+from battleship_train.recipe import RECIPE_NAMES
 from battleship_train.training.checkpoint import read_checkpoint
 from battleship_train.training.opponents import Pool
 from battleship_train.training.torch_utils import choose_device, gradient_step
@@ -258,6 +259,59 @@ def test_a_bad_recipe_is_refused_with_the_cause(tmp_path, text, message):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(ValueError, match=message):
         load_recipe(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "overrides", "cause"),
+    [
+        ("hunt", {"teacher": "salvo-hard"}, "imitation_steps = 0"),
+        ("duel", {"imitation_learning_rate": 0.1, "imitation_steps": 0}, "imitation_steps = 0"),
+        ("duel", {"snapshot_every": 5}, "snapshots = 0"),
+        ("hunt", {"validate_every": 5, "validation_games": 0}, "validation_games = 0"),
+        ("duel", {"learning_rate": 0.1, "steps": 0}, "steps = 0"),
+        ("hunt", {"channels": 8, "design": "mine.py:Net"}, "design = 'mine.py:Net'"),
+        ("rangefinder", {"design": "lattice"}, "game = 'rangefinder'"),
+        ("hide", {"blocks": 2}, "game = 'hide'"),
+    ],
+)
+def test_a_key_that_would_do_nothing_is_refused(tmp_path, recipe, overrides, cause):
+    key = next(iter(overrides))
+    with pytest.raises(ValueError, match=f"{key} would do nothing with {cause}"):
+        load_recipe(recipe, **overrides)
+    if key != "teacher":  # a Recipe cannot tell its default from a choice
+        with pytest.raises(ValueError, match="would do nothing"):
+            train(replace(load_recipe(recipe), **overrides), tmp_path)
+
+
+def test_an_override_may_switch_off_what_a_recipe_has_settings_for(tmp_path):
+    recipe = load_recipe("duel-self-play", snapshots=0, validation_games=0, start="ppo/salvo")
+    assert (recipe.snapshot_every, recipe.validate_every, recipe.blocks) == (200_000, 250_000, 1)
+    (tmp_path / "mine.toml").write_text('teacher = "parity"')
+    assert load_recipe(tmp_path / "mine.toml", imitation_steps=5).teacher == "parity"
+    with pytest.raises(ValueError, match="teacher would do nothing"):
+        load_recipe(tmp_path / "mine.toml")
+
+
+def test_a_setting_that_another_overrules_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="sample cannot be off"):
+        load_recipe("learning-hider", sample=False)
+    with pytest.raises(ValueError, match="takes its shape from ppo"):
+        train(Recipe(start="ppo", channels=8), tmp_path)
+    with pytest.raises(ValueError, match="seed would do nothing beside seeds"):
+        sweep("demo", tmp_path, seeds=[0, 1], seed=2)
+
+
+@pytest.mark.parametrize("name", RECIPE_NAMES)
+def test_a_built_in_recipe_loads_and_takes_one_thread(name):
+    assert load_recipe(name).threads == 1
+
+
+def test_an_untrained_network_is_validated_but_never_kept(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(small(steps=10**6), tmp_path, stop_at(512))
+    card = read_card(tmp_path)
+    assert ([point.steps for point in card.validation], card.steps) == ([0], 512)
+    assert card.validation[0].score > 12
 
 
 def test_an_empty_start_turns_a_recipes_off():

@@ -1,14 +1,17 @@
 """Recipes: all the options of a training run, which are also its record."""
 
+import inspect
 import math
 import os
 import re
 import reprlib
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from battleship_agents.importing import is_reference, is_users_file
 from battleship_agents.players.neural.card import NetworkShape, free_rules
 from battleship_env import Rules, UserError
 from battleship_env.checks import (
@@ -29,6 +32,7 @@ _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
 MAX_ENVS = 2**16
 LEARNING = "learning"
+_PPO_KEYS = ("epochs", "learning_rate", "warm_up", "entropy", "gae_lambda", "clip_range", "focus", "snapshot_every")
 
 
 def _count(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -51,6 +55,20 @@ def _hider(name: str, value: object) -> str | None:
     return os.fspath(value) or None
 
 
+def _wrapper(name: str, value: Any) -> str | None:
+    if (inspect.isclass(value) or inspect.isfunction(value)) and value.__module__ != "__main__":
+        source = file if is_users_file(file := inspect.getfile(value)) else value.__module__
+        value = f"{source}:{value.__qualname__}"
+    if value in ("", "none"):
+        return None
+    if not is_reference(value):
+        raise UserError(
+            f"{name} must be file.py:attribute, module:attribute, or a class or function at the top of an imported "
+            f"module, as a run keeps a copy of its code, not {reprlib.repr(value)}"
+        )
+    return str(value)
+
+
 def _list(name: str, value: object, kind: type, example: str) -> tuple[Any, ...]:
     if not isinstance(value, list | tuple) or not all(isinstance(each, kind) for each in value):
         raise UserError(f"{name} must be a list of {example}, not {value!r}")
@@ -67,6 +85,8 @@ class Recipe:
     """A run's options. Each field is also a key of a TOML recipe and a flag, and the rules go in a `[rules]` table."""
 
     rules: Rules = field(default_factory=Rules)
+    wrapper: str | None = option(None, _wrapper)
+    """A Gymnasium wrapper that changes the game, as file.py:Class or module:Class. none turns a recipe's off."""
     other_rules: tuple[dict[str, Any], ...] = option((), _rule_changes)
     """For the general design, more rules to train on, as changes to the first: [{height = 8}, {ships = [4, 3]}]."""
     opponent: str | None = option(None, _agent)
@@ -147,6 +167,8 @@ class Recipe:
         if self.critic == "auto":
             has_fleet = self.rules.traits.fires and not self.rules.is_rangefinder
             vars(self).update(critic="fleet" if has_fleet else "network")
+        if self.wrapper:
+            self._drop_plain_aids()
         self._check_other_rules()
         self.rules.payoff_for(self.reward)
         opponent_in(self.rules, self.pool or self.snapshots or self.rival)
@@ -172,6 +194,12 @@ class Recipe:
 
     def __hash__(self) -> int:
         return hash(repr(self))  # `other_rules` holds dicts
+
+    def _drop_plain_aids(self) -> None:
+        """The fleet critic knows the plain game's odds, and a snapshot would be shown the plain game."""
+        if self.other_rules or LEARNING in (self.fleets, self.rival, *self.pool):
+            raise UserError("a wrapper goes with neither other_rules nor a learning hider or seeker")
+        vars(self).update(critic="network", value_weight=self.value_weight or Recipe.value_weight, snapshots=0)
 
     def _check_other_rules(self) -> None:
         # A start brings its own design, which is checked once it has been read.
@@ -210,6 +238,35 @@ class Recipe:
         return {key: name for key in HIDER_ARGUMENTS if (name := getattr(self, key)) not in (None, LEARNING)}
 
     @property
+    def players(self) -> dict[str, str]:
+        """Every agent and hider that it names, by its key."""
+        pool = {f"pool[{index}]": name for index, name in enumerate(self.pool)}
+        teacher = self.teacher if self.imitation_steps else None
+        named = {"opponent": self.opponent, "seeker": self.seeker, "teacher": teacher} | pool | self.hidden
+        return {key: name for key, name in named.items() if name is not None}
+
+    @property
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that would do nothing, each with the key or the rule that makes it so."""
+        causes = (
+            ("imitation_steps", not self.imitation_steps, ("teacher", "imitation_learning_rate")),
+            ("steps", not self.steps, _PPO_KEYS),
+            ("snapshots", not self.snapshots, ("snapshot_every",)),
+            ("wrapper", self.wrapper, ("snapshot_every",)),
+            ("validation_games", not self.validation_games, ("validate_every",)),
+            ("game", self.rules.is_rangefinder and self.shape.is_ours, ("design",)),
+            ("game", not self.rules.traits.fires and self.shape.is_ours, ("design", "blocks")),
+            ("design", not self.shape.is_ours, ("channels", "blocks")),
+        )
+        return {key: cause for cause, holds, keys in causes if holds for key in keys}
+
+    def refuse_idle(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if cause := self.idle_keys.get(key):
+                value = getattr(self.rules if cause == "game" else self, cause)
+                raise UserError(f"{key} would do nothing with {cause} = {value!r}: leave it out, or change {cause}")
+
+    @property
     def known_sides(self) -> list[int]:
         """Those whose fleets' chances are known: uniform, or the learning hider's. A player may have habits."""
         drawn = None if self.rules.traits.places else self.rules.placement
@@ -226,12 +283,14 @@ class Recipe:
     def method(self) -> str:
         """In a sentence, for the agent's card."""
         stages = [f"the weights of {self.start}"] if self.start else []
-        stages += [f"a warm start by imitating {self.teacher}"] if self.imitation_steps else []
+        if self.imitation_steps:
+            stages.append(f"a warm start by imitating {self.teacher}{' in the plain game' * bool(self.wrapper)}")
         if self.steps:
             ppo = "PPO" if stages else "PPO from scratch"
             if self.rules.traits.sides == 2:
                 rivals = dict.fromkeys((self.rival or DEFAULT_OPPONENT, *self.pool))
                 ppo += f" against {', '.join(rivals)}{' and its own past snapshots' if self.snapshots else ''}"
+            ppo += f" under the wrapper {self.wrapper}" * bool(self.wrapper)
             ppo += " against a learning hider" * self.has_learning_hider
             ppo += f" on {len(self.all_rules)} sets of rules" * bool(self.other_rules)
             seeing = ", with a critic that sees the hidden fleet and counts its places"
@@ -261,7 +320,9 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Recipe":
-        options: dict[str, Any] = fields | {"rules": Rules.from_dict(fields["rules"])}
+        """A card's also has what the run found out about its files, which is left out."""
+        options = {key: value for key, value in fields.items() if key not in ("digests", "sizes")}
+        options["rules"] = Rules.from_dict(fields["rules"])
         return cls(**options)
 
 
@@ -288,10 +349,23 @@ def load_recipe(source: str | os.PathLike[str] = "hunt", **overrides: Any) -> Re
     rules = [each.to_dict() if isinstance(each, Rules) else each for each in rules]
     if not all(isinstance(each, dict) for each in rules):
         raise UserError('rules must be a table, such as [rules] with game = "duel" under it')
-    options |= overrides
-    if options.get("start") and (reshaped := [key for key in ("design", "channels", "blocks") if key in overrides]):
-        raise UserError(
-            f"{reshaped[0]} cannot be set, as the network takes its shape from {options['start']}: "
-            'to train a new one, set start to ""'
-        )
-    return Recipe.from_dict(options | {"rules": rules[0] | rules[1]})
+    if (options | overrides).get("start"):
+        _take_shape_from_start(options, overrides)
+    recipe = Recipe.from_dict(options | overrides | {"rules": rules[0] | rules[1]})
+    if (options | overrides).get("sample") is False and recipe.sample:
+        raise UserError("sample cannot be off, as a learning hider would exploit an agent that never varies its moves")
+    # An override may switch off what the file has settings for.
+    unused = [key for key, cause in recipe.idle_keys.items() if key not in overrides and cause in overrides | rules[1]]
+    recipe.refuse_idle(key for key in options | overrides if key not in unused)
+    return replace(recipe, **{key: getattr(Recipe, key) for key in unused})
+
+
+def _take_shape_from_start(options: dict[str, Any], overrides: dict[str, Any]) -> None:
+    for key in ("design", "channels", "blocks"):
+        if key in overrides:
+            raise UserError(
+                f"{key} cannot be set, as the network takes its shape from {(options | overrides)['start']}: "
+                'to train a new one, set start to ""'
+            )
+        if "start" in overrides:
+            options.pop(key, None)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -12,8 +13,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from battleship_agents.importing import LoadOptions
 from battleship_agents.loading.hiders import resolver
 from battleship_agents.loading.resolver import load_agent
-from battleship_env import ENV_IDS, BattleshipVectorEnv, Rules, UserError
+from battleship_agents.loading.wrappers import WrappedEnv, WrapperLike, load_wrapper
+from battleship_env import ENV_IDS, BattleshipVectorEnv, GameState, Rules, UserError
 from battleship_env.arrays import Array
+from battleship_env.checks import true_or_false
 from battleship_env.fleets.options import HIDER_ARGUMENTS, hiders_by_side
 from battleship_env.rules import RULE_NAMES, one_opponent, opponent_in
 from battleship_env.salvo_ai.scratch import LEVELS
@@ -24,6 +27,7 @@ def make_sb3_env(
     n_envs: int = 1,
     seed: int | None = None,
     *,
+    wrapper: WrapperLike | None = None,
     allow_pickle: bool = False,
     allow_code: bool = False,
     **options: Any,
@@ -34,16 +38,24 @@ def make_sb3_env(
         env_id: One of `battleship_env.ENV_IDS`, or "Battleship/Memory-v0".
         n_envs: The number of games. Observations are `(n_envs, planes, height, width)`.
         seed: Row `i` is seeded with `seed + i`.
+        wrapper: Changes the game, as in `evaluate`.
         allow_pickle: Whether an opponent or a hider may be an SB3 zip. Opening one can run any code.
         allow_code: Whether one may be a run with a network of its own. Importing that can run any code.
         **options: Those of `gym.make_vec`. Here `opponent` and `seeker` take all that `as_agent` takes, and `fleets`
-            and `own_fleets` all that `as_hider` takes. Under `VecNormalize`, give `observation_dtype="float32"`.
+            and `own_fleets` all that `as_hider` takes. SB3 keeps observations, so they are always copied.
     """
-    if (spec := gym.registry.get(str(env_id).rpartition(":")[2])) is not None and spec.id in ENV_IDS.values():
-        options = _resolved(spec.kwargs | options, LoadOptions(allow_pickle, allow_code))
-    games = gym.make_vec(env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options)
-    if not isinstance(games, BattleshipVectorEnv):
-        raise UserError(f"make_sb3_env takes a Battleship env id, not {env_id!r}")
+    spec = gym.registry.get(str(env_id).rpartition(":")[2])
+    if spec is None or not str(spec.vector_entry_point).startswith("battleship_env."):
+        raise UserError(f"make_sb3_env takes a Battleship env id, such as {ENV_IDS['hunt']}, not {env_id!r}")
+    if "game" in spec.kwargs:
+        options |= _resolved(spec.kwargs | options, LoadOptions(allow_pickle, allow_code))
+    true_or_false("copy", options.pop("copy", True))
+    if wrapper is None:
+        games: Any = gym.make_vec(
+            env_id, n_envs, "vector_entry_point", autoreset_mode=AutoresetMode.SAME_STEP, **options
+        )
+    else:
+        games = WrappedEnv(load_wrapper(wrapper), env_id, n_envs, **options)
     env = Sb3VecEnv(games)
     if seed is not None:
         env.seed(seed)
@@ -51,23 +63,25 @@ def make_sb3_env(
 
 
 def _resolved(options: dict[str, Any], loading: LoadOptions) -> dict[str, Any]:
-    """With the players and hiders as objects, as an env knows only its own by name."""
+    """The players and hiders as objects, as an env knows only its own by name."""
     rules = Rules(**{name: value for name, value in options.items() if name in RULE_NAMES})
     hiders = hiders_by_side(rules, options.get("fleets"), options.get("own_fleets"), resolver(loading))
     opponent = opponent_in(rules, one_opponent(rules, options.get("opponent"), options.get("seeker")))
     if opponent is not None and opponent not in LEVELS:  # a level plays fastest by name, inside the engine
         opponent = load_agent(opponent, rules.opponent_rules, loading)
     by_name = {name: hiders.get(side) for name, side in HIDER_ARGUMENTS.items()}
-    return options | by_name | {"opponent": opponent, "seeker": None}
+    return by_name | {"opponent": opponent, "seeker": None}
 
 
 class Sb3VecEnv(VecEnv):
     """A game that ends is reset in the same step. Its info also has the `episode` record that `Monitor` would add."""
 
-    def __init__(self, games: BattleshipVectorEnv) -> None:
-        self.games = games
-        self.rules = games.rules
-        super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
+    def __init__(self, games: BattleshipVectorEnv | WrappedEnv) -> None:
+        self.games, self.rules, self._is_wrapped = games, games.rules, isinstance(games, WrappedEnv)
+        self._plain_envs = getattr(games, "plain_envs", [games])
+        super().__init__(games.num_envs, games.single_observation_space, deepcopy(games.single_action_space))
+        if isinstance(games, WrappedEnv):  # a saved model holds this space, and so states its game
+            vars(self.action_space).update(rules=self.rules.to_dict(), wrapper=games.wrapper.name)
         self.metadata = dict(games.metadata)
         self._actions = np.zeros(self.num_envs, np.int64)
         self._returns = np.zeros(self.num_envs)
@@ -77,12 +91,12 @@ class Sb3VecEnv(VecEnv):
     def reset(self) -> Array:
         shared = not any(self._options) or all(each is self._options[0] for each in self._options)
         options = self._options[0] if shared else self._options
-        observations, info = self.games.reset(seed=self._seeds, options=options)
+        observations, info = self.games.reset(seed=self._seeds[0], options=options or None)
         self.reset_infos = [_mask_in(info, row) for row in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
-        return observations
+        return deepcopy(observations)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -99,18 +113,21 @@ class Sb3VecEnv(VecEnv):
         ]
         for each, mask in zip(infos, info.get("action_mask", ()), strict=False):
             each["action_mask"] = mask
-        if "distance" in info:
+        if self._is_wrapped:  # a wrapper may tell more, and may write its next observations over these
+            told = {name: values for name, values in info.items() if "final_" not in name}
+            observations, infos = deepcopy(observations), [_in_row(told, row) | each for row, each in enumerate(infos)]
+        elif "distance" in info:
             for each, distance in zip(infos, info["distance"].tolist(), strict=True):
                 each["distance"] = distance
         if "final_info" in info:
             self._end_games(np.flatnonzero(ended), info, infos)
-        return observations, rewards.astype(np.float32), ended, infos
+        return observations, np.array(rewards, np.float32), ended, infos
 
     def action_masks(self) -> Array:
         return self.games.action_masks()
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
-        by_row = {"action_masks": self.action_masks, "get_state": self.games.get_states, "render": self.games.render}
+        by_row = {"action_masks": self.action_masks, "get_state": self._states, "render": self.games.render}
         if method_name not in by_row:
             raise AttributeError(f"these games have no method {method_name!r}, only {', '.join(by_row)}")
         results: Any = by_row[method_name](*args, **kwargs)
@@ -118,7 +135,8 @@ class Sb3VecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         shared = f"single_{attr_name}" if attr_name in ("observation_space", "action_space") else attr_name
-        return [getattr(self.games, shared) for _ in self._get_indices(indices)]
+        owner = self.games if hasattr(self.games, shared) else self._plain_envs[0]
+        return [getattr(owner, shared) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"cannot set {attr_name!r}: these games are fixed when they are made")
@@ -128,23 +146,36 @@ class Sb3VecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
-        return self.games.render()
+        return self.games.render()  # type: ignore[return-value]
 
     def close(self) -> None:
         self.games.close()
 
+    def _states(self) -> Sequence[GameState]:
+        return [env.batch.state(row) for env in self._plain_envs for row in range(env.batch.count)]
+
     def _end_games(self, rows: Array, info: dict[str, Any], infos: list[dict[str, Any]]) -> None:
         """Put each ended game's last step in its row's info, and the new game's mask in `reset_infos`."""
-        final = {name: values[rows] for name, values in info["final_info"].items()}
-        final = {name: values.tolist() if values.ndim == 1 else values for name, values in final.items()}
-        told = [(name, values, final[f"_{name}"]) for name, values in final.items() if not name.startswith("_")]
         seconds = time.time() - self._started
-        for index, row in enumerate(rows.tolist()):
+        for row in rows.tolist():
             self.reset_infos[row] = _mask_in(info, row)
-            infos[row] |= {name: values[index] for name, values, is_set in told if is_set[index]}
+            infos[row] |= _in_row(info["final_info"], row)
             infos[row]["terminal_observation"] = info["final_obs"][row]
             infos[row]["episode"] = {"r": self._returns.item(row), "l": self._lengths.item(row), "t": seconds}
         self._returns[rows] = self._lengths[rows] = 0
+
+
+def _in_row(info: dict[str, Any], row: int) -> dict[str, Any]:
+    """One game's part of a vector env's info, in which `_name` says which rows have `name`."""
+    own: dict[str, Any] = {}
+    for name, values in info.items():
+        if name.startswith("_") or (f"_{name}" in info and not info[f"_{name}"][row]):
+            continue
+        if isinstance(values, dict):
+            own[name] = _in_row(values, row)
+        elif isinstance(values, np.ndarray):
+            own[name] = values.item(row) if values.ndim == 1 else values[row]
+    return own
 
 
 def _mask_in(info: dict[str, Any], row: int) -> dict[str, Any]:

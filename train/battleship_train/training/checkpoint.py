@@ -43,12 +43,13 @@ MAX_CHECKPOINT_BYTES = 32 * GB
 
 class Checkpoint(NamedTuple):
     recipe: Recipe
-    home: str  # the working folder, against which the recipe's paths were given
-    cpu_seconds: float
-    curve: tuple[Validation, ...]
+    place: str  # a digest of where the run began, which tells whether it has moved
+    homes: dict[str, str]  # where the names of the recipe's players were read, as seen from the run's folder
+    digests: dict[str, str]  # of the user's files that it names. Both are by the recipe's key
+    source: Source | None  # of a user's design
     tensors: dict[str, Tensor]
-    hider_checksums: dict[str, str]  # by the recipe's key
-    source: Source | None = None  # of a user's design
+    cpu_seconds: float = 0.0
+    curve: tuple[Validation, ...] = ()
     aliases: Mapping[str, Sequence[str]] = ALIASES  # as they were when the run began
 
 
@@ -76,10 +77,14 @@ def read_checkpoint(folder: Path) -> Checkpoint:
         array = tensors.pop(f"games/{name}").numpy().view(layout)
         tensors |= game_tensors({f"{name}/{field}": array[field] for field in layout.names or ()} or {name: array})
     curve = tuple(Validation(*point) for point in fields["curve"])
-    recipe, checksums = Recipe.from_dict(fields["recipe"]), fields.get("hider_checksums", {})
+    recipe = Recipe.from_dict(fields["recipe"])
+    # Versions 1 and 2 have one home for all, and know only their hiders by content.
+    homes = dict.fromkeys(recipe.players, fields["home"]) if "home" in fields else fields["homes"]
+    digests = fields.get("digests") or fields.get("hider_checksums", {})
     source = None if recipe.shape.is_ours else Source(*fields.get("source") or (fields["home"], ""))
     aliases = fields.get("aliases") or {"ppo": [f"ppo/{name}" for name in fields.get("favourites", _V1_PPO)]}
-    return Checkpoint(recipe, fields["home"], fields["cpu_seconds"], curve, tensors, checksums, source, aliases)
+    place = fields.get("place", "")
+    return Checkpoint(recipe, place, homes, digests, source, tensors, fields["cpu_seconds"], curve, aliases)
 
 
 def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
@@ -106,12 +111,13 @@ def _leftovers(folder: Path) -> list[Path]:
 
 @contextmanager
 def sole_use(folder: Path) -> Iterator[None]:
-    """The system frees the lock if the process is killed."""
+    """The system frees the lock if the process is killed. On a disk with no `flock`, the lock is a file that stays."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / LOCK_FILE).acquire(blocking=False)
+        lock = FileLock(path := folder.absolute() / LOCK_FILE).acquire(blocking=False)
     except Timeout:
-        raise UserError(f"another run is training in {folder}, and a run never overwrites another") from None
+        stuck = f". If that run has been killed, delete {path}" if path.exists() and path.stat().st_size else ""
+        raise UserError(f"another run is training in {folder}, and a run never overwrites another{stuck}") from None
     with lock:
         for draft in _leftovers(folder):
             remove(draft)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.optim import Adam
 
 from battleship_agents.players.neural.agents import network_agent
-from battleship_agents.players.neural.designs import build_network
+from battleship_agents.players.neural.designs import build_network, check_design
 from battleship_agents.players.neural.network import MaskedNetwork
 from battleship_env import AGENT, Agent, Rules, Seat
 from battleship_env.arrays import Array
@@ -23,6 +23,7 @@ from battleship_train.training.opponents import LearningSeeker, Pool
 from battleship_train.training.ppo import imitate, update
 from battleship_train.training.rollouts import Collector
 from battleship_train.training.torch_utils import choose_device
+from battleship_train.training.wrapped_games import WrappedGames
 
 Statistics = dict[str, float]
 
@@ -34,15 +35,19 @@ class Learner:
         rules, self.device = recipe.rules, choose_device(recipe.device)
         self.recipe, self.inputs = recipe, inputs
         self.imitated = self.improved = 0
-        for seed in (random.seed, np.random.seed, torch.manual_seed):  # a user's opponent may draw from any
+        for seed in (random.seed, np.random.seed, torch.manual_seed):  # a user's code may draw from any
             seed(recipe.seed)
+        wrapper = inputs.wrapper
+        self.wrapped = WrappedGames(recipe, wrapper, opponent=self._opponent(), **inputs.hiding) if wrapper else None
+        self.sizes = self.wrapped.sizes if self.wrapped else None
+        if inputs.design and not self.sizes:
+            check_design(rules, inputs.design.maker)
         self.network = self._build(rules)
         if inputs.start is not None:
             card, weights = inputs.start
             self.network.take_weights(weights, card.rules)
         self.snapshots = nn.ModuleList(self._build(rules) for _ in range(recipe.snapshots))
-        rivals: list[Agent] = [*inputs.pool, *(network_agent(each, rules) for each in self.snapshots)]  # type: ignore[arg-type]
-        opponent = Pool(rivals, recipe.envs, rules.opponent_rules) if rivals else inputs.opponent
+        opponent = self._opponent(*(network_agent(each, rules) for each in self.snapshots))  # type: ignore[arg-type]
         networks = [self.network, *map(self._twin, recipe.all_rules[1:])]
         self.collectors = [Collector(recipe, network, opponent, inputs.hiders) for network in networks]
         seekers = (each for each in (inputs.opponent, *inputs.pool) if isinstance(each, LearningSeeker))
@@ -84,7 +89,8 @@ class Learner:
                 state |= {f"{name}/{names[index]}/{key}": tensor for key, tensor in moments.items()}
         for prefix, collector in self._by_prefix().items():
             state |= {prefix + name: each for name, each in game_tensors(collector.batch.arrays()).items()}
-        state |= {name: torch.from_numpy(array) for name, array in self._adversaries().items()}
+        arrays = self._adversaries() | (self.wrapped.arrays() if self.wrapped else {})
+        state |= {name: torch.from_numpy(array) for name, array in arrays.items()}
         return {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in state.items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
@@ -102,6 +108,8 @@ class Learner:
         for name, array in self._adversaries().items():
             if array.shape == state[name].shape:  # a hider with an older model keeps its fleets, and learns anew
                 array[...] = state[name].numpy()
+        if self.wrapped is not None:
+            self.wrapped.restore(state["wrapped/seed"].numpy(), state["wrapped/actions"].numpy())
         torch.set_rng_state(state["random/torch"])
         *key, position = state["random/numpy"].tolist()
         np.random.set_state(("MT19937", np.array(key, np.uint32), position, 0, 0.0))  # noqa: NPY002
@@ -124,16 +132,20 @@ class Learner:
         recipe = self.recipe
         while self.improved < recipe.steps:
             left = 1 - self.improved / recipe.whole(recipe.steps)
-            collected = [collector.collect(left) for collector in self.collectors]
+            collected = [collector.collect(left, wrapped=self.wrapped) for collector in self.collectors]
             self.improved += recipe.rollout
             warmth = min(self.improved / recipe.warm_up, 1) ** 2 if recipe.warm_up else 1
             rate, entropy = recipe.learning_rate * left * warmth, recipe.entropy * (1 if recipe.sample else left)
             lessons = [(each.network, rollout) for each, (rollout, _) in zip(self.collectors, collected, strict=True)]
             yield collected[0][1] | update(lessons, self._optimiser, recipe, rate, entropy)
 
+    def _opponent(self, *snapshots: Agent) -> str | Agent | None:
+        rivals = [*self.inputs.pool, *snapshots]
+        return Pool(rivals, self.recipe.envs, self.recipe.rules.opponent_rules) if rivals else self.inputs.opponent
+
     def _build(self, rules: Rules) -> MaskedNetwork:
-        network = build_network(rules, self.recipe.shape, self.inputs.design and self.inputs.design.maker)
-        network.samples = self.recipe.sample
+        network = build_network(rules, self.recipe.shape, self.inputs.design and self.inputs.design.maker, self.sizes)
+        network.samples, network.mirrors = self.recipe.sample, not self.wrapped
         return network.to(self.device)
 
     def _twin(self, rules: Rules) -> MaskedNetwork:

@@ -15,6 +15,7 @@ from battleship_train.recipe import Recipe
 from battleship_train.training.critic import FleetCritic
 from battleship_train.training.learning_hider import LearningHider
 from battleship_train.training.opponents import LearningSeeker
+from battleship_train.training.wrapped_games import WrappedGames
 
 _CRITIC_RATE, _LAST_CRITIC_RATE = 2e-3, 1e-4
 
@@ -58,27 +59,35 @@ class Collector:
             self.batch.deal(rows)
         return rewards.astype(np.float32), ended, reached
 
-    def collect(self, share_left: float, teacher: Seat | None = None) -> tuple[Rollout, dict[str, float]]:
+    def collect(
+        self, share_left: float, teacher: Seat | None = None, wrapped: WrappedGames | None = None
+    ) -> tuple[Rollout, dict[str, float]]:
         """And the mean scores of the games that ended, from which the critic and the adversaries learn at once.
 
         With a `teacher`, the moves and the returns are its own, and nothing else learns.
+        Any `wrapped` games are played in place of the plain ones.
         """
         recipe, batch, critic = self.recipe, self.batch, None if teacher else self.critic
         self._use_adversaries()
+        if wrapped is not None:
+            wrapped.deal_if_due()
         known = self._odds_by_fleet() if critic else {}
         steps: list[tuple[Array, ...]] = []
         finished: list[dict[str, Array]] = []
         features, variates, rows, zeros = [], [], np.arange(batch.count), np.zeros(batch.count, np.float32)
         self.network.eval()
         while True:
-            observations, masks = batch.observations(), batch.masks()
+            observations, masks = (wrapped or batch).observations(), (wrapped or batch).masks()
             if critic is not None:
                 features.append((position := critic.extractor.position(observations, batch.games.boards)).features)
             if len(steps) == recipe.rollout_steps:
                 break
             chosen = (teacher.ask(rows), zeros, zeros) if teacher else self.act(observations, masks)
             odds = np.stack([known[fleet.tobytes()] for fleet in batch.places(OPPONENT)]) if known else None
-            rewards, ended, reached = self.step(chosen[0], finished)
+            if wrapped is None:
+                rewards, ended, reached = self.step(chosen[0], finished)
+            else:
+                rewards, ended = self._step_wrapped(wrapped, chosen[0], finished)
             steps.append((observations, masks, *chosen, rewards, ended))
             if critic is not None:
                 variates.append(critic.extractor.control_variates(position, reached, odds))
@@ -104,6 +113,17 @@ class Collector:
         chosen = log_chances.gather(1, actions[:, None])
         return actions.cpu().numpy(), chosen[:, 0].cpu().numpy(), values[:, 0].cpu().numpy()
 
+    @torch.no_grad()
+    def _step_wrapped(
+        self, games: WrappedGames, actions: Array, finished: list[dict[str, Array]]
+    ) -> tuple[Array, Array]:
+        """A game that the wrapper cuts short still had a value, which is added to its last reward."""
+        rewards, ended, cut_short = games.step(actions, finished)
+        if cut_short:
+            last = self.network.as_tensor(np.stack([*cut_short.values()]))
+            rewards[[*cut_short]] += self.recipe.gamma * self.network.logits(last)[1].flatten().cpu().numpy()
+        return rewards, ended
+
     def _review(self, finished: list[dict[str, Array]], share_left: float) -> dict[str, float]:
         games = {name: np.concatenate([each[name] for each in finished]) for name in finished[0]}
         if self.hider is not None:
@@ -112,7 +132,9 @@ class Collector:
             self.hider.redraw(_generator())
         if self.seeker is not None:
             self.seeker.learn(games["fleets"])
-        return {f"game/{name}": float(games[name].mean()) for name in self.rules.traits.scores}
+        return {
+            f"game/{name}": float(games[name].mean()) for name in (*self.rules.traits.scores, "return") if name in games
+        }
 
     def _odds_by_fleet(self) -> dict[bytes, Array]:
         """For the critic: the learning hider's weights for each fleet that is in play, or may be dealt."""
@@ -129,7 +151,7 @@ class Collector:
 
 
 def estimate_advantages(rewards: Array, values: Array, ended: Array, gamma: float, gae_lambda: float) -> Array:
-    """GAE. Legal play never reaches the turn limit, so a game that ends has no value left."""
+    """GAE. A game that ends has no value left, as legal play never reaches the turn limit."""
     advantages = np.zeros_like(values)
     for step in reversed(range(len(rewards))):
         later = values[step + 1] + gae_lambda * advantages[step + 1]

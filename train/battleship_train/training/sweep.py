@@ -16,10 +16,10 @@ from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import UserError
-from battleship_env.files.writing import require_folder, write_new, write_whole
+from battleship_env.files.writing import require_folder, write_new
 from battleship_train.recipe import Recipe, load_recipe
-from battleship_train.training.inputs import RunInputs, load_inputs
-from battleship_train.training.run import train_with
+from battleship_train.training.provenance import NewRun, prepare
+from battleship_train.training.run import train_with, write_files
 
 RecipeLike = Recipe | str | os.PathLike[str]
 Files = dict[str, bytes]  # by path within a run's folder
@@ -58,13 +58,15 @@ def sweep(
         **overrides: For every recipe, as in `load_recipe`.
     """
     worker_config, folder = WorkerConfig(workers, scheduler, executor), Path(folder).expanduser()
+    if seeds is not None and "seed" in overrides:
+        raise UserError("seed would do nothing beside seeds: give one of them")
     runs = _plan(_by_name(recipes, overrides), seeds, folder)
-    inputs = {run: load_inputs(run.recipe, LoadOptions(allow_pickle, allow_code)) for run in runs}
+    prepared = {run: prepare(run.recipe, run.folder, LoadOptions(allow_pickle, allow_code)) for run in runs}
     ended: dict[Path, SweepRun] = {}
-    with closing(_train_all(inputs, worker_config)) as outcomes:  # type: ignore[type-var]
+    with closing(_train_all(prepared, worker_config)) as outcomes:  # type: ignore[type-var]
         for run, outcome in outcomes:
             try:
-                write_new(run.folder, partial(_write_run, outcome()))
+                write_new(run.folder, partial(write_files, files=outcome()))
             except Exception as error:
                 run = run._replace(error=explain(error))
             ended[run.folder] = run
@@ -112,40 +114,35 @@ def _plan(recipes: dict[str, Recipe], seeds: Iterable[int] | None, folder: Path)
 
 
 def _train_all(
-    runs: dict[SweepRun, RunInputs], worker_config: WorkerConfig
+    runs: dict[SweepRun, NewRun], worker_config: WorkerConfig
 ) -> Iterator[tuple[SweepRun, Callable[[], Files]]]:
     """Each run as it ends, with a call that returns its files or raises its error."""
     if not worker_config.is_parallel:
-        for run, inputs in runs.items():
-            yield run, partial(_train_files, run.recipe, inputs)
+        for run, each in runs.items():
+            yield run, partial(_train_files, each)
         return
     # A worker that is killed cannot clear up, so those on this machine work inside a folder of ours.
     with _scratch_folder() as scratch, worker_config.start() as pool:
-        pending = {pool.submit(_train_files, run.recipe, _packed(each), scratch): run for run, each in runs.items()}
+        pending = {pool.submit(_train_files, _packed(each), scratch): run for run, each in runs.items()}
         while pending:
             for future in pool.wait(pending):
                 yield pending.pop(future), partial(pool.result, future)
 
 
-def _packed(inputs: RunInputs) -> bytes:
+def _packed(run: NewRun) -> bytes:
+    inputs = run.inputs
     agents = inputs.opponent, inputs.teacher, *inputs.pool, *inputs.hiders.values()
-    code = *agents, inputs.design and inputs.design.maker
+    code = *agents, inputs.design and inputs.design.maker, inputs.wrapper and inputs.wrapper.make
     try:
-        return pickled_with_code(inputs, [home for each in code for home in homes_of(each)])
+        return pickled_with_code(run, [home for each in code for home in homes_of(each)])
     except Exception as error:
         raise WorkerError(
-            f"a design, an opponent, a hider or a teacher cannot be sent to a worker: {explain(error)}"
+            f"a design, a wrapper, an opponent, a hider or a teacher cannot be sent to a worker: {explain(error)}"
         ) from None
 
 
-def _train_files(recipe: Recipe, inputs: RunInputs | bytes, inside: str | None = None) -> Files:
+def _train_files(run: NewRun | bytes, inside: str | None = None) -> Files:
     """Perhaps on a worker, which is sent its inputs packed, and may share no folder with the caller."""
     with _scratch_folder(dir=inside if inside and os.access(inside, os.W_OK) else None) as scratch:
-        folder = train_with(recipe, pickle.loads(inputs) if isinstance(inputs, bytes) else inputs, Path(scratch))
+        folder = train_with(pickle.loads(run) if isinstance(run, bytes) else run, Path(scratch))
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def _write_run(files: Files, folder: Path) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_whole(folder / name, content)

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from battleship_agents.evaluation.wrapped import WrappedBatch
 from battleship_agents.players.neural.agents import network_agent
 from battleship_agents.players.neural.card import Validation
 from battleship_agents.playing import play_games
@@ -19,16 +20,22 @@ _BATCH = 1024
 
 
 def validate(learner: Learner, opponents: Sequence[str | Agent | None]) -> Validation:
-    """Mean turns or, in a duel, the share of games won. The opponents share the games equally."""
-    recipe, agent, scores = learner.recipe, network_agent(learner.network, learner.recipe.rules), []
+    """The mean of the score that ranks agents in this game. The opponents share the games equally."""
+    recipe, rules, inputs = learner.recipe, learner.recipe.rules, learner.inputs
+    agent, scores = network_agent(learner.network, rules), []
     # A learning hider is no fixed measure, so such a run is validated on the fleets of its rules.
     critic = learner.collectors[0].critic if recipe.pays_by_score and not recipe.has_learning_hider else None
     seeds = FIRST_VALIDATION_SEED + np.arange(recipe.validation_games, dtype=np.uint64)
     for opponent, share in zip(opponents, np.array_split(seeds, len(opponents)), strict=True):
         for first in range(0, len(share), _BATCH):
             part = share[first : first + _BATCH]
-            batch = OpponentBatch(recipe.rules, len(part), opponent, hiders=learner.inputs.hiders)
-            scores.append(_play(agent, batch, critic, part))
+            if inputs.wrapper is None:
+                scores.append(
+                    _play(agent, OpponentBatch(rules, len(part), opponent, hiders=inputs.hiders), critic, part)
+                )
+            else:
+                batch = WrappedBatch(inputs.wrapper, rules, len(part), opponent=opponent, **inputs.hiding)
+                scores.append(play_games(agent, batch, part)["returns"])
     games = np.concatenate(scores)
     return Validation(learner.steps_done, float(games.mean()), float(1.96 * games.std(ddof=1) / np.sqrt(len(games))))
 

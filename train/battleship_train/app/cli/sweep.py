@@ -10,7 +10,7 @@ import typer
 
 from battleship_train.app.cli.flags import RECIPE_FLAGS, RULE_FLAGS, mistake, with_flags, with_loading, with_workers
 from battleship_train.app.cli.output import progress_bar, say
-from battleship_train.app.cli.train import RECIPE_HELP, allowing, unused_folder
+from battleship_train.app.cli.train import RECIPE_HELP, allowing, claimed_folder
 
 if TYPE_CHECKING:
     from battleship_train.training.sweep import SweepRun
@@ -34,9 +34,9 @@ def sweep(
     rules: dict[str, Any],
 ) -> None:
     """Train each recipe with each seed."""
-    folder, numbers = out or unused_folder("sweep"), None if seeds is None else _seed_list(seeds)
+    numbers = None if seeds is None else _seed_list(seeds)
     try:
-        with progress_bar() as show:
+        with claimed_folder(out, "sweep") as folder, progress_bar() as show:
             import battleship_train
 
             def report(run: "SweepRun", done: int, total: int) -> None:

@@ -3,10 +3,9 @@
 import itertools
 import shlex
 import sys
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,45 +32,38 @@ def train(
     rules: dict[str, Any],
 ) -> None:
     """Train a PPO agent from a recipe."""
-    from battleship_agents.loading.resolver import own_rules
     from battleship_agents.players.neural.card import read_card
     from battleship_agents.statistics import Estimate, metric_for
     from battleship_env.checks import require_extra
 
     if resume is not None and (recipe or out or rules or overrides.keys() - {"device"}):
         raise mistake("a resumed run keeps its recipe and its folder: give --resume alone, or with --device")
-    if recipe is None and overrides.get("start") and (own := own_rules(overrides["start"])):
-        rules = own.changed(**rules).to_dict()
-    recipe = recipe or _suitable_recipe(rules, overrides)
-    folder = (resume or out or unused_folder(Path(recipe).stem)).expanduser()
+    name = Path(recipe or "").stem
+    if recipe is None and resume is None:
+        rules = _rules_of_start(overrides["start"], rules, overrides) if overrides.get("start") else rules
+        name = (recipe := _suitable_recipe(rules, overrides)).removesuffix("-scratch")
+        if recipe == "duel-scratch" and "opponent" in overrides:  # its pool only repeats its opponent
+            overrides.setdefault("pool", [overrides["opponent"]])
     started = time.monotonic()
-    try:
-        with progress_bar() as show, _one_report_of_a_full_disk():
-            import battleship_train
+    with claimed_folder(resume or out, name) as folder, _saying_how_to_go_on(folder), progress_bar() as show:
+        import battleship_train
 
-            require_extra("train", "train")
-            from battleship_train.training.checkpoint import read_checkpoint
+        require_extra("train", "train")
+        from battleship_train.training.checkpoint import read_checkpoint
 
-            def report(done: int, figures: dict[str, float]) -> None:
-                show(_label(figures), done, plan.total_steps)
+        def report(done: int, figures: dict[str, float]) -> None:
+            show(_label(figures), done, plan.total_steps)
 
-            if resume is None:
-                plan = battleship_train.load_recipe(recipe, **overrides, rules=rules)
-                battleship_train.train(plan, folder, report, **loading)
-            else:
-                plan = read_checkpoint(folder).recipe
-                battleship_train.resume(folder, report, **loading, **overrides)
-    except KeyboardInterrupt:
-        say(f"Interrupted.{_way_on(folder)}", file=sys.stderr)
-        raise
-    except OSError as error:
-        if not _way_on(folder):
-            raise
-        raise OSError(f"{error.filename or folder}: {error.strerror}.{_way_on(folder)}") from None
+        if recipe is not None:
+            plan = battleship_train.load_recipe(recipe, **overrides, rules=rules)
+            battleship_train.train(plan, folder, report, **loading)
+        else:
+            plan = read_checkpoint(folder).recipe
+            battleship_train.resume(folder, report, **loading, **overrides)
     say(f"Trained for {plan.total_steps:,} steps in {time.monotonic() - started:.0f} s, and saved in {folder}.")
-    card = read_card(folder)
+    say((card := read_card(folder)).method)
     if (best := card.best_validation) is not None:
-        metric = metric_for(card.rules)
+        metric = metric_for(card.rules, bool(card.wrapper))
         score = f"{metric.text(Estimate(best.score, best.score - best.margin, best.score + best.margin))} {metric.unit}"
         say(f"Kept the weights that did best on the validation fleets, from step {best.steps:,}: {score}.")
     say(f"Rank it with: battleship compare {shlex.quote(str(folder))} --baselines{allowing([folder])}")
@@ -81,26 +73,37 @@ def allowing(folders: list[Path]) -> str:
     """The flag that opening these runs will need, if any."""
     from battleship_agents.players.neural.card import CARD_FILE, read_card
 
-    needed = any((folder / CARD_FILE).is_file() and read_card(folder).source for folder in folders)
-    return " --allow-code" * needed
+    cards = [read_card(folder) for folder in folders if (folder / CARD_FILE).is_file()]
+    return " --allow-code" * any(card.source or card.wrapper for card in cards)
 
 
 @contextmanager
-def _one_report_of_a_full_disk() -> Iterator[None]:
-    """TensorBoard's thread would print a traceback, as well as hand its error to the run."""
-    usual = threading.excepthook
-    threading.excepthook = lambda failure: None if isinstance(failure.exc_value, OSError) else usual(failure)
+def _saying_how_to_go_on(folder: Path) -> Iterator[None]:
+    from battleship_agents.loading.wrappers import WrapperError
+
     try:
         yield
-    finally:
-        threading.excepthook = usual
+    except (KeyboardInterrupt, OSError, WrapperError) as error:
+        way_on = ""
+        if (folder / "checkpoint.safetensors").is_file():
+            command = f"battleship train --resume {shlex.quote(str(folder))}{allowing([folder])}"
+            way_on = f" The run so far is in {folder}. Go on with: {command}"
+        if isinstance(error, KeyboardInterrupt):
+            say(f"Interrupted.{way_on}", file=sys.stderr)
+        elif way_on:
+            cause = f"{error.filename or folder}: {error.strerror}" if isinstance(error, OSError) else error
+            raise mistake(f"{cause}.{way_on}") from None
+        raise
 
 
-def _way_on(folder: Path) -> str:
-    if not (folder / "checkpoint.safetensors").is_file():
-        return ""
-    command = f"battleship train --resume {shlex.quote(str(folder))}{allowing([folder])}"
-    return f" The run so far is in {folder}. Go on with: {command}"
+def _rules_of_start(start: str, changes: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    from battleship_agents.loading.resolver import own_rules
+    from battleship_agents.players.neural.card import CARD_FILE, read_card
+
+    wrapper = read_card(run).wrapper if ((run := Path(start).expanduser()) / CARD_FILE).is_file() else None
+    if wrapper and "wrapper" not in overrides:
+        raise mistake(f"{start} was trained with a wrapper: give --wrapper {run / wrapper}, or --wrapper none")
+    return own.changed(**changes).to_dict() if (own := own_rules(start)) else changes
 
 
 def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
@@ -110,7 +113,8 @@ def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
     if game == "hide":
         return "hide"
     if game in ("classic", "duel", "salvo"):
-        return "fine-tune-" * fine_tuning + ("classic" if game == "classic" else "duel")
+        kind = "classic" if game == "classic" else "duel"
+        return f"fine-tune-{kind}" if fine_tuning else f"{kind}-scratch"
     if overrides.get("fleets") == "learning":
         return "learning-hider"
     if fine_tuning:
@@ -118,13 +122,33 @@ def _suitable_recipe(rules: dict[str, Any], overrides: dict[str, Any]) -> str:
     return "hunt-sonar" if rules.get("sonar") else "hunt"
 
 
-def unused_folder(name: str) -> Path:
-    return next(folder for number in itertools.count(1) if not (folder := Path("runs", f"{name}-{number}")).exists())
+@contextmanager
+def claimed_folder(given: Path | None, name: str) -> Iterator[Path]:
+    """That folder, or else the first `runs/NAME-N` that this command can make, which is removed if it stays empty."""
+    if given is not None:
+        yield given.expanduser()
+        return
+    from battleship_env.files.writing import require_folder
+
+    is_first = not (runs := require_folder(Path("runs"))).exists()
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            (folder := runs / f"{name}-{number}").mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
+            if is_first:
+                runs.rmdir()
 
 
 def _label(figures: dict[str, float]) -> str:
     if "imitation/loss" in figures:
         return f"Imitating: loss {figures['imitation/loss']:.2f}"
+    if "game/return" in figures:
+        return f"Training: a return of {figures['game/return']:.2f} a game"
     if "game/won" in figures:
         return f"Training: {figures['game/won']:.0%} of duels won"
     return f"Training: {figures['game/turns']:.1f} turns a game" if "game/turns" in figures else "Training"

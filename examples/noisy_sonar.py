@@ -1,0 +1,46 @@
+"""A variant of the game in a few lines: sonar that sometimes lies, and a cost for each ping.
+
+PPO learns how far to trust a reading, and beats `salvo-hard`, which trusts them all. The run is the same as:
+battleship train hunt-sonar --wrapper examples/noisy_sonar.py:NoisySonar --height 6 --width 6 --ships 4,3 --steps 200000
+"""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from battleship_agents import Comparison, compare
+from battleship_train import load_recipe, train
+
+BOARD = {"height": 6, "width": 6, "ships": (4, 3)}
+NOISE, PING_COST = 0.2, 0.5
+
+
+class NoisySonar(gym.Wrapper):
+    """In each game, some cells read the wrong way round."""
+
+    def reset(self, **options: Any) -> tuple[np.ndarray, dict[str, Any]]:
+        observation, info = self.env.reset(**options)
+        self.wrong = self.np_random.random(observation.shape[1:]) < NOISE
+        return observation, info
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        rules = self.get_wrapper_attr("rules")
+        empty, ship = (observation[rules.planes.index(name)] for name in ("sonar_empty", "sonar_ship"))
+        empty[self.wrong], ship[self.wrong] = ship[self.wrong], empty[self.wrong]
+        is_ping = rules.action_planes[action // rules.cells] == "sonar"
+        return observation, reward - PING_COST * is_ping, terminated, truncated, info
+
+
+def main(folder: Path, steps: int = 200_000, games: int = 2000) -> Comparison:
+    wrapper = f"{__file__}:NoisySonar"
+    run = train(load_recipe("hunt-sonar", wrapper=wrapper, steps=steps, rules=BOARD), folder)
+    return compare({"ppo": run, "salvo-hard": "salvo-hard"}, wrapper=wrapper, games=games, allow_code=True)
+
+
+if __name__ == "__main__":
+    Path("runs").mkdir(exist_ok=True)
+    print(main(Path(tempfile.mkdtemp(prefix="noisy-sonar-", dir="runs"))))
