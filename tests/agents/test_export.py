@@ -11,6 +11,7 @@ from battleship_agents import (
     compare_all_games,
     evaluate,
     evaluation_seed,
+    exploit,
     export_games,
     read_games,
     round_robin,
@@ -38,12 +39,35 @@ def figures(results):
         lambda: evaluate("heron", games=3, seed=2**32 - 1),
         lambda: compare(unruly(), games=4, **SMALL),
         lambda: round_robin(unruly(), games=4, **SMALL),
-        lambda: compare_all_games(["parity", "random"], games=2),
+        lambda: compare_all_games(["parity", "random", "spiral"], games=2),
+        lambda: compare(["parity", "random"], games=4, exploit=100, **SMALL),
+        lambda: exploit("parity", games=100, **SMALL),
+        lambda: compare(["j2fk2"], games=2, competition=True),
     ],
 )
 def test_an_export_reads_back_as_the_results(play, suffix, tmp_path):
     results = play()
-    assert figures(read_games(export_games(results, tmp_path / f"games{suffix}"))) == figures(results)
+    again = read_games(export_games(results, tmp_path / f"games{suffix}"))
+    assert (figures(again), str(again)) == (figures(results), str(results))
+
+
+@SUFFIXES
+def test_the_reasons_for_many_skipped_entries_fit_in_a_spreadsheets_cells(suffix, tmp_path):
+    results = compare(["parity"], games=2, **SMALL)
+    results.skipped.update({f"Zoë {number}.csv": "it holds ;=1+1, " * 8 for number in range(1500)})
+    assert read_games(path := export_games(results, tmp_path / f"games{suffix}")).skipped == results.skipped
+    if suffix == ".csv":
+        assert max(len(cell) for row in csv.reader(path.read_text().splitlines()) for cell in row) < 2**15
+
+
+@SUFFIXES
+def test_version_2_still_opens_with_its_attacks_runs_and_skipped_entries(suffix):
+    stored = read_games(ROOT / f"tests/samples/games-v2{suffix}")
+    assert (stored.agents, list(stored.skipped)) == (["run"], ["notes.txt"])
+    assert (stored.attacks["run"].search.budget, stored.attacks["run"].attacked.spec.games) == (100, 5)
+    assert [group.to_dict()["seeds"] for group in stored.groups] == [[0]]
+    wrapped = read_games(ROOT / f"tests/samples/games-v2-wrapper{suffix}")
+    assert wrapped.returns.tolist() == (-wrapped.turns / 2).tolist()
 
 
 @SUFFIXES
@@ -84,7 +108,7 @@ def test_any_name_reads_back_and_starts_no_formula_whatever_the_separator(name):
 @SUFFIXES
 def test_a_damaged_or_newer_export_is_refused(suffix, tmp_path):
     text, path = (ROOT / f"tests/samples/games-v1{suffix}").read_text(), tmp_path / f"games{suffix}"
-    newer = text.replace('"format_version": 1', '"format_version": 2').replace(",1,round-robin", ",2,round-robin")
+    newer = text.replace('"format_version": 1', '"format_version": 3').replace(",1,round-robin", ",3,round-robin")
     damaged = ("", "a,b\n1,2", text[:-40], text.replace("729", "730"))
     for content, message in ((newer, "try a newer one"), *((each, "damaged") for each in damaged)):
         path.write_text(content)
