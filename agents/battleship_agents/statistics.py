@@ -4,11 +4,10 @@ SciPy is imported on first use, as it takes longer to load than a short evaluati
 """
 
 import math
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from battleship_env import Rules
 from battleship_env.arrays import Array
@@ -16,6 +15,7 @@ from battleship_env.arrays import Array
 CONFIDENCE = 0.95
 # With fewer, a fair coin falls the same way every time in over 5% of tries, so samples that all agree show nothing.
 _FEWEST_THAT_CAN_AGREE = 6
+FEWEST_SEEDS = 3  # for a verdict: two runs that happen to agree say nothing of the spread
 
 
 class Estimate(NamedTuple):
@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
         return {name: self.value, f"{name}_interval": self.interval()}
 
 
-def around(value: float, standard_error: float, samples: float) -> Estimate:
+def around(value: float, standard_error: float, samples: int) -> Estimate:
     """Student's t interval."""
     from scipy import stats
 
@@ -67,13 +67,14 @@ def interquartile_mean_of(samples: Array) -> Estimate:
 
 
 def gap_between_means(first: Array, second: Array) -> Estimate:
-    """Welch's interval, for samples that are not paired. Unlike `ttest_ind`, it takes samples that all agree."""
-    gap, counts = float(first.mean() - second.mean()), np.array([len(first), len(second)])
-    if not (mean_of(first).interval() or mean_of(second).interval()) or counts.min() < 2:
+    """Welch's interval, for samples that are not paired."""
+    from scipy import stats
+
+    gap = float(first.mean() - second.mean())
+    if min(len(first), len(second)) < FEWEST_SEEDS or not (mean_of(first).interval() or mean_of(second).interval()):
         return Estimate(gap, -math.inf, math.inf)
-    variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / counts
-    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum() if variances.any() else 1
-    return around(gap, math.sqrt(variances.sum()), freedom + 1)
+    with warnings.catch_warnings(action="ignore"):  # of samples that all agree, as when no run wins a game
+        return Estimate(gap, *map(float, stats.ttest_ind(first, second, equal_var=False).confidence_interval()))
 
 
 def rate_of(successes: Array) -> Estimate:
@@ -229,7 +230,7 @@ _METRICS = {
         alone="wins {score} of its games against {opponent}",
         best="wins most often, {score} of its games against {opponent}",
         ranking="Ranked by wins against {opponent}.",
-        turns="the agent's own turns, with its wins in blue and its losses in grey",
+        turns="the agent's own turns",
         seating=", seats alternating",
         limits=(0, 1),
     ),

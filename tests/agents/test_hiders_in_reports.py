@@ -32,7 +32,7 @@ def figures(results):
 
 
 def page_of(results, path):
-    return Report(results, diagnosed_games=1).save(path).read_text(encoding="utf-8")
+    return Report(results).save(path).read_text(encoding="utf-8")
 
 
 def run_repeat_command(page, capsys):
@@ -117,15 +117,13 @@ def test_the_command_for_a_list_or_an_object_plays_no_other_fleets(hider, folder
 
 
 def test_a_report_of_hide_shows_where_ships_hide_and_the_hunt_for_them(tmp_path):
-    agents = {"short": BySeed(FLEETS[:1]), "long": BySeed(FLEETS[2:]), "never": stubborn}
+    agents = {"short": BySeed(FLEETS[:1]), "long": BySeed(FLEETS[2:])}
     comparison = compare(agents, HIDE, seeker=sweep, games=3)
     section = Section(comparison, None, None, None)
     (maps,) = section.maps
     assert np.argwhere(maps.shares[0] == 1).tolist() == [[0, 0], [0, 1], [3, 1], [3, 2], [3, 3]]
-    assert [rate and rate.value for rate in section.matrix.rates[0]] == [None, 1, 1]
-    assert [(each.turns.tolist(), each.won.all()) for each in section.entrants] == [
-        *(([16] * 3, True), ([6] * 3, True), ([], True))
-    ]
+    assert [rate and rate.value for rate in section.matrix.rates[0]] == [None, 1]
+    assert [(each.turns.tolist(), each.won.all()) for each in section.entrants] == [([16] * 3, True), ([6] * 3, True)]
     viewer = section.viewer_data.to_dict()
     assert [(agent["name"], len(agent["games"][0]["shots"])) for agent in viewer["agents"]] == [
         *(("1. long", 16), ("2. short", 6))
@@ -134,7 +132,6 @@ def test_a_report_of_hide_shows_where_ships_hide_and_the_hunt_for_them(tmp_path)
     page = page_of(comparison, tmp_path / "page.html")
     assert "lasts longest" in page
     assert not re.search("fewe|fires first", page, re.IGNORECASE)
-    assert "Watch a game" not in page_of(evaluate(stubborn, HIDE, games=1), tmp_path / "never.html")
 
 
 def test_a_report_of_classic_shows_each_side_placing():

@@ -161,9 +161,11 @@ def test_names_stay_text(visit, hunt, hunt_page):
 
 def test_the_page_draws_and_explains_every_mark(visit, hunt_page):
     page = visit(hunt_page)
-    drawn = {mark.symbol: mark.meaning for mark in Mark if mark not in (Mark.UNKNOWN, Mark.SHIP)}
+    drawn = {
+        mark.symbol: mark.meaning for mark in Mark if mark not in (Mark.UNKNOWN, Mark.STALE_READING, Mark.STALE_SHIP)
+    }
     assert page.evaluate("Object.fromEntries(Object.entries(MARKS).map(([key, mark]) => [key, mark.name]))") == drawn
-    page.evaluate("symbols => drawLegend(document.querySelector('.legend'), symbols, {explained: true})", "S!")
+    page.evaluate("symbols => drawLegend(document.querySelector('.legend'), symbols, {explained: true})", ".!")
     assert page.locator(".legend li").first.inner_text() == "sonar contact: a ping found a ship here"
 
 
@@ -251,11 +253,33 @@ def test_a_sunk_ship_is_drawn_as_sunk_even_where_the_agent_cannot_tell(visit, du
     assert page.locator(".game [data-mark=sunk]").count() == 5 + 4 + 3
 
 
-def test_a_policy_that_never_fires_still_gets_a_page(visit, tmp_path):
+def test_a_game_in_which_a_policy_never_fires_is_shown(visit, tmp_path):
+    calls = itertools.count()
+
     def broken(observation, mask):
-        raise RuntimeError(ODD_NAMES[0])
+        if not next(calls):
+            raise RuntimeError(ODD_NAMES[0])
+        return mask.argmax()
 
     page = visit(Report(evaluate(broken, HUNT, games=2)).save(tmp_path / "broken.html"), 375)
     assert overflow(page) == 0
     assert ODD_NAMES[0] in page.locator(".coming").inner_text()
-    assert "2 unfinished" in page.locator(".ridges").inner_text()
+    assert "1 unfinished" in page.locator(".ridges").inner_text()
+
+
+def test_each_attacked_link_leads_to_its_own_agent_and_a_copied_fleet_is_plain(visit, tmp_path):
+    comparison = compare(["parity", "random"], height=3, width=3, ships=(2, 2), games=2, exploit=100)
+    page = visit(Report(comparison).save(tmp_path / "attacks.html"), 390, 720)
+    page.locator("[data-label=Attacked] a").last.click()
+    assert page.locator(":target .who bdi").inner_text() == comparison.agents[-1]
+    assert comparison.attacks[comparison.agents[-1]].fleet_lines[0] in page.locator(":target .maps").inner_text()
+    assert "ship" in page.locator(".viewer .legend li:has(.hull)").inner_text()
+
+
+def test_the_matrixs_headings_slide_under_the_names(visit, hunt_page):
+    page = visit(hunt_page, 260)
+    page.locator(".scroller").evaluate("each => (each.scrollIntoView(), each.scrollLeft = 60)")
+    corner = page.locator(".matrix thead th").first.bounding_box()
+    at = "([x, y]) => document.elementFromPoint(x, y).textContent"
+    points = [[corner["x"] + corner["width"] - back, corner["y"] + corner["height"] - 20] for back in range(2, 60, 6)]
+    assert {page.evaluate(at, point) for point in points} == {"Against"}

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import matplotlib
@@ -123,3 +124,31 @@ def test_a_page_is_the_same_every_time_and_overwrites_nothing(tmp_path):
 def test_a_report_needs_results(result, cause):
     with pytest.raises(ValueError, match=cause):
         Report(result)
+
+
+def test_an_option_that_would_do_nothing_is_refused():
+    duel = SMALL.changed(game="duel")
+    robin, hunt = round_robin(["parity", "random"], duel, games=2), compare(["parity", "random"], SMALL, games=2)
+    others = compare(["parity", "hunt-target"], duel, games=2)
+    for result in (hunt, robin, others, compare(robin.agents, duel.changed(sonar=False), games=2)):
+        with pytest.raises(ValueError, match="round_robin would do nothing"):
+            Report(result, round_robin=robin)
+    with pytest.raises(ValueError, match="diagnosed games would do nothing"):
+        Report(robin, diagnosed_games=1)
+
+
+def test_a_benchmarks_page_speaks_of_returns(tmp_path):
+    comparison = compare(["salvo-hard", "random"], benchmark="popgym-easy", height=4, width=4, ships=(2,), games=8)
+    page = Report(comparison, diagnosed_games=1).save(tmp_path / "page.html").read_text(encoding="utf-8")
+    assert f"has the highest mean return, {comparison.results[0].returns.mean():.3f}" in page
+    assert not re.search("(?i)few(er|est) turns", page)
+
+
+def test_a_round_robins_viewer_has_a_win_and_a_loss_for_each_agent_that_had_one():
+    rules = Rules(game="duel", height=6, width=6, ships=(3, 2), reposition=False)
+    robin = round_robin(["salvo-hard", "parity", "random"], rules, games=3)
+    agents = section_of(robin).viewer_data.to_dict()["agents"]
+    assert [duels.won.any() for duels in robin.games_of("parity")] == [False, True]
+    for name, agent in zip(robin.agents, agents, strict=True):
+        had = {"won" if won else "lost" for duels in robin.games_of(name) for won in duels.won}
+        assert {game["title"].split()[2] for game in agent["games"]} == had

@@ -54,7 +54,34 @@ def test_the_command_on_a_page_repeats_it(run, command, shown):
     assert "did not play each other" not in results_in("first.html")
     again = command_in("first.html").split()[-1]
     assert run(command_in("first.html"))[1].endswith(f"Wrote {again}.\n")
-    assert Path(again).read_bytes() == Path("first.html").read_bytes()
+    assert results_in(again) == results_in("first.html")
+
+
+def test_the_command_on_a_repeated_page_runs_too(run):
+    command = "compare heron --games 2 --report first.html"
+    for _ in range(4):
+        assert run(command)[0] == 0
+        command = command_in(command.split()[-1])
+
+
+def test_a_result_is_shown_though_its_files_cannot_be_written(run, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    status, out, err = run(f"evaluate parity {SMALL} --games 4 --export games.csv --report page.html --json")
+    assert (status != 0, json.loads(out)["games"], err.count("No space")) == (True, 4, 2)
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.slow
+def test_a_duels_page_does_not_call_agents_equal_above_a_matrix_that_says_otherwise(run):
+    out = run("compare salvo-hard salvo-easy salvo-medium --game duel --games 40 --report page.html")[1]
+    page = results_in("page.html")
+    assert "but salvo-medium wins 82.5% of their own duels" in page
+    assert "Level with #3, but wins their duels" in page
+    assert "annot be told apart from #" not in page
+    assert "only a round robin can say" in " ".join(out.split())
 
 
 def test_the_command_on_a_page_from_python_repeats_it(run):
@@ -87,6 +114,8 @@ def test_all_games_make_one_page(run):
         ("compare --report a.html --figures a.html", "both a file and"),
         ("compare --report a.html --diagnosed-games 501", "from 1 to 500"),
         ("compare --diagnosed-games 5", "goes with --report"),
+        ("compare --game duel --report a.html --diagnosed-games 5", "only Hunt is diagnosed"),
+        ("compare --round-robin --figures new --diagnosed-games 5", "only Hunt is diagnosed"),
         ("diagnose parity --replays taken.html", "is a file"),
         ("diagnose parity --worst-by luck", "choose from turns, given-up"),
         ("diagnose parity --worst -1", "--worst"),

@@ -9,8 +9,9 @@ from importlib.resources import files
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 
+from battleship_agents.comparison.groups import Groups
 from battleship_agents.evaluation.results import Evaluation, Result, legend
 from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.exploitability.result import Attack, notes_on_attacks
@@ -66,6 +67,11 @@ class Ranking(Result):
     def score_name(self) -> str:
         return self.spec.metric.name
 
+    @cached_property
+    def groups(self) -> Groups:
+        """The saved runs among a comparison's agents by recipe, best first, with figures over their seeds."""
+        return Groups.of(self.results if isinstance(self, Comparison) else [])
+
     def score_text(self, score: Estimate) -> str:
         return self.spec.metric.text(score)
 
@@ -80,6 +86,10 @@ class Ranking(Result):
     @abstractmethod
     def win_rate(self, agent: str, rival: str) -> Estimate:
         """How often the agent did better than the rival."""
+
+    def duel_rate(self, agent: str, rival: str) -> Estimate | None:
+        """`win_rate`, in the duels between them that one of them won. None if there were none."""
+        return None
 
     @abstractmethod
     def play_notes(self) -> list[str]: ...
@@ -106,15 +116,27 @@ class Ranking(Result):
         verdicts = [verdict.to_dict() for verdict in self.verdicts()]
         return self.spec.to_dict() | {"verdicts": verdicts, "skipped": self.skipped}
 
+    @abstractmethod
+    def _entries(self) -> list[dict[str, Any]]:
+        """Each agent's figures, best first."""
+
+    def table_rows(self) -> list[dict[str, Any]]:
+        ranked = [{"rank": rank} | figures for rank, figures in enumerate(self._entries(), 1)]
+        return ranked + [{"agent": agent, "skipped": reason} for agent, reason in self.skipped.items()]
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Ranking):
     """Several agents on the same games, best first. `comparison["spiral"]` is that agent's `Evaluation`."""
 
     kind = "comparison"
+    round_robin: Ranking | None = field(default=None, repr=False)  # among the same agents, in a duel's report
 
     def __post_init__(self) -> None:
-        self.results.sort(key=lambda each: -self.spec.metric.sign * each.game_scores.mean())
+        ratings = {agent: rating.value for agent, rating in self.round_robin.scores.items()} if self.round_robin else {}
+        self.results.sort(
+            key=lambda each: (-self.spec.metric.sign * each.game_scores.mean(), -ratings.get(each.agent, 0))
+        )
 
     def __getitem__(self, agent: str) -> Evaluation:
         return {result.agent: result for result in self.results}[agent]
@@ -127,7 +149,9 @@ class Comparison(Ranking):
         return [self[agent]]
 
     def versus(self, agent: str, rival: str) -> Verdict:
-        return self[agent].versus(self[rival])
+        verdict = self[agent].versus(self[rival])
+        robin = self.round_robin
+        return verdict._replace(duels=robin.duel_rate(verdict.ahead, verdict.behind)) if robin else verdict
 
     def win_rate(self, agent: str, rival: str) -> Estimate:
         """The share of the games in which the agent scored better than the rival did. A tie counts as half."""
@@ -135,17 +159,20 @@ class Comparison(Ranking):
 
     def verdicts(self) -> list[Verdict]:
         """On each agent against the next, and then on the best against the rest."""
-        return super().verdicts() + [self.results[0].versus(other) for other in self.results[2:]]
+        return super().verdicts() + [self.versus(self.results[0].agent, other) for other in self.agents[2:]]
 
     def play_notes(self) -> list[str]:
         return [note for result in self.results for note in result.weights_notes() + result.fault_notes()]
 
-    def to_dict(self) -> dict[str, Any]:
+    def _entries(self) -> list[dict[str, Any]]:
         results = [each.figures() | each.behind(self.results[0]).figures("behind_best") for each in self.results]
         for result in results if self.attacks else ():
             result["exploit"] = self.attacks[result["agent"]].figures()
+        return results
+
+    def to_dict(self) -> dict[str, Any]:
         published = [entry._asdict() | {"mean_shots": float(entry.mean_shots)} for entry in self.published]
-        return super().to_dict() | {"results": results, "published": published}
+        return super().to_dict() | {"results": self._entries(), "published": published} | self.groups.to_dict()
 
     def _columns(self, result: Evaluation) -> dict[str, str]:
         cells, best = result.columns(), self.results[0]
@@ -169,11 +196,15 @@ class Comparison(Ranking):
             notes.append("Published: the Battleship Commander Competition's own figures, not measured here.")
             notes += [f"It entered {teams}."] if teams else []
         notes += self.verdict_notes() + notes_on_attacks(list(self.attacks.values())) + self.notes()
-        return table_page(self.spec.title(), headings, [row for _, row in rows], notes)
+        table = table_page(self.spec.title(), headings, [row for _, row in rows], notes)
+        return Group(table, "", self.groups) if self.groups.has_several_runs else table
 
 
 class Overview(dict[str, Comparison], Printable):
     """A comparison for each of `STANDARD_GAMES`. Its table has a row for each agent and a column for each game."""
+
+    def table_rows(self) -> list[dict[str, Any]]:
+        return [{"game": game} | row for game, each in self.items() for row in each.table_rows()]
 
     def __rich__(self) -> RenderableType:
         scores = [{agent: each.score_text(score) for agent, score in each.scores.items()} for each in self.values()]

@@ -3,7 +3,6 @@
 import io
 import math
 import warnings
-from collections import defaultdict
 from collections.abc import Container, Iterator
 
 import matplotlib.style
@@ -16,8 +15,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rich.cells import cell_len
 
 from battleship_agents.printing import counted, shortened
-from battleship_agents.reporting.section import Maps, Matrix, Section, is_level
-from battleship_agents.statistics import Estimate, turns_text
+from battleship_agents.reporting.section import Maps, Matrix, Section, curve_range
+from battleship_agents.statistics import Estimate, is_level, turns_text
 from battleship_env import Rules
 from battleship_env.arrays import Array
 from battleship_env.files.text import printable
@@ -43,28 +42,28 @@ STYLE = {
 
 def draw_figures(section: Section) -> dict[str, bytes]:
     """Each figure as PNG and as SVG, by file name."""
-    names = [entrant.name for entrant in section.entrants]
-    fonts, missing = fonts_for(" ".join(["", *names, *section.hider_notes]))
-    # Whatever shows an SVG brings its own fonts. Where that changes no label, one drawing serves both.
-    kinds: dict[tuple[tuple[str, ...], str], list[str]] = defaultdict(list)
-    for kind, spelt in (("png", missing), ("svg", ())):
-        labels = tuple(f"{place}. {label(name, spelt)}" for place, name in enumerate(names, 1))
-        kinds[labels, "".join(f"\n{label(note, spelt, _LONGEST_NOTE)}" for note in section.hider_notes)].append(kind)
+    fonts, missing = fonts_for(" ".join(["", *section.scores, *section.hider_notes]))
+    # Whatever shows an SVG brings its own fonts. Where ours lack no letter, one drawing serves both.
+    drawings = [(["png"], missing), (["svg"], set())] if missing else [(["png", "svg"], missing)]
     files = {}
     style = STYLE | {"font.family": [*fonts, "sans-serif"]}
     with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for (labels, hidden), alike in kinds.items():
-            for name, figure in _figures(section, list(labels), hidden):
-                for kind in alike:
+        for kinds, spelt in drawings:
+            for name, figure in _figures(section, spelt):
+                for kind in kinds:
                     figure.savefig(file := io.BytesIO(), format=kind, metadata={"Date": None} if kind == "svg" else {})
                     figure.set_layout_engine("none")  # it is laid out now
                     files[f"{name}.{kind}"] = file.getvalue()
     return files
 
 
-def _figures(section: Section, labels: list[str], hidden: str) -> Iterator[tuple[str, Figure]]:
+def _figures(section: Section, spelt: set[str]) -> Iterator[tuple[str, Figure]]:
+    labels = [f"{place}. {label(entrant.name, spelt)}" for place, entrant in enumerate(section.entrants, 1)]
+    hidden = "".join(f"\n{label(note, spelt, _LONGEST_NOTE)}" for note in section.hider_notes)
     yield "leaderboard", _leaderboard(section, labels, hidden)
+    if section.curves:
+        yield "learning-curves", _curves(section, spelt)
     yield "turns", _turns(section, labels)
     for maps in section.maps:
         yield maps.kind, _maps(section, labels, maps)
@@ -105,7 +104,7 @@ def _list_on_the_right(axes: Axes, figures: list[str]) -> None:
 def _leaderboard(section: Section, labels: list[str], hidden: str) -> Figure:
     """`hidden` is a further line for each hider."""
     games = counted(section.spec.games, "game") + " a pair" * section.is_round_robin
-    whose = "" if section.rules.traits.fires else " of the seeker (more are better)"
+    whose = " of the seeker (more are better)" * (section.spec.metric.key == "turns" and not section.rules.traits.fires)
     figure, axes = _rows(labels, f"{section.ranking.score_name}{whose} with its 95% interval, {games}{hidden}")
     figure.set_figheight(figure.get_figheight() + _LINE * hidden.count("\n"))
     scores = list(section.scores.values())[: len(labels)]
@@ -114,6 +113,22 @@ def _leaderboard(section: Section, labels: list[str], hidden: str) -> Figure:
     if "%" in section.ranking.score_text(scores[0]):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     _list_on_the_right(axes, list(map(section.ranking.score_text, scores)))
+    return figure
+
+
+def _curves(section: Section, spelt: set[str]) -> Figure:
+    figure = Figure((_WIDTH, 0.6 + 3 * len(section.curves)), layout="constrained")
+    for number, (metric, groups) in enumerate(section.curves.items(), 1):
+        axes = figure.add_subplot(len(section.curves), 1, number)
+        for group in groups:
+            steps, (values, lows, highs) = list(group.curve), np.transpose(list(group.curve.values()))
+            name = f" {label(group.name, spelt)}, {counted(len(group.runs), 'seed')}"  # a leading _ would hide it
+            (line,) = axes.plot(steps, values, ".-", lw=1.3, label=name)
+            axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.18, lw=0)
+        axes.set(xlim=(0, None), ylim=curve_range(groups), ylabel=f"{metric.name} in validation")
+        axes.set_xlabel("Training steps\nA band is a 95% interval over seeds or, for one run, over games")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.legend(frameon=False)
     return figure
 
 

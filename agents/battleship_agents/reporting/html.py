@@ -3,25 +3,30 @@
 import base64
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
-from importlib.resources import files
+from html import escape
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
+from battleship_agents.advice import Advice
+from battleship_agents.comparison.ranking import Overview, Ranking, as_ranking
 from battleship_agents.diagnosis import findings
-from battleship_agents.exploitability.result import CURVE
-from battleship_agents.printing import INTERVALS, counted, rule_changes, shortened
-from battleship_agents.reporting.section import Section, hider_notes, is_level
-from battleship_agents.statistics import Estimate, percent_text, turns_text
+from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.exploitability.result import CURVE, Attack
+from battleship_agents.printing import INTERVALS, Printable, counted, rule_changes, shortened
+from battleship_agents.reporting.section import Section, curve_range, hider_notes
+from battleship_agents.statistics import Estimate, is_level, percent_text, turns_text
 from battleship_env import __version__
-from battleship_env.arrays import Array
+from battleship_env.display import as_html
+from battleship_env.rendering.notebook import asset, scenes_html, scoped
+from battleship_env.rendering.scene import Scene, legend_for
 
 
 def render_page(sections: list[Section], command: str, is_derived: bool) -> bytes:
-    style, script = _joined("board.css", "page.css"), _joined("board.js", "viewer.js")
+    style, script = asset("board.css") + _own("page.css"), asset("marks.js") + asset("board.js") + _own("viewer.js")
     page = _templates().get_template("page.html")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     html = page.render(
@@ -30,12 +35,33 @@ def render_page(sections: list[Section], command: str, is_derived: bool) -> byte
     return html.encode(errors="replace")  # a name made from a file's may not be valid Unicode
 
 
-def _joined(*assets: str) -> str:
-    return "\n".join(files(__package__).joinpath("assets", name).read_text(encoding="utf-8") for name in assets)
+@as_html.register(Evaluation | Ranking | Attack | Overview)
+def _result_html(result: Evaluation | Ranking | Attack | Overview) -> str:
+    """For a notebook: the parts of the page that need no script and no further counting."""
+    rankings = filter(None, map(as_ranking, result.values() if isinstance(result, Overview) else [result]))
+    sections = [Section(ranking, None, None, None) for ranking in rankings if ranking.results]
+    return _templates().get_template("inline.html").render(sections=sections, style=scoped(_own("page.css")))
+
+
+@as_html.register
+def _advice_html(advice: Advice) -> str:
+    scene = Scene(advice.verdict, [replace(advice.board, notes=advice.notes)], legend_for(advice.rules))
+    return scenes_html([scene], str(advice), advice.odds, [cell for cell, _ in advice.best_shots])
+
+
+@as_html.register
+def _table_html(result: Printable) -> str:
+    return f"<pre>{escape(str(result))}</pre>"
+
+
+def _own(name: str) -> str:
+    return asset(name, __package__)
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates() -> Any:
+    import jinja2
+
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -44,22 +70,14 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    functions = Scale, histogram_path, shaded_cells, hider_notes, rule_changes, zip
+    functions = Scale, curve_range, hider_notes, rule_changes, zip
     templates.globals |= {each.__name__: each for each in functions}
     templates.globals |= {"version": __version__, "findings": findings, "median": np.median}
     templates.globals |= {"CURVE": CURVE, "INTERVALS": INTERVALS}
-    templates.filters |= {"turns": turns_text, "percent": percent_text, "rule": _rule_text}
+    templates.filters |= {"turns": turns_text, "percent": percent_text}
     templates.filters |= {"counted": counted, "places": _places, "shortened": shortened}
     templates.tests["level"] = is_level
     return templates
-
-
-def _rule_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, list | tuple):
-        return ", ".join(map(str, value))
-    return "no limit" if value is None else str(value)
 
 
 def _places(places: list[int]) -> str:
@@ -93,20 +111,7 @@ class Scale(NamedTuple):
         """In percent of the chart's width."""
         return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
 
-    def whole_ticks(self) -> range:
-        steps = (step * 10**power for power in range(9) for step in (1, 2, 5))
-        step = next(step for step in steps if self.high - self.low <= step * _MOST_TICKS)
-        return range(math.ceil(self.low / step) * step, math.floor(self.high) + 1, step)
-
-
-def histogram_path(counts: Array, edges: Sequence[float], tallest: int) -> str:
-    """An outline in a box 100 wide and 100 high."""
-    tops, scale = 100 - 100 * counts / tallest, Scale(edges[0], edges[-1])
-    return (
-        "M0 100" + "".join(f"V{top:.1f}H{scale.at(edge)}" for top, edge in zip(tops, edges[1:], strict=True)) + "V100Z"
-    )
-
-
-def shaded_cells(shares: Array) -> list[tuple[int, int, float]]:
-    """The row, column and depth of each cell that has a share. The largest share is darkest."""
-    return [(row, column, round(shares[row, column] / shares.max(), 2)) for row, column in np.argwhere(shares).tolist()]
+    def ticks(self, whole: bool = True, most: int = _MOST_TICKS) -> list[float]:
+        steps = (step * 10**power for power in range(0 if whole else -6, 12) for step in (1, 2, 5))
+        step = next(step for step in steps if self.high - self.low <= step * most)
+        return [round(each * step, 6) for each in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]

@@ -1,6 +1,7 @@
 """`Report`: results, ready to be written as a page or as figures."""
 
 import hashlib
+import itertools
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,12 +15,13 @@ from battleship_agents.evaluation.runner import Progress
 from battleship_agents.evaluation.spec import RECORDED_GAMES
 from battleship_agents.exploitability.result import Attack
 from battleship_agents.printing import rule_changes
-from battleship_agents.reporting.section import Section
+from battleship_agents.reporting.html import render_page
+from battleship_agents.reporting.section import Section, needs_round_robin
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files.writing import require_folder, require_new_file, write_new, write_whole
 
-_FIGURES = ("leaderboard", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis", "attacks")
+_FIGURES = "leaderboard", "curves", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis", "attacks"
 
 
 class Report:
@@ -50,20 +52,22 @@ class Report:
                 raise UserError(
                     f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
                 )
-            if (section := Section(shown, round_robin, diagnosed_games, progress, 1 / len(parts))).scores:
+            is_wanted = round_robin and needs_round_robin(shown) and round_robin.spec.rules == shown.spec.rules
+            robin = round_robin if is_wanted else None
+            if (section := Section(shown, robin, diagnosed_games, progress, 1 / len(parts))).scores:
                 self._sections[name] = section
         if not self._sections:
             raise UserError("a report needs the results of at least one agent")
-        if round_robin is not None and all(round_robin.spec.rules != each.rules for each in self._sections.values()):
-            raise UserError("the round robin was played by other rules than the results")
+        if round_robin is not None and not any(each.round_robin and each.matrix for each in self._sections.values()):
+            raise UserError("round_robin would do nothing: it must be by a compared duel's rules, among its agents")
+        if diagnosed_games is not None and not any(each.can_be_diagnosed for each in self._sections.values()):
+            raise UserError("the number of diagnosed games would do nothing: only Hunt, with its moves, is diagnosed")
         self._command = command
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write one page that needs no other file and no network. A path that is taken is refused."""
-        from battleship_agents.reporting.html import render_page
-
         path, sections = require_page_path(Path(path)), list(self._sections.values())
-        derived = "\n".join(with_report_flag(_words(section)) for section in sections)
+        derived = "\n".join(with_report_flag(_words(section), path) for section in sections)
         page = render_page(sections, self._command or derived, self._command is None)
         return write_new(path, partial(write_whole, content=page))
 
@@ -107,10 +111,12 @@ def figures_in(folder: Path) -> list[Path]:
     ]
 
 
-def with_report_flag(words: Iterable[str]) -> str:
-    """The page is named after the command, so that the commands of several reports can be run in one folder."""
+def with_report_flag(words: Iterable[str], page: Path) -> str:
+    """The command for the `page`. It writes to a free name of its own, so that several can be run in one folder."""
     command = shlex.join(words)
-    return f"{command} --report again-{hashlib.sha256(command.encode(errors='replace')).hexdigest()[:6]}.html"
+    stem = f"again-{hashlib.sha256(command.encode(errors='replace')).hexdigest()[:6]}"
+    names = (f"{stem}{f'-{number}' * (number > 1)}.html" for number in itertools.count(1))
+    return f"{command} --report {next(name for name in names if name != page.name and not os.path.lexists(name))}"
 
 
 def _words(section: Section) -> Iterator[str]:
@@ -124,6 +130,8 @@ def _words(section: Section) -> Iterator[str]:
     for side, name in spec.hider_names.items():
         if side == "fleets" or not section.is_round_robin:
             yield from (f"--{side.replace('_', '-')}", name)
+    if spec.wrapper:
+        yield from ("--wrapper", spec.wrapper.name)
     yield from ("--games", str(spec.games), "--seed", str(spec.seed))
     if section.attacks:
         yield from ("--exploit", "--exploit-games", str(section.attacks[0].search.budget))

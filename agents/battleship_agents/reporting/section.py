@@ -1,13 +1,14 @@
 """What a report says of one game. The slow parts are worked out when first asked for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from battleship_agents.comparison.ranking import Ranking
+from battleship_agents.comparison.groups import RunGroup
+from battleship_agents.comparison.ranking import Comparison, Ranking
 from battleship_agents.comparison.ratings import RoundRobin
 from battleship_agents.diagnosis import diagnose_results
 from battleship_agents.diagnosis.findings import Diagnosis
@@ -17,7 +18,7 @@ from battleship_agents.evaluation.runner import Progress
 from battleship_agents.players.odds.cache import OddsCache
 from battleship_agents.printing import counted, shortened
 from battleship_agents.reporting.viewer import ViewerData
-from battleship_agents.statistics import Estimate
+from battleship_agents.statistics import Estimate, Metric
 from battleship_env.arrays import Array
 
 # Beyond the leaderboard, which lists every agent.
@@ -99,13 +100,14 @@ class Section:
     share_of_work: float = 1
 
     def __post_init__(self) -> None:
+        if isinstance(self.ranking, Comparison):  # its verdicts and its order learn of the duels
+            self.ranking = replace(self.ranking, results=[*self.ranking.results], round_robin=self.round_robin)
         self.spec, self.rules, self.scores = self.ranking.spec, self.ranking.spec.rules, self.ranking.scores
         self.is_round_robin = isinstance(self.ranking, RoundRobin)
         self.hider_notes = hider_notes(self.ranking)
         self.entrants = [Entrant(name, self.ranking.games_of(name)) for name in self.ranking.agents[:MOST_SHOWN]]
         self.attacks = [self.ranking.attacks[entrant.name] for entrant in self.entrants if self.ranking.attacks]
-        # Where the win matrix comes from. Scores against one opponent do not say who would win a duel.
-        self.head_to_head = self.ranking if self.is_round_robin or not self.rules.is_duel else self.round_robin
+        self.head_to_head = self.round_robin if needs_round_robin(self.ranking) else self.ranking
 
     @property
     def notes(self) -> list[str]:
@@ -130,6 +132,22 @@ class Section:
                     ties[place].append(above)
                     ties[above].append(place)
         return ties
+
+    def tied_with(self, place: int, duel_winner: str) -> list[int]:
+        """Its ties whose own duels were won by "this" agent, by the "other", or clearly by "neither"."""
+        agents = self.ranking.agents
+        winners = {other: self.ranking.versus(agents[place], agents[other]).duel_winner for other in self.ties[place]}
+        words = {None: "neither", agents[place]: "this"}
+        return [other for other, winner in winners.items() if words.get(winner, "other") == duel_winner]
+
+    @cached_property
+    def curves(self) -> dict[Metric, list[RunGroup]]:
+        """The recipes that have learning curves, by what those measure."""
+        curves: dict[Metric, list[RunGroup]] = {}
+        for group in self.ranking.groups[:MOST_SHOWN]:
+            if group.curve:
+                curves.setdefault(group.curve_metric, []).append(group)
+        return curves
 
     @cached_property
     def matrix(self) -> Matrix | None:
@@ -167,10 +185,14 @@ class Section:
             maps.append(Maps("ships", "Own ships", [each.ships() for each in self.entrants], "It placed no ship"))
         return maps
 
+    @property
+    def can_be_diagnosed(self) -> bool:
+        return self.rules.game == "hunt" and self.has_moves
+
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """One for each entrant in Hunt, and none in other games."""
-        if self.rules.game != "hunt" or not self.has_moves:
+        if not self.can_be_diagnosed:
             return []
         results = [entrant.results[0] for entrant in self.entrants]
         return diagnose_results(results, self._odds_cache, self.diagnosed_games, self.progress, self.share_of_work)
@@ -182,7 +204,7 @@ class Section:
         fires, diagnoses = self.rules.traits.fires, self.diagnoses
         viewer_data, chosen = ViewerData(self._odds_cache, is_seeker=not fires), self._duels if fires else self._hides
         for number, entrant in enumerate(self.entrants):
-            games = _hunts(diagnoses[number]) if diagnoses else chosen(entrant.results[0])
+            games = _hunts(diagnoses[number]) if diagnoses else chosen(entrant)
             viewer_data.add_agent(f"{number + 1}. {entrant.name}", games)
             if self.progress is not None:
                 self.progress("Preparing games to watch", number + 1, len(self.entrants))
@@ -192,18 +214,21 @@ class Section:
     def _odds_cache(self) -> OddsCache:
         return OddsCache(self.rules.opponent_rules)
 
-    def _duels(self, result: Evaluation) -> Iterator[tuple[GameReview, str]]:
-        """The first games, and the first win and the first loss."""
-        records, won, turns, faults = result.recorded_games(), result.won, result.turns, _faults(result)
-        firsts = np.unique(won[: len(records)], return_index=True)[1].tolist()
-        rival = "itself" if (name := result.spec.opponent) == result.agent else shortened(str(name), _LONGEST_NAME)
-        for game in sorted({*range(min(_SHARED_GAMES, len(records))), *firsts}):
-            review = review_game(records[game], int(turns[game]), faults.get(game), self._odds_cache)
-            yield review, f"Game {game}: {'won' if won[game] else 'lost'} against {rival}"
+    def _duels(self, entrant: Entrant) -> Iterator[tuple[GameReview, str]]:
+        """The first games against its strongest rival, and its first win and loss, from the strongest rival down."""
+        records = {result: result.recorded_games() for result in entrant.results}
+        games = [(result, game) for result in records for game in range(len(records[result]))]
+        firsts = np.unique([result.won[game] for result, game in games], return_index=True)[1].tolist()
+        for result, game in (games[each] for each in sorted({*range(min(_SHARED_GAMES, len(games))), *firsts})):
+            fault, replies, name = _faults(result).get(game), result.log.replies.get(game), str(result.spec.opponent)
+            review = review_game(records[result][game], int(result.turns[game]), fault, self._odds_cache, replies)
+            outcome = "won" if result.won[game] else "lost" if result.lost[game] else "drawn"
+            rival = "itself" if name == result.agent else shortened(name, _LONGEST_NAME)
+            yield review, f"Game {game}: {outcome} against {rival}"
 
-    def _hides(self, result: Evaluation) -> Iterator[tuple[GameReview, str]]:
+    def _hides(self, entrant: Entrant) -> Iterator[tuple[GameReview, str]]:
         """The seeker's hunts for the first fleets, and for those that lasted longest and least."""
-        records, turns = result.recorded_games(), result.turns
+        records, turns = entrant.results[0].recorded_games(), entrant.results[0].turns
         placed = np.flatnonzero(turns[: len(records)]).tolist()  # a game in which it failed to place has no turns
         remarks: dict[int, list[str]] = {game: [] for game in placed[:_SHARED_GAMES]}
         for pick, word in ((max, "longest"), (min, "shortest")) if placed else ():
@@ -224,13 +249,20 @@ def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
         yield review, ", ".join([f"Game {review.game}: {length}", *words])
 
 
+def needs_round_robin(ranking: Ranking) -> bool:
+    """For its win matrix. Wins against one opponent do not say who would win a duel."""
+    return isinstance(ranking, Comparison) and ranking.spec.metric.key == "won"
+
+
+def curve_range(groups: list[RunGroup]) -> tuple[float, float]:
+    """Of a chart's scores. The wide band of a few seeds may run off it, rather than flatten every curve."""
+    values, lows, highs = np.transpose([point for group in groups for point in group.curve.values()])
+    room = np.ptp(values) / 8 or abs(values[0]) / 8 or 1
+    return max(lows.min(), values.min() - room) - room / 8, min(highs.max(), values.max() + room) + room / 8
+
+
 def hider_notes(ranking: Ranking) -> list[str]:
     whose = {"fleets": "The fleets fired at", "own_fleets": "The agent's own fleets"}
     whose = {"fleets": "Both sides' fleets"} if isinstance(ranking, RoundRobin) else whose
     names = ranking.spec.hider_names
     return [f"{whose[side]} come from the hider “{name}”." for side, name in names.items() if side in whose]
-
-
-def is_level(rate: Estimate) -> bool:
-    """Whether a cell of the matrix cannot be told from even."""
-    return rate.low <= 0.5 <= rate.high

@@ -8,10 +8,10 @@ import numpy as np
 
 from battleship_agents.diagnosis.review import GameReview
 from battleship_agents.players.odds.cache import OddsCache
-from battleship_agents.reporting.board import Area, board_data, ship_areas
 from battleship_env import AGENT, OPPONENT, SIDES, WATER, GameState
 from battleship_env.arrays import Array
 from battleship_env.moves.outcomes import Move, narrate
+from battleship_env.rendering.board import Area, board_data, ship_areas
 from battleship_env.rendering.scene import BoardView, headline, make_scene
 
 _ODDS_STEPS = 2**16 - 1
@@ -52,6 +52,7 @@ class ViewerData:
             "frames": frames,
             "placings": sum(self._rules.action_parts(action).kind == "place" for action in replay.actions),
             "shots": {shot.move: shot._asdict() | {"impossible": shot.impossible} for shot in review.shots},
+            "replies": review.reply_texts,
             "costliest": costliest and costliest.move,
             "ending": f"A fault ended the game: {review.fault}" if review.fault else f"{headline(state)}.",
         }

@@ -47,7 +47,7 @@ class Viewer {
     this.boards = {};
     for (const figure of root.querySelectorAll("figure")) this.boards[figure.className] = new CaptionedBoard(figure, this.data);
     this.data.agents.forEach((agent, index) => this.agentList.add(new Option(agent.name, index)));
-    const isSonar = (symbol) => !MARKS[symbol]?.fired;
+    const isSonar = (symbol) => symbol !== SHIP && !MARKS[symbol]?.fired;
     drawLegend(this.find(".legend"), [...this.data.legend].filter((symbol) => !isSonar(symbol)));
     drawLegend(this.find(".legend.explained"), [...this.data.legend].filter(isSonar), { explained: true });
     this.commands = {
@@ -173,6 +173,10 @@ class Viewer {
     this.find("output").textContent = `Move ${this.move} of ${this.lastMove}`;
     this.find(".happened").textContent = pool[caption];
     this.find(".coming").textContent = atEnd ? this.game.ending : shot ? this.judge(shot) : "";
+    // A language model's words for the move just played. All but the last were refused.
+    const replies = this.game.replies[this.move] ?? [];
+    const quote = (text) => Object.assign(document.createElement("blockquote"), { textContent: text || "(an empty reply)" });
+    this.find(".replies").replaceChildren(...replies.map(quote));
     const spent = { first: !this.move, back: !this.move, next: atEnd, last: atEnd, costliest: !this.game.costliest };
     for (const [command, idle] of Object.entries(spent)) {
       this.find(`[data-command=${command}]`).setAttribute("aria-disabled", idle);

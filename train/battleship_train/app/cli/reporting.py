@@ -35,12 +35,16 @@ def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
     def merge(**given: Any) -> None:
         rules = given.pop("rules") | given.pop("benchmark_rules")
         options = given.pop("handling") | given.pop("text") | given.pop("where") | given.pop("hiding")
+        options |= given.pop("changing")
+        is_hunt = rules.get("game", "hunt") == "hunt" and not given.get("round_robin") and "wrapper" not in options
+        if given["files"].get("diagnosed_games") is not None and not is_hunt:
+            raise mistake("--diagnosed-games would do nothing: only Hunt is diagnosed, and not with --wrapper")
         command(**given, rules=rules, options=options)
 
     own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
     merge.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
-    groups = flags.with_handling, flags.with_text, flags.with_workers, flags.with_both_fleets, flags.with_benchmark
-    return reduce(lambda inner, group: group(inner), (*groups, flags.with_rules), with_outputs(merge))
+    groups = flags.with_handling, flags.with_text, flags.with_workers, flags.with_both_fleets, flags.with_wrapper
+    return flags.with_rules(flags.with_benchmark(reduce(lambda inner, add: add(inner), groups, with_outputs(merge))))
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,9 @@ class Outputs:
                 results,
                 round_robin=duels_for_matrix(results, agents, options | {"progress": progress}),
                 diagnosed_games=self.diagnosed_games,
-                command=repeating_command(self.arguments) if self.arguments else None,
+                command=repeating_command(self.arguments, results, self.report)
+                if self.arguments and self.report
+                else None,
                 progress=progress,
             )
             writers = (write_page, self.report), (write_figures, self.figures)
@@ -134,13 +140,13 @@ def _do_all(steps: Sequence[Callable[[], object]]) -> None:
 def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
     """A round robin among a duel's ranked agents, in which each plays about as many games again."""
     from battleship_agents import Comparison, round_robin
-    from battleship_agents.reporting.section import MOST_SHOWN
+    from battleship_agents.reporting.section import MOST_SHOWN, needs_round_robin
 
     comparison = results["duel"] if isinstance(results, dict) else results
-    if not isinstance(comparison, Comparison):
+    if not isinstance(comparison, Comparison) or not needs_round_robin(comparison):
         return None
     spec, count = comparison.spec, len(comparison.results)
-    if not spec.rules.is_duel or not 2 <= count <= MOST_SHOWN:
+    if not 2 <= count <= MOST_SHOWN:
         return None
     fewest, most = _DUELS_A_PAIR
     options = {**options, "games": min(max(spec.games // (count - 1), fewest), most, spec.games)}
@@ -149,7 +155,8 @@ def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any
     return round_robin(playing, spec.rules, **options)
 
 
-def repeating_command(arguments: Sequence[str]) -> str:
+def repeating_command(arguments: Sequence[str], results: Any, page: Path) -> str:
+    from battleship_agents.comparison.ranking import as_ranking
     from battleship_agents.reporting.report import with_report_flag
 
     kept, words = [], iter(arguments)
@@ -158,4 +165,7 @@ def repeating_command(arguments: Sequence[str]) -> str:
             next(words, None)
         elif word.partition("=")[0] not in (*_NOT_REPEATED, "--json"):
             kept.append(word)
-    return with_report_flag(["battleship", *kept])
+    ranking = as_ranking(results["hunt"] if isinstance(results, dict) else results)
+    if ranking and ranking.spec.seed and not any(word.partition("=")[0] == "--seed" for word in kept):  # it was drawn
+        kept += ["--seed", str(ranking.spec.seed)]
+    return with_report_flag(["battleship", *kept], page)

@@ -1,0 +1,132 @@
+"""Training runs by recipe. A claim about a recipe rests on its seeds, where a claim about an agent rests on games."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rich.console import RenderableType
+
+from battleship_agents.evaluation.results import Evaluation
+from battleship_agents.players.neural.card import Card
+from battleship_agents.printing import Printable, counted, table_page
+from battleship_agents.statistics import (
+    FEWEST_SEEDS,
+    Estimate,
+    Metric,
+    Verdict,
+    gap_between_means,
+    interquartile_mean_of,
+    mean_of,
+    metric_for,
+)
+from battleship_env.arrays import Array
+
+_NOT_OF_A_RECIPE = dict.fromkeys(("seed", "threads", "device"))
+_SEED_IN_A_NAME = re.compile(r"[-_/ ]?(seed[-_= ]?)?\d+/?$")
+
+
+@dataclass(frozen=True, eq=False)
+class RunGroup:
+    """The runs of one recipe, with one for each seed."""
+
+    name: str
+    runs: list[Evaluation]
+    cards: list[Card]
+
+    @property
+    def scores(self) -> Array:
+        return np.array([run.game_scores.mean() for run in self.runs])
+
+    @property
+    def mean(self) -> Estimate:
+        return mean_of(self.scores).within(*self.runs[0].spec.metric.limits)
+
+    @property
+    def iqm(self) -> Estimate:
+        return interquartile_mean_of(self.scores).within(*self.runs[0].spec.metric.limits)
+
+    @property
+    def curve_metric(self) -> Metric:
+        """What its training was validated by, which need not be what it is now compared by."""
+        return metric_for(self.cards[0].rules, wrapped=bool(self.cards[0].recipe.get("wrapper")))
+
+    @property
+    def curve(self) -> dict[int, Estimate]:
+        """The validation score at the steps that all runs reached. One run has its interval over games instead."""
+        curves, curve = [{point.steps: point for point in card.validation} for card in self.cards], {}
+        for steps, (_, score, margin) in curves[0].items():
+            if all(steps in each for each in curves):
+                over_seeds = mean_of(np.array([each[steps].score for each in curves]))
+                curve[steps] = over_seeds if curves[1:] else Estimate(score, score - margin, score + margin)
+        return {steps: point.within(*self.curve_metric.limits) for steps, point in curve.items()}
+
+    def versus(self, other: "RunGroup") -> Verdict:
+        """Which of the two recipes is ahead, and whether their seeds tell them apart."""
+        sign, seeds = self.runs[0].spec.metric.sign, min(len(self.runs), len(other.runs))
+        ahead, behind = sorted((self, other), key=lambda group: -sign * group.scores.mean())
+        gap = gap_between_means(sign * ahead.scores, sign * behind.scores)
+        return Verdict(ahead.name, behind.name, gap, seeds, unit="seeds")
+
+    def to_dict(self) -> dict[str, Any]:
+        runs = {"seeds": [card.seed for card in self.cards], "runs": [run.agent for run in self.runs]}
+        mean = {"mean": self.mean.value, "interval": self.mean.interval()}
+        return {"name": self.name} | runs | mean | self.iqm.figures("iqm")
+
+
+class Groups(list[RunGroup], Printable):
+    """Best first."""
+
+    @classmethod
+    def of(cls, results: list[Evaluation]) -> "Groups":
+        recipes: dict[str, dict[int, tuple[Evaluation, Card]]] = {}
+        for result in sorted(results, key=lambda each: each.agent):
+            if card := result.card:
+                recipe = repr((card.recipe | _NOT_OF_A_RECIPE, card.source and card.source.sha256))
+                recipes.setdefault(recipe, {}).setdefault(card.seed, (result, card))  # a copy is no new sample
+        groups = cls()
+        for by_seed in recipes.values():
+            runs, cards = zip(*(by_seed[seed] for seed in sorted(by_seed)), strict=True)
+            stem, *others = {_SEED_IN_A_NAME.sub("", run.agent) for run in runs}
+            is_apt = stem and runs[1:] and not others and all(stem != group.name for group in groups)
+            name = stem if is_apt else runs[0].agent + f" and {len(runs) - 1} more" * (len(runs) > 1)
+            groups.append(RunGroup(name, list(runs), list(cards)))
+        groups.sort(key=lambda group: -group.runs[0].spec.metric.sign * group.scores.mean())
+        return groups
+
+    @property
+    def has_several_runs(self) -> bool:
+        return sum(len(group.runs) for group in self) > 1
+
+    def verdicts(self) -> list[Verdict]:
+        """On each recipe against the next, and then on the best against the rest."""
+        return [
+            ahead.versus(behind)
+            for ahead, behind in [*itertools.pairwise(self), *itertools.product(self[:1], self[2:])]
+        ]
+
+    def notes(self) -> list[str]:
+        notes = ["The 95% intervals are over seeds, on these fleets. IQM leaves out the best and the worst quarter."]
+        for group in self:
+            if len(group.runs) < FEWEST_SEEDS:
+                notes.append(
+                    f"{group.name} has {counted(len(group.runs), 'seed')}: too few seeds to tell how good it is."
+                )
+            if len({card.validation[-1].steps for card in group.cards if card.validation}) > 1:
+                notes.append(f"Some runs of {group.name} stopped before the others.")
+        return notes + [str(verdict) for verdict in self.verdicts() if verdict.games >= FEWEST_SEEDS]
+
+    def table_rows(self) -> list[dict[str, Any]]:
+        return [group.to_dict() | {"seeds": len(group.runs)} for group in self]
+
+    def to_dict(self) -> dict[str, Any]:
+        verdicts = [verdict.to_dict() for verdict in self.verdicts()]
+        return {"groups": [group.to_dict() for group in self], "group_verdicts": verdicts}
+
+    def __rich__(self) -> RenderableType:
+        if not self:
+            return "None of these agents is a saved run."
+        metric = self[0].runs[0].spec.metric
+        rows = [[group.name, str(len(group.runs)), metric.text(group.mean), metric.text(group.iqm)] for group in self]
+        return table_page("By recipe", ["Seeds", metric.name, "IQM"], rows, self.notes(), "Recipe")
