@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import mimetypes
 import os
 import shutil
 import socket
@@ -88,6 +89,19 @@ class Tab:
         return Replay.load(path)
 
 
+class Paper:
+    def __init__(self, client, game_id):
+        self.client, self.id, self.path = client, game_id, f"/api/papers/{game_id}"
+        self.game = client.get(self.path).json
+
+    @classmethod
+    def new(cls, client, answers=(), rules=HUNT):
+        return cls(client, client.post("/api/papers", json={"rules": rules.to_dict(), "answers": answers}).json["id"])
+
+    def send(self, answers):
+        return self.client.post(self.path, json={"revision": self.game["revision"], "answers": answers})
+
+
 @pytest.mark.parametrize("rules", [*SMALL.values(), SMALL["classic"].changed(shoot_again=True)], ids=[*SMALL, "again"])
 def test_a_whole_game_ends_with_its_fleet_its_frames_a_review_and_a_replay(client, tmp_path, rules):
     tab = Tab.new(client, rules)
@@ -140,6 +154,20 @@ def test_the_review_puts_the_agents_on_the_same_fleet_and_finds_the_worst_shot(t
     assert (worst["move"], HUNT.cell_name(worst["cell"])) == (2, "F5")
     assert (worst["chance"], worst["best_chance"]) == pytest.approx((before.odds[4, 5], before.shots[0][1]))
     assert tab.get("/odds", move=1).json["odds"] == pytest.approx(before.odds.ravel())
+
+
+def test_salvos_review_ranks_by_shots_though_the_person_had_smaller_volleys(client, tmp_path):
+    start = {"fleet": TOP, "own_fleet": [[2, 0, "h"], [4, 3, "h"]], "first": "opponent"}
+    tab = Tab.dealt(client, tmp_path, SMALL["salvo"], "random", actions=(27, 28), **start)  # which sinks a ship
+    water = (cell for cell in range(27) if cell not in (12, 13, 14))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(players.SharedPlayer, "choose", lambda *_: next(water))
+        for cell in (*range(22, 30), 0, 1, 2, 6, 7):
+            tab.do("play", order=HUNT.cell_name(cell))
+    rows = tab.get("/review").json["rows"]
+    assert (rows[0]["title"], rows[0]["shots"], rows[0]["turns"]) == ("You", 13, 13)
+    assert [row["shots"] for row in rows] == sorted(row["shots"] for row in rows)
+    assert rows[1]["turns"] < 13
 
 
 def test_the_odds_are_exact_and_a_hint_is_the_agents_own_move(client, tmp_path):
@@ -268,8 +296,9 @@ def test_a_move_that_cannot_be_saved_is_not_made(client, monkeypatch):
     assert tab.get().json == tab.game
 
 
-def test_a_stored_game_of_version_1_goes_on(client, tmp_path):
-    shutil.copy(ROOT / "tests/samples/served-game-v1.json", tmp_path / f"{'a' * 32}.json")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_game_of_each_version_goes_on(client, tmp_path, version):
+    shutil.copy(ROOT / f"tests/samples/served-game-v{version}.json", tmp_path / f"{'a' * 32}.json")
     tab = Tab(client, "a" * 32)
     assert (tab.game["title"], tab.game["headline"]) == ("Duel against Hard", "Turn 3")
     assert [line["text"] for line in tab.game["lines"] if line["own"]] == [
@@ -280,13 +309,53 @@ def test_a_stored_game_of_version_1_goes_on(client, tmp_path):
     tab.finish(DUEL)
 
 
-@pytest.mark.parametrize("damage", [{"actions": [10**6]}, {"start": 3}, {"format_version": 2}, {"seed": None}])
-def test_a_damaged_file_is_named_and_left_alone(client, tmp_path, damage):
-    tab = Tab.new(client, HUNT)
-    (path := tmp_path / f"{tab.id}.json").write_text(text := json.dumps(stored(tmp_path, tab.id) | damage))
-    assert tab.id in tab.get().json["error"]
+def test_a_stored_paper_game_of_version_1_opens(client, tmp_path):
+    shutil.copy(ROOT / "tests/samples/paper-game-v1.json", tmp_path / f"{'a' * 32}.json")
+    game = Paper(client, "a" * 32).game
+    assert (game["answers"], game["counted"]) == (["B2 miss", "ping E2 contact E2 F2", "enemy moved", "C3 hit"], 4)
+
+
+@pytest.mark.parametrize(
+    ("version", "damage"),
+    [
+        *((1, {"actions": actions}) for actions in ([10**6], [0], [0, 0, 0, 1])),
+        *((1, {"start": start}) for start in (3, {"own_fleet": [[4, 3, "h"], [3, 0, "h"]], "first": "agent"})),
+        *((1, damage) for damage in ({"format_version": 2}, {"format_version": 3}, {"seed": None}, {"placing": True})),
+        *((2, damage) for damage in ({"seed": 5}, {"actions": [1, 51]}, {"format_version": 1})),
+    ],
+)
+def test_a_damaged_file_is_named_left_alone_and_never_played_on(client, tmp_path, version, damage):
+    shutil.copy(ROOT / f"tests/samples/served-game-v{version}.json", path := tmp_path / f"{'a' * 32}.json")
+    tab = Tab(client, path.stem)
+    path.write_text(text := json.dumps(stored(tmp_path, tab.id) | damage))
+    assert all(tab.id in answer.json["error"] for answer in (tab.get(), tab.send("play", order="F5")))
     assert client.get("/api/menu").status_code == 200
     assert path.read_text() == text
+
+
+def test_of_two_servers_on_one_folder_only_one_accepts_a_move(client, tmp_path, monkeypatch):
+    first = Tab.new(client, HUNT)
+    second = Tab(small_app(tmp_path).test_client(), first.id)
+
+    def meanwhile(*_):
+        monkeypatch.undo()
+        second.do("play", order="B2")
+
+    monkeypatch.setattr(Roster, "reply", meanwhile)
+    assert first.send("play", order="A1").status_code == 409
+    assert first.get().json == second.game
+
+
+def test_a_deleted_folder_is_made_again_and_one_that_cannot_be_is_explained(tmp_path):
+    client = small_app(folder := tmp_path / "games").test_client()
+    tab = Tab.new(client, HUNT)
+    shutil.rmtree(folder)
+    assert "it may have been deleted" in tab.send("play", order="A1").json["error"]
+    Tab.new(client, HUNT).do("play", order="A1")
+    shutil.rmtree(folder)
+    folder.touch()
+    error = client.post("/api/games", json={"rules": HUNT.to_dict()}).json["error"]
+    assert ("folder of games" in error, "Errno" in error) == (True, False)
 
 
 def test_only_a_finished_or_abandoned_game_makes_room(tmp_path):
@@ -301,17 +370,36 @@ def test_only_a_finished_or_abandoned_game_makes_room(tmp_path):
     assert [tab.get().status_code for tab in (first, third)] == [404, 200]
 
 
-def test_each_browser_lists_and_deletes_its_own_games(client):
-    other = client.application.test_client()
-    for each in (client, other):
+def test_each_visitor_lists_their_own_games_and_the_servers_machine_lists_all(client):
+    def listed(visitor, **options):
+        return [game["id"] for game in visitor.get("/api/menu", **options).json["saved"]]
+
+    visitors = [client.application.test_client() for _ in range(2)]
+    for each in visitors:
+        each.environ_base["REMOTE_ADDR"] = "192.0.2.1"  # only what the mock request says of itself
         each.get("/").close()
-    mine, theirs = Tab.new(client, HUNT), Tab.new(other, HUNT)
-    assert [[game["id"] for game in each.get("/api/menu").json["saved"]] for each in (client, other)] == [
-        [mine.id],
-        [theirs.id],
-    ]
-    client.delete(mine.path)
-    assert client.get("/api/menu").json["saved"] == []
+    mine, theirs = [Tab.new(visitors[0], HUNT) for _ in range(9)], Tab.new(visitors[1], HUNT)
+    for tab in mine:
+        tab.do("give-up")
+    assert (sorted(listed(visitors[0])), listed(visitors[1])) == (sorted(tab.id for tab in mine), [theirs.id])
+    visitors[1].delete(theirs.path)
+    assert listed(visitors[1]) == []
+    assert listed(client) == listed(client, base_url="http://127.0.0.1") == listed(visitors[0])
+
+
+def test_a_host_with_an_underscore_is_answered(tmp_path):
+    client = small_app(tmp_path, host="Lab_3").test_client()
+    headers = {"Host": "lab_3:8000", "Origin": "http://lab_3:8000"}
+    assert client.post("/api/games", json={"rules": HUNT.to_dict()}, headers=headers).status_code == 201
+    assert client.get("/api/menu", headers={"Host": "lab_4"}).status_code == 403
+
+
+def test_scripts_are_served_as_scripts_whatever_a_mock_of_the_windows_registry_says(tmp_path):
+    mimetypes.add_type("text/plain", ".js")
+    client = small_app(tmp_path).test_client()
+    for name in ("board.js", "game.js"):
+        with client.get(f"/assets/{name}") as answer:
+            assert answer.mimetype == "text/javascript"
 
 
 @pytest.mark.parametrize(
@@ -334,7 +422,7 @@ def test_only_the_servers_own_page_is_answered(client, tmp_path, headers, status
         client.post("/api/games", data=body, headers={"Content-Type": "application/json"} | headers).status_code
         == status
     )
-    assert len(list(tmp_path.iterdir())) == (status == 201)
+    assert len(list(tmp_path.glob("*.json"))) == (status == 201)
 
 
 def test_a_link_from_another_site_opens_the_page_and_nothing_else(client):
@@ -352,7 +440,7 @@ def test_no_path_or_module_is_taken_from_the_page(client, tmp_path):
     for name in (f"{code}:play", "json:loads", str(answers), "ppo/duel"):
         created = client.post("/api/games", json={"rules": DUEL.to_dict(), "opponent": name})
         assert (created.status_code, tab.get("/hint", agent=name).status_code) == (400, 400)
-    assert client.post("/api/advice", json={"rules": HUNT.to_dict(), "answers": [str(answers)]}).status_code == 400
+    assert Paper.new(client).send([str(answers)]).status_code == 400
     assert client.get("/assets/../app.py").status_code == client.get("/api/games/mine.py").status_code == 404
     assert not (tmp_path / "ran").exists()
 
@@ -362,7 +450,8 @@ def test_odd_requests_are_refused_with_a_reason(client):
     rules = DUEL.to_dict()
     requests = [
         ("/api/games", {"rules": rules, "opponent": "random"}),
-        ("/api/advice", {"rules": HUNT.to_dict(), "answers": ["A1 miss"]}),
+        ("/api/papers", {"rules": HUNT.to_dict(), "answers": ["A1 miss"]}),
+        (Paper.new(client).path, {"revision": 0, "answers": ["A1 miss"]}),
         (placing.path, {"command": "place", "revision": 0, "ship": 0, "cell": 0, "way": "h"}),
         (playing.path, {"command": "play", "revision": 1, "order": "A1"}),
         (playing.path, {"command": "unpick", "revision": 1, "cell": 0}),
@@ -382,11 +471,59 @@ def test_odd_requests_are_refused_with_a_reason(client):
     assert playing.get("/odds", move="x").status_code == 400
 
 
-def test_advice_is_that_of_advise(client):
-    answers = ["B2 miss", "C3 hit", "C4 sunk 2"]
-    advice = client.post("/api/advice", json={"rules": HUNT.to_dict(), "answers": answers}).json
-    assert advise(answers, HUNT).to_dict().items() <= advice.items()
-    assert advice["sinkable"] == [3]
+def test_a_paper_game_keeps_an_entry_for_each_shot_and_gets_the_advice_of_advise(client):
+    paper, answers = Paper.new(client), ["B2 miss", "C3 hit", "C4 sunk 2"]
+    game = paper.send(["b2 miss, C3 hit", "c4 sank 2"]).json
+    assert (game["answers"], game["counted"], game["refusal"], game["sinkable"]) == (answers, 3, None, [3])
+    assert game["advice"] == advise(answers, HUNT).to_dict()
+    assert paper.send([]).status_code == 409  # from a tab that has not seen them
+    paper = Paper(client, paper.id)
+    assert all(paper.send([*answers, text]).status_code == 400 for text in ("?", "Z9 hit", "A1"))
+    assert Paper(client, paper.id).game == game
+    (listed,) = client.get("/api/menu").json["saved"]
+    assert (listed["id"], listed["headline"]) == (paper.id, "3 answers")
+
+
+def test_a_paper_game_keeps_what_cannot_be_true_or_read_and_advises_up_to_it(client):
+    answers = ["A1 hit", "A2 miss", "B1 miss", "?", "F5 miss"]
+    paper = Paper.new(client, answers)
+    assert (paper.game["answers"], paper.game["counted"]) == (answers, 2)
+    assert paper.game["refusal"].startswith("cannot be true")
+    assert paper.game["advice"] == advise(answers[:2], HUNT).to_dict()
+    assert paper.send(["A1 miss", *answers[1:]]).json["counted"] == 3
+
+
+def test_a_function_that_keeps_notes_has_its_own_in_each_game(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import random\n"
+        "untried = []\n"
+        "def play(observation, mask):\n"
+        "    if mask[:30].all():\n"
+        "        untried[:] = random.sample(range(8), 8)\n"
+        "    return untried.pop()\n"
+    )
+    client = small_app(tmp_path, [name := f"{tmp_path / 'mine.py'}:play"]).test_client()
+    tabs = [Tab.dealt(client, tmp_path, DUEL, name, n, fleet=TOP, own_fleet=BOTTOM, first="agent") for n in (1, 2)]
+    for cell, tab in itertools.product(range(22, 30), tabs):
+        assert tab.get("/hint", agent=name).status_code == 200
+        tab.do("play", order=DUEL.cell_name(cell))
+    assert [sorted(stored(tmp_path, tab.id)["actions"][1::2]) for tab in tabs] == [[*range(8)]] * 2
+
+
+def test_a_game_goes_on_however_its_opponents_path_is_typed(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "tests/samples/agent-v2", tmp_path / "runs/mine")
+    monkeypatch.chdir(tmp_path)
+    client = small_app(tmp_path, ["runs/mine"], flags={}).test_client()
+    menu = client.get("/api/menu").json
+    rules = Rules.from_dict(next(game for game in menu["games"] if game["game"] == menu["game"])["boards"][0]["rules"])
+    name = client.post("/api/agents", json={"rules": rules.to_dict()}).json["agents"][0]["name"]
+    tab = Tab.new(client, rules, name)
+    assert tab.game["title"].endswith(" against mine")
+    as_typed = GameStore(tmp_path, 9).add(Game.new(rules, "runs/mine"), "")  # as version 1 stored it
+    (older := Tab(small_app(tmp_path, ["./runs/mine/"], flags={}).test_client(), as_typed)).do("begin")
+    older.do("play", order="A1")
+    monkeypatch.chdir("runs")
+    Tab(small_app(tmp_path, ["mine/"], flags={}).test_client(), tab.id).do("play", order="A1")
 
 
 def test_a_named_agent_plays_its_own_game_and_its_failure_loses_nothing(tmp_path, capsys):
@@ -444,7 +581,9 @@ def test_a_compile_is_shown_to_the_page(client):
 def test_mistakes_at_the_command_line_get_one_line(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         mistakes = {f"--port {taken.getsockname()[1]}": "another --host or --port", "--port 0 nobody": "unknown agent"}
-        for flags, message in (mistakes | {"--port 0 --game hide": "choose from classic"}).items():
+        mistakes |= {"--port 0 --game hide": "choose from classic", "--illegal raise": "--illegal does nothing"}
+        mistakes |= {"random --move-timeout 5": "an agent in Python", "--allow-code": "an agent of your own"}
+        for flags, message in mistakes.items():
             status, _, error = run(f"serve --folder games {flags}")
             assert (status, error.count("\n")) == (2, 1)
             assert message in error

@@ -1,37 +1,22 @@
 """Whole games of `battleship serve`, played in headless Chromium by mouse, by touch and by keyboard."""
 
 import itertools
+import json
 import re
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from urllib.parse import urlencode
 
 import pytest
 
 from battleship_agents import advise
 from battleship_env import Replay
 from battleship_env.geometry import ship_cells
-from battleship_train.app.web.server import address_of, listen, serving
 from tests.helpers import ODD_NAMES
-from tests.train.serving import SMALL, small_app, stored
+from tests.train.serving import SETTLED, SMALL, Server, stored
 
 HUNT = SMALL["hunt"]
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 720}
-# The page's policy forbids the eval that wait_for_function needs.
-SETTLED = """async () => {
-    for (const began = Date.now(); Date.now() - began < 120000; await new Promise((go) => setTimeout(go, 4))) {
-        if (document.querySelector("main > [aria-busy=false]") && !waiting.requests) return true;
-    }
-}"""
-
-
-class Server:
-    def __init__(self, folder):
-        self.folder, self.port, self.running = folder, 0, ExitStack()
-
-    def start(self, named=()):
-        self.running.close()
-        listener = self.running.enter_context(listen("127.0.0.1", self.port))
-        self.address, self.port = address_of(listener), listener.getsockname()[1]
-        self.running.enter_context(serving(small_app(self.folder, named), listener))
+LANDSCAPE = {"width": 720, "height": 390}
 
 
 @pytest.fixture
@@ -50,20 +35,48 @@ class Person:
     def settle(self):
         assert self.page.evaluate(SETTLED)
 
-    def press(self, selector):
+    def press(self, selector, wait=True):
+        self.page.evaluate("lastClick = {}")  # as if a second had gone by, so that this is no double click
         (self.page.tap if self.has_touch else self.page.click)(selector)
+        if wait:
+            self.settle()
+
+    def enter(self, text):
+        self.page.fill("#typed", text)
+        self.press("#add")
+
+    @contextmanager
+    def slow_server(self):
+        """No request is answered until the end."""
+        held = []
+        self.page.route("**/api/*/*", lambda route: held.append(route) if held is not None else route.continue_())
+        yield
+        waiting, held = held, None
+        for route in waiting:
+            route.continue_()
         self.settle()
+
+    @contextmanager
+    def failing(self, pattern):
+        self.page.route(pattern, lambda route: route.abort())
+        yield
+        self.settle()
+        self.page.unroute(pattern)
 
     def type(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
             self.settle()
 
-    def start(self, game, opponent=None):
+    def start(self, game, opponent=None, **rules):
         self.page.goto(self.server.address)
         self.press(f"[value={game}]")
         if opponent:
             self.page.select_option("#opponent", opponent)
+        if rules:
+            self.press("summary")
+        for name, value in rules.items():
+            self.page.check(f"[name={name}]") if value is True else self.page.select_option(f"[name={name}]", value)
         self.press("#start")
         self.page.wait_for_selector(".screen")
         self.settle()
@@ -93,7 +106,20 @@ class Person:
 
     @property
     def game(self):
-        return stored(self.server.folder, self.page.url.partition("#game=")[2])
+        return stored(self.server.folder, self.page.url.rpartition("=")[2])
+
+    @property
+    def notice(self):
+        """The refusal that is on the screen."""
+        assert self.sees_whole("#notice")
+        return self.text("#notice p")
+
+    @property
+    def answers(self):
+        """Those of a paper game, which are listed as they are stored."""
+        listed = self.page.locator("#entered input").evaluate_all("fields => fields.map(field => field.value)")
+        assert listed == self.game["answers"]
+        return listed
 
     @property
     def is_over(self):
@@ -137,7 +163,7 @@ def test_classic_by_mouse_from_placing_to_the_download(visit, tmp_path):
         assert ships != dealt
         page.drag_and_drop(cell(ships[1][0], "own"), cell(ships[0][0], "own"))
         person.settle()
-        assert person.text("#message") == "There it would overlap your ship of length 3."
+        assert person.notice == "There it would overlap your ship of length 3."
         assert person.ships("own_fleet") == ships
         free = next(name for name in ("A1", "E1", "A4", "E4") if all(_is_far(name, each) for each in ships[0]))
         page.drag_and_drop(cell(ships[1][0], "own"), cell(free, "own"))
@@ -153,9 +179,8 @@ def test_classic_by_mouse_from_placing_to_the_download(visit, tmp_path):
         assert person.odds() == pytest.approx(advise([f"A1 {person.marks()['A1']}"], HUNT).odds.ravel())
         struck = re.search(r"enemy fired at (\w+)", person.text("#news"))[1]
         assert page.get_attribute("#own .played", "x").startswith(str("ABCDEF".index(struck[0])))
-        page.evaluate("View.current.enemy.clicked.timeStamp = -Infinity")  # as if a second had gone by
         person.press(cell("A1"))
-        assert person.text("#message") == "You have already tried A1."
+        assert person.notice == "You have already tried A1."
         page.select_option("#adviser", "posterior")
         while not person.is_over:
             assert person.sees_whole("#enemy", "#own", "#news", ".legend", "#hint")
@@ -182,8 +207,9 @@ def _is_far(corner, name):
     return not (0 <= ord(name[0]) - ord(corner[0]) <= 1 and 0 <= int(name[1]) - int(corner[1]) <= 1)
 
 
-def test_a_duel_by_touch_on_a_phone(visit):
-    with visit(PHONE) as person:
+@pytest.mark.parametrize("size", [PHONE, pytest.param(LANDSCAPE, marks=pytest.mark.slow)], ids=["upright", "sideways"])
+def test_a_duel_by_touch_on_a_phone(visit, size):
+    with visit(size) as person:
         person.start("duel", "random")
         assert person.sees_whole("#own", "#begin", "#rotate")
         way, end = person.game["start"]["own_fleet"][0][2], person.ships("own_fleet")[0][0]
@@ -198,27 +224,33 @@ def test_a_duel_by_touch_on_a_phone(visit):
         )
         person.press(cell(ship[0], "own"))
         person.press("#confirm")
-        assert person.text("#message") == "That ship lies there already."
+        assert person.notice == "That ship lies there already."
         for name in ("A1", "F5", "A5", "F1", "C3"):
             if "You moved" not in person.text("#news") and name not in person.marks("own"):
                 person.press(cell(name, "own"))
                 person.press("#confirm")
         assert person.page.locator("#own .moved").count() == 1
         person.page.tap("#move", force=True)
-        assert person.text("#message") == "You have used your one reposition."
+        assert person.notice == "You have used your one reposition."
 
         targets = [name for ship in person.ships("fleet") for name in ship]
         person.press("#sonar")
         person.press(cell(targets[-1]))
         assert person.marks()[targets[-1]] == "sonar contact"
-        assert "a ping found a ship here" in person.text(".legend")
+        assert all(words in person.text(".legend") for words in ("a ping found a ship here", "a grey hull"))
+        marks = person.page.locator("#enemy .mark").count()
+        person.press("#odds")
+        assert person.page.locator("#enemy .mark").count() == marks >= 4
         for name in targets:
             assert person.sees_whole("#enemy", "#own svg", "#news", "#sonar", "#hint")
             person.press(cell(name))
         assert person.text("#headline") == "You won after 6 turns"
-        assert person.sees_whole("#enemy", "#next", "#download")
+        assert person.sees_whole("#enemy", "#next", "#to-review")
+        person.press("#to-review")
+        assert person.sees_whole("#review table")
 
 
+@pytest.mark.slow
 def test_a_duel_by_keyboard_alone(visit):
     with visit(DESKTOP) as person:
         person.page.goto(person.server.address)
@@ -249,6 +281,7 @@ def test_a_duel_by_keyboard_alone(visit):
         assert person.text("#message").startswith("Move 1 of")
 
 
+@pytest.mark.slow
 def test_salvo_and_rangefinder_on_the_narrowest_phone(visit):
     with visit({"width": 320, "height": 640}) as person:
         person.start("salvo", "random")
@@ -298,7 +331,7 @@ def test_two_tabs_a_double_click_a_reload_and_a_restart(visit, server):
 
         server.running.close()
         first.press(cell("D4"))
-        assert "does not answer" in first.text("#message")
+        assert "did not answer" in first.notice
         server.start()
         first.press(cell("D5"))
         assert first.marks().keys() - shown.keys() == {"D5"}
@@ -307,6 +340,7 @@ def test_two_tabs_a_double_click_a_reload_and_a_restart(visit, server):
         assert first.page.locator("#saved li").count() == 2
 
 
+@pytest.mark.slow
 def test_the_menu_explains_bad_rules_and_shows_a_name_as_text(visit, server, tmp_path):
     (table := tmp_path / f"{ODD_NAMES[1]}<img src=x>.csv").write_text(
         "\n".join(",".join(map(str, range(first, first + 6))) for first in range(1, 30, 6))
@@ -317,36 +351,186 @@ def test_the_menu_explains_bad_rules_and_shows_a_name_as_text(visit, server, tmp
         person.press("summary")
         person.page.fill("[name=ships]", "9")
         person.press("#start")
-        assert "9" in person.text("#message")
-        person.page.fill("[name=ships]", "3 2")
+        assert "9" in person.notice
+        assert person.page.input_value("#board") == "Your own rules"
+        person.page.fill("[name=ships]", "3 3")
+        person.type("Tab")
+        assert person.page.input_value("#board") == "5×6, ships 3 3"
         person.press("#start")
         person.page.wait_for_selector(".rival")
-        assert str(table) in person.page.text_content(".rival")
+        assert person.page.text_content(".rival b") == table.name
         assert person.sees_whole("#own", "#new-game")
 
 
-def test_advice_for_a_whole_game_on_paper(visit):
+def test_a_whole_game_on_paper_with_mistakes(visit):
     with visit(PHONE) as person:
         page = person.page
         person.start("paper")
         best = advise([], HUNT).best
         assert person.text("#headline").startswith(f"Fire at {best}")
         page.dblclick("[data-answer=miss]", delay=60)
+        person.enter("a1 hit, A2 miss")
+        answers = [f"{best} miss", "A1 hit", "A2 miss"]
+        person.enter("B1 miss")
+        assert person.notice.startswith("Answer 4 (B1 miss) cannot be true")
+        assert person.text("#undo") == "Undo B1 miss"
+        page.dblclick("#undo", delay=60)
         person.settle()
-        page.fill("#typed", "a1 hit, B1 Hit")
-        person.type("Enter")
-        answers = [f"{best} miss", "A1 hit", "B1 hit"]
-        person.press(cell("F5"))
-        person.press("[data-answer='sunk 3']")
-        assert "'F5 sunk 3') cannot be true" in person.text("#message")
+        assert person.answers == answers
+        person.press("[data-answer=hit]")
+        assert person.answers == [*answers, "B1 hit"]
+        person.enter("?")
+        assert ("“?”" in person.notice, page.input_value("#typed")) == (True, "?")
+        person.press("#undo")
         page.reload()
         person.settle()
-        assert person.odds() == pytest.approx(advise(answers, HUNT).odds.ravel())
+        assert person.odds() == pytest.approx(advise([*answers, "B1 hit"], HUNT).odds.ravel())
         assert person.sees_whole("#enemy", "#answers", "#undo")
 
-        person.type("m", "u", "3")
+        person.type("u", "u", "r", "r", "3")
         assert person.marks()["C1"] == "sunk"
-        person.press(f"[aria-label='Remove {best} miss']")
-        assert person.odds() == pytest.approx(advise([*answers[1:], "C1 sunk 3"], HUNT).odds.ravel())
-        person.type("h", "2")
+        page.fill("[aria-label='Answer 1']", "f5 miss")
+        person.type("Enter")
+        person.press("[aria-label='Remove A2 miss']")
+        assert person.answers == ["F5 miss", "A1 hit", "B1 hit", "C1 sunk 3"]
+        person.type("u", "u")
+        assert person.answers == [*answers, "B1 hit", "C1 sunk 3"]
+        for name, key in (("E5", "h"), ("F5", "2")):
+            person.press(cell(name))
+            person.type(key)
         assert person.text("#headline") == "Every ship is sunk"
+
+
+@pytest.mark.slow
+def test_a_paper_game_of_the_first_release_loses_nothing_to_slow_or_failed_requests(visit, server):
+    with visit(DESKTOP) as person:
+        page, old = person.page, [("answer", "A1 miss, A2 miss A3 miss"), ("answer", "b2 m")]
+        with person.failing("**/api/papers"):
+            page.goto(f"{server.address}#{urlencode([('paper', json.dumps(HUNT.to_dict())), *old])}")
+        person.press("#retry")
+        page.wait_for_selector("#entered li")
+        assert person.answers == ["A1 miss", "A2 miss", "A3 miss", "B2 miss"]
+
+        with person.failing("**/api/papers/*"):
+            page.reload()
+        assert not page.is_visible(".screen")
+        person.type("m")
+        person.press("#retry")
+        with person.slow_server():
+            for name in ("A1", "A3"):
+                person.press(f"[aria-label='Remove {name} miss']", wait=False)
+            person.press(cell("F1"), wait=False)
+            for _ in range(3):
+                page.keyboard.press("m")
+            person.press(cell("F5"), wait=False)
+        assert (person.answers, person.text("#question")) == (["A2 miss", "B2 miss", "F1 miss"], "F5 was a")
+
+        with person.failing("**/api/papers/*"):
+            person.type("m")
+        person.press("#retry")
+        with person.failing("**/api/papers/*"):
+            person.enter("E5 miss")
+        page.reload()
+        person.settle()
+        person.press("#add")
+        assert person.answers[3:] == ["F5 miss", "E5 miss"]
+
+        other = Person(page.context.new_page(), server, False)
+        other.page.goto(server.address)
+        other.press("#saved a")
+        other.enter("D5 miss")
+        person.press("#undo")
+        assert ("another tab" in person.notice, person.answers[-1]) == (True, "D5 miss")
+
+
+@pytest.mark.slow
+def test_a_paper_game_with_sonar_a_reposition_and_volleys(visit):
+    with visit(PHONE) as person:
+        person.start("paper", sonar=True, reposition=True, salvo="2")
+        for each in (cell("B2"), "#ping", cell("A1"), cell("C3"), cell("B1"), cell("C3"), "#add", "#moved"):
+            person.press(each)
+        for each in (cell("A1"), "[data-answer=miss]", "#undo", "[data-answer=hit]", cell("F5"), "[data-answer=miss]"):
+            person.press(each)
+        assert (person.marks()["F5"], person.marks()["B1"]) == ("picked", "stale contact")
+        assert person.sees_whole("#enemy", "#add", "#moved")
+        person.press("#add")
+        ping, moved, volley = person.answers
+        assert (ping, moved, {*volley.split(", ")}) == ("ping B2 contact A1 B1", "enemy moved", {"A1 hit", "F5 miss"})
+        expected = advise(person.answers, HUNT, game="duel", sonar=True, reposition=True, salvo=2)
+        assert person.odds() == pytest.approx(expected.odds.ravel())
+        person.page.context.grant_permissions(["clipboard-write"])
+        person.page.evaluate("navigator.clipboard.writeText('F1 F2 miss\\nF3 F4 miss')")
+        person.press("#typed")
+        person.type("ControlOrMeta+v")
+        assert person.answers[3:] == ["F1 miss, F2 miss", "F3 miss, F4 miss"]
+
+
+@pytest.mark.slow
+def test_the_likeliest_cell_has_the_deepest_shade_whatever_its_odds(visit, server):
+    shades = """() => {
+        const board = new Board(draw(document.body, "svg"), 1, 1);
+        return Array.from({ length: 500 }, (_, step) => {
+            board.show({ marks: ".", odds: [(step + 1) / 997] });
+            return getComputedStyle(board.cells[0]).fill;
+        });
+    }"""
+    with visit(DESKTOP) as person:
+        person.page.goto(server.address)
+        (shade,) = {*person.page.evaluate(shades)}
+        assert shade != "rgb(0, 0, 0)"
+
+
+@pytest.mark.slow
+def test_a_dropped_review_is_asked_for_again_and_the_end_is_on_the_screen(visit):
+    with visit(PHONE) as person:
+        person.start("duel", "random")
+        person.press("#begin")
+        with person.failing("**/review"):
+            person.press("#give-up")
+            person.press("#give-up.armed")
+        assert ("did not answer" in person.notice, person.text("#headline")) == (True, "You gave up")
+        assert person.sees_whole("#headline", "#enemy")
+        person.page.route("**/review", lambda route: None, times=1)  # which is never answered
+        person.press("#retry", wait=False)
+        person.press("#stop")
+        person.press("#review button")
+        assert person.page.locator("#review .you").count() == 1
+
+        for _ in range(3):
+            person.start("hunt")
+        person.page.goto(person.server.address)
+        person.settle()
+        assert person.sees_whole("#saved", "#start")
+        person.press("#show-all")
+        assert person.page.locator("#saved time").count() == 4
+
+
+@pytest.mark.slow
+def test_ships_stay_where_they_are_put_and_keys_work_wherever_the_focus_is(visit):
+    with visit(DESKTOP) as person:
+        page = person.page
+        person.start("duel", "random")
+        dealt = person.game["start"]["own_fleet"]
+        person.press("#rotate")
+        (row, column, way), _ = person.game["start"]["own_fleet"]
+        assert way != dealt[0][2]
+        person.type("ArrowUp" if row else "ArrowDown")
+        person.press("#begin")
+        assert person.game["start"]["own_fleet"][0] == [row - 1 if row else 1, column, way]
+
+        person.press("#odds")
+        person.type("ArrowRight")
+        assert page.evaluate("document.activeElement.dataset.cell") == "B1"
+        page.click("#adviser")
+        page.keyboard.press("Escape")
+        person.type("h", "ArrowDown")
+        assert "would" in person.text("#message")
+        assert page.evaluate("document.activeElement.dataset.cell") == "B2"
+
+        water = iter(sorted({*map(HUNT.cell_name, range(HUNT.cells))}.difference(*person.ships("fleet"))))
+        while "hit" not in person.marks("own").values():
+            person.press(cell(next(water)))
+        person.type("m")
+        person.press(cell(next(name for name, mark in person.marks("own").items() if mark == "hit"), "own"))
+        assert ("has been hit" in person.notice, page.locator(".held").count()) == (True, 0)
+        assert "Escape" in person.text("#keys")

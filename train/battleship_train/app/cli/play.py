@@ -3,6 +3,7 @@
 import re
 import secrets
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -50,6 +51,7 @@ def play(
     """Play any agent in the terminal, or go on with a saved game."""
     from battleship_agents.importing import LoadOptions
     from battleship_agents.loading.hiders import resolver
+    from battleship_agents.parallel.isolation import isolated_hider
     from battleship_env import Replay
     from battleship_env.checks import one_of, whole_number
     from battleship_env.fleets.options import hiders_by_side
@@ -59,6 +61,7 @@ def play(
 
     options = LoadOptions(**loading)
     file = Path(agent).expanduser() if agent and _is_saved_game(agent) else None
+    refuse_idle_flags(rules, loading, [None if file else agent, opponent, hint, *hiding.values()])
     save = save and require_save_path(save, file)
     chosen_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
     if file:
@@ -82,10 +85,21 @@ def play(
             raise mistake("--place and --first need a duel")
         if place and "own_fleets" in hiding:
             raise mistake("--own-fleets places your ships for you, so it goes without --place")
-        hiders = hiders_by_side(chosen, hiding.get("fleets"), hiding.get("own_fleets"), resolver(options))
+        load_hider = resolver(options, isolated_hider)
+        hiders = hiders_by_side(chosen, hiding.get("fleets"), hiding.get("own_fleets"), load_hider)
         start = deal(chosen, chosen_seed, opener, hiders)
         game = TerminalGame(Replay(chosen, start, (), opponent_in(chosen, opponent), chosen_seed), hint, options)
     game.run(save, place)
+
+
+def refuse_idle_flags(rules: dict[str, Any], loading: dict[str, Any], named: Sequence[str | None]) -> None:
+    """Those that would do nothing in a person's game against these agents."""
+    from battleship_agents.loading.registry import AGENT_NAMES
+
+    if rules.get("illegal") == "raise":
+        raise mistake("--illegal does nothing here: your illegal move is refused, and an agent's forfeits its turn")
+    if (flag := next(filter(loading.get, loading), None)) and {*named} <= {None, *AGENT_NAMES}:
+        raise mistake(f"--{flag.replace('_', '-')} is for an agent of your own, and none is named")
 
 
 def _is_saved_game(argument: str) -> bool:

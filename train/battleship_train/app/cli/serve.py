@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from battleship_train.app.cli.flags import AGENTS, RULE_FLAGS, with_flags, with_handling
+from battleship_train.app.cli.flags import AGENTS, RULE_FLAGS, mistake, with_flags, with_handling
 from battleship_train.app.cli.output import say
+from battleship_train.app.cli.play import refuse_idle_flags
 
 
 @with_flags("rules", "Rules that the page offers first (by default a named agent's own, or Classic's)", *RULE_FLAGS)
@@ -39,6 +40,7 @@ def serve(
 
     from platformdirs import user_data_path
 
+    from battleship_agents.importing import parse_reference
     from battleship_env.jit.interrupts import FreshCompiles
     from battleship_train.app.web.app import make_app
     from battleship_train.app.web.menu import make_menu
@@ -46,8 +48,12 @@ def serve(
     from battleship_train.app.web.server import address_of, listen, serving, warm_up
     from battleship_train.app.web.store import GameStore
 
+    named = [*(opponent or ()), *(agents or ())]
+    if "move_timeout" in handling and not any(map(parse_reference, named)):
+        raise mistake("--move-timeout is for an agent in Python: name one, such as mine.py:play")
+    refuse_idle_flags(rules, handling, named)
     with listen(host, port) as listener, FreshCompiles().installed():
-        roster = Roster([*(opponent or ()), *(agents or ())], **handling)
+        roster = Roster(named, **handling)
         menu = make_menu(roster, rules)
         store = GameStore(folder or user_data_path("battleship-env", appauthor=False) / "games", max_games)
         with serving(make_app(store, roster, menu, host), listener) as thread:

@@ -128,10 +128,7 @@ class TerminalGame:
 
     def _save(self, path: Path) -> None:
         replay = self._game.replay
-        if path == self._resumed and _holds_start_of(path, replay):
-            replay.save(path)
-        else:
-            path = write_unused(path, replay.save)
+        path = replay.save(path) if replay.continues(path) else write_unused(path, replay.save)
         file = printable(shlex.quote(str(path)))
         print(f"Saved. To watch it: battleship replay {file}")
         if not self._game.over:
@@ -141,15 +138,6 @@ class TerminalGame:
 def require_save_path(path: Path, resumed: Path | None) -> Path:
     """A new file, or the one that the game came from."""
     return resumed if resumed and path.expanduser().resolve() == resumed.resolve() else require_new_file(path)
-
-
-def _holds_start_of(path: Path, replay: Replay) -> bool:
-    """Whether saving over it would lose nothing. It may have been played on from in another terminal."""
-    try:
-        saved = Replay.load(path)
-    except (OSError, UserError):
-        return False
-    return saved == replace(replay, actions=replay.actions[: len(saved.actions)])
 
 
 def ask(question: str) -> str:

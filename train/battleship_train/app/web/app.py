@@ -1,6 +1,7 @@
 """The page and the requests that it makes."""
 
 import ipaddress
+import mimetypes
 import secrets
 import socket
 import tempfile
@@ -23,8 +24,8 @@ from battleship_env.rules import opponent_in
 from battleship_env.session import Session
 from battleship_train.app.web import review
 from battleship_train.app.web.game import Game
-from battleship_train.app.web.menu import served_rules
-from battleship_train.app.web.odds import odds_in, paper_advice
+from battleship_train.app.web.menu import board_title, served_rules
+from battleship_train.app.web.paper import PaperGame
 from battleship_train.app.web.players import Roster, is_counting
 from battleship_train.app.web.store import GameStore
 
@@ -36,6 +37,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _Json = dict[str, Any]
 # Each with the phase of the game in which it may be given.
 _COMMANDS: dict[str, tuple[str, Callable[[Game, _Json], None]]] = {
@@ -52,6 +54,8 @@ _COMMANDS: dict[str, tuple[str, Callable[[Game, _Json], None]]] = {
 def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
     app = Flask(__name__, static_folder="assets", static_url_path="/assets")
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    for suffix, kind in _TYPES.items():  # Windows takes these from its registry, where they may be wrong
+        mimetypes.add_type(kind, suffix)
     _guard(app, host)
     _explain_errors(app)
 
@@ -72,16 +76,33 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
 
     @app.get("/api/menu")
     def choices() -> _Json:
-        return menu | {"saved": store.latest(_owner())}
+        """The server's own machine has a cookie for each of its names, and can read the whole folder anyway."""
+        is_local = ipaddress.ip_address(str(request.remote_addr)).is_loopback
+        return menu | {"saved": store.latest(None if is_local else _owner())}
 
     @app.post("/api/agents")
     def agents() -> _Json:
-        return {"agents": roster.choices(served_rules(_body().get("rules")))}
+        rules = served_rules(_body().get("rules"))
+        return {"agents": roster.choices(rules), "board": board_title(rules)}
 
-    @app.post("/api/advice")
-    def advice() -> _Json:
+    @app.post("/api/papers")
+    def create_paper() -> tuple[_Json, int]:
         body = _body()
-        return paper_advice(served_rules(body.get("rules")), body.get("answers"))
+        paper = PaperGame(served_rules(body.get("rules")), [])
+        paper.enter(body.get("answers"), keep_unreadable=True)  # they come from an old bookmark
+        return paper.view() | {"id": store.add(paper, _owner())}, 201
+
+    @app.get("/api/papers/<game_id>")
+    def read_paper(game_id: str) -> _Json:
+        with store.opened(game_id, PaperGame) as paper:
+            return paper.view()
+
+    @app.post("/api/papers/<game_id>")
+    def change_paper(game_id: str) -> _Json:
+        body = _body()
+        with store.changing(game_id, PaperGame, body.get("revision")) as paper:
+            paper.enter(body.get("answers"))
+            return paper.view()
 
     @app.post("/api/games")
     def create() -> tuple[_Json, int]:
@@ -92,7 +113,7 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
 
     @app.get("/api/games/<game_id>")
     def read(game_id: str) -> _Json:
-        with store.opened(game_id) as game:
+        with store.opened(game_id, Game) as game:
             return game.view()
 
     @app.delete("/api/games/<game_id>")
@@ -101,17 +122,14 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
         return {}
 
     @app.post("/api/games/<game_id>")
-    def change(game_id: str) -> _Json | tuple[_Json, int]:
+    def change(game_id: str) -> _Json:
         body = _body()
         phase, command = _COMMANDS[one_of("command", body.get("command"), _COMMANDS)]
-        with store.opened(game_id) as game:
-            if body.get("revision") != game.revision:
-                return {"error": "The game had moved on, perhaps in another tab", "game": game.view()}, 409
+        with store.changing(game_id, Game, body.get("revision")) as game:
             game.require_phase(phase)
             command(game, body)
             if not game.is_placing:
                 roster.reply(game)
-            game.revision += 1
             if game.phase == "playing" and is_counting(game.opponent):
                 think = roster.player(game.opponent, game.rules).think_ahead
                 threading.Thread(target=think, args=(game.replay, OPPONENT, game.seed), daemon=True).start()
@@ -119,24 +137,24 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
 
     @app.get("/api/games/<game_id>/odds")
     def odds(game_id: str) -> _Json:
-        with store.opened(game_id) as game:
+        with store.opened(game_id, Game) as game:
             state, replay = game.state, game.replay
         if "move" in request.args:
             moves = whole_number("move", request.args.get("move", type=int), 0)
             state = Session(replace(replay, actions=replay.actions[:moves])).state
-        return odds_in(state)
+        return review.odds_in(state)
 
     @app.get("/api/games/<game_id>/hint")
     def hint(game_id: str) -> _Json:
-        with store.opened(game_id) as game:
+        with store.opened(game_id, Game) as game:
             game.require_phase("playing")
             rules, replay, seed = game.rules, game.replay, game.adviser_seed
-        action = roster.player(request.args.get("agent"), rules).choose(replay, AGENT, seed)
+        action = roster.player(request.args.get("agent"), rules, seed).choose(replay, AGENT, seed)
         return rules.action_parts(action)._asdict()
 
     @app.get("/api/games/<game_id>/<any(frames, review, replay):part>")
     def afterwards(game_id: str, part: str) -> _Json | Response:
-        with store.opened(game_id) as game:
+        with store.opened(game_id, Game) as game:
             game.require_phase("over")  # each of these shows the hidden fleet
         if part == "replay":
             return _download(game, f"battleship-{game.rules.game}-{game_id[-6:]}.json")
@@ -171,11 +189,12 @@ def _guard(app: Flask, host: str) -> None:
     @app.before_request
     def refuse_other_origins() -> None:
         """Any site can point a name of its own at this address, so only our own names and bare addresses are served."""
-        if not _is_ours(request.host, names):
+        asked = request.headers.get("Host", "")  # `request.host` is empty for a name with an underscore
+        if not _is_ours(asked, names):
             abort(403, "This server does not answer to that name: use its address, or give the name as --host")
         is_link = request.path == "/" and request.headers.get("Sec-Fetch-Mode") == "navigate"
         is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link
-        if is_foreign or request.origin not in (None, request.host_url.rstrip("/")):
+        if is_foreign or request.origin not in (None, f"{request.scheme}://{asked}"):
             abort(403, "This server answers only its own page")
 
     @app.after_request
@@ -194,6 +213,10 @@ def _is_ours(host_and_port: str, names: set[str]) -> bool:
 
 def _explain_errors(app: Flask) -> None:
     """As `{"error": ...}`. Any other error is a fault of ours: Flask logs its traceback and answers 500."""
-    for kind, status in {UserError: 400, MissingExtraError: 400, OSError: 507}.items():
-        app.register_error_handler(kind, lambda error, status=status: ({"error": str(error)}, status))
+    for kind in (UserError, MissingExtraError):
+        app.register_error_handler(kind, lambda error: ({"error": str(error)}, 400))
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
+
+    @app.errorhandler(OSError)
+    def explain_storage(error: OSError) -> tuple[_Json, int]:
+        return {"error": f"The server cannot use its folder of games: {error.strerror}. Nothing was changed"}, 507

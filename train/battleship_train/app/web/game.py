@@ -1,6 +1,5 @@
 """One person's game as the server stores it, and what the page may be told of it."""
 
-import json
 import secrets
 from typing import Any
 
@@ -17,8 +16,6 @@ from battleship_env.session import Session, deal, random_fleet
 from battleship_train.app.web.menu import GAMES, board_title, served_rules
 from battleship_train.app.web.players import describe
 
-FORMAT = "battleship-served-game"
-FORMAT_VERSION = 1
 _SEED_BITS = 62  # far too many to find the seed by trying each against the shots so far
 
 
@@ -29,10 +26,12 @@ def new_seed() -> int:
 class Game(Session):
     """While the person places their ships, each change deals the game again."""
 
+    FORMAT, FORMAT_VERSION = "battleship-served-game", 2
+
     def __init__(self, game: Replay, is_placing: bool = False) -> None:
         super().__init__(game)
         self.is_placing = is_placing
-        self.revision = 0  # counts changes, so that a request made twice, or from a stale tab, can be refused
+        self.revision = 0  # counts changes
 
     @classmethod
     def new(cls, rules: Rules, opponent: str | None) -> "Game":
@@ -49,13 +48,17 @@ class Game(Session):
         game = cls(replay, true_or_false("placing", fields["placing"]))
         game.gave_up = true_or_false("gave_up", fields["gave_up"])
         game.revision = whole_number("revision", fields["revision"], 0)
+        if game.start != replay.start:  # what it lacks has just been dealt afresh
+            raise UserError("its start does not say where every ship lay and who opened")
+        is_out_of_turn = bool(game.actions) if game.is_placing else game.to_move == OPPONENT
+        if is_out_of_turn or any(line.own and line.kind == "illegal" for line in game.lines):
+            raise UserError("its moves cannot have been played")
         return game
 
-    def to_bytes(self) -> bytes:
-        fields = {"format": FORMAT, "format_version": FORMAT_VERSION, "rules": self.rules.to_dict()}
-        fields |= {"opponent": self.opponent, "seed": self.seed, "start": self.start, "actions": self.actions}
-        fields |= {"placing": self.is_placing, "gave_up": self.gave_up, "revision": self.revision}
-        return json.dumps(fields | {"summary": self.summary()}).encode()
+    def to_fields(self) -> dict[str, Any]:
+        fields = {"rules": self.rules.to_dict(), "opponent": self.opponent, "seed": self.seed, "start": self.start}
+        state = {"placing": self.is_placing, "gave_up": self.gave_up, "revision": self.revision}
+        return fields | state | {"actions": self.actions}
 
     @property
     def phase(self) -> str:

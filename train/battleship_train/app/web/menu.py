@@ -85,7 +85,8 @@ def board_title(rules: Rules) -> str:
         parts = [f"{rules.height}×{rules.width}", f"ships {' '.join(map(str, rules.ships))}"]
     else:
         parts = [f"{rules.low} to {rules.high}"]
-    words = {"touching": "none touching", "shoot_again": "a hit shoots again"}
+    volley = "a shot for each ship" if rules.salvo == "ships" else f"volleys of {rules.salvo}"
+    words = {"touching": "none touching", "shoot_again": "a hit shoots again", "salvo": volley}
     for name in rules.differences(Rules(game=rules.game)):
         if name not in ("height", "width", "ships", "low", "high"):
             value = getattr(rules, name)

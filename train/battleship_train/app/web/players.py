@@ -1,5 +1,7 @@
 """The agents that the page may name, and asking them for moves from any thread."""
 
+import os
+import shlex
 import sys
 import threading
 from collections.abc import Sequence
@@ -8,12 +10,13 @@ from typing import Any
 
 from werkzeug.exceptions import BadGateway
 
-from battleship_agents.evaluation.players import isolated, make_player
+from battleship_agents.evaluation.players import make_player
 from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.importing import LoadOptions, explain
 from battleship_agents.loading.networks import shipped_folders
 from battleship_agents.loading.registry import BUILT_IN
 from battleship_agents.loading.resolver import policy_rules
+from battleship_agents.parallel.isolation import isolated
 from battleship_env import OPPONENT, Agent, MissingExtraError, Replay, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError, is_built_in, require_understood
 from battleship_env.checks import one_of, require_extra
@@ -62,7 +65,7 @@ class SharedPlayer(Player):
                     raise
                 # The error may show what the agent saw, its own fleet included, so the page is not told it.
                 print(printable(f"battleship: {self.name} failed: {explain(error)}"), file=sys.stderr)
-                raise BadGateway(f"{self.name} failed, and the server's terminal says why") from error
+                raise BadGateway(f"{describe(self.name)['title']} failed. The server's terminal says why") from error
 
     def think_ahead(self, game: Replay, side: int, seed: int) -> None:
         with self._lock:
@@ -73,27 +76,29 @@ class Roster:
     """The built-in agents, and those named on the command line. A name from the page is only ever looked up here."""
 
     def __init__(self, named: Sequence[str] = (), **handling: Any) -> None:
-        self.named = list(dict.fromkeys(named))
+        self.named = list(dict.fromkeys(map(full_name, named)))
         self._options = LoadOptions(move_timeout=DEFAULT_MOVE_TIMEOUT)._replace(**handling)
         names = [*self.named, *(name for name in _PLAIN_WORDS if name in BUILT_IN), *BUILT_IN]
         self.policies = {name: isolated(name, self._options) for name in dict.fromkeys(names)}
         self._locks = {name: threading.Lock() for name in self.policies}
         self._players = lru_cache(_KEPT_PLAYERS)(self._make)
 
-    def player(self, name: object, rules: Rules) -> Player:
+    def player(self, name: object, rules: Rules, seed: int | None = None) -> Player:
+        """A function may keep notes, which no other game may share. So it has a player for each game's `seed`."""
         name = one_of("agent", name, self.policies)
         with self._locks[name]:
-            return self._players(name, rules)
+            shared, is_function = self._players(name, rules, None)
+            return self._players(name, rules, seed)[0] if is_function else shared
 
     def reply(self, game: Session) -> None:
         if game.to_move == OPPONENT:
-            if game.opponent not in self.policies:
-                raise UserError(f"To go on with this game, start the server with: battleship serve {game.opponent}")
-            game.reply(self.player(game.opponent, game.rules))
+            if (name := full_name(str(game.opponent))) not in self.policies:
+                raise UserError(f"To go on with this game, start the server with: battleship serve {shlex.quote(name)}")
+            game.reply(self.player(name, game.rules, game.seed))
 
-    def _make(self, name: str, rules: Rules) -> Player:
+    def _make(self, name: str, rules: Rules, _seed: int | None) -> tuple[Player, bool]:
         player = make_player(self.policies[name], rules, self._options)
-        return SharedPlayer(name, player.agent, rules, self._locks[name])
+        return SharedPlayer(name, player.agent, rules, self._locks[name]), player.is_function
 
     def own_rules(self, name: str) -> Rules | None:
         return policy_rules(self.policies[name], self._options)
@@ -130,7 +135,15 @@ def is_counting(name: str | None) -> bool:
     return name in BUILT_IN and BUILT_IN[name].counts_layouts
 
 
+def full_name(name: str) -> str:
+    """One name for a folder, a file or `file.py:attribute`, however it was typed and wherever the server started."""
+    path = os.path.expanduser(name)
+    is_path = name not in BUILT_IN and (os.path.exists(path) or path.rpartition(":")[0].endswith(".py"))
+    return os.path.abspath(path) if is_path else name
+
+
 def describe(name: str) -> dict[str, Any]:
+    name = full_name(name)
     about = f"{BUILT_IN[name].about}." if name in BUILT_IN else "Your own agent, named when the server was started."
-    title, about = _PLAIN_WORDS.get(name, (name, about))
+    title, about = _PLAIN_WORDS.get(name, (os.path.basename(name) if os.path.isabs(name) else name, about))
     return {"name": name, "title": title, "about": about}

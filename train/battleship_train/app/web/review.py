@@ -1,23 +1,51 @@
-"""What there is to show and say once a game is over."""
+"""The odds in a game, and what there is to show and say once it is over."""
 
+import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from werkzeug.exceptions import BadGateway
 
 from battleship_agents.diagnosis.review import HUNTING, Shot, judge_shots
 from battleship_agents.loading.registry import is_slow
+from battleship_agents.players.odds.cache import OddsCache
 from battleship_agents.players.odds.moved import has_moved
-from battleship_env import AGENT, Replay
+from battleship_env import AGENT, GameState, Replay, Rules
+from battleship_env.arrays import Array
 from battleship_env.session import Player, Session
 from battleship_train.app.web.game import boards
-from battleship_train.app.web.odds import odds_cache, point_odds
 from battleship_train.app.web.players import Roster, describe
 
 _RIVALS = ("random", "hunt-target", "j2fk2", "salvo-hard", "search", "heron", "lattice", "ppo")
 _COSTLIEST = 3
 _WORTH_TELLING = 0.005
+
+
+@lru_cache(maxsize=8)
+def _odds_cache(rules: Rules) -> tuple[OddsCache, threading.Lock]:
+    return OddsCache(rules), threading.Lock()
+
+
+def odds_in(state: GameState) -> dict[str, Any]:
+    """From the person's observation alone."""
+    if "distance" in state.rules.planes:
+        return {"odds": _point_odds(state).tolist(), "kind": "exact"}
+    cache, lock = _odds_cache(state.rules)
+    with lock:
+        odds, exact = cache.odds(state.games.views[0, AGENT])
+    return {"odds": odds.tolist(), "kind": "exact" if exact else "estimated"}
+
+
+def _point_odds(state: GameState) -> Array:
+    """In Rangefinder, every point that fits the distances is as likely."""
+    rules, planes = state.rules, state.planes()
+    fits = planes["hit"] != 0 if planes["hit"].any() else planes["miss"] == 0
+    for cell in np.flatnonzero(planes["distance"]):
+        fits &= rules.ocean.distances[divmod(cell, rules.width)].ravel().astype(np.float32) == planes["distance"][cell]
+    return fits / fits.sum()
 
 
 def frames(replay: Replay) -> list[dict[str, Any]]:
@@ -37,16 +65,15 @@ def review(game: Session, roster: Roster) -> dict[str, Any]:
     rules, shots = game.rules, _judged(game.replay)
     costly = sorted((shot for shot in shots if shot.given_up >= _WORTH_TELLING), key=lambda shot: -shot.given_up)
     rows = [{"title": "You", "name": None} | _tally(game)]
+    rivals = {*_RIVALS, *roster.named, game.opponent}
     for name in roster.policies:
-        if (
-            name in (*_RIVALS, *roster.named, game.opponent)
-            and not is_slow(name, rules)
-            and not roster.refusal(name, rules)
-        ):
+        if name in rivals and not is_slow(name, rules) and not roster.refusal(name, rules):
             with suppress(BadGateway):
-                rows.append(describe(name) | _tally(_played_unopposed(game, roster.player(name, rules))))
+                player = roster.player(name, rules, game.adviser_seed)
+                rows.append(describe(name) | _tally(_played_unopposed(game, player)))
     return {
-        "rows": sorted(rows, key=lambda row: (not row["finished"], row["turns"], row["shots"])),
+        # Not by turns: in Salvo the person loses shots with their ships, and an agent that meets no fire does not.
+        "rows": sorted(rows, key=lambda row: (not row["finished"], row["shots"] + row["pings"])),
         "costliest": [shot._asdict() for shot in costly[:_COSTLIEST]],
         "judged": len(shots),
         "enemy_moved": has_moved(rules, game.state.games.views[0, AGENT]),
@@ -55,12 +82,12 @@ def review(game: Session, roster: Roster) -> dict[str, Any]:
 
 def _judged(replay: Replay) -> list[Shot]:
     if "distance" not in replay.rules.planes:
-        cache, lock = odds_cache(replay.rules)
+        cache, lock = _odds_cache(replay.rules)
         with lock:
             return judge_shots(replay, cache)[0]
     shots, before = [], replay.opening()
     for number, move in enumerate(replay.moves(), 1):
-        odds, before = point_odds(before), move.state
+        odds, before = _point_odds(before), move.state
         shots.append(Shot(number, move.action, odds[move.action], int(odds.argmax()), odds.max(), HUNTING, True))
     return shots
 

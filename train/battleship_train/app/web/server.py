@@ -13,8 +13,8 @@ from waitress.wasyncore import close_all
 from battleship_env import Rules, UserError
 from battleship_train.app.web.app import MAX_REQUEST_BYTES
 from battleship_train.app.web.game import Game
-from battleship_train.app.web.odds import odds_in
 from battleship_train.app.web.players import Roster
+from battleship_train.app.web.review import odds_in
 
 _THREADS = 16  # a compile or a review holds one for seconds
 _CONNECTIONS = 400  # a browser keeps up to six open

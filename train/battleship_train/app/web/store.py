@@ -1,6 +1,7 @@
 """Games on disk, a file each. The file is the game: it is written before a move is answered."""
 
 import hashlib
+import json
 import re
 import secrets
 import threading
@@ -9,20 +10,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from werkzeug.exceptions import NotFound
+from filelock import FileLock
+from werkzeug.exceptions import Conflict, NotFound
 
 from battleship_env import UserError
-from battleship_env.files.reading import MB, checked_version, parsing, read_bytes
+from battleship_env.files.reading import MB, checked_version, holds_format, parsing, read_bytes
 from battleship_env.files.writing import require_folder, write_whole
-from battleship_train.app.web.game import FORMAT, FORMAT_VERSION, Game
+from battleship_train.app.web.game import Game
+from battleship_train.app.web.paper import PaperGame
 
+Stored = TypeVar("Stored", Game, PaperGame)
 _ID = re.compile(r"[0-9a-f]{32}")
 _OWNER_DIGITS = 8
 _KEPT_IN_MEMORY = 64
-_LOCKS = 64
 _ABANDONED_DAYS = 30
+_MOVED_ON = "The game had moved on, perhaps in another tab. This is how it stands now"
 
 
 class GameStore:
@@ -30,72 +34,74 @@ class GameStore:
 
     def __init__(self, folder: Path, most_games: int) -> None:
         self.folder, self._most_games = require_folder(folder), most_games
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._locks = [threading.Lock() for _ in range(_LOCKS)]
-        self._adding = threading.Lock()
-        self._memory = lru_cache(_KEPT_IN_MEMORY)(lambda _: dict[str, Game]())
+        self._writing = FileLock(self.folder / ".lock")  # shared with any other server, so held only briefly
+        self._memory = lru_cache(_KEPT_IN_MEMORY)(lambda *_: (threading.Lock(), dict[str, Any]()))
 
-    def add(self, game: Game, owner: str) -> str:
+    def add(self, game: Game | PaperGame, owner: str) -> str:
         game_id = _prefix(owner) + secrets.token_hex(16 - _OWNER_DIGITS // 2)
-        with self._adding:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self._writing:
             self._make_room()
-            write_whole(self._path(game_id), game.to_bytes())
+            write_whole(self._path(game_id), _content(game))
         return game_id
 
     @contextmanager
-    def opened(self, game_id: str) -> Iterator[Game]:
-        """The game, for this thread alone. It is saved if it changes, and an error undoes the change."""
-        path = self._path(game_id)
-        with self._locks[int(game_id, 16) % _LOCKS]:
-            try:
-                saved = read_bytes(path, MB)
-            except FileNotFoundError:
-                raise NotFound("There is no such game here: it may have been deleted") from None
-            memory = self._memory(game_id)
-            if "game" not in memory or memory["game"].to_bytes() != saved:
+    def opened(self, game_id: str, kind: type[Stored]) -> Iterator[Stored]:
+        """The game, for this thread alone. It is saved if its revision changes, and an error undoes the change."""
+        path, (lock, memory) = self._path(game_id), self._memory(game_id, kind.FORMAT)
+        with lock:
+            saved = _read(path)
+            if not memory or _content(memory["game"]) != saved:
                 with parsing(path):
-                    memory["game"] = Game.from_fields(_fields(saved, path))
+                    memory["game"] = kind.from_fields(_fields(saved, path, kind))
             revision = memory["game"].revision
             yield memory["game"]
             if memory["game"].revision != revision:
-                write_whole(path, memory["game"].to_bytes())
+                with self._writing:
+                    if _read(path) != saved:
+                        raise Conflict(_MOVED_ON)
+                    write_whole(path, _content(memory["game"]))
+
+    @contextmanager
+    def changing(self, game_id: str, kind: type[Stored], revision: object) -> Iterator[Stored]:
+        """A request that is made twice, or from a stale tab, names an old revision and is refused."""
+        with self.opened(game_id, kind) as game:
+            if revision != game.revision:
+                raise Conflict(_MOVED_ON)
+            game.revision += 1
+            yield game
 
     def delete(self, game_id: str) -> None:
-        path = self._path(game_id)
-        with self._locks[int(game_id, 16) % _LOCKS]:
-            path.unlink(missing_ok=True)
+        with self._writing:
+            self._path(game_id).unlink(missing_ok=True)
 
-    def latest(self, owner: str) -> list[dict[str, Any]]:
-        """Games under way come first."""
-        games = [summary | {"id": path.stem} for path, _, summary in reversed(self._summaries(_prefix(owner)))]
-        return sorted(games, key=lambda game: game["phase"] == "over")
+    def latest(self, owner: str | None = None) -> list[dict[str, Any]]:
+        """A summary of each of the owner's games, or of everybody's. A file that cannot be read is left alone."""
+        found: list[dict[str, Any]] = []
+        for path in self._files("" if owner is None else _prefix(owner)):
+            with suppress(OSError, UserError), parsing(path):
+                kind = PaperGame if holds_format(path, PaperGame.FORMAT) else Game
+                summary = _fields(read_bytes(path, MB), path, kind)["summary"]
+                told = {name: str(summary[name]) for name in ("title", "board", "phase", "headline")}
+                found.append(told | {"id": path.stem, "time": path.stat().st_mtime})
+        return sorted(found, key=lambda game: -game["time"])
 
     def _make_room(self) -> None:
         """By deleting the oldest games that are finished or long abandoned."""
         if (excess := len(self._files()) + 1 - self._most_games) <= 0:
             return
         abandoned = time.time() - _ABANDONED_DAYS * 24 * 3600
-        spare = [path for path, at, summary in self._summaries() if summary["phase"] == "over" or at < abandoned]
+        spare = [game["id"] for game in self.latest() if game["phase"] == "over" or game["time"] < abandoned]
         if len(spare) < excess:
             raise UserError(
                 f"This server keeps at most {self._most_games:,} games, and they are all under way: "
                 "finish or delete one, or start the server with a larger --max-games"
             )
-        for path in spare[:excess]:
-            self.delete(path.stem)
+        for game_id in spare[-excess:]:
+            self.delete(game_id)
 
     def _files(self, prefix: str = "") -> list[Path]:
         return [path for path in self.folder.glob(f"{prefix}*.json") if _ID.fullmatch(path.stem)]
-
-    def _summaries(self, prefix: str = "") -> list[tuple[Path, float, dict[str, Any]]]:
-        """Each game's file, time and summary, the oldest first. A file that cannot be read is left alone."""
-        found = []
-        for path in self._files(prefix):
-            with suppress(OSError, UserError), parsing(path):
-                summary = _fields(read_bytes(path, MB), path)["summary"]
-                told = {name: str(summary[name]) for name in ("title", "board", "phase", "headline")}
-                found.append((path, path.stat().st_mtime, told))
-        return sorted(found, key=lambda each: each[1])
 
     def _path(self, game_id: str) -> Path:
         if not _ID.fullmatch(game_id):
@@ -103,9 +109,31 @@ class GameStore:
         return self.folder / f"{game_id}.json"
 
 
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 def _prefix(owner: str) -> str:
-    return hashlib.sha256(owner.encode()).hexdigest()[:_OWNER_DIGITS]
+    return _digest(owner)[:_OWNER_DIGITS]
 
 
-def _fields(content: bytes, path: Path) -> dict[str, Any]:
-    return checked_version(content, path, FORMAT, "a game of battleship serve", FORMAT_VERSION)
+def _read(path: Path) -> bytes:
+    try:
+        return read_bytes(path, MB)
+    except FileNotFoundError:
+        raise NotFound("There is no such game here: it may have been deleted") from None
+
+
+def _content(game: Game | PaperGame) -> bytes:
+    fields = {"format": game.FORMAT, "format_version": game.FORMAT_VERSION, "summary": game.summary()}
+    fields |= game.to_fields()
+    return json.dumps(fields | {"checksum": _digest(json.dumps(fields, sort_keys=True))}).encode()
+
+
+def _fields(content: bytes, path: Path, kind: type[Game | PaperGame]) -> dict[str, Any]:
+    """One changed digit would make another game, which only the checksum can tell. The first served games had none."""
+    fields = checked_version(content, path, kind.FORMAT, "this kind of game", kind.FORMAT_VERSION)
+    is_unchecked = kind is Game and fields["format_version"] == 1 and "checksum" not in fields
+    if not is_unchecked and fields.pop("checksum") != _digest(json.dumps(fields, sort_keys=True)):
+        raise UserError("it has been changed since it was saved")
+    return fields

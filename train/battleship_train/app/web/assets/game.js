@@ -2,6 +2,7 @@
 // A game against the server, from placing the ships to its end.
 
 const ODDS_TITLES = { exact: "Exact odds, %", estimated: "Estimated odds, %" };
+const STALE_ODDS_MILLISECONDS = 200;
 const WAY_WORDS = { h: "across", v: "down" };
 const HULL = { x: 0.05, y: 0.2, width: 0.9, height: 0.6, rx: 0.3 };
 
@@ -14,8 +15,11 @@ class GameView extends View {
   constructor(id) {
     super("game");
     this.path = `games/${id}`;
-    this.root.dataset.phase = "loading";
-    this.inTurn(async () => this.open(await ask(this.path)));
+    this.load(async () => this.open(await ask(this.path)));
+  }
+
+  get boardInUse() {
+    return this.review ? null : this.own?.editable ? this.own : this.enemy;
   }
 
   open(game) {
@@ -33,27 +37,32 @@ class GameView extends View {
     this.find("#download").href = `/api/${this.path}/replay`;
     this.onClick({
       ...Object.fromEntries(["fire", "sonar", "move"].map((mode) => [mode, () => this.inTurn(() => this.choose(mode))])),
-      begin: () => this.inTurn(() => this.game.phase === "placing" && this.begin()),
+      begin: () => this.begin(),
       shuffle: () => this.inTurn(() => this.send("shuffle").then(() => this.own.release())),
       rotate: () => this.own.turn(),
       confirm: () => this.reposition(),
       odds: () => this.toggleOdds(),
       hint: () => this.inTurn(() => this.askForHint()),
       "give-up": () => this.giveUp(),
-      again: () => startGame(this, rules, opponent?.name),
+      "to-review": () => this.find("#review").scrollIntoView(),
+      again: () => startGame(this, "game", { rules, opponent: opponent?.name }),
     });
     this.find("#adviser").addEventListener("change", () => this.hint && this.inTurn(() => this.askForHint()));
     this.explainMarks(game);
     this.receive(game);
-    (game.phase === "placing" ? this.own : game.phase === "playing" ? this.enemy : null)?.focus();
-    this.advisers = this.listAdvisers(rules).catch((error) => this.refuse(error));
+    this.boardInUse?.focus();
+    this.advisers = this.listAdvisers().catch(() => {}); // a hint asks again, and says why if that fails too
   }
 
   openFleet(grid) {
     const own = (this.own = new FleetBoard(this.find("#own"), grid));
     const isPlacing = () => this.game.phase === "placing";
-    own.onHold = () => this.prompt();
-    own.onPick = () => this.game.phase === "playing" && this.say("That is your own fleet. Fire in the enemy's waters.", true);
+    own.onHold = () => {
+      notice.hide();
+      this.prompt();
+    };
+    own.onPick = () => this.game.phase === "playing" && this.refuse(new Error("That is your own fleet. Fire in the enemy's waters"));
+    own.onDamaged = () => this.refuse(new Error("That ship has been hit, and only an undamaged one may move"));
     own.onTurn = () => isPlacing() && this.place("rotate", false);
     own.onDrop = (isFinal) => (isPlacing() ? this.place("place", isFinal) : isFinal && this.reposition());
   }
@@ -67,22 +76,18 @@ class GameView extends View {
     if (rules.reposition) add(this.find(".legend"), "li", { textContent: "Once the enemy has moved a ship, the odds are estimates." });
   }
 
-  async listAdvisers(rules) {
-    const able = (await ask("agents", { rules })).agents.filter((agent) => !agent.refusal);
-    this.find("#adviser").replaceChildren(...able.map(agentOption));
+  async listAdvisers() {
+    const able = (await ask("agents", { rules: this.game.rules })).agents.filter((agent) => !agent.refusal);
+    this.find("#adviser").replaceChildren(...agentOptions(able));
     this.find("#adviser").value = usualAgent(able);
   }
 
-  async send(command, details = {}) {
-    try {
-      this.receive(await ask(this.path, { command, revision: this.game.revision, ...details }));
-    } catch (error) {
-      if (error.game) this.receive(error.game);
-      throw error;
-    }
+  send(command, details = {}) {
+    return this.change({ command, ...details });
   }
 
   receive(game) {
+    if (game.phase !== this.game?.phase && View.current === this) scrollTo(0, 0); // to the headline
     this.game = game;
     this.hint = null;
     this.mode = "fire";
@@ -144,33 +149,44 @@ class GameView extends View {
       move: held ? "Drag it or tap its new place, then press Move it." : "Choose an undamaged ship. You can move one once a game, and keep your turn.",
       sonar: "Choose the centre of the 3×3 block to read.",
       fire: grid.points ? "Guess a point." : rules.salvo === 1 ? "Choose a cell to fire at." : `Pick ${counted(shots, "cell")}. Tap a pick to take it back.`,
-      over: "Step through the game, or read the review.",
+      over: this.review?.verdict ?? "Step through the game, or read the review.",
     };
     const keys = {
-      placing: "Enter picks up a ship and puts it down, the arrows move it, R rotates, S shuffles.",
-      playing: `the arrows and Enter. ${rules.sonar || rules.reposition ? "F fire, " : ""}${rules.sonar ? "P ping, " : ""}${rules.reposition ? "M move a ship, R rotate it, " : ""}O odds, H hint.`,
+      placing: "Enter picks up a ship and puts it down, the arrows move it, R rotates, Escape puts it back, S shuffles.",
+      playing: `the arrows and Enter. ${rules.sonar || rules.reposition ? "F fire, " : ""}${rules.sonar ? "P ping, " : ""}${rules.reposition ? "M move a ship, R rotate it, Escape put it back, " : ""}O odds, H hint.`,
       over: "the left and right arrows step, O odds.",
     };
     this.say(prompts[phase === "playing" ? this.mode : phase]);
     this.find("#keys").textContent = `Keys: ${keys[phase]}`;
   }
 
-  place(command, thenRelease) {
+  // Resolves to whether the ship was allowed there.
+  async place(command, thenRelease) {
     const { own } = this;
     const [place, held] = [own.heldPlace, own.held];
-    this.inTurn(async () => {
+    let isPlaced = false;
+    await this.inTurn(async () => {
       try {
         await this.send(command, place);
+        isPlaced = true;
         if (thenRelease && own.held === held) own.release();
       } finally {
-        if (own.held === held && !own.drag) own.hold(place.ship); // where it really lies
+        // Where it really lies, unless the person has moved it on since.
+        const isUnmoved = own.held === held && own.heldPlace.cell === place.cell && own.heldPlace.way === place.way;
+        if (isUnmoved && !own.drag) own.hold(place.ship);
       }
     });
+    return isPlaced;
   }
 
+  // A ship that is still held is put down first.
   async begin() {
-    await this.send("begin");
-    this.enemy.focus();
+    await this.queue;
+    if (this.own.isAdrift && !(await this.place("place", true))) return;
+    this.inTurn(async () => {
+      if (this.game.phase === "placing") await this.send("begin");
+      this.enemy.focus();
+    });
   }
 
   choose(mode) {
@@ -183,7 +199,7 @@ class GameView extends View {
     this.mode = mode;
     this.render();
     this.prompt();
-    (this.mode === "move" ? this.own : this.enemy).focus();
+    this.boardInUse.focus();
   }
 
   pick(cell) {
@@ -225,15 +241,21 @@ class GameView extends View {
     if (!this.showsOdds && !this.odds && !this.oddsAsked) return;
     const move = this.review?.frame?.move;
     const asked = (this.oddsAsked = this.showsOdds && ask(`${this.path}/odds${move === undefined ? "" : `?move=${move}`}`));
-    const odds = await Promise.resolve(asked).catch((error) => this.refuse(error));
-    if (asked !== this.oddsAsked) return;
-    this.odds = odds || null;
-    this.render();
+    const show = (odds) => {
+      if (asked !== this.oddsAsked) return;
+      this.odds = odds || null;
+      this.render();
+    };
+    const timer = setTimeout(show, STALE_ODDS_MILLISECONDS); // the last position's odds must not pass for these
+    const odds = await Promise.resolve(asked).catch((error) => this.refuse(error, () => this.fetchOdds()));
+    clearTimeout(timer);
+    show(odds);
   }
 
   async askForHint() {
-    await this.advisers;
     const list = this.find("#adviser");
+    await this.advisers;
+    if (!list.length) await this.listAdvisers();
     const { kind, cell, ship, way } = (this.hint = await ask(`${this.path}/hint?${new URLSearchParams({ agent: list.value })}`));
     const name = this.enemy.names[cell];
     const deeds = {
@@ -254,10 +276,7 @@ class GameView extends View {
   pressKey(event) {
     this.review?.pressKey(event);
     if (event.key === "Escape" && this.own?.held) this.own.release();
-    else if (event.key === "Escape" && this.mode !== "fire") this.choose("fire");
-    else if (event.key in ARROWS && event.target === document.body && this.game && !this.review) {
-      (this.own?.editable ? this.own : this.enemy).focus();
-      event.preventDefault();
-    } else super.pressKey(event);
+    else if (event.key === "Escape" && this.mode !== "fire") this.inTurn(() => this.choose("fire"));
+    else super.pressKey(event);
   }
 }

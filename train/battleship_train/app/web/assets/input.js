@@ -1,10 +1,8 @@
 "use strict";
 // Boards that take a pointer, a finger or the keyboard. Whether a move is allowed is for the server to say.
 
-const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const DOUBLE_CLICK_MILLISECONDS = 500;
-
 const clamp = (value, most) => Math.max(0, Math.min(value, most));
+const covers = ([top, left, height, width], [row, column]) => row >= top && row < top + height && column >= left && column < left + width;
 
 // One stop for Tab, within which the arrow keys move a cursor. It calls `onPick` and `onCursor` with a cell.
 class InputBoard extends Board {
@@ -28,12 +26,9 @@ class InputBoard extends Board {
     this.svg.addEventListener("keydown", (event) => this.pressKey(event));
   }
 
-  // The second click of a double click is dropped. It would otherwise fire after a ping, or on a board that is new.
-  click(cell, { timeStamp, detail }) {
-    const last = this.clicked ?? { cell, timeStamp: -Infinity };
-    const isRepeat = cell === last.cell && (detail > 1 || timeStamp - last.timeStamp < DOUBLE_CLICK_MILLISECONDS);
-    this.clicked = { cell, timeStamp };
-    if (!isRepeat) this.onPick(cell);
+  // A double click would otherwise fire after a ping, or on a board that is new.
+  click(cell, event) {
+    if (!isRepeat(event, cell)) this.onPick(cell);
   }
 
   pressKey(event) {
@@ -119,9 +114,10 @@ class OceanBoard extends InputBoard {
   }
 }
 
-// While `editable`, a ship can be held, and its outline moved and turned. It calls `onDrop`, `onTurn` and `onHold`.
+// While `editable`, a ship can be held, and its outline moved and turned. It calls `onDrop`, `onTurn`, `onHold` and `onDamaged`.
 class FleetBoard extends InputBoard {
   held = null; // { ship, length, row, column, way }
+  lastHeld = 0;
 
   constructor(figure, grid) {
     super(figure, grid);
@@ -150,20 +146,38 @@ class FleetBoard extends InputBoard {
     return { ship: this.held.ship, cell: this.cellAt(this.held.row, this.held.column), way: this.held.way };
   }
 
+  // Whether the held ship's outline has left the place that the server knows.
+  get isAdrift() {
+    return Boolean(this.held) && String(this.heldArea) !== String(this.board.ships[this.held.ship]);
+  }
+
   show(board) {
     super.show((this.board = board));
     if (this.held) this.hull(this.heldArea, "held");
   }
 
-  covers([top, left, height, width], [row, column]) {
-    return row >= top && row < top + height && column >= left && column < left + width;
+  shipAt(point) {
+    return this.board.ships.findIndex((area) => covers(area, point));
   }
 
-  shipAt(point) {
-    return this.board.ships.findIndex((area) => this.covers(area, point));
+  isDamaged(ship) {
+    return this.cells.some((_, cell) => MARKS[this.board.marks[cell]]?.fired && covers(this.board.ships[ship], this.area(cell)));
+  }
+
+  // Picks a ship up if it may move, after putting down the last. Returns whether it did.
+  take(ship) {
+    if (this.isDamaged(ship)) {
+      this.onDamaged();
+      return false;
+    }
+    if (this.isAdrift) this.onDrop(false);
+    this.hold(ship);
+    this.onHold();
+    return true;
   }
 
   hold(ship) {
+    this.lastHeld = ship;
     const [row, column, height, width] = this.board.ships[ship];
     this.held = { ship, row, column, length: Math.max(height, width), way: height > 1 ? "v" : "h" };
     this.show(this.board);
@@ -182,11 +196,10 @@ class FleetBoard extends InputBoard {
     this.show(this.board);
   }
 
+  // The held ship, or else the one at the cursor, the last one held, or the first that may move.
   turn() {
-    if (!this.held) {
-      if (this.shipAt(this.area(this.cursor)) < 0) return this.onHold();
-      this.hold(this.shipAt(this.area(this.cursor)));
-    }
+    const candidates = [this.shipAt(this.area(this.cursor)), this.lastHeld, ...this.board.ships.keys()];
+    if (!this.held) this.take(candidates.find((ship) => ship >= 0 && !this.isDamaged(ship)));
     this.held.way = this.held.way === "h" ? "v" : "h";
     this.slide(this.held.row, this.held.column);
     this.onTurn();
@@ -199,12 +212,11 @@ class FleetBoard extends InputBoard {
 
   press(event) {
     const from = this.pointOf(event);
-    if (!this.covers([0, 0, this.height, this.width], from)) return;
-    const wasHeld = Boolean(this.held) && this.covers(this.heldArea, from);
+    if (!covers([0, 0, this.height, this.width], from)) return;
+    const wasHeld = Boolean(this.held) && covers(this.heldArea, from);
     const ship = wasHeld ? this.held.ship : this.shipAt(from);
-    if (ship >= 0 && !wasHeld) this.hold(ship);
-    else if (ship < 0 && this.held) this.slide(...from);
-    this.onHold();
+    if (ship >= 0 && !wasHeld && !this.take(ship)) return;
+    if (ship < 0 && this.held) this.slide(...from);
     if (!this.held) return;
     this.drag = { wasHeld, moved: ship < 0, grip: [from[0] - this.held.row, from[1] - this.held.column] };
     this.svg.setPointerCapture(event.pointerId);
@@ -235,8 +247,7 @@ class FleetBoard extends InputBoard {
   enter() {
     if (!this.editable) return super.enter();
     if (this.held) return this.onDrop(true);
-    if (this.shipAt(this.area(this.cursor)) >= 0) this.hold(this.shipAt(this.area(this.cursor)));
-    this.onHold();
+    if (this.shipAt(this.area(this.cursor)) >= 0) this.take(this.shipAt(this.area(this.cursor)));
   }
 
   step(down, across) {

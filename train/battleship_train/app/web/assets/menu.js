@@ -4,14 +4,20 @@
 const PAPER = { game: "paper", title: "On paper", about: "Advice for a game elsewhere. Enter your shots, and see the odds and the best next one." };
 const USUAL_AGENTS = ["salvo-hard", "lattice"];
 // The rules that each game's form offers, beside its board.
-const OPTIONS = { classic: ["shoot_again"], duel: ["sonar", "reposition", "shoot_again"], hunt: ["sonar"] };
+const OPTIONS = { classic: ["shoot_again"], duel: ["sonar", "reposition", "shoot_again"], hunt: ["sonar"], paper: ["sonar", "reposition", "salvo"] };
+const VOLLEYS = [1, 2, 3, 4, 5, 6, 7, "ships"];
+const GAMES_LISTED = 2; // at first, so that a new game is on the screen too
 const BOARD_FIELDS = ["height", "width", "ships", "reveal", "touching", "low", "high"];
 
-function agentOption({ name, title, refusal }) {
-  const option = new Option(title === name ? name : `${title} (${name})`, name);
-  if (refusal) option.text += ": not for these rules";
-  option.dataset.title = title;
-  return Object.assign(option, { disabled: Boolean(refusal), title: refusal ?? "" });
+// A person's own agent goes by its file's name, unless another has the same.
+function agentOptions(agents) {
+  return agents.map(({ name, title, refusal }) => {
+    const isClear = name.endsWith(title) && agents.filter((agent) => agent.title === title).length === 1;
+    const option = new Option(isClear ? title : `${title} (${name})`, name);
+    if (refusal) option.text += ": not for these rules";
+    option.dataset.title = title;
+    return Object.assign(option, { disabled: Boolean(refusal), title: refusal ?? "" });
+  });
 }
 
 // An agent named on the command line comes before ours.
@@ -20,10 +26,11 @@ function usualAgent(able, wanted) {
   return [wanted, able.find((agent) => agent.named)?.name, ...USUAL_AGENTS, ...names].find((name) => names.includes(name));
 }
 
-function startGame(view, rules, opponent) {
+// `kind` is "game" or "advice", as in the address.
+function startGame(view, kind, details) {
   view.inTurn(async () => {
     if (view.hasLeft) return; // a double click starts one game
-    location.hash = `game=${(await ask("games", { rules, opponent })).id}`;
+    location.hash = `${kind}=${(await ask(kind === "game" ? "games" : "papers", details)).id}`;
     view.hasLeft = true;
   });
 }
@@ -33,10 +40,12 @@ class MenuView extends View {
     super("menu");
     this.form = this.find("form");
     this.form.addEventListener("submit", (event) => this.submit(event));
-    this.inTurn(async () => this.open(await ask("menu")));
+    this.load(async () => this.open(await ask("menu")));
   }
 
   async open({ games, game: first, saved }) {
+    this.root.dataset.phase = "choosing";
+    this.find("[name=salvo]").append(...VOLLEYS.map((shots) => new Option(shots === "ships" ? "one for each of your ships afloat" : shots, shots)));
     this.games = [...games, { ...games.find((each) => each.game === "hunt"), ...PAPER }];
     for (const { game, title, about } of this.games) {
       const card = add(this.find("#games"), "label");
@@ -58,24 +67,31 @@ class MenuView extends View {
     return [...this.find("#custom").querySelectorAll("[name]")];
   }
 
+  // The board that was last chosen from the list, which the fields then change.
+  get preset() {
+    return this.game.boards.find((board) => board.title === this.boardChosen) ?? this.game.boards[0];
+  }
+
   get rules() {
-    const numbers = (text) => text.replace("−", "-").split(/[\s,;()]+/).filter(Boolean).map((word) => (isNaN(word) ? word : Number(word)));
-    const read = (field) => ({ checkbox: field.checked, number: field.valueAsNumber, text: numbers(field.value) })[field.type] ?? field.value;
+    const number = (word) => (isNaN(word) ? word : Number(word));
+    const numbers = (text) => text.replaceAll("−", "-").split(/[\s,;()]+/).filter(Boolean).map(number);
+    const read = (field) => ({ checkbox: field.checked, number: field.valueAsNumber, text: numbers(field.value) })[field.type] ?? number(field.value);
     const changes = this.fields.filter((field) => !field.disabled).map((field) => [field.name, read(field)]);
-    return { ...this.game.boards[this.find("#board").selectedIndex].rules, ...Object.fromEntries(changes) };
+    const rules = { ...this.preset.rules, ...Object.fromEntries(changes) };
+    const needsDuel = this.game.game === PAPER.game && (rules.reposition || rules.salvo === "ships");
+    return needsDuel ? { ...rules, game: "duel" } : rules;
   }
 
   listBoards() {
     const list = this.find("#board");
-    const kept = this.boardChosen;
     list.replaceChildren(...this.game.boards.map((board) => new Option(board.title)));
-    list.selectedIndex = Math.max(this.game.boards.findIndex((board) => board.title === kept), 0);
     list.onchange = () => (this.boardChosen = list.value);
     return this.fillFields();
   }
 
   fillFields() {
-    const { rules } = this.game.boards[this.find("#board").selectedIndex];
+    const { rules } = this.preset;
+    this.find("#board").value = this.preset.title;
     for (const field of this.fields) {
       const value = rules[field.name];
       field.closest("label").hidden = field.disabled = !(BOARD_FIELDS.includes(field.name) ? field.name in rules : OPTIONS[this.game.game]?.includes(field.name));
@@ -88,37 +104,55 @@ class MenuView extends View {
   async listOpponents() {
     const list = this.find("#opponent");
     this.find("#against").hidden = !this.game.has_opponent;
-    this.say("");
-    this.agents = (await ask("agents", { rules: this.rules })).agents; // which also says what is wrong with the rules
-    list.replaceChildren(...this.agents.map(agentOption));
+    const { agents, board } = await ask("agents", { rules: this.rules }).catch((error) => {
+      if (error.status) this.showBoard("Your own rules"); // and the error says what is wrong with them
+      throw error;
+    });
+    this.showBoard(board);
+    this.agents = agents;
+    list.replaceChildren(...agentOptions(agents));
     list.value = usualAgent(this.agents.filter((agent) => !agent.refusal), this.opponentChosen);
     list.onchange = () => (this.opponentChosen = list.value);
     this.describeOpponent();
   }
 
+  // The list always names what the fields say. Rules that it lacks get an entry of their own.
+  showBoard(title) {
+    const list = this.find("#board");
+    list.length = this.game.boards.length;
+    if (!this.game.boards.some((board) => board.title === title)) list.add(Object.assign(new Option(title), { disabled: true }));
+    list.value = title;
+  }
+
   describeOpponent() {
-    this.find("#opponent-about").textContent = this.agents[this.find("#opponent").selectedIndex]?.about ?? "";
+    this.find("#opponent-about").textContent = this.agents?.[this.find("#opponent").selectedIndex]?.about ?? "";
   }
 
   async submit(event) {
     event.preventDefault();
     await this.queue;
-    if (this.game.game !== PAPER.game) return startGame(this, this.rules, this.find("#opponent").value);
-    this.inTurn(async () => {
-      await ask("advice", { rules: this.rules, answers: [] });
-      location.hash = paperAddress(this.rules, []);
-    });
+    if (this.game.game === PAPER.game) startGame(this, "advice", { rules: this.rules, answers: [] });
+    else startGame(this, "game", { rules: this.rules, opponent: this.find("#opponent").value });
   }
 
-  listSaved(saved) {
+  listSaved(saved, most = GAMES_LISTED) {
+    const [list, showAll] = [this.find("#saved ul"), this.find("#show-all")];
     this.find("#saved").hidden = !saved.length;
-    for (const { id, title, board, headline } of saved) {
-      const item = add(this.find("#saved ul"), "li");
-      const link = add(item, "a", { href: `#game=${id}` });
+    Object.assign(showAll, { hidden: saved.length <= most, textContent: `Show all ${saved.length}`, onclick: () => this.listSaved(saved, Infinity) });
+    list.replaceChildren();
+    for (const { id, title, board, phase, headline, time } of saved.slice(0, most)) {
+      const item = add(list, "li");
+      const link = add(item, "a", { href: `#${phase === "advising" ? "advice" : "game"}=${id}` });
+      const date = new Date(1000 * time);
       add(link, "b", { textContent: title });
+      add(link, "time", { dateTime: date.toISOString(), textContent: date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) });
       add(link, "small", { textContent: `${headline} · ${board}` });
-      const remove = () => confirm(`Delete this game of ${title}?`) && this.inTurn(() => ask(`games/${id}`, undefined, "DELETE").then(() => item.remove()));
-      add(item, "button", { textContent: "Delete", ariaLabel: `Delete ${title}, ${headline}`, onclick: remove });
+      const remove = async () => {
+        await ask(`games/${id}`, undefined, "DELETE");
+        saved.splice(0, Infinity, ...saved.filter((game) => game.id !== id));
+        this.listSaved(saved, most);
+      };
+      add(item, "button", { textContent: "Delete", ariaLabel: `Delete ${title}, ${headline}`, onclick: () => confirm(`Delete “${title}”?`) && this.inTurn(remove) });
     }
   }
 }
@@ -126,7 +160,8 @@ class MenuView extends View {
 function route() {
   const address = new URLSearchParams(location.hash.slice(1));
   if (address.has("game")) new GameView(encodeURIComponent(address.get("game")));
-  else if (address.has("paper")) new PaperView(address);
+  else if (address.has("advice")) new PaperView(encodeURIComponent(address.get("advice")));
+  else if (address.has("paper")) importPaper(address);
   else new MenuView();
   scrollTo(0, 0);
 }

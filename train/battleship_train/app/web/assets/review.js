@@ -10,13 +10,29 @@ class Review {
   constructor(view) {
     this.view = view;
     this.slider = view.find("#step");
-    this.load().catch((error) => view.refuse(error));
+    this.section = view.find("#review");
+    this.load();
   }
 
   async load() {
+    const { view, section } = this;
+    section.replaceChildren();
+    add(section, "h3", { textContent: "Review" });
+    const status = add(section, "p", { textContent: "The agents are playing this fleet…" });
+    try {
+      if (!this.frames) this.open((await ask(`${view.path}/frames`)).frames);
+      this.show(await ask(`${view.path}/review`));
+    } catch (error) {
+      status.textContent = "The review did not arrive.";
+      add(section, "button", { textContent: "Try again", onclick: () => view.inTurn(() => this.load()) });
+      view.refuse(error, () => this.load());
+    }
+  }
+
+  open(frames) {
     const { view, slider } = this;
-    this.frames = (await ask(`${view.path}/frames`)).frames;
-    slider.value = slider.max = this.frames.length - 1;
+    this.frames = frames;
+    slider.value = slider.max = frames.length - 1;
     this.commands = {
       first: () => this.go(0),
       back: () => this.go(slider.valueAsNumber - 1),
@@ -25,7 +41,6 @@ class Review {
     };
     view.onClick(this.commands);
     slider.addEventListener("input", () => this.go(slider.valueAsNumber));
-    this.show(await ask(`${view.path}/review`));
   }
 
   pressKey(event) {
@@ -47,7 +62,7 @@ class Review {
   goBefore(shot) {
     this.go(this.frames.findLastIndex((frame) => frame.move < shot.move), shot);
     this.view.toggleOdds(true);
-    this.view.find("#headline").scrollIntoView({ block: "nearest" });
+    scrollTo(0, 0);
   }
 
   decorate() {
@@ -64,12 +79,17 @@ class Review {
 
   show({ rows, costliest, judged, enemy_moved: enemyMoved }) {
     const { rules, grid } = this.view.game;
-    const section = this.view.find("#review");
+    const { section } = this;
+    const you = rows.find((row) => !row.name);
+    const better = rows.filter((row) => row.name && row.finished && row.shots + row.pings < you.shots + you.pings);
+    if (you.finished) this.verdict = `${better.length || "None"} of ${counted(rows.length - 1, "agent")} did better. Read the review, or step through the game.`;
+    if (!this.frame) this.view.prompt();
     section.replaceChildren();
     add(section, "h3", { textContent: grid.points ? "To find the same ship" : "To sink the same fleet" });
     const columns = { shots: grid.points ? "Guesses" : "Shots" };
     if (rules.sonar) columns.pings = "Pings";
-    if (rows.some((row) => row.turns !== row.shots)) columns.turns = "Turns";
+    // With a shot for each ship, an agent that meets no fire has larger volleys, so turns cannot be compared.
+    if (rules.salvo !== "ships" && rows.some((row) => row.turns !== row.shots)) columns.turns = "Turns";
     const table = add(section, "table");
     const head = table.createTHead().insertRow();
     for (const textContent of ["Player", ...Object.values(columns)]) add(head, "th", { textContent });
