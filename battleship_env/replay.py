@@ -17,6 +17,7 @@ from battleship_env.files.reading import parsing, read_versioned
 from battleship_env.files.writing import require_new_file, write_new, write_whole
 from battleship_env.fleets.options import FLEET_OPTIONS, parse_options
 from battleship_env.moves.outcomes import ANSWERED, Move, make_move, narrate
+from battleship_env.rendering.notebook import frames_html
 from battleship_env.rules import Rules, rules_from_dict
 
 FORMAT = "battleship-replay"
@@ -54,6 +55,9 @@ class Replay:
             raise UserError("in Hide the enemy has no fleet to reveal: leave reveal out")
         moves = [(narrate(move, f"The {SIDES[move.side]}", reveal), move.state) for move in self.moves()]
         return [("The game begins.", self.opening()), *moves]
+
+    def _repr_html_(self) -> str:
+        return frames_html(self.frames())
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the game as JSON, one move a line, to a new file or to one that holds an earlier part of it."""
