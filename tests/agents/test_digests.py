@@ -31,7 +31,7 @@ class Model:
 def test_live_code_counts_with_its_settings_but_not_with_what_its_calls_change():
     def made():
         lambdas = lambda prompt: "A1", lambda prompt: "A2"
-        partials = (partial(asker("a"), temperature=each) for each in (0, 1))
+        partials = (partial(asker("a"), temperature=each) for each in (0, 1, {"top": 1}, {"top": 2}))
         return [asker("a"), asker("b"), Model("a"), Model("b"), Model("a").__call__, *lambdas, *partials]
 
     functions = made()
@@ -50,7 +50,6 @@ def test_named_code_counts_with_its_modules_wherever_it_lies(tmp_path):
     first, second = (f"{tmp_path / folder / 'main.py'}:policy" for folder in "ab")
     (tmp_path / "b/other.py").write_text("X = 2")
     assert digest_of(first) == digest_of(second)
-    assert digest_of(tmp_path / "a") != digest_of(tmp_path / "b")
     (tmp_path / "b/helper.py").write_text("X = 2")
     assert digest_of(first) != digest_of(second)
     assert digest_of("parity") == digest_of("edges") == digest_of(make_agent("parity", Rules())) == ""

@@ -136,9 +136,11 @@ def test_agents_are_ranked_by_return_and_paired_only_under_the_same_code(tmp_pat
     play = partial(evaluate, "parity", HUNT, games=6)
     first, again = play(wrapper="noisy_game.py:Noisy"), play(wrapper="./noisy_game.py:Noisy")
     assert first.behind(again).value == 0
-    (tmp_path / "noisy_game.py").write_text(NOISY + "NOISE = 2\n")
+    (tmp_path / "noisy_game.py").write_text(NOISY.replace("normal()", "normal() + 1"))
+    edited = play(wrapper="noisy_game.py:Noisy")
+    assert edited.returns == pytest.approx(first.returns + first.turns)
     limits = [play(wrapper=partial(gym.wrappers.TimeLimit, max_episode_steps=steps)) for steps in (3, 4)]
-    for one, other in [(first, play(wrapper="noisy_game.py:Noisy")), (first, play()), limits]:
+    for one, other in [(first, edited), (first, play()), limits]:
         with pytest.raises(UserError, match="needs the same"):
             one.behind(other)
     assert (limits[0].turns.tolist(), limits[0].mean_return) == ([3] * 6, -3)

@@ -13,6 +13,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+import numpy as np
+
 from battleship_agents.importing import Reference, is_users_file, parse_reference
 from battleship_agents.loading.networks import open_onnx
 from battleship_agents.loading.registry import AGENT_NAMES
@@ -29,8 +31,9 @@ _OUR_PACKAGES = ["battleship_env", "battleship_agents", "battleship_train"]
 def digest_of(thing: object) -> str:
     """16 hex digits, which stay the same if the files are moved. No code is run.
 
-    A built-in agent or hider gives "". Code counts with the user's modules that it imports, but not with the files that
-    it opens. A live function or object also counts with its settings: the text and numbers that it does not change.
+    A built-in agent or hider gives "", and a run counts as its card and weights. Code counts with the user's modules
+    that it imports, but not with the files that it opens.
+    A live function or object also counts with its settings: the text and numbers that it does not change.
     """
     parts = [hashlib.sha256(part).digest() for part in _parts(thing)]
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16] if parts else ""
@@ -51,8 +54,6 @@ def _parts(thing: Any) -> Iterator[bytes]:
 def _files(path: Path) -> list[Path]:
     if (path / WEIGHTS_FILE).exists():  # a run's logs and checkpoint do not play
         return [path / CARD_FILE, path / WEIGHTS_FILE]
-    if path.is_dir():
-        return sorted(path.rglob("*"))
     return [path, *(sorted(tables_used(path)) if is_chain(path) and path.is_file() else ())]
 
 
@@ -92,6 +93,8 @@ class _LiveCode:
         elif isinstance(value, tuple) or (is_argument and isinstance(value, list)):
             for each in value:
                 self._add(name, each, is_argument)
+        elif is_argument and isinstance(value, dict | np.ndarray):
+            self._add(name, list(value.items()) if isinstance(value, dict) else value.tobytes(), is_argument)
         elif id(value) not in self._seen:
             self._seen[id(value)] = value
             self._add_object(value)
@@ -99,7 +102,7 @@ class _LiveCode:
     def _add_object(self, value: Any) -> None:
         if isinstance(value, partial):
             self._add("", (value.func, value.args))
-            self._add("", tuple(value.keywords.items()), is_argument=True)
+            self._add("", value.keywords, is_argument=True)
         elif inspect.ismethod(value):
             self._add("", (value.__func__, value.__self__))
         elif isinstance(value, CodeType):

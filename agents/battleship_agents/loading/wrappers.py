@@ -1,7 +1,9 @@
 """A user's own variant of a game: a Gymnasium wrapper, and the vector env that it makes."""
 
 import math
+import sys
 from collections.abc import Callable
+from contextlib import chdir
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,14 +15,15 @@ import numpy as np
 from gymnasium.spaces import MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
-from battleship_agents.importing import LoadOptions, Reference, explain, is_reference
-from battleship_agents.loading.digests import digest_of
-from battleship_agents.loading.resolver import agent_name, opened
+from battleship_agents.importing import LoadOptions, Reference, explain, parse_reference
+from battleship_agents.loading.digests import code_files, digest_of
+from battleship_agents.loading.resolver import agent_name
 from battleship_env import ENV_IDS, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError, built_in, seeds_for, takes_rows
 from battleship_env.arrays import Array
 
 WrapperLike: TypeAlias = str | Callable[[Any], Any]
+_digests: dict[Reference, str] = {}  # as each was when it was imported
 
 
 class WrapperError(UserError):
@@ -40,13 +43,14 @@ def load_wrapper(wrapper: WrapperLike | Wrapper) -> Wrapper:
     """From a wrapper's class, a function from env to env, or "file.py:attribute" or "module:attribute" for either."""
     if isinstance(wrapper, Wrapper):
         return wrapper
-    make = opened(wrapper, LoadOptions()) if is_reference(wrapper) else wrapper
-    if not callable(make):
+    if reference := parse_reference(wrapper):
+        return _imported(str(wrapper), reference)
+    if not callable(wrapper):
         raise UserError(
             "a wrapper is a Gymnasium wrapper's class, a function from env to env, or the name of one, "
             f"such as mine.py:Noisy, and not {wrapper!r}"
         )
-    return Wrapper(agent_name(getattr(wrapper, "func", wrapper)), digest_of(wrapper), make)
+    return Wrapper(agent_name(getattr(wrapper, "func", wrapper)), digest_of(wrapper), wrapper)
 
 
 def run_wrapper(name: str, folder: Path, options: LoadOptions) -> Wrapper:
@@ -56,8 +60,20 @@ def run_wrapper(name: str, folder: Path, options: LoadOptions) -> Wrapper:
             f"{folder} was trained with the wrapper {name}, which is code: if you trust it, pass --allow-code "
             "(in Python, allow_code=True). To evaluate it in the plain game, pass --wrapper none"
         )
-    reference = Reference.of(name, folder.resolve())
-    return Wrapper(name, digest_of(reference), reference.load())
+    return _imported(name, Reference.of(name, folder.resolve()))
+
+
+def _imported(name: str, reference: Reference) -> Wrapper:
+    """Afresh if it has been edited, or else results would carry the digest of code that did not run."""
+    digest = digest_of(reference)
+    if _digests.get(reference, digest) != digest:
+        files = set(map(str, code_files(reference)))
+        for key, module in list(sys.modules.items()):
+            if getattr(module, "__dict__", {}).get("__file__") in files:
+                del sys.modules[key]
+    _digests[reference] = digest
+    with chdir(Path.cwd()):  # its import must not move the caller's relative paths
+        return Wrapper(name, digest, reference.load())
 
 
 class ChangedSpaces(NamedTuple):
