@@ -57,12 +57,12 @@ def modules(tmp_path, monkeypatch):
     "policy",
     [
         "mine:first",
-        "mine:First",
-        "mine:made",
-        "mine:build",
-        "random:first",
-        "lab.policies:first",
-        "far away/mine.py:made",
+        pytest.param("mine:First", marks=pytest.mark.slow),
+        pytest.param("mine:made", marks=pytest.mark.slow),
+        pytest.param("mine:build", marks=pytest.mark.slow),
+        pytest.param("random:first", marks=pytest.mark.slow),
+        pytest.param("lab.policies:first", marks=pytest.mark.slow),
+        pytest.param("far away/mine.py:made", marks=pytest.mark.slow),
     ],
 )
 def test_a_policy_in_a_module_plays_either_seat(run, policy):
@@ -73,6 +73,22 @@ def test_a_policy_in_a_module_plays_either_seat(run, policy):
     assert (status, json.loads(output)) == (0, evaluate(first, games=8).to_dict() | {"agent": policy})
     duel = json.loads(run(f"evaluate '{policy}' --opponent '{policy}' --game duel --games 8 --json")[1])
     assert duel["win_rate"] == evaluate(first, opponent=first, game="duel", games=8).win_rate
+
+
+def test_a_policy_that_fails_in_every_game_ends_the_command_with_its_reason(run):
+    Path("broken.py").write_text("def policy(observation, mask):\n    return 1 / 0\n")
+    status, output, error = run("evaluate broken.py:policy --games 3")
+    assert (status, output, error.count("\n")) == (2, "", 1)
+    assert "failed in every game" in error
+    assert "(broken.py, line 2)" in error
+
+
+def test_a_wrapper_is_named_by_a_flag_and_its_output_stays_off_stdout(run):
+    Path("chatty.py").write_text("def same(env):\n    print('wrapping')\n    return env\n")
+    result = json.loads(run("evaluate parity --wrapper chatty.py:same --games 8 --json")[1])
+    assert (result["wrapper"], result["mean_return"]) == ("chatty.py:same", -evaluate("parity", games=8).mean_turns)
+    status, _, error = run("compare parity random --round-robin --wrapper chatty.py:same")
+    assert (status, "leave out --wrapper" in error) == (2, True)
 
 
 @pytest.mark.parametrize("path", [r"C:\runs\mine", "C:/runs/mine", r"C:\tables\coil.csv", "runs/12:30"])

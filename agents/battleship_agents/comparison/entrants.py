@@ -44,11 +44,11 @@ class Entrants:
             if options.allow_code is True and _is_python(agent):
                 reference = Reference(agent_name(agent), "", Path.cwd())
                 return PolicyProcess(reference.source, reference, options.move_timeout)
-            return isolated(agent, options)
+            return agent
 
-        self.named, self._entries = (
-            {name: entrant(agent) for name, agent in group.items()} for group in _with_folders_opened(_by_name(agents))
-        )
+        named, entries = _with_folders_opened(_by_name(agents))
+        self.named = {name: isolated(entrant(agent), options) for name, agent in named.items()}
+        self._entries = {name: entrant(path) for name, path in entries.items()}
         self._baselines, self._options = baselines or not (self.named or self._entries), options
 
     def deciding(self) -> list[Any]:

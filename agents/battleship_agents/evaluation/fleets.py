@@ -9,7 +9,6 @@ import numpy as np
 
 from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
 from battleship_agents.loading.hiders import AnyHider, asking, listed_by, typed_name
-from battleship_agents.loading.hiders import listed_by as fleets_in_order  # noqa: F401
 from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.process import NoAnswerError
 from battleship_agents.parallel.randomness import seeded

@@ -119,6 +119,3 @@ def by_value(homes: Iterable[Path]) -> Iterator[None]:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
-
-
-_by_value = by_value
