@@ -124,7 +124,7 @@ def test_a_subclass_is_not_trusted_wherever_it_claims_to_come_from():
         def act(self, observations, masks):
             raise KeyError
 
-    assert "failed in every game" in compare([Failing(Rules()), "parity"], games=2).skipped["salvo-hard"]
+    assert "failed in every game" in compare({"mine": Failing(Rules()), "other": "parity"}, games=2).skipped["mine"]
 
 
 def test_every_rule_has_a_flag():

@@ -67,7 +67,8 @@ def load_agent(agent: AgentLike, rules: Rules, options: LoadOptions, seed: int |
 def adapted(name: str, policy: Any, rules: Rules, wrapped: Space | None = None) -> Agent:
     """`as_agent` for an object. `wrapped` is as in `LoadOptions`."""
     agent = _as_it_plays(name, policy, rules, wrapped)
-    if not isinstance(rules, MemoryRules) or is_built_in(agent) or isinstance(agent, MemoryAgent):
+    shell = getattr(agent.function, "__self__", None) if isinstance(agent, FunctionAgent) else agent
+    if not isinstance(rules, MemoryRules) or is_built_in(agent) or isinstance(shell, MemoryAgent):
         return agent
     if isinstance(agent, FunctionAgent):
         return FunctionAgent(MemoryAgent(agent.function, rules).act_once, rules)
@@ -79,7 +80,7 @@ def _as_it_plays(name: str, policy: Any, rules: Rules, wrapped: Space | None) ->
     if is_maker(policy) and not _is_sb3(policy):
         policy = made(name, policy, rules)
         require_understood(name, getattr(policy, "understands", None), rules)
-    if isinstance(policy, FunctionAgent):
+    if hasattr(type(policy), "for_seat"):  # so that one object can take both seats
         return policy.for_seat()
     if _can_act(policy):
         own = getattr(policy, "rules", rules) if is_built_in(policy) else rules
@@ -106,9 +107,12 @@ def _as_it_plays(name: str, policy: Any, rules: Rules, wrapped: Space | None) ->
         )
     if is_text_function(policy):
         return TextAgent(policy, rules)
-    if not _accepts(policy, None, None):
-        takes = inspect.signature(policy)
-        raise UserError(f"{name} must take an observation and a mask, or one `prompt`, and it takes {takes}")
+    try:
+        (takes := inspect.signature(policy)).bind(None, None)
+    except TypeError:
+        raise UserError(f"{name} must take an observation and a mask, or one `prompt`, and it takes {takes}") from None
+    except ValueError:  # compiled without a signature, so play will tell
+        pass
     return FunctionAgent(policy, rules)
 
 
@@ -217,16 +221,6 @@ def _parameters(function: Any) -> list[str]:
         return list(inspect.signature(function).parameters)
     except (TypeError, ValueError):  # not callable, or compiled without a signature
         return []
-
-
-def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
-    try:
-        inspect.signature(function).bind(*arguments)
-    except TypeError:
-        return False
-    except ValueError:  # compiled without a signature, so play will tell
-        pass
-    return True
 
 
 class FunctionHider:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -95,52 +96,28 @@ class _Heads(nn.Module):
         return policy.action_net(policy.mlp_extractor.forward_actor(features)), policy.predict_values(shown)[:, 0]
 
 
-class Sb3Agent:
-    """It holds the policy alone, so that it can be sent to a worker."""
+class Sb3Agent(RowAgent):
+    """It holds the policy alone, so that it can be sent to a worker. A row's memory moves on only at its own moves."""
 
     def __init__(self, model: Model, rules: Rules, form: Form, samples: bool) -> None:
         self.rules, self._form, self._policy, self._samples = rules, form, _policy_of(model), samples
         self._normaliser = model.get_vec_normalize_env() if isinstance(model, BaseAlgorithm) else None
         self._takes_masks = "action_masks" in inspect.signature(self._policy.predict).parameters
-
-    def act(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        planes, masks = self._checked(observations, masks)
-        return self._predict(self._normalised(self._form.apply(planes, masks)), masks)[0]
-
-    def _checked(self, observations: Any, masks: ArrayLike) -> tuple[Array, Array]:
-        if self._form.is_wrapped or isinstance(self.rules, MemoryRules):  # then they are not planes
-            return observations, np.asarray(masks)
-        return checked_batch(self.rules, observations, masks)
+        self._last_result = _last_result(rules) if form.last_result else None
+        self._memories: defaultdict[int, _Memory] = defaultdict(_Memory)  # by row
 
     @property
     def network(self) -> MaskedNetwork | None:
         """For an export, if the model is masked and reads nothing but the planes."""
-        plain = type(self) is Sb3Agent and not self._form.masked_dict
-        if not plain or not self._takes_masks or (self._normaliser and self._normaliser.norm_obs):
+        is_plain = self._form._replace(flat=False) == Form() and not (self._normaliser and self._normaliser.norm_obs)
+        if not is_plain or not self._takes_masks:
             return None
         own = getattr(policy := self._policy, "network", None)
         network = copy(own) if isinstance(own, MaskedNetwork) else UserNetwork(self.rules, lambda rules: _Heads(policy))
         network.samples, network.mirrors = self._samples, False
         return network
 
-    def _normalised(self, shown: Any) -> Any:
-        return shown if self._normaliser is None else self._normaliser.normalize_obs(shown)
-
-    def _predict(self, shown: Any, masks: Array, **options: Any) -> tuple[Array, Any]:
-        if self._takes_masks:
-            options["action_masks"] = masks
-        return self._policy.predict(shown, deterministic=not self._samples, **options)
-
-
-class Sb3AgentWithMemory(RowAgent, Sb3Agent):
-    """For a recurrent policy, or one that sees `LastResult` or a stack. A row's memory moves on only at its moves."""
-
-    def __init__(self, model: Model, rules: Rules, form: Form, samples: bool) -> None:
-        super().__init__(model, rules, form, samples)
-        self._last_result = _last_result(rules) if form.last_result else None
-        self._memories: defaultdict[int, _Memory] = defaultdict(_Memory)  # by row
-
-    def for_seat(self) -> "Sb3AgentWithMemory":
+    def for_seat(self) -> "Sb3Agent":
         """Several envs may be given one agent, and all have a row 0."""
         seated = copy(self)
         seated._memories = defaultdict(_Memory)
@@ -149,37 +126,44 @@ class Sb3AgentWithMemory(RowAgent, Sb3Agent):
     def begin(self, rows: ArrayLike, seeds: ArrayLike) -> None:
         self._memories.update((row, _Memory()) for row in np.asarray(rows, np.int64).tolist())
 
-    def act_in_rows(self, rows: Array, observations: ArrayLike, masks: ArrayLike) -> Array:
-        planes, masks = self._checked(observations, masks)
-        memories, shown = [self._memories[row] for row in rows.tolist()], planes
+    def act_in_rows(self, rows: Array, observations: Any, masks: Any) -> Array:
+        if not (self._form.is_wrapped or isinstance(self.rules, MemoryRules)):  # or else they are not planes
+            observations, masks = checked_batch(self.rules, observations, masks)
+        memories, shown = [self._memories[row] for row in rows.tolist()], observations
         if self._last_result is not None:
             shown = np.zeros((len(rows), *(self._last_result.observation_space.shape or ())), np.float32)
             for index, memory in enumerate(memories):
                 if memory.last_move is not None:
-                    shown[index] = self._last_result.encode(*memory.last_move, planes[index])
-        shown = self._stacked_and_normalised(memories, self._form.apply(shown, masks))
-        if _is_recurrent(self._policy):
-            layers, _, size = self._policy.lstm_hidden_state_shape  # type: ignore[misc]
-            blank = np.zeros((2, layers, size), np.float32)
-            before = np.stack([blank if each.lstm is None else each.lstm for each in memories], axis=2)
-            actions, after = self._predict(shown, masks, state=tuple(before), episode_start=np.zeros(len(rows), bool))
-            for memory, state in zip(memories, np.moveaxis(np.stack(after), 2, 0), strict=True):
-                memory.lstm = state.copy()
-        else:
-            actions, _ = self._predict(shown, masks)
+                    shown[index] = self._last_result.encode(*memory.last_move, observations[index])
+        actions = self._predict(memories, self._stacked_and_normalised(memories, self._form.apply(shown, masks)), masks)
         if self._last_result is not None:
-            for memory, seen, mask, action in zip(memories, planes, masks, actions.tolist(), strict=True):
+            for memory, seen, mask, action in zip(memories, observations, masks, actions.tolist(), strict=True):
                 memory.last_move = action, not mask[action], seen.copy()
         return actions
 
-    def _stacked_and_normalised(self, memories: list[_Memory], shown: Any) -> Any:
-        if self._form.frames == 1:
-            return self._normalised(shown)
-        if self._normaliser is not None and self._normaliser.observation_space.shape == shown.shape[1:]:
-            return self._stacked(memories, self._normalised(shown))  # `VecNormalize` lay inside the stack
-        return self._normalised(self._stacked(memories, shown))
+    def _predict(self, memories: list[_Memory], shown: Any, masks: Array) -> Array:
+        predict: Any = partial(self._policy.predict, shown, deterministic=not self._samples)
+        predict = partial(predict, action_masks=masks) if self._takes_masks else predict
+        if not hasattr(self._policy, "lstm_hidden_state_shape"):
+            return predict()[0]
+        layers, _, size = self._policy.lstm_hidden_state_shape  # type: ignore[misc]
+        blank = np.zeros((2, layers, size), np.float32)
+        before = np.stack([blank if each.lstm is None else each.lstm for each in memories], axis=2)
+        actions, after = predict(state=tuple(before), episode_start=np.zeros(len(memories), bool))
+        for memory, state in zip(memories, np.moveaxis(np.stack(after), 2, 0), strict=True):
+            memory.lstm = state.copy()
+        return actions
 
-    def _stacked(self, memories: list[_Memory], observations: Array) -> Array:
+    def _stacked_and_normalised(self, memories: list[_Memory], shown: Any) -> Any:
+        if (normaliser := self._normaliser) is None:
+            return self._stacked(memories, shown)
+        if self._form.frames > 1 and normaliser.observation_space.shape == shown.shape[1:]:  # it lay inside the stack
+            return self._stacked(memories, normaliser.normalize_obs(shown))
+        return normaliser.normalize_obs(self._stacked(memories, shown))
+
+    def _stacked(self, memories: list[_Memory], observations: Any) -> Array:
+        if self._form.frames == 1:
+            return observations
         stacks = []
         for memory, frame in zip(memories, observations, strict=True):
             memory.frames = [*(memory.frames or [np.zeros_like(frame)] * self._form.frames)[1:], frame.copy()]
@@ -218,8 +202,7 @@ def sb3_agent(name: str, model: Model | Sampling, rules: Rules, wrapped: Space |
         raise UnsuitedRulesError(f"{name} was trained for other rules: {', '.join(own.differences(rules))}")
     if getattr(policy, "exported", None) and form == Form() and not samples:
         return network_agent(policy.network, rules)  # type: ignore[arg-type]
-    remembers = form.last_result or form.frames > 1 or _is_recurrent(policy)
-    return (Sb3AgentWithMemory if remembers else Sb3Agent)(model, rules, form, samples)
+    return Sb3Agent(model, rules, form, samples)
 
 
 def model_rules(model: Model | Sampling) -> Rules | None:
@@ -263,10 +246,6 @@ def _require_normaliser(name: str, fields: dict[str, Any]) -> None:
 
 def _policy_of(model: Model) -> BasePolicy:
     return model.policy if isinstance(model, BaseAlgorithm) else model
-
-
-def _is_recurrent(policy: BasePolicy) -> bool:
-    return hasattr(policy, "lstm_hidden_state_shape")
 
 
 def _spaces(rules: Rules) -> tuple[Space, Space]:
