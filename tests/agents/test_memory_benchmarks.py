@@ -90,10 +90,11 @@ def test_a_shot_off_the_board_is_a_fault_that_scores_the_worst():
         def act(self, observations, masks):
             return super().act(observations, masks) + 4 * observations[:, None]
 
-    for policy in (Straying, lambda hit, mask: (0, 4 * hit)):
-        result = evaluate(policy, games=20, **EASY)
-        assert "a column from 0 to 3" in result.faults[0].reason
-        assert result.returns[[fault.game for fault in result.faults]] == pytest.approx(-12 / 8)
+    with pytest.raises(ValueError, match=r"failed in every game.*a column from 0 to 3"):
+        evaluate(Straying, games=20, **EASY)
+    result = evaluate(lambda hit, mask: (0, 4 * hit), games=20, **EASY)
+    assert "a column from 0 to 3" in result.faults[0].reason
+    assert result.returns[[fault.game for fault in result.faults]] == pytest.approx(-12 / 8)
 
 
 @pytest.mark.parametrize("name", ["popgym-easy", "pobax"])
