@@ -8,64 +8,54 @@ from battleship_env import BattleshipEnv, Rules, UserError
 from battleship_env.checks import number, true_or_false
 
 
-class _Player:
-    """TRL offers each public method as a tool, and shows its docstring to the model."""
+# The tools. TRL offers each public method of the environment, and shows its docstring to the model.
+def fire(self: Any, cell: str) -> str:
+    """Fire at one cell of the enemy's waters.
 
-    _game: Conversation
-
-
-class _Fires(_Player):
-    def fire(self, cell: str) -> str:
-        """Fire at one cell of the enemy's waters.
-
-        Args:
-            cell: A column letter and a row number, such as B2.
-        """
-        return self._game.hear(f"fire {cell}")
+    Args:
+        cell: A column letter and a row number, such as B2.
+    """
+    return self._game.hear(f"fire {cell}")
 
 
-class _Guesses(_Player):
-    def guess(self, x: int, y: int) -> str:
-        """Guess the point where the ship is.
+def guess(self: Any, x: int, y: int) -> str:
+    """Guess the point where the ship is.
 
-        Args:
-            x: Its first coordinate.
-            y: Its second coordinate.
-        """
-        return self._game.hear(f"{x}, {y}")
-
-
-class _Pings(_Player):
-    def ping(self, cell: str) -> str:
-        """Use the sonar instead of firing.
-
-        Args:
-            cell: The centre of the 3x3 block to look at, such as B2.
-        """
-        return self._game.hear(f"ping {cell}")
+    Args:
+        x: Its first coordinate.
+        y: Its second coordinate.
+    """
+    return self._game.hear(f"{x}, {y}")
 
 
-class _Places(_Player):
-    def place(self, cell: str, direction: str) -> str:
-        """Place your next ship.
+def ping(self: Any, cell: str) -> str:
+    """Use the sonar instead of firing.
 
-        Args:
-            cell: Its top-left cell, such as A1.
-            direction: Either across or down.
-        """
-        return self._game.hear(f"place {cell} {direction}")
+    Args:
+        cell: The centre of the 3x3 block to look at, such as B2.
+    """
+    return self._game.hear(f"ping {cell}")
 
 
-class _Repositions(_Player):
-    def reposition(self, ship: str, cell: str, direction: str) -> str:
-        """Move one of your undamaged ships.
+def place(self: Any, cell: str, direction: str) -> str:
+    """Place your next ship.
 
-        Args:
-            ship: Any cell that the ship covers now, such as A1.
-            cell: Its new top-left cell, such as C3.
-            direction: Either across or down.
-        """
-        return self._game.hear(f"move {ship} to {cell} {direction}")
+    Args:
+        cell: Its top-left cell, such as A1.
+        direction: Either across or down.
+    """
+    return self._game.hear(f"place {cell} {direction}")
+
+
+def reposition(self: Any, ship: str, cell: str, direction: str) -> str:
+    """Move one of your undamaged ships.
+
+    Args:
+        ship: Any cell that the ship covers now, such as A1.
+        cell: Its new top-left cell, such as C3.
+        direction: Either across or down.
+    """
+    return self._game.hear(f"move {ship} to {cell} {direction}")
 
 
 def trl_environment(*, reward: str | None = None, odds_reward: float = 0, board: bool = False, **rules: Any) -> type:
@@ -86,14 +76,8 @@ def trl_environment(*, reward: str | None = None, odds_reward: float = 0, board:
     odds = odds_for(chosen) if number("odds_reward", odds_reward, 1) else None
     if odds_reward and odds is None:
         raise UserError(f"odds_reward is for shots at a fleet, and in {chosen.game.title()} the model fires none")
-    tools = {
-        _Guesses if chosen.is_rangefinder else _Fires: chosen.traits.fires,
-        _Pings: chosen.sonar,
-        _Places: chosen.traits.places,
-        _Repositions: chosen.reposition,
-    }
 
-    class Battleship(*itertools.compress(tools, tools.values())):  # type: ignore[misc]
+    class Battleship:
         def __init__(self) -> None:
             self._env, self._seeds = BattleshipEnv(reward=reward, **chosen.to_dict()), itertools.count()
 
@@ -108,4 +92,7 @@ def trl_environment(*, reward: str | None = None, odds_reward: float = 0, board:
             shots = game.shots(odds) if odds else []
             return total + odds_reward * sum(shot.chance / shot.best_chance for shot in shots if shot.chance)
 
+    tools = {"fire": guess if chosen.is_rangefinder else fire, "sonar": ping, "place": place, "move": reposition}
+    for tool in (tools[plane.partition("_")[0]] for plane in chosen.action_planes):
+        setattr(Battleship, tool.__name__, tool)
     return Battleship
