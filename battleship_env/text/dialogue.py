@@ -104,7 +104,7 @@ class Dialogue:
         try:
             action, self.refused = self._legal_action(reply), None
         except BadReplyError as error:
-            if self.tries == self._retries and self.rules.illegal == "raise":
+            if self.tries == (self._retries or 0) and self.rules.illegal == "raise":
                 raise IllegalActionError(f"the reply {_ending(reply)!r} is {error.kind}: {error}") from None
             self.refused = BadReply(error.kind, str(error), _ending(reply))
         self.log.counts["replies"] += 1

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from battleship_agents import TextAgent, as_agent, compare, diagnose, evaluate, export_games, read_games, round_robin
+from battleship_agents.loading import text
 from battleship_env import IllegalActionError, Rules, UserError
 from battleship_env.wrappers import TextGame
 from examples import language_model
@@ -30,7 +31,10 @@ def together(prompt):
     return careless(prompt)
 
 def crashes(prompt):
-    return os._exit(3) if re.search("Hits: .1", prompt) else careless(prompt)
+    if "Your last" in prompt and not os.path.exists("crashed"):
+        open("crashed", "w").close()
+        os._exit(3)
+    return careless(prompt)
 """
 
 
@@ -89,7 +93,8 @@ def test_a_plain_function_may_name_its_cell(answer, plain):
     [((0, 5), "off the board"), ((-1, 0), "off the board"), ((0.0, 1.0), "whole number"), ("B", "'B' is unreadable")],
 )
 def test_a_plain_functions_bad_answer_is_a_fault_that_says_why(answer, reason):
-    assert reason in evaluate(lambda observation, mask: answer, RULES, games=1).faults[0].reason
+    with pytest.raises(UserError, match=reason):
+        evaluate(lambda observation, mask: answer, RULES, games=1)
 
 
 def test_bad_replies_are_counted_apart_and_cost_no_turn(plain):
@@ -147,12 +152,13 @@ def test_an_async_function_shares_one_loop(plain):
     assert len(loops) == 1
 
 
-def test_a_call_that_fails_costs_only_its_own_game(plain, in_row_1):
-    result = evaluate(fussy, RULES, games=12)
-    assert [fault.game for fault in result.faults] == in_row_1
-    assert result.faults[0].reason.startswith("RuntimeError: rate limit (test_language_models.py")
-    assert np.delete(result.turns, in_row_1).tolist() == np.delete(plain.turns, in_row_1).tolist()
-    assert "must return text, not {'content'" in evaluate(lambda prompt: {"content": ""}, games=1).faults[0].reason
+def test_a_call_that_fails_stops_only_its_own_game(in_row_1, monkeypatch):
+    monkeypatch.setattr(text, "PAUSES", (0,))
+    cause = rf"game {in_row_1[0]} .*RuntimeError: rate limit \(test_language_models.py"
+    with pytest.raises(UserError, match=f"{len(in_row_1)} of 12 games are unfinished.*{cause}"):
+        evaluate(fussy, RULES, games=12)
+    with pytest.raises(UserError, match=r"must return text, not \{'content'"):
+        evaluate(lambda prompt: {"content": ""}, games=1)
     with pytest.raises(IllegalActionError, match=r"in game 0 .*'Hmm.' is unreadable"):
         evaluate(careless, RULES, games=1, retries=0, illegal="raise")
 
@@ -161,12 +167,13 @@ def test_ctrl_c_and_the_time_limit_get_through():
     def interrupted(prompt):
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        evaluate(interrupted, RULES, games=2, concurrency=1)
+    for concurrency in (1, 2):
+        with pytest.raises(KeyboardInterrupt):
+            evaluate(interrupted, RULES, games=2, concurrency=concurrency)
     release = threading.Event()
-    result = evaluate(lambda prompt: release.wait(60), RULES, games=2, move_timeout=0.05)
+    with pytest.raises(UserError, match=r"unfinished.*no answer in 0\.05 s"):
+        evaluate(lambda prompt: release.wait(60), RULES, games=2, move_timeout=0.05)
     release.set()
-    assert "no answer in 0.05 s" in result.faults[0].reason
 
 
 def test_a_diagnosis_judges_only_the_shots_that_were_chosen():
@@ -210,18 +217,18 @@ def test_an_export_keeps_the_counts(suffix, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_command_line_runs_it_in_its_own_process(run, tmp_path, plain, in_row_1):
+def test_the_command_line_runs_it_in_its_own_process(run, tmp_path, plain, monkeypatch):
+    monkeypatch.setattr(text, "PAUSES", (0, 0))
     (tmp_path / "model.py").write_text("\n".join([MODULE, *map(inspect.getsource, (reader, careless, fussy))]))
     board = "--height 5 --width 5 --ships 3,2 --json"
     status, out, _ = run(f"compare model:together model:fussy --games 12 --concurrency 3 --retries 1 {board}")
-    together, failing = json.loads(out)["results"]
+    (together,) = json.loads(out)["results"]
     assert (status, together["mean_turns"]) == (0, plain.mean_turns)
     assert together["replies"]["unreadable"] == plain.turns.sum()
-    assert [fault["game"] for fault in failing["faults"]] == in_row_1
-    assert "rate limit (model.py" in failing["faults"][0]["reason"]
+    assert "rate limit (model.py" in str(json.loads(out)["skipped"])
 
-    crashed = json.loads(run(f"evaluate model:crashes --games 12 --concurrency 1 {board}")[1])
-    assert [fault["game"] for fault in crashed["faults"]] == in_row_1
+    crashed = json.loads(run(f"evaluate model:crashes --games 12 {board}")[1])
+    assert (crashed["mean_turns"], (tmp_path / "crashed").exists()) == (plain.mean_turns, True)
     assert json.loads(run(f"diagnose model:careless --games 2 --retries 0 {board}")[1])["replies"]["random_moves"] > 0
 
 

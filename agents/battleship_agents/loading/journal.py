@@ -10,7 +10,7 @@ from typing import Any
 
 from battleship_agents.loading.text import TextAgent, TextOptions
 from battleship_env import Rules, UserError
-from battleship_env.files.reading import checked_version, parsing
+from battleship_env.files.reading import checked_version, holds_format, parsing
 from battleship_env.files.text import printable
 from battleship_env.files.writing import require_folder
 from battleship_env.rules import rules_from_dict
@@ -100,7 +100,7 @@ class Journal:
 
 
 def is_journal(name: object) -> bool:
-    return isinstance(name, str | os.PathLike) and Path(name).suffix.lower() == ".jsonl"
+    return holds_format(name, FORMAT) or (isinstance(name, str | os.PathLike) and Path(name).suffix == ".jsonl")
 
 
 def journal_agent(path: str | os.PathLike[str]) -> TextAgent:
