@@ -139,6 +139,7 @@ class Dialogue:
         """A shot if there is one. Wasting the turn instead would let a model that repeats itself loop to the limit."""
         self.log.counts["random_moves"] += 1
         self.log.random_moves.append(self.moves)
+        self.log.texts[self.moves].append("(This move was made at random.)")
         legal = np.flatnonzero(self._mask)
         shots = self.rules.actions.shots(legal)
         return int(self._rng.choice(shots if shots.size else legal))
