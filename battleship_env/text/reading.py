@@ -28,6 +28,7 @@ _REASONING_ENDS = re.compile(
 )
 _MARKUP = re.compile(
     r"```\w*|[*`$#\U0001f300-\U0001faff]|\\[()\[\]]|</?(?:tool_call|s)>|\[tool_calls\]|<\|\w+\|>|\b(?:cell|target) ?="
+    r"|good luck\W*$"
 )
 _MARKED = re.compile(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>")
 _SENTENCE_END = re.compile(r"(?<!:)\n|(?<!\n\d)(?<!e\.g)[.!]+\s")
@@ -41,7 +42,8 @@ _CHOOSING = (
 )
 _HARMLESS = (
     r"(?:i|i'll|i'm|i'd|we|will|shall|would|am|like|let's|let|me|my|the|a|here|here's|is|be|at|with|on|for|to|it|off"
-    r"|take|next(?! to)|final|most|good|logical|obvious|cell|square|spot|line|probability|think|keep|now|\d+(?=:))"
+    r"|take|next(?! to)|final|most|good|logical|obvious|cell|square|should|spot|line|probability|think|keep|now"
+    r"|\d+(?=:))"
 )
 _LEAD_IN = rf"(?:{_HARMLESS} ){{0,6}}{_CHOOSING}(?: (?:{_CHOOSING}|{_HARMLESS})){{0,8}}(?: - | |:\s?)"
 _BRACKETS = r"\[([^\[\]]+)\](?: instead| next| now)?"
@@ -50,6 +52,7 @@ _STATEMENTS = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
         r"(>? ?)(.+)",
+        r"(.*\b(?:so|therefore),? )(.+)",
         rf"{_CLAUSE_START}(?:{_I_WILL}|i) (?!at |on )(.+)",
         rf"{_CLAUSE_START}{_LEAD_IN}(.+?)(?: instead| next| now)?",
         rf"((?:[^\[]*{_I_WILL} |(?=\w+ing )){_CHOOSING} [^\[]*(?:,|-| with)) {_BRACKETS}",

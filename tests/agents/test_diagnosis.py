@@ -175,4 +175,7 @@ def test_json_keeps_everything_in_its_first_version():
 
     sample = json.loads((ROOT / "tests/samples/diagnosis-v1.json").read_text())
     diagnosis = diagnose(sample["agent"], Rules.from_dict(sample["rules"]), games=sample["games"], seed=sample["seed"])
+    for phase in ("hunting", "finishing", "overall"):  # the first version let a share's interval pass 0 and 1
+        for name in ("given_up_per_shot_interval", "best_shot_rate_interval"):
+            sample[phase][name] = [min(max(end, 0), 1) for end in sample[phase][name]]
     assert_holds(json.loads(json.dumps(diagnosis.to_dict(), allow_nan=False)), sample)
