@@ -413,6 +413,7 @@ def test_scripts_are_served_as_scripts_whatever_a_mock_of_the_windows_registry_s
         ({"Origin": "null"}, 403),
         ({"Sec-Fetch-Site": "cross-site"}, 403),
         ({"Host": "elsewhere.example", "Origin": "http://elsewhere.example"}, 403),
+        ({"Host": "127.0.0.1.elsewhere.example"}, 403),
         ({"Content-Type": "text/plain"}, 415),
     ],
 )

@@ -192,6 +192,7 @@ def test_classic_by_mouse_from_placing_to_the_download(visit, tmp_path):
         assert page.locator("#enemy .hull").count() == 2
         with page.expect_download() as download:
             page.click("#download")
+        assert re.fullmatch(r"battleship-classic-\w{6}\.json", download.value.suggested_filename)
         assert list(Replay.load(download.value.path()).actions) == person.game["actions"]
         assert page.locator("#review .you td").inner_text() == str(person.text("#headline").split()[3])
         person.press(".costly >> nth=0")

@@ -2,6 +2,7 @@
 
 import ipaddress
 import mimetypes
+import re
 import secrets
 import socket
 import tempfile
@@ -11,7 +12,6 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.exceptions import HTTPException
@@ -37,6 +37,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_ADDRESS = re.compile(r"(\d+(\.\d+){3}|\[[\da-fA-F:.]+\])(:\d+)?")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _Json = dict[str, Any]
 # Each with the phase of the game in which it may be given.
@@ -156,9 +157,11 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
     def afterwards(game_id: str, part: str) -> _Json | Response:
         with store.opened(game_id, Game) as game:
             game.require_phase("over")  # each of these shows the hidden fleet
-        if part == "replay":
-            return _download(game, f"battleship-{game.rules.game}-{game_id[-6:]}.json")
-        return review.review(game, roster) if part == "review" else {"frames": review.frames(game.replay)}
+        if part != "replay":
+            return review.review(game, roster) if part == "review" else {"frames": review.frames(game.replay)}
+        with tempfile.TemporaryDirectory() as folder:
+            saved = replace(game.replay, seed=None).save(Path(folder, "game.json"))
+            return Response(saved.read_bytes(), mimetype="application/json")
 
     return app
 
@@ -175,13 +178,6 @@ def _owner() -> str:
     return request.cookies.get(_OWNER_COOKIE, "")
 
 
-def _download(game: Game, name: str) -> Response:
-    with tempfile.TemporaryDirectory() as folder:
-        replace(game.replay, seed=None).save(path := Path(folder, name))
-        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return Response(path.read_bytes(), mimetype="application/json", headers=headers)
-
-
 def _guard(app: Flask, host: str) -> None:
     machine = socket.gethostname().lower()
     names = {"localhost", host.lower(), machine, f"{machine}.local"}
@@ -190,7 +186,7 @@ def _guard(app: Flask, host: str) -> None:
     def refuse_other_origins() -> None:
         """Any site can point a name of its own at this address, so only our own names and bare addresses are served."""
         asked = request.headers.get("Host", "")  # `request.host` is empty for a name with an underscore
-        if not _is_ours(asked, names):
+        if re.sub(r":\d+$", "", asked).lower() not in names and not _ADDRESS.fullmatch(asked):
             abort(403, "This server does not answer to that name: use its address, or give the name as --host")
         is_link = request.path == "/" and request.headers.get("Sec-Fetch-Mode") == "navigate"
         is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link
@@ -201,14 +197,6 @@ def _guard(app: Flask, host: str) -> None:
     def add_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
         return response
-
-
-def _is_ours(host_and_port: str, names: set[str]) -> bool:
-    try:
-        name = urlsplit(f"//{host_and_port}").hostname or ""
-        return name in names or bool(ipaddress.ip_address(name))
-    except ValueError:
-        return False
 
 
 def _explain_errors(app: Flask) -> None:

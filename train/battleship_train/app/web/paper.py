@@ -1,7 +1,7 @@
 """A game that is played elsewhere, as the server stores it and advises on it."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,7 @@ _QUOTED = 60  # characters, in a refusal
 class PaperGame:
     """An answer that cannot be true is kept too, as the mistake may be in an earlier one."""
 
-    FORMAT: ClassVar = "battleship-paper-game"
-    FORMAT_VERSION: ClassVar = 1
+    FORMAT, FORMAT_VERSION = "battleship-paper-game", 1
     rules: Rules
     answers: list[str]  # one for each shot, volley, ping or reposition
     revision: int = 0

@@ -34,7 +34,7 @@ class GameView extends View {
     this.find("#sonar").hidden = !rules.sonar;
     this.find("#move").hidden = !rules.reposition;
     this.find(".modes").hidden = !rules.sonar && !rules.reposition;
-    this.find("#download").href = `/api/${this.path}/replay`;
+    Object.assign(this.find("#download"), { href: `/api/${this.path}/replay`, download: `battleship-${rules.game}-${this.path.slice(-6)}.json` });
     this.onClick({
       ...Object.fromEntries(["fire", "sonar", "move"].map((mode) => [mode, () => this.inTurn(() => this.choose(mode))])),
       begin: () => this.begin(),
