@@ -26,6 +26,7 @@ test-slow: install $(VENV)/gymnasium-$(OLDEST_GYMNASIUM)
 
 docs: install
 	$(BIN)/python -m scripts.manual
+	$(BIN)/python -m scripts.notebook
 	$(BIN)/mkdocs build
 
 benchmark: install
