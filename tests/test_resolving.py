@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from sb3_contrib import MaskablePPO
 
-from battleship_agents import AGENT_NAMES, UnsuitedRulesError, compare, evaluate, make_agent
+from battleship_agents import AGENT_NAMES, UnsuitedRulesError, as_agent, compare, evaluate, make_agent
 from battleship_env import BattleshipEnv, Rules, UserError
 from battleship_env.agent import is_built_in
 from battleship_env.rules import RULE_NAMES
@@ -166,3 +166,12 @@ def test_pickled_rules_name_no_other_class_of_ours():
     rules = BattleshipEnv(game="rangefinder").rules
     assert rules.action_name(np.int64(3))
     assert (pickle.dumps(rules).count(b"battleship_"), pickle.loads(pickle.dumps(rules))) == (1, rules)
+
+
+def test_files_in_two_folders_each_import_their_own_neighbour(tmp_path):
+    for cell in (3, 5):
+        (folder := tmp_path / f"run{cell}").mkdir()
+        (folder / "favourite.py").write_text(f"CELL = {cell}")
+        (folder / "player.py").write_text("from favourite import CELL\npolicy = lambda observation, mask: CELL")
+    agents = [as_agent(f"{tmp_path}/run{cell}/player.py:policy", Rules()) for cell in (3, 5)]
+    assert [agent.act([None], [None])[0] for agent in agents] == [3, 5]

@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import inspect
 import os
+import pkgutil
 import re
 import sys
 import sysconfig
@@ -57,8 +58,8 @@ class Reference(NamedTuple):
         return cls(source, attribute, folder)
 
     def load(self) -> Any:
-        file = self.file()
-        with explaining(f"{self.source} cannot be imported"), _first_on_path(self.home):
+        name = file.stem if (file := self.file()) else self.source.partition(".")[0]
+        with explaining(f"{self.source} cannot be imported"), _first_on_path(self.home, name):
             module = _import_file(file) if file else importlib.import_module(self.source)
         if not self.attribute:
             return _policy_in(module, self.source)
@@ -143,8 +144,16 @@ def parse_reference(policy: object) -> Reference | None:
 
 
 @contextmanager
-def _first_on_path(folder: Path) -> Iterator[None]:
-    """Afterwards the folder comes last, where imports made during play still find it and it hides nothing."""
+def _first_on_path(folder: Path, own_name: str) -> Iterator[None]:
+    """Afterwards the folder comes last, where imports made during play still find it and it hides nothing.
+
+    Meanwhile the module's neighbours win over the user's others of their names, such as another run's `layers.py`.
+    """
+    neighbours, hidden = {each.name for each in pkgutil.iter_modules([str(folder)])} - {own_name, "__main__"}, {}
+    for name in [name for name in sys.modules if name.partition(".")[0] in neighbours]:
+        file = getattr(sys.modules[name], "__file__", None)
+        if file and is_users_file(file) and not Path(file).resolve().is_relative_to(folder.resolve()):
+            hidden[name] = sys.modules.pop(name)
     importlib.invalidate_caches()
     sys.path.insert(0, str(folder))
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # it would put this machine's paths in a run
@@ -152,6 +161,7 @@ def _first_on_path(folder: Path) -> Iterator[None]:
         yield
     finally:
         sys.dont_write_bytecode = before
+        sys.modules.update(hidden)
         sys.path.remove(str(folder))
         if str(folder) not in sys.path:
             sys.path.append(str(folder))

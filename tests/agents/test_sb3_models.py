@@ -146,6 +146,12 @@ def test_a_live_model_is_not_scored_without_its_wrapper(wrapper):
         evaluate(untrained(MaskablePPO, env), games=1)
 
 
+def test_a_model_is_scored_under_the_wrapper_that_is_given():
+    model = untrained(MaskablePPO, env := Inverted(plain := gym.make(HUNT, **HUNT_RULES.to_dict())))
+    assert_plays_as_in_env(evaluate(model, games=4, wrapper=Inverted), model, env)
+    assert_plays_as_in_env(evaluate(model, games=4, wrapper=gym.Wrapper), model, plain)
+
+
 def test_wrappers_that_change_nothing_that_it_sees_or_does_are_passed_over():
     env = ActionMasker(Doubled(gym.make(HUNT, **HUNT_RULES.to_dict())), lambda env: env.unwrapped.action_masks())
     model = untrained(MaskablePPO, env)

@@ -72,7 +72,7 @@ class Card:
     def best_validation(self) -> Validation | None:
         # A network that has learnt nothing is only the curve's origin.
         curve = tuple(point for point in self.validation if point.steps or self.recipe.get("start"))
-        return best_of(curve, self.rules, self.samples, by_return=self.wrapper is not None)
+        return best_of(curve, self.rules, self.samples, wrapped=self.wrapper is not None)
 
     @property
     def wrapper(self) -> str | None:
@@ -140,7 +140,7 @@ def mismatch(own: Rules, rules: Rules) -> str:
 
 
 def best_of(
-    curve: tuple[Validation, ...], rules: Rules, samples: bool = False, by_return: bool = False
+    curve: tuple[Validation, ...], rules: Rules, samples: bool = False, wrapped: bool = False
 ) -> Validation | None:
     """The latest that no earlier one clearly beats: the very best of many close scores is mostly the luckiest.
 
@@ -148,7 +148,7 @@ def best_of(
     """
     if samples:
         return curve[-1] if curve else None
-    sign, best = 1 if by_return else metric_for(rules).sign, None
+    sign, best = metric_for(rules, wrapped).sign, None
     for index, point in enumerate(curve):
         if all(sign * (other.score - point.score) <= max(other.margin, point.margin) for other in curve[:index]):
             best = point
@@ -163,7 +163,7 @@ def agent_folder(path: Path) -> Path:
         return path.parent
     raise UserError(
         f"{path} is not a saved agent, which is a folder that holds {CARD_FILE} and {WEIGHTS_FILE}, "
-        "or a firing table, which is CSV, Markdown, xlsx or text"
+        "or a firing table, which is CSV, Markdown, xlsx or text. In Python, `as_agent` opens an SB3 zip"
     )
 
 

@@ -1,14 +1,26 @@
 """`battleship record`."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from battleship_train.app.cli.flags import AGENTS, Flag, Json, with_flags, with_handling, with_rules, with_workers
+from battleship_train.app.cli.flags import (
+    AGENTS,
+    Flag,
+    Json,
+    mistake,
+    with_flags,
+    with_handling,
+    with_rules,
+    with_text,
+    with_workers,
+)
 from battleship_train.app.cli.output import playing, say
 
 _ID = "The new data set's name, for minari.load_dataset."
+_TEXT = "Instead of a data set, write the games as chat messages to this new .jsonl file."
 _OPPONENT = "In a duel, or as Hide's seeker: a built-in agent, a run's folder or a firing table."
 
 
@@ -20,6 +32,7 @@ _OPPONENT = "In a duel, or as Hide's seeker: a built-in agent, a run's folder or
     Flag("own_fleets", str, "The same for the agent's own fleet, in a duel."),
 )
 @with_workers
+@with_text
 @with_handling
 def record(
     agent: Annotated[str, typer.Argument(help=AGENTS, show_default=False)],
@@ -35,7 +48,9 @@ def record(
     opponent: Annotated[
         str | None, typer.Option("--opponent", "--seeker", help=_OPPONENT, show_default="salvo-hard")
     ] = None,
+    chats: Annotated[Path | None, typer.Option("--text", help=_TEXT)] = None,
     as_json: Json = False,
+    text: dict[str, Any],
     handling: dict[str, Any],
     where: dict[str, Any],
     hiding: dict[str, Any],
@@ -45,10 +60,17 @@ def record(
     with playing() as progress:
         import battleship_agents
 
-        options: dict[str, Any] = (
-            handling | where | hiding | rules | {"dataset_id": dataset_id, "reward": reward, "opponent": opponent}
-        )
-        storage = battleship_agents.record(agent, games=games, seed=seed, progress=progress, **options).storage
+        options = handling | text | where | hiding | rules
+        options |= {"games": games, "seed": seed, "opponent": opponent, "progress": progress}
+        if chats and (dataset_id or reward):
+            raise mistake("chats have no id and no rewards, so --text goes without --dataset-id and --reward")
+        if chats:
+            chats = battleship_agents.record_text(agent, chats, **options)
+        else:
+            storage = battleship_agents.record(agent, dataset_id=dataset_id, reward=reward, **options).storage
+    if chats:
+        say(json.dumps({"path": str(chats), "games": games}) if as_json else f"Saved {chats}: {games:,} chats")
+        return
     about = storage.read_raw_metadata(storage.data_path) | {"path": str(storage.data_path.parent)}
     if as_json:
         print(json.dumps({key: about[key] for key in about if not key.endswith(("_space", "_spec"))}))
