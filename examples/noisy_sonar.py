@@ -1,7 +1,7 @@
 """A variant of the game in a few lines: sonar that sometimes lies, and a cost for each ping.
 
 PPO learns how far to trust a reading, and beats `salvo-hard`, which trusts them all. The run is the same as:
-battleship train hunt-sonar --wrapper examples/noisy_sonar.py:NoisySonar --height 6 --width 6 --ships 4,3 --steps 200000
+battleship train hunt-sonar --wrapper examples/noisy_sonar.py:NoisySonar --height 8 --width 8 --ships 3,2 --steps 200000
 """
 
 import tempfile
@@ -14,8 +14,8 @@ import numpy as np
 from battleship_agents import Comparison, compare
 from battleship_train import load_recipe, train
 
-BOARD = {"height": 6, "width": 6, "ships": (4, 3)}
-NOISE, PING_COST = 0.2, 0.5
+BOARD = {"height": 8, "width": 8, "ships": (3, 2)}
+NOISE, PING_COST = 0.1, 0.25
 
 
 class NoisySonar(gym.Wrapper):

@@ -227,7 +227,7 @@ def test_a_checkpoint_of_each_version_is_resumed(tmp_path, version):
     assert taken == [48, 64]
     steps = "critic-adam/direct.bias/step", "ppo-adam/critic.0.bias/step", "imitation-adam/critic.0.bias/step"
     assert [(before[name], read_checkpoint(folder).tensors[name]) for name in steps] == [(1, 3), (1, 3), (2, 2)]
-    assert [point.steps for point in read_card(folder).validation] == [16, 32, 64]
+    assert [point.steps for point in read_card(folder).validation] == [0] * (version > 2) + [16, 32, 64]
     assert plays_properly(evaluate(folder, games=5))
 
 
