@@ -77,6 +77,7 @@ def test_a_resumed_run_refuses_an_opponent_that_was_trained_again():
         resume(run)
 
 
+@pytest.mark.slow
 def test_a_run_that_has_moved_finds_its_players_in_the_current_folder(project, tmp_path):
     recipe = small("duel", opponent=f"{project}/player.py:first", fleets="hider.py:hide", **SHORT)
     moved = shutil.move(stopped(recipe), tmp_path / "moved")

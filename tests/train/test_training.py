@@ -144,7 +144,8 @@ def test_snapshots_hold_the_recent_and_the_distant_past():
 
 
 def test_a_duellist_that_samples_plays_legally_and_variously(tmp_path):
-    run = train(small("duel", sample=True, snapshots=1, fleets="learning"), tmp_path)
+    """The fleet critic meets fleets that have repositioned, for which the learning hider has no odds."""
+    run = train(small("duel", sample=True, snapshots=1, fleets="learning", critic="fleet"), tmp_path)
     result = evaluate(run, games=6, fleets=[[(0, 0, "h"), (2, 0, "h")]], own_fleets=[[(0, 0, "v"), (0, 2, "v")]])
     assert plays_properly(result)
     assert len({tuple(game.shots(result.trial.rules)) for game in result.recorded_games()}) == 6

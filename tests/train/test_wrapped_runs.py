@@ -98,6 +98,7 @@ def test_a_stopped_run_resumes_from_its_copy_to_the_same_weights(recipe, wrapper
     assert not evaluate("stopped", games=4, allow_code=True).faults
 
 
+@pytest.mark.slow
 def test_a_resumed_run_replays_only_the_games_since_the_last_deal():
     recipe = small(
         wrapper="variants.py:VectorNoise", **SHORT | {"envs": 2, "rollout_steps": 256, "minibatch": 512, "steps": 2048}
@@ -121,6 +122,7 @@ def test_a_wrapper_that_raises_gets_one_line_and_the_run_keeps_its_checkpoint(ru
         resume("stopped", allow_code=True)
 
 
+@pytest.mark.slow
 def test_a_sweep_sends_its_wrapper_to_the_workers():
     recipe = small(rules={"sonar": True}, wrapper=NoisySonar, **SHORT)
     with ThreadPoolExecutor(1) as pool:

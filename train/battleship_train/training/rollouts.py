@@ -1,5 +1,6 @@
 """The games that a run plays under one set of rules, and the rollouts that its network makes in them."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -141,7 +142,9 @@ class Collector:
         if self.hider is None:
             return {}
         fleets = np.concatenate([self.batch.places(OPPONENT), self.hider.fleets])
-        return dict(zip(map(np.ndarray.tobytes, fleets), self.hider.weights(fleets), strict=True))
+        weights = self.hider.weights(fleets)
+        # A fleet that repositions is not among these. It has no control variates, so any odds will do.
+        return defaultdict(lambda: weights[0], zip(map(np.ndarray.tobytes, fleets), weights, strict=True))
 
     def _use_adversaries(self) -> None:
         if self.seeker is not None:

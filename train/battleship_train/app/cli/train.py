@@ -92,7 +92,8 @@ def _saying_how_to_go_on(folder: Path) -> Iterator[None]:
             say(f"Interrupted.{way_on}", file=sys.stderr)
         elif way_on:
             cause = f"{error.filename or folder}: {error.strerror}" if isinstance(error, OSError) else error
-            raise mistake(f"{cause}.{way_on}") from None
+            mended = ". That uses the run's own copy of the wrapper: to use a mended one, begin again with --start"
+            raise mistake(f"{cause}.{way_on}{mended * isinstance(error, WrapperError)}") from None
         raise
 
 
