@@ -56,7 +56,7 @@ def test_the_single_file_ppo_learns():
 
 
 def test_ppo_beats_salvo_hard_on_noisy_sonar(tmp_path):
-    results = noisy_sonar.main(tmp_path / "run", steps=60_000, games=500)
+    results = noisy_sonar.main(tmp_path / "run", games=500)
     assert results["salvo-hard"].behind(results["ppo"]).low > 0
 
 
