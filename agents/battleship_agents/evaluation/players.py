@@ -14,8 +14,7 @@ from battleship_agents.loading.hiders import listed_by
 from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.loading.resolver import AgentLike, agent_name, load_agent
 from battleship_agents.loading.text import TextOptions, text_options
-from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess
-from battleship_agents.parallel.isolation import isolated as isolated
+from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess, isolated
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.randomness import Generator
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
