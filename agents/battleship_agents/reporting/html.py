@@ -70,8 +70,7 @@ def _templates() -> Any:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    functions = Scale, curve_range, hider_notes, rule_changes, zip
-    templates.globals |= {each.__name__: each for each in functions}
+    templates.globals |= {each.__name__: each for each in (Scale, curve_range, hider_notes, rule_changes, zip)}
     templates.globals |= {"version": __version__, "findings": findings, "median": np.median}
     templates.globals |= {"CURVE": CURVE, "INTERVALS": INTERVALS}
     templates.filters |= {"turns": turns_text, "percent": percent_text}
@@ -86,10 +85,6 @@ def _places(places: list[int]) -> str:
     return ", ".join(f"#{run[0]}" + f"–{run[-1]}" * (len(run) > 1) for run in runs)
 
 
-_MOST_TICKS = 8
-_BARS_WORTH_A_CUT = 3
-
-
 class Scale(NamedTuple):
     low: float
     high: float
@@ -100,18 +95,11 @@ class Scale(NamedTuple):
         room = (max(ends) - min(ends)) / 25 or 1
         return cls(min(ends) - room, max(ends) + room)
 
-    @classmethod
-    def for_bars(cls, lengths: Iterable[float]) -> "Scale":
-        """One bar that would dwarf several others runs off the end."""
-        longest, *others = sorted(lengths, reverse=True)
-        dwarfs = len(others) >= _BARS_WORTH_A_CUT and longest > 3 * others[0] > 0
-        return cls(0, 1.25 * others[0] if dwarfs else longest or 1)
-
     def at(self, value: float) -> float:
         """In percent of the chart's width."""
         return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 2)
 
-    def ticks(self, whole: bool = True, most: int = _MOST_TICKS) -> list[float]:
+    def ticks(self, whole: bool = True, most: int = 8) -> list[float]:
         steps = (step * 10**power for power in range(0 if whole else -6, 12) for step in (1, 2, 5))
         step = next(step for step in steps if self.high - self.low <= step * most)
         return [round(each * step, 6) for each in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]

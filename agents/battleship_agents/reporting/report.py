@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -21,7 +22,7 @@ from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files.writing import require_folder, require_new_file, write_new, write_whole
 
-_FIGURES = "leaderboard", "curves", "turns", "first-shots", "openings", "ships", "win-matrix", "diagnosis", "attacks"
+_FIGURE = re.compile(r"(leaderboard|curves|turns|first-shots|openings|ships|win-matrix|diagnosis|attacks)\.(png|svg)$")
 
 
 class Report:
@@ -49,9 +50,7 @@ class Report:
         self._sections: dict[str, Section] = {}
         for name, part in parts.items():
             if (shown := as_ranking(part)) is None:
-                raise UserError(
-                    f"a report is of what evaluate, compare or round_robin returns, not of a {type(part).__name__}"
-                )
+                raise UserError(f"a report is of a result such as compare's, not of a {type(part).__name__}")
             is_wanted = round_robin and needs_round_robin(shown) and round_robin.spec.rules == shown.spec.rules
             robin = round_robin if is_wanted else None
             if (section := Section(shown, robin, diagnosed_games, progress, 1 / len(parts))).scores:
@@ -106,9 +105,7 @@ def require_figure_folder(folder: Path) -> Path:
 
 
 def figures_in(folder: Path) -> list[Path]:
-    return [
-        path for name in _FIGURES for kind in ("png", "svg") for path in folder.expanduser().glob(f"*{name}.{kind}")
-    ]
+    return [path for path in folder.expanduser().glob("*") if _FIGURE.search(path.name)]
 
 
 def with_report_flag(words: Iterable[str], page: Path) -> str:

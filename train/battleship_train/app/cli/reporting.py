@@ -1,6 +1,7 @@
 """What `evaluate`, `compare` and `exploit` do with their results: print them, and write exports, pages and figures."""
 
 import inspect
+import itertools
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -67,14 +68,12 @@ class Outputs:
         if self.diagnosed_games is not None and not (self.report or self.figures):
             raise mistake("--diagnosed-games goes with --report or --figures")
         check_diagnosed_games(self.diagnosed_games)
-        files = self.export and require_export_path(self.export), self.report and require_page_path(self.report)
-        save = self.save and require_new_file(self.save)
-        if save and any(save.resolve() == file.resolve() for file in files if file):
-            raise mistake(f"{save} cannot hold both the fleets and another output")
-        folder = self.figures and require_figure_folder(self.figures).resolve()
-        for file in filter(None, (*files, save)):
-            if folder and folder.is_relative_to(file.resolve()):
-                raise mistake(f"{file} cannot be both a file and the figures' folder")
+        checks = {require_export_path: self.export, require_page_path: self.report, require_new_file: self.save}
+        files = [require(path).resolve() for require, path in checks.items() if path]
+        folders = [require_figure_folder(self.figures).resolve()] if self.figures else []
+        for file, other in itertools.combinations(files + folders, 2):
+            if other.is_relative_to(file):
+                raise mistake(f"{file} cannot be both a file and another output")
 
     def deliver(self, results: Any, agents: Sequence[str] = (), **options: Any) -> None:
         """Each output is made whatever befalls the others. The export comes first, and the slow report last."""
@@ -110,9 +109,7 @@ class Outputs:
                 results,
                 round_robin=duels_for_matrix(results, agents, options | {"progress": progress}),
                 diagnosed_games=self.diagnosed_games,
-                command=repeating_command(self.arguments, results, self.report)
-                if self.arguments and self.report
-                else None,
+                command=repeating_command(self.arguments, results, self.report or Path()) if self.arguments else None,
                 progress=progress,
             )
             writers = (write_page, self.report), (write_figures, self.figures)
@@ -139,16 +136,13 @@ def _do_all(steps: Sequence[Callable[[], object]]) -> None:
 
 def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
     """A round robin among a duel's ranked agents, in which each plays about as many games again."""
-    from battleship_agents import Comparison, round_robin
+    from battleship_agents import round_robin
     from battleship_agents.reporting.section import MOST_SHOWN, needs_round_robin
 
     comparison = results["duel"] if isinstance(results, dict) else results
-    if not isinstance(comparison, Comparison) or not needs_round_robin(comparison):
+    if not needs_round_robin(comparison) or not 2 <= (count := len(comparison.results)) <= MOST_SHOWN:
         return None
-    spec, count = comparison.spec, len(comparison.results)
-    if not 2 <= count <= MOST_SHOWN:
-        return None
-    fewest, most = _DUELS_A_PAIR
+    spec, (fewest, most) = comparison.spec, _DUELS_A_PAIR
     options = {**options, "games": min(max(spec.games // (count - 1), fewest), most, spec.games)}
     options.pop("own_fleets", None)
     playing = [agent for agent in agents if agent not in comparison.skipped]
