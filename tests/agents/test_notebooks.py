@@ -72,11 +72,12 @@ def test_a_board_keeps_its_fleet_hidden(display):
 
 
 def test_a_replay_shows_its_end_and_with_scripts_any_move(display):
-    replay = first_game("parity", SMALL)
+    replay, result = first_game("parity", SMALL), evaluate("parity", SMALL, games=2)
     page, moves = display(replay), len(replay.actions)
     assert [page.locator(f".board .{kind}:visible").count() for kind in ("mark", "hull")] == [moves, 2]
     assert (page.locator("ol li").count(), page.locator("input").is_visible()) == (moves, False)
     page = display(replay, scripts=True)
+    page.evaluate("html => document.body.insertAdjacentHTML('beforeend', html)", result._repr_html_())
     page.get_by_role("slider").fill("3")
     assert [page.locator(f".board .{kind}:visible").count() for kind in ("mark", "hull")] == [3, 0]
     assert page.locator("input + p").inner_text() == replay.frames()[3][0]
