@@ -165,7 +165,7 @@ class Verdict(NamedTuple):
         elif self.opponent and not self.duels:
             advice = "each won as often, and only a round robin can say who wins when they meet"
         else:
-            advice = "they scored the same, so there may be no gap to find"
+            advice = "they scored the same, so these games show no gap"
         too_few = ", as there are too few seeds to tell" * (self.unit == "seeds")
         return f"{pair} cannot be told apart{against}{too_few}: {advice}."
 

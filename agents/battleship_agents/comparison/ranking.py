@@ -121,7 +121,7 @@ class Ranking(Result):
         """Each agent's figures, best first."""
 
     def table_rows(self) -> list[dict[str, Any]]:
-        ranked = [{"rank": rank} | figures for rank, figures in enumerate(self._entries(), 1)]
+        ranked = [{"rank": rank} | figures | {"skipped": None} for rank, figures in enumerate(self._entries(), 1)]
         return ranked + [{"agent": agent, "skipped": reason} for agent, reason in self.skipped.items()]
 
 

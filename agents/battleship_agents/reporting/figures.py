@@ -11,7 +11,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 from rich.cells import cell_len
 
 from battleship_agents.printing import counted, shortened
@@ -127,7 +127,7 @@ def _curves(section: Section, spelt: set[str]) -> Figure:
             axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.18, lw=0)
         axes.set(xlim=(0, None), ylim=curve_range(groups), ylabel=f"{metric.name} in validation")
         axes.set_xlabel("Training steps\nA band is a 95% interval over seeds or, for one run, over games")
-        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.legend(frameon=False)
     return figure
 

@@ -255,9 +255,9 @@ def needs_round_robin(ranking: Ranking) -> bool:
 
 
 def curve_range(groups: list[RunGroup]) -> tuple[float, float]:
-    """Of a chart's scores. The wide band of a few seeds may run off it, rather than flatten every curve."""
+    """Of a chart's scores. The widest bands may run off it, rather than flatten every curve."""
     values, lows, highs = np.transpose([point for group in groups for point in group.curve.values()])
-    room = np.ptp(values) / 8 or abs(values[0]) / 8 or 1
+    room = max(np.ptp(values) / 8, np.median(np.nan_to_num(highs - lows, posinf=0)) / 2) or 1
     return max(lows.min(), values.min() - room) - room / 8, min(highs.max(), values.max() + room) + room / 8
 
 
