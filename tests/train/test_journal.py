@@ -175,3 +175,10 @@ def test_the_command_goes_on_after_kill_9(run, tmp_path, where):
     assert json.loads(run("diagnose calls.jsonl --json")[1])["mean_turns"] == whole.mean_turns
     assert run("evaluate calls.jsonl --report page.html")[0] == 0
     assert "I fire at a1." in (tmp_path / "page.html").read_text()
+
+
+def test_a_journal_in_a_folder_of_entries_is_left_out(tmp_path):
+    shutil.copy(SAMPLE, tmp_path / "sly.jsonl")
+    (tmp_path / "notes.jsonl").write_text("my notes")
+    comparison = compare([tmp_path, "random"], RULES, games=2)
+    assert (set(comparison.skipped), comparison.spec.seed) == ({"sly.jsonl", "notes.jsonl"}, 0)
