@@ -65,7 +65,7 @@ def test_learning_curves_start_at_step_0_with_bands_over_seeds(tmp_path, monkeyp
     assert (page.count('<polygon points="0'), "<i>" in page) == (2, False)
     Report(comparison).save_figures(tmp_path)
     texts = {text.strip() for text in ElementTree.parse(tmp_path / "learning-curves.svg").getroot().itertext()}
-    assert {"<i>, 3 seeds", "_b-seed-0, 1 seed"} <= texts
+    assert {"<i>, 3 seeds", "_b, 1 seed"} <= texts
 
 
 def test_a_dataframe_has_a_row_for_each_entry(tmp_path):

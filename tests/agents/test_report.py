@@ -37,7 +37,7 @@ def test_the_hunt_matrix_counts_the_fleets_on_which_each_needs_fewer_turns():
 
 def test_agents_that_play_alike_cannot_be_told_apart(tmp_path):
     comparison = compare({"a": "salvo-hard", "b": "salvo-hard", "c": "random"}, SMALL, games=40)
-    assert section_of(comparison).ties == [[1], [0], []]
+    assert section_of(comparison).ties == [{"neither": [1]}, {"neither": [0]}, {}]
     page = Report(comparison, diagnosed_games=1).save(tmp_path / "page.html").read_text(encoding="utf-8")
     assert (page.count("Cannot be told apart from #"), page.count("≈50.0")) == (2, 2)
 
@@ -152,3 +152,14 @@ def test_a_round_robins_viewer_has_a_win_and_a_loss_for_each_agent_that_had_one(
     for name, agent in zip(robin.agents, agents, strict=True):
         had = {"won" if won else "lost" for duels in robin.games_of(name) for won in duels.won}
         assert {game["title"].split()[2] for game in agent["games"]} == had
+
+
+def test_a_tie_at_the_top_is_settled_by_the_agents_own_duels(tmp_path):
+    agents, duel = ["random", "parity"], Rules(game="duel")
+    without_moves = read_games(export_games(compare(agents, duel, games=8), tmp_path / "games.json"))
+    report = Report(without_moves, round_robin=round_robin(agents, duel, games=8))
+    page = report.save(tmp_path / "page.html").read_text(encoding="utf-8")
+    lead = page.partition('<p class="lead">')[2].partition("</p>")[0]
+    assert "parity and random score about as well against salvo-hard, but parity wins 100.0%" in lead
+    assert ("Level with #2, but wins their duels" in page, "annot be told apart from #" in page) == (True, False)
+    assert without_moves.agents == agents

@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ class RunGroup:
         """What its training was validated by, which need not be what it is now compared by."""
         return metric_for(self.cards[0].rules, wrapped=bool(self.cards[0].recipe.get("wrapper")))
 
-    @property
+    @cached_property
     def curve(self) -> dict[int, Estimate]:
         """The validation score at the steps that all runs reached. One run has its interval over games instead."""
         curves, curve = [{point.steps: point for point in card.validation} for card in self.cards], {}
@@ -89,7 +90,8 @@ class Groups(list[RunGroup], Printable):
         for by_seed in recipes.values():
             runs, cards = zip(*(by_seed[seed] for seed in sorted(by_seed)), strict=True)
             stem, *others = {_SEED_IN_A_NAME.sub("", run.agent) for run in runs}
-            is_apt = stem and runs[1:] and not others and all(stem != group.name for group in groups)
+            is_new = stem and not others and all(stem != group.name for group in groups)
+            is_apt = is_new and (runs[1:] or "seed" in runs[0].agent)
             name = stem if is_apt else runs[0].agent + f" and {len(runs) - 1} more" * (len(runs) > 1)
             groups.append(RunGroup(name, list(runs), list(cards)))
         groups.sort(key=lambda group: -group.runs[0].spec.metric.sign * group.scores.mean())
@@ -101,18 +103,14 @@ class Groups(list[RunGroup], Printable):
 
     def verdicts(self) -> list[Verdict]:
         """On each recipe against the next, and then on the best against the rest."""
-        return [
-            ahead.versus(behind)
-            for ahead, behind in [*itertools.pairwise(self), *itertools.product(self[:1], self[2:])]
-        ]
+        pairs = *itertools.pairwise(self), *itertools.product(self[:1], self[2:])
+        return [ahead.versus(behind) for ahead, behind in pairs]
 
     def notes(self) -> list[str]:
         notes = ["The 95% intervals are over seeds, on these fleets. IQM leaves out the best and the worst quarter."]
         for group in self:
-            if len(group.runs) < FEWEST_SEEDS:
-                notes.append(
-                    f"{group.name} has {counted(len(group.runs), 'seed')}: too few seeds to tell how good it is."
-                )
+            if (seeds := len(group.runs)) < FEWEST_SEEDS:
+                notes.append(f"{group.name} has {counted(seeds, 'seed')}: too few seeds to tell how good it is.")
             if len({card.validation[-1].steps for card in group.cards if card.validation}) > 1:
                 notes.append(f"Some runs of {group.name} stopped before the others.")
         return notes + [str(verdict) for verdict in self.verdicts() if verdict.games >= FEWEST_SEEDS]

@@ -17,7 +17,7 @@ from battleship_agents.evaluation.spec import RECORDED_GAMES
 from battleship_agents.exploitability.result import Attack
 from battleship_agents.printing import rule_changes
 from battleship_agents.reporting.html import render_page
-from battleship_agents.reporting.section import Section, needs_round_robin
+from battleship_agents.reporting.section import Section, is_diagnosed, needs_round_robin
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files.writing import require_folder, require_new_file, write_new, write_whole
@@ -59,7 +59,8 @@ class Report:
             raise UserError("a report needs the results of at least one agent")
         if round_robin is not None and not any(each.round_robin and each.matrix for each in self._sections.values()):
             raise UserError("round_robin would do nothing: it must be by a compared duel's rules, among its agents")
-        if diagnosed_games is not None and not any(each.can_be_diagnosed for each in self._sections.values()):
+        hunts = (each for each in self._sections.values() if is_diagnosed(each.rules.game))
+        if diagnosed_games is not None and not any(each.has_moves for each in hunts):
             raise UserError("the number of diagnosed games would do nothing: only Hunt, with its moves, is diagnosed")
         self._command = command
 

@@ -122,23 +122,20 @@ class Section:
         return all(entrant.shots for entrant in self.entrants)
 
     @cached_property
-    def ties(self) -> list[list[int]]:
-        """For each place, the others that it cannot be told apart from. Below those shown, only neighbours count."""
+    def ties(self) -> list[dict[str, list[int]]]:
+        """For each place, the others that it is level with, by whether it "wins" or "loses" their duels, or "neither".
+
+        Below those shown, only neighbours count.
+        """
         agents = self.ranking.agents
-        ties: list[list[int]] = [[] for _ in agents]
+        ties: list[dict[str, list[int]]] = [{} for _ in agents]
         for place in range(1, len(ties)):
             for above in range(place) if place < MOST_SHOWN else [place - 1]:
-                if not self.ranking.versus(agents[above], agents[place]).told_apart:
-                    ties[place].append(above)
-                    ties[above].append(place)
+                verdict = self.ranking.versus(agents[above], agents[place])
+                for one, other in () if verdict.told_apart else ((place, above), (above, place)):
+                    duels = {None: "neither", agents[one]: "wins"}.get(verdict.duel_winner, "loses")
+                    ties[one].setdefault(duels, []).append(other)
         return ties
-
-    def tied_with(self, place: int, duel_winner: str) -> list[int]:
-        """Its ties whose own duels were won by "this" agent, by the "other", or clearly by "neither"."""
-        agents = self.ranking.agents
-        winners = {other: self.ranking.versus(agents[place], agents[other]).duel_winner for other in self.ties[place]}
-        words = {None: "neither", agents[place]: "this"}
-        return [other for other, winner in winners.items() if words.get(winner, "other") == duel_winner]
 
     @cached_property
     def curves(self) -> dict[Metric, list[RunGroup]]:
@@ -185,14 +182,10 @@ class Section:
             maps.append(Maps("ships", "Own ships", [each.ships() for each in self.entrants], "It placed no ship"))
         return maps
 
-    @property
-    def can_be_diagnosed(self) -> bool:
-        return self.rules.game == "hunt" and self.has_moves
-
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """One for each entrant in Hunt, and none in other games."""
-        if not self.can_be_diagnosed:
+        if not is_diagnosed(self.rules.game) or not self.has_moves:
             return []
         results = [entrant.results[0] for entrant in self.entrants]
         return diagnose_results(results, self._odds_cache, self.diagnosed_games, self.progress, self.share_of_work)
@@ -247,6 +240,10 @@ def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
     for review, words in remarks.items():
         length = "a fault" if review.fault else counted(review.turns, "turn")
         yield review, ", ".join([f"Game {review.game}: {length}", *words])
+
+
+def is_diagnosed(game: str) -> bool:
+    return game == "hunt"
 
 
 def needs_round_robin(ranking: Ranking) -> bool:

@@ -37,9 +37,11 @@ def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
         rules = given.pop("rules") | given.pop("benchmark_rules")
         options = given.pop("handling") | given.pop("text") | given.pop("where") | given.pop("hiding")
         options |= given.pop("changing")
-        is_hunt = rules.get("game", "hunt") == "hunt" and not given.get("round_robin") and "wrapper" not in options
-        if given["files"].get("diagnosed_games") is not None and not is_hunt:
-            raise mistake("--diagnosed-games would do nothing: only Hunt is diagnosed, and not with --wrapper")
+        if given["files"].get("diagnosed_games") is not None:
+            from battleship_agents.reporting.section import is_diagnosed
+
+            if given.get("round_robin") or "wrapper" in options or not is_diagnosed(rules.get("game", "hunt")):
+                raise mistake("--diagnosed-games would do nothing: only Hunt is diagnosed, and not with --wrapper")
         command(**given, rules=rules, options=options)
 
     own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
