@@ -133,7 +133,8 @@ def mismatch(own: Rules, rules: Rules) -> str:
         # Where it is shown all its own planes, it fires as in its own game, and its fleet is drawn for it.
         carries_over = set(own.planes) < set(rules.planes)
         # One from Classic has learnt both to seek and to hide.
-        plays_a_half = own.traits.fires and own.traits.places and set(rules.planes) < set(own.planes)
+        is_a_half = not rules.traits.fires or {"enemy_shots", "distance"}.isdisjoint(rules.planes)
+        plays_a_half = own.traits.fires and own.traits.places and is_a_half
         if not plays_a_half and not (own.traits.fires and (can_follow if names else carries_over)):
             names = ["game"]
     return ", ".join(f"{name}={getattr(own, name)!r} (not {getattr(rules, name)!r})" for name in names)
