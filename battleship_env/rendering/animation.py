@@ -2,7 +2,6 @@
 
 import io
 import textwrap
-from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -17,24 +16,17 @@ _COLOURS, _NEAR_WHITE = 128, 246
 
 
 def draw_gif(story: list[tuple[str, GameState]], reveal: bool) -> bytes:
-    # One palette, drawn from all stages of the game, lets the file hold only what changes between frames.
-    samples = [_captioned(*frame, reveal) for frame in story[:: -max(len(story) // 4, 1)]]
-    sheet = Image.new("RGB", (samples[0].width, samples[0].height * len(samples)))
-    for index, sample in enumerate(samples):
-        sheet.paste(sample, (0, index * sample.height))
-    palette = sheet.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE)
+    # One palette lets the file hold only what changes between frames. The last picture has every colour in it.
+    palette = _captioned(*story[-1], reveal).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE)
     # Pillow matches colours coarsely, and would give the paper the tint of a near-white.
     colours = np.reshape(palette.getpalette() or [], (-1, 3))
     colours[colours.min(1) >= _NEAR_WHITE] = 255
     palette.putpalette(colours.ravel().tolist())
 
-    def pictures() -> Iterator[Image.Image]:
-        for frame in story:
-            yield _captioned(*frame, reveal).quantize(palette=palette, dither=Image.Dither.NONE)
-
-    rest, file = pictures(), io.BytesIO()
+    pictures = (_captioned(*frame, reveal).quantize(palette=palette, dither=Image.Dither.NONE) for frame in story)
     durations = [_MILLISECONDS] * (len(story) - 1) + [_LAST_MILLISECONDS]
-    next(rest).save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    file = io.BytesIO()
+    next(pictures).save(file, "GIF", save_all=True, append_images=pictures, duration=durations, loop=0)
     return file.getvalue()
 
 
