@@ -162,6 +162,8 @@ class Session:
             action, mask = opponent.choose(self.replay, OPPONENT, self.seed), self._batch.masks(OPPONENT)[0]
             if not mask[action] and open_kinds(self.rules.opponent_rules, mask) == {"place"}:
                 raise UserError(f"{self.opponent} cannot place its ships. Play it in a Duel, where they are dealt")
+            if not mask[action] and self.rules.illegal == "raise":  # the engine's reason would tell where its ships lie
+                raise UserError(f'{self.opponent} made an illegal move, which illegal="raise" does not let pass')
             self.move(action)
 
     def unpick(self, cell: object) -> None:

@@ -171,6 +171,17 @@ def test_a_saved_game_cannot_choose_code_but_one_that_is_named_sees_the_whole_ga
     assert re.findall(r"Agent fired at (\w+)", output) == ["B1", "C1"]
 
 
+def test_flags_that_a_script_passes_for_any_opponent_are_accepted(play):
+    assert play("b7\n", "random --allow-pickle --allow-code --illegal raise")[1] == ["fire B7"]
+
+
+def test_under_illegal_raise_an_opponents_illegal_move_stops_the_game_and_it_is_saved(run):
+    Path("stuck.py").write_text("def play(observation, mask): return 0")
+    status, _, errors = run("play stuck.py:play --illegal raise --first me --save game.json", "a1\na2\na3\n")
+    assert (status, errors.count("\n"), Replay.load("game.json").actions) == (2, 1, (0, 0, 10))
+    assert "stuck.py:play made an illegal move" in errors
+
+
 def test_the_odds_are_shown_on_request_and_cost_no_turn(play, run):
     output, moves = play("b2\nodds\n", "--game hunt --height 4 --width 4 --ships 3,2")
     answer = re.search(r"You fired at B2: (\w+)", output)[1]
@@ -197,8 +208,8 @@ def test_a_hint_agent_gives_hints_in_the_game_that_it_plays(play, flags, told):
         ("play random --opponent spiral", "name one opponent"),
         ("play --hint heron", "heron cannot play Duel"),
         ("play --game hunt --place", "need a duel"),
-        ("play --illegal raise", "--illegal does nothing"),
-        ("play random --allow-pickle", "--allow-pickle is for an agent of your own"),
+        ("play --game hunt --fleets people --placement edges", "--placement would do nothing"),
+        ("play --fleets people --own-fleets edges --placement edges", "--placement would do nothing"),
         ("play --game hunt --own-fleets edges", "Hunt has none"),
         ("play --first both", "unknown --first"),
         (f"play --save {SAMPLE}", "already exists"),

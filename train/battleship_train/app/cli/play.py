@@ -3,7 +3,6 @@
 import re
 import secrets
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -38,7 +37,7 @@ def play(
     hint: Annotated[
         str | None, typer.Option(help="The agent that gives hints.", show_default="salvo-hard, or lattice")
     ] = None,
-    place: Annotated[bool, typer.Option("--place", help="Place your own ships, as in Classic and Hide.")] = False,
+    place: Annotated[bool, typer.Option("--place", help="Place your own ships. Classic and Hide always ask.")] = False,
     first: Annotated[str | None, typer.Option(help="me or opponent.", show_default="a coin toss")] = None,
     seed: Annotated[int | None, typer.Option(help="Deals the same game again.", show_default="random")] = None,
     save: Annotated[
@@ -60,8 +59,8 @@ def play(
     from battleship_train.app.terminal.game import TerminalGame, require_save_path
 
     options = LoadOptions(**loading)
+    load_hider = resolver(options, isolated_hider)
     file = Path(agent).expanduser() if agent and _is_saved_game(agent) else None
-    refuse_idle_flags(rules, loading, [None if file else agent, opponent, hint, *hiding.values()])
     save = save and require_save_path(save, file)
     chosen_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
     if file:
@@ -85,21 +84,12 @@ def play(
             raise mistake("--place and --first need a duel")
         if place and "own_fleets" in hiding:
             raise mistake("--own-fleets places your ships for you, so it goes without --place")
-        load_hider = resolver(options, isolated_hider)
         hiders = hiders_by_side(chosen, hiding.get("fleets"), hiding.get("own_fleets"), load_hider)
+        if "placement" in rules and len(hiders) == chosen.traits.sides:
+            raise mistake("--placement would do nothing, as every fleet has a hider of its own: leave it out")
         start = deal(chosen, chosen_seed, opener, hiders)
         game = TerminalGame(Replay(chosen, start, (), opponent_in(chosen, opponent), chosen_seed), hint, options)
     game.run(save, place)
-
-
-def refuse_idle_flags(rules: dict[str, Any], loading: dict[str, Any], named: Sequence[str | None]) -> None:
-    """Those that would do nothing in a person's game against these agents."""
-    from battleship_agents.loading.registry import AGENT_NAMES
-
-    if rules.get("illegal") == "raise":
-        raise mistake("--illegal does nothing here: your illegal move is refused, and an agent's forfeits its turn")
-    if (flag := next(filter(loading.get, loading), None)) and {*named} <= {None, *AGENT_NAMES}:
-        raise mistake(f"--{flag.replace('_', '-')} is for an agent of your own, and none is named")
 
 
 def _is_saved_game(argument: str) -> bool:

@@ -1,5 +1,6 @@
 """`battleship serve`."""
 
+import ipaddress
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,6 @@ import typer
 
 from battleship_train.app.cli.flags import AGENTS, RULE_FLAGS, mistake, with_flags, with_handling
 from battleship_train.app.cli.output import say
-from battleship_train.app.cli.play import refuse_idle_flags
 
 
 @with_flags("rules", "Rules that the page offers first (by default a named agent's own, or Classic's)", *RULE_FLAGS)
@@ -36,11 +36,8 @@ def serve(
     from battleship_env.checks import require_extra
 
     require_extra("serve", "battleship serve")
-    import ipaddress
-
     from platformdirs import user_data_path
 
-    from battleship_agents.importing import parse_reference
     from battleship_env.jit.interrupts import FreshCompiles
     from battleship_train.app.web.app import make_app
     from battleship_train.app.web.menu import make_menu
@@ -48,19 +45,15 @@ def serve(
     from battleship_train.app.web.server import address_of, listen, serving, warm_up
     from battleship_train.app.web.store import GameStore
 
-    named = [*(opponent or ()), *(agents or ())]
-    if "move_timeout" in handling and not any(map(parse_reference, named)):
-        raise mistake("--move-timeout is for an agent in Python: name one, such as mine.py:play")
-    refuse_idle_flags(rules, handling, named)
+    if rules.get("illegal") == "raise":
+        raise mistake("--illegal raise would leave a game stuck: here an agent's illegal move forfeits its turn")
     with listen(host, port) as listener, FreshCompiles().installed():
-        roster = Roster(named, **handling)
+        roster = Roster([*(opponent or ()), *(agents or ())], **handling)
         menu = make_menu(roster, rules)
         store = GameStore(folder or user_data_path("battleship-env", appauthor=False) / "games", max_games)
         with serving(make_app(store, roster, menu, host), listener) as thread:
-            say(
-                f"Battleship is at {address_of(listener)}",
-                f"Games are kept in {store.folder}. Ctrl-C stops the server.",
-            )
+            say(f"Battleship is at {address_of(listener)}")
+            say(f"Games are kept in {store.folder}. Ctrl-C stops the server.")
             if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
                 say("Anyone who can reach this machine can play too, at its own address and the same port.")
             sys.stdout.flush()
