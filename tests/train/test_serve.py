@@ -270,7 +270,7 @@ def test_thinking_ahead_asks_about_the_positions_to_come_and_changes_no_move(mon
     player.think_ahead(rehearsed.replay, OPPONENT, 1)
     for game, players_of in ((plain, Roster()), (rehearsed, roster)):
         game.play("F5 F4")
-        players_of.reply(game)
+        game.reply(players_of.player("search", rules))
     assert (len(asked), asked[:2]) == (4, asked[2:])
     assert rehearsed.replay == plain.replay
 
@@ -370,21 +370,20 @@ def test_only_a_finished_or_abandoned_game_makes_room(tmp_path):
     assert [tab.get().status_code for tab in (first, third)] == [404, 200]
 
 
-def test_each_visitor_lists_their_own_games_and_the_servers_machine_lists_all(client):
-    def listed(visitor, **options):
-        return [game["id"] for game in visitor.get("/api/menu", **options).json["saved"]]
+def test_each_visitor_lists_only_their_own_games_on_the_servers_machine_too(client):
+    def listed(visitor):
+        return sorted(game["id"] for game in visitor.get("/api/menu").json["saved"])
 
-    visitors = [client.application.test_client() for _ in range(2)]
-    for each in visitors:
-        each.environ_base["REMOTE_ADDR"] = "192.0.2.1"  # only what the mock request says of itself
+    other, without_cookies = client.application.test_client(), client.application.test_client(use_cookies=False)
+    for each in (client, other):
         each.get("/").close()
-    mine, theirs = [Tab.new(visitors[0], HUNT) for _ in range(9)], Tab.new(visitors[1], HUNT)
+    mine, theirs = [Tab.new(client, HUNT) for _ in range(9)], Tab.new(other, HUNT)
+    Tab.new(without_cookies, HUNT)
     for tab in mine:
         tab.do("give-up")
-    assert (sorted(listed(visitors[0])), listed(visitors[1])) == (sorted(tab.id for tab in mine), [theirs.id])
-    visitors[1].delete(theirs.path)
-    assert listed(visitors[1]) == []
-    assert listed(client) == listed(client, base_url="http://127.0.0.1") == listed(visitors[0])
+    assert (listed(client), listed(other), listed(without_cookies)) == (sorted(tab.id for tab in mine), [theirs.id], [])
+    other.delete(theirs.path)
+    assert listed(other) == []
 
 
 def test_a_host_with_an_underscore_is_answered(tmp_path):
@@ -473,8 +472,9 @@ def test_odd_requests_are_refused_with_a_reason(client):
 
 
 def test_a_paper_game_keeps_an_entry_for_each_shot_and_gets_the_advice_of_advise(client):
+    client.get("/").close()
     paper, answers = Paper.new(client), ["B2 miss", "C3 hit", "C4 sunk 2"]
-    game = paper.send(["b2 miss, C3 hit", "c4 sank 2"]).json
+    game = paper.send(["b2 miss, C3 hit", "c4 sank 2", "B2 miss"]).json
     assert (game["answers"], game["counted"], game["refusal"], game["sinkable"]) == (answers, 3, None, [3])
     assert game["advice"] == advise(answers, HUNT).to_dict()
     assert paper.send([]).status_code == 409  # from a tab that has not seen them
@@ -516,7 +516,7 @@ def test_a_game_goes_on_however_its_opponents_path_is_typed(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     client = small_app(tmp_path, ["runs/mine"], flags={}).test_client()
     menu = client.get("/api/menu").json
-    rules = Rules.from_dict(next(game for game in menu["games"] if game["game"] == menu["game"])["boards"][0]["rules"])
+    rules = Rules.from_dict(menu["boards"][menu["game"]][0]["rules"])
     name = client.post("/api/agents", json={"rules": rules.to_dict()}).json["agents"][0]["name"]
     tab = Tab.new(client, rules, name)
     assert tab.game["title"].endswith(" against mine")
@@ -566,7 +566,7 @@ def test_an_opponent_that_only_plays_illegally_cannot_hold_up_a_game(client, mon
 def test_a_saved_agent_brings_its_board_to_the_menu():
     folder = str(ROOT / "tests/samples/agent-v2")
     menu, own = make_menu(roster := Roster([folder]), {}), roster.own_rules(folder)
-    rules = Rules.from_dict(next(game for game in menu["games"] if game["game"] == menu["game"])["boards"][0]["rules"])
+    rules = Rules.from_dict(menu["boards"][menu["game"]][0]["rules"])
     assert (rules.traits.sides, rules.height, rules.width, rules.ships) == (2, own.height, own.width, own.ships)
     assert roster.choices(rules)[0].items() >= {"name": folder, "named": True, "refusal": None}.items()
 
@@ -582,8 +582,8 @@ def test_a_compile_is_shown_to_the_page(client):
 def test_mistakes_at_the_command_line_get_one_line(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         mistakes = {f"--port {taken.getsockname()[1]}": "another --host or --port", "--port 0 nobody": "unknown agent"}
-        mistakes |= {"--port 0 --game hide": "choose from classic", "--illegal raise": "--illegal does nothing"}
-        mistakes |= {"random --move-timeout 5": "an agent in Python", "--allow-code": "an agent of your own"}
+        mistakes |= {"--port 0 --game hide": "choose from classic", "--illegal raise": "leave a game stuck"}
+        mistakes["--port 0 random --move-timeout 5 --allow-code --allow-pickle --height 1"] = "height"  # and no other
         for flags, message in mistakes.items():
             status, _, error = run(f"serve --folder games {flags}")
             assert (status, error.count("\n")) == (2, 1)

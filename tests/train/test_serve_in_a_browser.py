@@ -445,6 +445,36 @@ def test_a_paper_game_of_the_first_release_loses_nothing_to_slow_or_failed_reque
 
 
 @pytest.mark.slow
+def test_no_answer_is_lost_or_doubled_when_several_requests_fail(visit):
+    with visit(PHONE) as person:
+        person.start("paper")
+        with person.failing("**/api/papers/*"):
+            for each in (cell("A1"), "[data-answer=miss]", cell("F5"), "[data-answer=hit]"):
+                person.press(each)
+        person.page.route("**/api/papers/*", lambda route: (route.fetch(), route.abort()), times=1)  # but it is stored
+        for _ in range(3):
+            person.press("#retry")
+        assert (person.answers, person.page.input_value("#typed")) == (["A1 miss", "F5 hit"], "")
+
+
+@pytest.mark.slow
+def test_a_browser_finds_its_games_under_either_name_of_this_machine_and_no_other_browsers(browser, server):
+    localhost = f"http://localhost:{server.port}/"
+    with browser.new_context() as mine, browser.new_context() as theirs:
+        for context, counts in ((mine, (1, 2)), (theirs, (1,))):
+            person = Person(context.new_page(), server, False)
+            for count in counts:
+                person.start("hunt")
+                person.page.goto(localhost)
+                person.page.wait_for_selector("#saved li")
+                assert person.page.locator("#saved li").count() == count
+        theirs.request.post(f"{localhost}api/games", data={"rules": HUNT.to_dict()})  # as the first release allowed
+        person.page.goto(localhost)
+        person.page.wait_for_selector("#saved li")
+        assert person.page.url == localhost
+
+
+@pytest.mark.slow
 def test_a_paper_game_with_sonar_a_reposition_and_volleys(visit):
     with visit(PHONE) as person:
         person.start("paper", sonar=True, reposition=True, salvo="2")

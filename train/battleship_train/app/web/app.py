@@ -1,12 +1,10 @@
 """The page and the requests that it makes."""
 
-import ipaddress
 import mimetypes
 import re
 import secrets
 import socket
 import tempfile
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
@@ -16,7 +14,7 @@ from typing import Any
 from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from battleship_env import AGENT, OPPONENT, MissingExtraError, UserError
+from battleship_env import AGENT, MissingExtraError, UserError
 from battleship_env.checks import one_of, whole_number
 from battleship_env.files.reading import KB, parse_json
 from battleship_env.jit.interrupts import FreshCompiles
@@ -26,7 +24,7 @@ from battleship_train.app.web import review
 from battleship_train.app.web.game import Game
 from battleship_train.app.web.menu import board_title, served_rules
 from battleship_train.app.web.paper import PaperGame
-from battleship_train.app.web.players import Roster, is_counting
+from battleship_train.app.web.players import Roster
 from battleship_train.app.web.store import GameStore
 
 MAX_REQUEST_BYTES = 32 * KB
@@ -63,8 +61,7 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
     @app.get("/")
     def page() -> Response:
         response = app.send_static_file("index.html")
-        owner = request.cookies.get(_OWNER_COOKIE) or secrets.token_hex(16)
-        response.set_cookie(_OWNER_COOKIE, owner, _COOKIE_SECONDS, httponly=True, samesite="Lax")
+        response.set_cookie(_OWNER_COOKIE, _owner(), _COOKIE_SECONDS, httponly=True, samesite="Lax")
         return response
 
     @app.get("/assets/<any(board.css, board.js, marks.js):name>")
@@ -77,9 +74,7 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
 
     @app.get("/api/menu")
     def choices() -> _Json:
-        """The server's own machine has a cookie for each of its names, and can read the whole folder anyway."""
-        is_local = ipaddress.ip_address(str(request.remote_addr)).is_loopback
-        return menu | {"saved": store.latest(None if is_local else _owner())}
+        return menu | {"saved": store.latest(_owner()), "loopback": "[::1]" if ":" in host else "127.0.0.1"}
 
     @app.post("/api/agents")
     def agents() -> _Json:
@@ -88,15 +83,9 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
 
     @app.post("/api/papers")
     def create_paper() -> tuple[_Json, int]:
-        body = _body()
-        paper = PaperGame(served_rules(body.get("rules")), [])
-        paper.enter(body.get("answers"), keep_unreadable=True)  # they come from an old bookmark
+        paper = PaperGame.from_fields(_body() | {"revision": 0})  # an old bookmark brings answers
+        paper.enter(paper.answers)
         return paper.view() | {"id": store.add(paper, _owner())}, 201
-
-    @app.get("/api/papers/<game_id>")
-    def read_paper(game_id: str) -> _Json:
-        with store.opened(game_id, PaperGame) as paper:
-            return paper.view()
 
     @app.post("/api/papers/<game_id>")
     def change_paper(game_id: str) -> _Json:
@@ -112,9 +101,9 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
         game = Game.new(rules, roster.require_suited(body.get("opponent"), rules) if opponent_in(rules, None) else None)
         return game.view() | {"id": store.add(game, _owner())}, 201
 
-    @app.get("/api/games/<game_id>")
-    def read(game_id: str) -> _Json:
-        with store.opened(game_id, Game) as game:
+    @app.get("/api/<any(games, papers):kind>/<game_id>")
+    def read(kind: str, game_id: str) -> _Json:
+        with store.opened(game_id, Game) if kind == "games" else store.opened(game_id, PaperGame) as game:
             return game.view()
 
     @app.delete("/api/games/<game_id>")
@@ -131,9 +120,6 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
             command(game, body)
             if not game.is_placing:
                 roster.reply(game)
-            if game.phase == "playing" and is_counting(game.opponent):
-                think = roster.player(game.opponent, game.rules).think_ahead
-                threading.Thread(target=think, args=(game.replay, OPPONENT, game.seed), daemon=True).start()
             return game.view()
 
     @app.get("/api/games/<game_id>/odds")
@@ -175,7 +161,7 @@ def _body() -> _Json:
 
 
 def _owner() -> str:
-    return request.cookies.get(_OWNER_COOKIE, "")
+    return request.cookies.get(_OWNER_COOKIE) or secrets.token_hex(16)
 
 
 def _guard(app: Flask, host: str) -> None:

@@ -13,7 +13,7 @@ from battleship_env.moves.legality import open_kinds, why_misplaced
 from battleship_env.rendering.board import board_data
 from battleship_env.rendering.scene import headline, legend_for, make_scene
 from battleship_env.session import Session, deal, random_fleet
-from battleship_train.app.web.menu import GAMES, board_title, served_rules
+from battleship_train.app.web.menu import board_title, served_rules
 from battleship_train.app.web.players import describe
 
 _SEED_BITS = 62  # far too many to find the seed by trying each against the shots so far
@@ -106,7 +106,6 @@ class Game(Session):
         return self.summary() | {
             "revision": self.revision,
             "rules": self.rules.to_dict(),
-            "about": GAMES[self.rules.game],
             "opponent": self.opponent and describe(self.opponent),
             "boards": boards(self, self.over),
             "lines": [line._asdict() for line in self.lines],

@@ -34,17 +34,18 @@ class PaperGame:
     def to_fields(self) -> dict[str, Any]:
         return {"rules": self.rules.to_dict(), "answers": self.answers, "revision": self.revision}
 
-    def enter(self, texts: object, keep_unreadable: bool = False) -> None:
-        """In place of all the answers. A text may hold several."""
+    def enter(self, texts: object) -> None:
+        """Replace all the answers. A text may hold several. One that cannot be read is refused only if it is new."""
         answers = []
         for text in _texts(texts):
             try:
                 answers += split_answers(text, self.rules)
             except AnswerError as error:
-                if not keep_unreadable and text not in self.answers:
+                if text not in self.answers:
                     raise UserError(f"“{text[:_QUOTED]}”: {error.reason}") from None
                 answers.append(text)
-        self.answers = answers
+        # A shot that is sent again says nothing new. A ping can, once the enemy has moved.
+        self.answers = [each for n, each in enumerate(answers) if each.startswith("ping") or each not in answers[:n]]
 
     def summary(self) -> dict[str, Any]:
         headline = f"{len(self.answers)} answer{'s' * (len(self.answers) != 1)}"

@@ -91,10 +91,15 @@ class Roster:
             return self._players(name, rules, seed)[0] if is_function else shared
 
     def reply(self, game: Session) -> None:
+        """Make the opponent's moves. A counting agent then prepares its next, while the person thinks."""
+        name = full_name(str(game.opponent))
         if game.to_move == OPPONENT:
-            if (name := full_name(str(game.opponent))) not in self.policies:
+            if name not in self.policies:
                 raise UserError(f"To go on with this game, start the server with: battleship serve {shlex.quote(name)}")
             game.reply(self.player(name, game.rules, game.seed))
+        if _is_counting(name) and not game.over:
+            think = self.player(name, game.rules).think_ahead
+            threading.Thread(target=think, args=(game.replay, OPPONENT, game.seed), daemon=True).start()
 
     def _make(self, name: str, rules: Rules, _seed: int | None) -> tuple[Player, bool]:
         player = make_player(self.policies[name], rules, self._options)
@@ -109,7 +114,7 @@ class Roster:
             if name == "ppo":  # without loading torch, which takes seconds
                 shipped_folders(rules)
                 require_extra("train", "a neural network")
-            elif is_counting(name):  # without its warning that a large board will be sampled
+            elif _is_counting(name):  # without its warning that a large board will be sampled
                 require_understood(name, BUILT_IN[name].understands, rules)
             else:
                 self.player(name, rules)
@@ -131,7 +136,7 @@ class Roster:
         ]
 
 
-def is_counting(name: str | None) -> bool:
+def _is_counting(name: str) -> bool:
     return name in BUILT_IN and BUILT_IN[name].counts_layouts
 
 

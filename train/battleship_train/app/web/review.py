@@ -12,7 +12,6 @@ from werkzeug.exceptions import BadGateway
 from battleship_agents.diagnosis.review import HUNTING, Shot, judge_shots
 from battleship_agents.loading.registry import is_slow
 from battleship_agents.players.odds.cache import OddsCache
-from battleship_agents.players.odds.moved import has_moved
 from battleship_env import AGENT, GameState, Replay, Rules
 from battleship_env.arrays import Array
 from battleship_env.session import Player, Session
@@ -76,7 +75,6 @@ def review(game: Session, roster: Roster) -> dict[str, Any]:
         "rows": sorted(rows, key=lambda row: (not row["finished"], row["shots"] + row["pings"])),
         "costliest": [shot._asdict() for shot in costly[:_COSTLIEST]],
         "judged": len(shots),
-        "enemy_moved": has_moved(rules, game.state.games.views[0, AGENT]),
     }
 
 

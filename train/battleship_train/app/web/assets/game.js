@@ -29,7 +29,7 @@ class GameView extends View {
     if (game.boards.own) this.openFleet(grid);
     this.root.classList.toggle("alone", !this.own);
     this.entitle(game.title);
-    this.find("#about").textContent = game.about;
+    this.find("#about").textContent = GAMES[rules.game].about;
     if (opponent) add(add(this.find("#about").parentNode, "p", { className: "rival" }), "b", { textContent: opponent.title }).after(`: ${opponent.about}`);
     this.find("#sonar").hidden = !rules.sonar;
     this.find("#move").hidden = !rules.reposition;

@@ -1,10 +1,16 @@
 "use strict";
 // Choosing a game. The address says which screen is shown, so a reload comes back to it.
 
-const PAPER = { game: "paper", title: "On paper", about: "Advice for a game elsewhere. Enter your shots, and see the odds and the best next one." };
+// `options` are the rules that a game's form offers, beside its board.
+const GAMES = {
+  classic: { title: "Classic", about: "The game as played at home. Place your ships, then take turns to fire.", hasOpponent: true, options: ["shoot_again"] },
+  duel: { title: "Duel", about: "Classic with sonar: ping a 3×3 block instead of firing. Once a game, move an undamaged ship.", hasOpponent: true, options: ["sonar", "reposition", "shoot_again"] },
+  salvo: { title: "Salvo", about: "Each turn, fire one shot for each of your ships afloat. They land together.", hasOpponent: true },
+  hunt: { title: "Hunt", about: "Sink a hidden fleet in the fewest shots. Nobody fires back.", options: ["sonar"] },
+  rangefinder: { title: "Rangefinder", about: "Find one hidden ship. Each guess tells you how far away it is." },
+  paper: { title: "On paper", about: "Advice for a game elsewhere. Enter your shots, and see the odds and the best next one.", options: ["sonar", "reposition", "salvo"] },
+};
 const USUAL_AGENTS = ["salvo-hard", "lattice"];
-// The rules that each game's form offers, beside its board.
-const OPTIONS = { classic: ["shoot_again"], duel: ["sonar", "reposition", "shoot_again"], hunt: ["sonar"], paper: ["sonar", "reposition", "salvo"] };
 const VOLLEYS = [1, 2, 3, 4, 5, 6, 7, "ships"];
 const GAMES_LISTED = 2; // at first, so that a new game is on the screen too
 const BOARD_FIELDS = ["height", "width", "ships", "reveal", "touching", "low", "high"];
@@ -43,11 +49,11 @@ class MenuView extends View {
     this.load(async () => this.open(await ask("menu")));
   }
 
-  async open({ games, game: first, saved }) {
+  async open({ boards, game: first, saved }) {
     this.root.dataset.phase = "choosing";
     this.find("[name=salvo]").append(...VOLLEYS.map((shots) => new Option(shots === "ships" ? "one for each of your ships afloat" : shots, shots)));
-    this.games = [...games, { ...games.find((each) => each.game === "hunt"), ...PAPER }];
-    for (const { game, title, about } of this.games) {
+    this.boardsByGame = { ...boards, paper: boards.hunt };
+    for (const [game, { title, about }] of Object.entries(GAMES)) {
       const card = add(this.find("#games"), "label");
       add(card, "input", { type: "radio", name: "game", value: game, checked: game === first });
       add(card, "b", { textContent: title });
@@ -60,7 +66,11 @@ class MenuView extends View {
   }
 
   get game() {
-    return this.games.find((each) => each.game === this.form.elements.game.value);
+    return this.form.elements.game.value;
+  }
+
+  get boards() {
+    return this.boardsByGame[this.game];
   }
 
   get fields() {
@@ -69,7 +79,7 @@ class MenuView extends View {
 
   // The board that was last chosen from the list, which the fields then change.
   get preset() {
-    return this.game.boards.find((board) => board.title === this.boardChosen) ?? this.game.boards[0];
+    return this.boards.find((board) => board.title === this.boardChosen) ?? this.boards[0];
   }
 
   get rules() {
@@ -78,13 +88,13 @@ class MenuView extends View {
     const read = (field) => ({ checkbox: field.checked, number: field.valueAsNumber, text: numbers(field.value) })[field.type] ?? number(field.value);
     const changes = this.fields.filter((field) => !field.disabled).map((field) => [field.name, read(field)]);
     const rules = { ...this.preset.rules, ...Object.fromEntries(changes) };
-    const needsDuel = this.game.game === PAPER.game && (rules.reposition || rules.salvo === "ships");
+    const needsDuel = this.game === "paper" && (rules.reposition || rules.salvo === "ships");
     return needsDuel ? { ...rules, game: "duel" } : rules;
   }
 
   listBoards() {
     const list = this.find("#board");
-    list.replaceChildren(...this.game.boards.map((board) => new Option(board.title)));
+    list.replaceChildren(...this.boards.map((board) => new Option(board.title)));
     list.onchange = () => (this.boardChosen = list.value);
     return this.fillFields();
   }
@@ -94,7 +104,7 @@ class MenuView extends View {
     this.find("#board").value = this.preset.title;
     for (const field of this.fields) {
       const value = rules[field.name];
-      field.closest("label").hidden = field.disabled = !(BOARD_FIELDS.includes(field.name) ? field.name in rules : OPTIONS[this.game.game]?.includes(field.name));
+      field.closest("label").hidden = field.disabled = !(BOARD_FIELDS.includes(field.name) ? field.name in rules : GAMES[this.game].options?.includes(field.name));
       if (field.type === "checkbox") field.checked = Boolean(value);
       else field.value = Array.isArray(value) ? value.join(", ") : (value ?? "");
     }
@@ -103,7 +113,7 @@ class MenuView extends View {
 
   async listOpponents() {
     const list = this.find("#opponent");
-    this.find("#against").hidden = !this.game.has_opponent;
+    this.find("#against").hidden = !GAMES[this.game].hasOpponent;
     const { agents, board } = await ask("agents", { rules: this.rules }).catch((error) => {
       if (error.status) this.showBoard("Your own rules"); // and the error says what is wrong with them
       throw error;
@@ -119,8 +129,8 @@ class MenuView extends View {
   // The list always names what the fields say. Rules that it lacks get an entry of their own.
   showBoard(title) {
     const list = this.find("#board");
-    list.length = this.game.boards.length;
-    if (!this.game.boards.some((board) => board.title === title)) list.add(Object.assign(new Option(title), { disabled: true }));
+    list.length = this.boards.length;
+    if (!this.boards.some((board) => board.title === title)) list.add(Object.assign(new Option(title), { disabled: true }));
     list.value = title;
   }
 
@@ -131,7 +141,7 @@ class MenuView extends View {
   async submit(event) {
     event.preventDefault();
     await this.queue;
-    if (this.game.game === PAPER.game) startGame(this, "advice", { rules: this.rules, answers: [] });
+    if (this.game === "paper") startGame(this, "advice", { rules: this.rules, answers: [] });
     else startGame(this, "game", { rules: this.rules, opponent: this.find("#opponent").value });
   }
 
@@ -166,5 +176,13 @@ function route() {
   scrollTo(0, 0);
 }
 
-addEventListener("hashchange", route);
-route();
+// A cookie belongs to one name, so `localhost` would have its own list of games. It hands over to the address that the
+// server prints, unless this browser already has games under that name.
+async function start() {
+  const { saved, loopback } = location.hostname === "localhost" ? await ask("menu").catch(() => ({})) : {};
+  if (saved?.length === 0) return location.replace(Object.assign(new URL(location), { hostname: loopback }));
+  addEventListener("hashchange", route);
+  route();
+}
+
+start();

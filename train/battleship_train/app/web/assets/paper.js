@@ -61,7 +61,7 @@ class PaperView extends View {
     this.field.addEventListener("paste", (event) => this.paste(event));
     this.onClick({
       ping: () => this.beginPing(),
-      moved: (event) => isRepeat(event, "moved") || this.inTurn(() => this.enter("enemy moved")),
+      moved: (event) => isRepeat(event, "moved") || this.post("enemy moved"),
       undo: (event) => isRepeat(event, "undo") || (this.draft ? this.shortenDraft() : this.inTurn(() => this.undo())),
       redo: (event) => isRepeat(event, "redo") || this.inTurn(() => this.redo()),
     });
@@ -89,8 +89,7 @@ class PaperView extends View {
       return this.moveTo(this.nextCell);
     }
     // A second answer for a cell takes the place of the first.
-    const send = () => this.inTurn(() => this.enter(shot, this.game.answers.findLastIndex((each) => each.startsWith(`${name} `))), send);
-    send();
+    this.post(shot, ({ answers }) => answers.findLastIndex((each) => each.startsWith(`${name} `)));
   }
 
   beginPing() {
@@ -109,21 +108,22 @@ class PaperView extends View {
     this.draft = `ping ${centre} ${found.length ? `contact ${found.join(" ")}` : "no contact"}`;
   }
 
-  // What cannot be read or sent goes back into the field. A new try at the refused answer takes its place.
+  // A new try at the refused answer takes its place.
   submit() {
     const text = this.draft.trim();
     if (!text) return;
     this.draft = "";
-    this.inTurn(async () => {
-      const { answers, counted } = this.game;
-      const isNewTry = counted < answers.length && cellsIn(text)[0] === cellsIn(answers[counted])[0];
-      try {
-        await this.enter(text, isNewTry ? counted : -1);
-      } catch (error) {
-        this.draft = [text, this.draft].filter(Boolean).join(", ");
-        throw error;
-      }
-    });
+    this.post(text, ({ answers, counted }) => (counted < answers.length && cellsIn(text)[0] === cellsIn(answers[counted])[0] ? counted : -1));
+  }
+
+  // What cannot be read or sent goes into the field, and waits there however many requests fail.
+  // `replaces` finds the answer that this one takes the place of, in the game as it is when its turn comes.
+  post(text, replaces = () => -1) {
+    const keep = (error) => {
+      this.draft = [this.draft, text].filter(Boolean).join(", ");
+      throw error;
+    };
+    this.inTurn(() => this.enter(text, replaces(this.game)).catch(keep), () => this.submit());
   }
 
   // The field would run several lines together, and so make one volley of many.
@@ -131,7 +131,8 @@ class PaperView extends View {
     const text = event.clipboardData.getData("text").trim();
     if (!text.includes("\n")) return;
     event.preventDefault();
-    this.inTurn(() => this.enter(text));
+    const send = () => this.inTurn(() => this.enter(text), send);
+    send();
   }
 
   // At the end, or in place of the answer at `index`. With no text, that answer is removed.

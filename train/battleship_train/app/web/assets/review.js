@@ -77,8 +77,8 @@ class Review {
     return `You chose ${names[cell]} at ${percent(chance)}, when ${names[best]} had ${percent(bestChance)}.`;
   }
 
-  show({ rows, costliest, judged, enemy_moved: enemyMoved }) {
-    const { rules, grid } = this.view.game;
+  show({ rows, costliest, judged }) {
+    const { rules, grid, boards } = this.view.game;
     const { section } = this;
     const you = rows.find((row) => !row.name);
     const better = rows.filter((row) => row.name && row.finished && row.shots + row.pings < you.shots + you.pings);
@@ -102,7 +102,7 @@ class Review {
       for (const key of Object.keys(columns)) add(line, "td", { textContent: row[key] });
     }
     const unopposed = this.view.own ? ", with nobody firing back" : "";
-    const moved = enemyMoved ? " The agents met the ships where they ended, and the odds after the enemy moved one are estimates." : "";
+    const moved = boards.enemy.moved !== null ? " The agents met the ships where they ended, and the odds after the enemy moved one are estimates." : "";
     add(section, "small", { textContent: `One game each${unopposed}, so luck counts.${moved}` });
 
     add(section, "h3", { textContent: "Your moves that gave up most" });
