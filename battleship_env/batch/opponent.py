@@ -59,8 +59,8 @@ class OpponentBatch(GameBatch):
             require_understood(level, SalvoAI.understands, rules.opponent_rules)
             if rules.traits.places:  # the engine's one-call step does not place ships
                 opponent, level = SalvoAI(rules.opponent_rules, level), None
-        self._seat = None if opponent is None or isinstance(opponent, str) else Seat(opponent, self, OPPONENT)
-        self._needs_python |= self._seat is not None
+        self.seat = None if opponent is None or isinstance(opponent, str) else Seat(opponent, self, OPPONENT)
+        self._needs_python |= self.seat is not None
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
@@ -77,9 +77,9 @@ class OpponentBatch(GameBatch):
     def start_recording(self) -> None:
         super().start_recording()
         if self._scratch is not None:  # replies made inside the engine would miss the log
-            self._seat = Seat(SalvoAI(self.rules, LEVELS[self._scratch["level"][0]]), self, OPPONENT)
+            self.seat = Seat(SalvoAI(self.rules, LEVELS[self._scratch["level"][0]]), self, OPPONENT)
             self._scratch, self._needs_python = None, True
-            self._seat.begin()
+            self.seat.begin()
 
     def use_hider(self, side: int, hider: BuiltInHider) -> None:
         super().use_hider(side, hider)
@@ -87,9 +87,9 @@ class OpponentBatch(GameBatch):
 
     def deal(self, rows: Array, setup: Setup | None = None) -> None:
         super().deal(rows, setup)
-        if self._seat is not None:
-            self._seat.begin(rows)
-        if self._seat is None and self._scratch is None:
+        if self.seat is not None:
+            self.seat.begin(rows)
+        if self.seat is None and self._scratch is None:
             return
         self._spec["agent_must_step"] = self.rules.is_duel
         try:
@@ -100,7 +100,7 @@ class OpponentBatch(GameBatch):
     def play(self, actions: Array) -> None:
         """Play the agent's int64 actions and the opponent's replies. Games that are over stay as they are."""
         actions = self.checked_actions(actions)
-        if self._seat is None and not self.logs:
+        if self.seat is None and not self.logs:
             self._play_rounds(actions, NO_OUTPUT)
             return
         with self.undone_on_error():
@@ -111,7 +111,7 @@ class OpponentBatch(GameBatch):
         """`play`, then `outcome`, for a batch of one game and in a single call to the engine."""
         actions = self.one_action
         actions[0] = action
-        if self._seat is not None or self.logs:
+        if self.seat is not None or self.logs:
             self.play(actions)
             return self.outcome(0)
         rounds = _ROUNDS[self._kernel].unchecked
@@ -148,8 +148,8 @@ class OpponentBatch(GameBatch):
 
     def restore(self, saved: Games | Mapping[str, Array]) -> None:
         super().restore(saved)
-        if self._seat is not None:
-            self._seat.begin()
+        if self.seat is not None:
+            self.seat.begin()
 
     def _rows_in_play(self, side: int) -> Array:
         """A game that was over before the agent's first step waits for one, which only reports that."""
@@ -160,7 +160,7 @@ class OpponentBatch(GameBatch):
     def _reply(self) -> None:
         if self._scratch is not None:
             self._play_rounds(NO_ACTIONS, NO_OUTPUT)
-        while self._seat is not None and (actions := self._seat.choose()) is not None:
+        while self.seat is not None and (actions := self.seat.choose()) is not None:
             self.move(OPPONENT, actions)
 
     def _step_in_python(self, actions: Array) -> tuple[StepOutput, int, int]:

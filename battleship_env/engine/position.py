@@ -30,7 +30,7 @@ def reach_position(boxed_spec: Array, arrays: tuple[Array, ...], seen: Array, en
             enemy_shots[shot], enemy_shots[other] = enemy_shots[other], enemy_shots[shot]
             _fire(spec, games, game, OPPONENT, enemy_shots[shot])
         copy(seen, games.views[game, AGENT])
-        if spec.sides == 2:
+        if spec.enemy_shots != ABSENT:
             _show_enemy(spec, games.views[game, OPPONENT], games.boards[game, AGENT], seen)
         for side in range(spec.sides):
             _resume(spec, games, game, side)
@@ -92,7 +92,7 @@ def _give_the_move(spec: Record, games: Games, game: int) -> None:
     """To the agent, which has had as many turns as the enemy or one fewer; or to nobody, if a fleet is sunk."""
     status, players = games.status[game], games.players[game]
     status.to_move = AGENT
-    if spec.sides == 2:
+    if spec.enemy_shots != ABSENT:
         players[AGENT].turns = max(players[AGENT].turns, players[OPPONENT].turns - 1)
         players[OPPONENT].turns = max(players[AGENT].turns, players[OPPONENT].turns)
         status.opener = OPPONENT if players[OPPONENT].turns > players[AGENT].turns else AGENT

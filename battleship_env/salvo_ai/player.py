@@ -28,6 +28,7 @@ class SalvoAI(KernelAgent):
     ) -> None:
         require_understood(level, self.understands, rules)
         super().__init__(rules, seed)
+        self.level, self.dodges = level, dodges
         self._scratch = make_scratch(level, dodges)
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from battleship_env.checks import require_extra
+from battleship_env.rules import Rules
 from battleship_env.two_player.vector import TwoPlayerVectorEnv
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def env(**options: Any) -> "AECEnv":
     require_extra("pettingzoo", "the two-player env")
     from battleship_env.two_player.aec import OrderEnforcing, TwoPlayerEnv
 
-    return OrderEnforcing(TwoPlayerEnv(**options))
+    return OrderEnforcing(TwoPlayerEnv(**_for_a_duel(options)))
 
 
 def vector_env(num_envs: int, **options: Any) -> TwoPlayerVectorEnv:
@@ -32,4 +33,10 @@ def vector_env(num_envs: int, **options: Any) -> TwoPlayerVectorEnv:
         num_envs: The number of games.
         **options: Those of `env`, and `autoreset_mode` and `max_episode_steps` as in `BattleshipVectorEnv`.
     """
-    return TwoPlayerVectorEnv(num_envs, **options)
+    return TwoPlayerVectorEnv(num_envs, **_for_a_duel(options))
+
+
+def _for_a_duel(options: dict[str, Any]) -> dict[str, Any]:
+    options = {"game": "duel"} | options
+    Rules(game=options["game"]).require_duel("two players need")
+    return options

@@ -49,8 +49,7 @@ class TwoPlayerEnv(EnvBase, AECEnv):
         **rules: Any,
     ) -> None:
         super().__init__()
-        self._set_up(TwoPlayerEnv.__init__, {"game": "duel"} | rules, render_mode, observation_dtype)
-        self.rules.require_duel("two players need")
+        self._set_up(TwoPlayerEnv.__init__, rules, render_mode, observation_dtype)
         self.possible_agents = list(PLAYERS)
         self.action_spaces = {player: action_space(self.rules) for player in PLAYERS}
         self.observation_spaces = {

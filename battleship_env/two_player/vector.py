@@ -32,8 +32,7 @@ class TwoPlayerVectorEnv(BattleshipVectorEnv):
         own_fleets: HiderLike | None = None,
         **rules: Any,
     ) -> None:
-        self._set_up(TwoPlayerVectorEnv.__init__, {"game": "duel"} | rules, render_mode, observation_dtype)
-        self.rules.require_duel("two players need")
+        self._set_up(TwoPlayerVectorEnv.__init__, rules, render_mode, observation_dtype)
         spaces = observation_space(self.rules, self._dtype), action_space(self.rules)
         self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
         self._batch = GameBatch(self.rules, self.num_envs, reward, hiders_by_side(self.rules, fleets, own_fleets))
