@@ -72,16 +72,6 @@ class Geometry:
         """`(ships, places)`: the cells between a place and the nearest border, or -1 if it is off the board."""
         return np.where(self.on_board, self.side_and_end_gaps.min(0), -1)
 
-    @cached_property
-    def orbits(self) -> Array:
-        """`(ships, places)`: a number that is shared by the places that are turned or mirrored forms of each other."""
-        turned, orbits = symmetries(self.rules), np.zeros(self.on_board.shape, np.int64)
-        numbers: dict[tuple[int, ...], int] = {}
-        for ship, place in np.argwhere(self.on_board).tolist():
-            least_form = min(np.sort(turned[:, self.cells[ship][place]]).tolist())
-            orbits[ship, place] = numbers.setdefault(tuple(least_form), len(numbers))
-        return orbits
-
     def covered(self, fleets: Array) -> Array:
         """`(fleets, cells)` bools."""
         return np.asarray(self.covers[self._ships, fleets].any(1))

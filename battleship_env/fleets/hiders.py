@@ -15,7 +15,6 @@ from battleship_env.checks import UserError, unknown
 from battleship_env.engine.sample_fleet import (
     IN_ORDER,
     LISTED,
-    WEIGHTED,
     count_fits,
     draw_places,
     make_source,
@@ -24,7 +23,7 @@ from battleship_env.engine.sample_fleet import (
 from battleship_env.engine.spec import PLACEMENTS
 from battleship_env.engine.state import FLEET
 from battleship_env.fleets.files import read_fleets
-from battleship_env.fleets.mixes import BOARD, SHIPPED, is_mix, mix_weights
+from battleship_env.fleets.mixes import BOARD, SHIPPED, Mix, is_mix, read_mix
 from battleship_env.geometry import Fleet, Place, describe_fleets, fleet_places, geometry_of
 from battleship_env.rules import Rules, checked_rules, make_spec
 
@@ -89,7 +88,11 @@ class FleetList(BuiltInHider):
 
 def weighted_hider(rules: Rules, weights: Array, name: str) -> BuiltInHider:
     """A legal fleet is as likely as the product of its ships' `weights`, which are `(ships, places)`."""
-    hider = BuiltInHider(rules, name, make_source(WEIGHTED, weights=weights * geometry_of(rules).on_board))
+    return mix_hider(Mix(rules, weights), name)
+
+
+def mix_hider(mix: Mix, name: str) -> BuiltInHider:
+    hider = BuiltInHider(rules := mix.rules, name, mix.source())
     if count_fits(make_spec(rules), np.zeros(1, FLEET)[0], hider.source, _ATTEMPTS, _FITS_NEEDED) < _FITS_NEEDED:
         raise UserError(f"ships {rules.ships} are too crowded on this board for the hider {name}")
     return hider
@@ -112,7 +115,7 @@ def _by_placement(name: str) -> Callable[[Rules], BuiltInHider]:
 
 HIDERS = {name: _by_placement(name) for name in PLACEMENTS} | {
     "people": lambda rules: cell_weighted_hider(rules, _PEOPLE, "people"),
-    "hardest": lambda rules: weighted_hider(rules, mix_weights(SHIPPED, rules), "hardest"),
+    "hardest": lambda rules: mix_hider(read_mix(SHIPPED, rules), "hardest"),
 }
 
 
@@ -136,7 +139,7 @@ def make_hider(hider: HiderLike, rules: Rules) -> Hider:
         if not (path := Path(hider).expanduser()).exists() and not path.suffix and len(path.parts) < 2:
             raise UserError(f"{unknown('hider', str(hider), HIDERS)}, or name a fleet file")
         if is_mix(path):
-            return weighted_hider(rules, mix_weights(path, rules), os.fspath(hider))
+            return mix_hider(read_mix(path, rules), os.fspath(hider))
         return FleetList(rules, read_fleets(path, rules), name=os.fspath(hider))
     if isinstance(hider, BuiltInHider) and (names := [n for n in hider.rules.differences(rules) if n in BOARD]):
         raise UserError(f"the hider {hider.name} was made for other rules: they differ in {', '.join(names)}")

@@ -29,10 +29,8 @@ class Mix(NamedTuple):
     rules: Rules
     weights: Array  # (ships, places)
     pairs: Mapping[str, float] = {}  # factors, by their names in the `FleetModel`
-    ceiling: float = 1.0  # it lets the engine draw ship by ship, and then keep a fleet or draw again
-    # The robust seeker for this board, if one was made with the mix.
-    seeker: Mapping[str, float] = {}
-    seeker_tuning: Mapping[str, float] = {}
+    ceiling: float = 1.0  # on their geometric mean. The engine can then draw by `weights`, and keep some
+    seeker: Mapping[str, float] = {}  # the factors of the robust seeker, if one was made with the mix
     reply_fleets: Sequence[Sequence[int]] = ()  # if it is how a policy hides: the fleets that cost that policy most
 
     def source(self) -> Array:
@@ -41,7 +39,7 @@ class Mix(NamedTuple):
         if not self.pairs:
             return source
         factors = (model := fleet_model(self.rules)).pair_factors(model.logs(self.pairs))
-        return with_pairs(source, factors / self.ceiling ** (1 / len(factors)))
+        return with_pairs(source, factors / self.ceiling)
 
 
 def is_mix(name: object) -> bool:
@@ -62,7 +60,7 @@ def read_mix(path: Path, rules: Rules | None = None) -> Mix:
         for length, row in weights.items():
             if not row.any():
                 raise UserError(f"every place of length {length} has the weight 0")
-        pairs, seeker, tuning = (_factors(fields.get(key, {})) for key in ("pairs", "seeker", "seeker_tuning"))
+        pairs, seeker = _factors(fields.get("pairs", {})), _factors(fields.get("seeker", {}))
         if (pairs or seeker) and (unknown := {*pairs, *seeker} - {*fleet_model(own).names}):
             raise UserError(f"{min(unknown)!r} names nothing on this board")
         ceiling = _factors({"ceiling": fields.get("ceiling", 1)})["ceiling"]
@@ -71,11 +69,7 @@ def read_mix(path: Path, rules: Rules | None = None) -> Mix:
     rules = rules or own
     with parsing(path):
         fleets = fleet_places(rules, fields.get("reply_fleets", ()), "reply fleet {}".format).tolist()
-    return Mix(rules, np.array([weights[length] for length in rules.ships]), pairs, ceiling, seeker, tuning, fleets)
-
-
-def mix_weights(path: Path, rules: Rules) -> Array:
-    return read_mix(path, rules).weights
+    return Mix(rules, np.array([weights[length] for length in rules.ships]), pairs, ceiling, seeker, fleets)
 
 
 def _factors(by_name: dict[str, Any]) -> dict[str, float]:

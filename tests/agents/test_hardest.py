@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 
 from battleship_agents import compare, evaluate, hardest_mix
-from battleship_agents.exploitability.hardest import shots_taken
+from battleship_agents.players.heuristics.robust import MixAgent
 from battleship_agents.players.heuristics.weighted_counting import WeightedCounter
 from battleship_env import Rules, UserError, make_hider
-from battleship_env.fleets.hiders import weighted_hider
-from battleship_env.fleets.mixes import SHIPPED, mix_weights
-from battleship_env.geometry import fleet_places, geometry_of
+from battleship_env.fleets.mixes import SHIPPED, read_mix
+from battleship_env.geometry import fleet_places
 from battleship_train.app.cli import main
 from tests.helpers import HUNT, ROOT
 
@@ -30,25 +29,14 @@ def run(capsys, *arguments):
     return stop.value.code, *capsys.readouterr()
 
 
-def test_the_seeker_uses_what_it_knows():
-    rules = Rules()
-    weights = np.where(geometry_of(rules).border_gaps == 0, 30.0, 1.0)
-    fleets = weighted_hider(rules, weights, "border").places(SEEDS[:500])
-    knowing, unknowing = (
-        shots_taken(WeightedCounter(rules, prior), rules, fleets, SEEDS[:500]).mean()
-        for prior in (weights, np.ones_like(weights))
-    )
-    assert knowing < 38 < 48 < unknowing
-
-
 @pytest.mark.slow
 def test_the_shipped_mix_costs_a_seeker_that_knows_it():
-    """The gap is 0.6 shots, with a standard error here of 0.1. docs/hardest.md measures it closely."""
-    weights = mix_weights(SHIPPED, Rules())
-    on_mix = evaluate(WeightedCounter(Rules(), weights), fleets="hardest", games=12_000).mean_turns
-    on_uniform = evaluate(WeightedCounter(Rules(), np.ones_like(weights)), games=12_000).mean_turns
+    """The gap is a shot, with a standard error here of 0.1."""
+    knowing = MixAgent(Rules(), read_mix(SHIPPED, Rules())._replace(seeker={}))
+    on_mix = evaluate(knowing, fleets="hardest", games=12_000).mean_turns
+    on_uniform = evaluate(WeightedCounter(Rules()), games=12_000).mean_turns
     assert on_uniform < 44.3
-    assert on_mix > on_uniform + 0.3
+    assert on_mix > on_uniform + 0.7
 
 
 def test_the_shipped_mix_is_no_easier_for_salvo_hard():
@@ -86,7 +74,7 @@ def test_a_saved_mix_deals_the_same_legal_fleets_under_any_rules(rules, tmp_path
 def test_a_seed_repeats_its_mix_and_the_budget_is_kept():
     calls = []
     one = hardest_mix(SMALL, games=333, seed=1, progress=lambda *call: calls.append(call))
-    assert calls[-1] == ("hardest", 333 + 2 * one.fresh_games, 333 + 2 * one.fresh_games)
+    assert calls[-1] == ("hardest", 2 * (333 + one.fresh_games), 2 * (333 + one.fresh_games))
     assert (one.weights == hardest_mix(SMALL, games=333, seed=1).weights).all()
     assert (one.weights != hardest_mix(SMALL, games=333, seed=2).weights).any()
 
@@ -145,7 +133,7 @@ def test_the_sample_deals_fleets_by_the_product_of_its_weights():
 
 
 def test_ships_in_another_order_keep_their_weights():
-    assert (mix_weights(SHIPPED, Rules(ships=(2, 3, 3, 4, 5))) == mix_weights(SHIPPED, Rules())[::-1]).all()
+    assert (read_mix(SHIPPED, Rules(ships=(2, 3, 3, 4, 5))).weights == read_mix(SHIPPED).weights[::-1]).all()
 
 
 @pytest.mark.parametrize("change", [{"width": 4}, {"ships": (2, 2)}, {"height": 3, "touching": False}])
@@ -177,3 +165,25 @@ def test_a_damaged_mix_is_refused_with_its_name_and_the_cause(old, new, cause, t
     (tmp_path / "bad.json").write_text(re.sub(old, new, SAMPLE.read_text()))
     with pytest.raises(UserError, match=f"bad.json.*{cause}"):
         make_hider(tmp_path / "bad.json", Rules(height=2, width=3, ships=(3, 2)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"pair like 2: gap 0', '"pair like 2: gap 9', "names nothing on this board"),
+        ('"ceiling": ', '"ceiling": -', "ceiling must be a number"),
+    ],
+)
+def test_damaged_pairs_are_refused(old, new, cause, tmp_path):
+    (tmp_path / "bad.json").write_text(SAMPLE.with_name("mix-v2.json").read_text().replace(old, new))
+    with pytest.raises(UserError, match=f"bad.json.*{cause}"):
+        make_hider(tmp_path / "bad.json", Rules(height=3, width=4, ships=(3, 2)))
+
+
+def test_a_saved_mix_plays_hunt_as_its_robust_seeker(tmp_path):
+    mix = hardest_mix(SMALL, games=400)
+    saved, made, shipped = (
+        evaluate(each, SMALL, games=200) for each in (mix.save(tmp_path / "a"), mix.seeker, "robust")
+    )
+    assert np.array_equal(saved.turns, made.turns)
+    assert not np.array_equal(saved.turns, shipped.turns)

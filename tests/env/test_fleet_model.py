@@ -1,6 +1,7 @@
 """The model of a fleet, against listings of every fleet of small boards."""
 
 from itertools import product
+from math import comb
 
 import numpy as np
 import pytest
@@ -77,12 +78,11 @@ def test_the_engine_draws_a_mix_by_its_places_and_its_pairs_up_to_the_ceiling(ru
         rng.uniform(1, 2, geometry_of(rules).on_board.shape),
     )
     products = np.exp(model.sums(model.logs(pairs), every))
-    mix = Mix(rules, weights, pairs, np.quantile(products, 0.8))
+    highest = np.quantile(products, 0.8)
+    mix = Mix(rules, weights, pairs, highest ** (1 / comb(len(rules.ships), 2)))
     drawn = BuiltInHider(rules, "mix", mix.source()).places(np.arange(40_000))
     alone = weights[np.arange(len(rules.ships)), every].prod(1)
-    assert (
-        misfit(drawn, every, alone * np.minimum(products, mix.ceiling)) < 1.4 < misfit(drawn, every, alone * products)
-    )
+    assert misfit(drawn, every, alone * np.minimum(products, highest)) < 1.4 < misfit(drawn, every, alone * products)
 
 
 def test_costs_are_learnt_from_noisy_games_even_where_they_are_not_symmetric():

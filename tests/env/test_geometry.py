@@ -46,12 +46,11 @@ def test_the_tables_agree_with_each_place_taken_alone(rules):
             assert geometry.border_gaps[ship, number] == gap
 
 
-def test_places_share_an_orbit_just_if_a_symmetry_takes_one_to_the_other(rules):
+def test_the_symmetries_differ_and_take_places_to_places(rules):
     geometry, turned = geometry_of(rules), symmetries(rules)
     assert len(np.unique(turned, axis=0)) == (8 if rules.height == rules.width else 4)
-    covers, orbits = geometry.covers[geometry.on_board], geometry.orbits[geometry.on_board]
-    alike = (covers[:, None, None] == covers[:, turned]).all(3).any(2)
-    assert np.array_equal(alike, orbits[:, None] == orbits)
+    covers = geometry.covers[geometry.on_board]
+    assert (covers[:, None, None] == covers[:, turned]).all(3).any(0).all()
 
 
 def test_a_batch_gives_its_fleets_as_place_numbers(rules):

@@ -59,7 +59,7 @@ def test_the_variates_sum_to_0_over_every_fleet_by_a_learning_hiders_chances():
     match, extractor, hider = every_fleet(rules), extractor_for(rules, fleets="learning"), LearningHider(rules, 1, rng)
     hider.logs[:] = rng.normal(0, 0.5, len(hider.logs))
     fleets = match.places(OPPONENT)
-    chances, liking = np.exp(hider.logs[hider.groups_of(fleets)].sum(1)), rng.random(rules.cells)
+    chances, liking = np.exp(hider.model.sums(hider.logs, fleets)), rng.random(rules.cells)
     for _ in range(5):
         before = extractor.position(match.observations(), match.games.boards)
         match.play((match.masks() * liking).argmax(1))

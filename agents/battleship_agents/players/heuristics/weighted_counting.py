@@ -1,66 +1,87 @@
-"""A seeker that knows a mix: it counts places as `salvo-hard` does, but each by its weight."""
+"""A seeker that expects fleets by the fleet model: it counts each ship's places by their weights, given the wrecks."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from battleship_agents.players.heuristics.leads import AFLOAT, LEADS, follow_leads, list_leads, pin_wrecks
 from battleship_env import Rules
 from battleship_env.agent import BOARD_RULES, KernelAgent, built_in, require_understood
 from battleship_env.arrays import boxed
-from battleship_env.engine.bitplanes import marked
-from battleship_env.engine.geometry import neighbour, stride
-from battleship_env.engine.rng import branch
+from battleship_env.engine.bitplanes import marked, marks_from
+from battleship_env.engine.rng import branch, scramble
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, PADDED_CELLS
-from battleship_env.geometry import geometry_of
-from battleship_env.jit import Array, Record, fill, inlined_kernel, kernel
-from battleship_env.jit.simd import LANES, Lanes, count_bits, floor, lane_sum, load, store, to_bits, where, zeros
-from battleship_env.salvo_ai.counting import measure_free_water, measure_room, smallest_afloat
-from battleship_env.salvo_ai.knowledge import read_all
-from battleship_env.salvo_ai.scratch import CERTAIN, NO_ACTION, make_scratch, offer_scores, random_shot, start_move
-from battleship_env.salvo_ai.targeting import SPARE_PLACES, follow_leads
+from battleship_env.fleets.model import Tables, fleet_model, weigh_places
+from battleship_env.jit import Array, Record, inlined_kernel, kernel
+from battleship_env.jit.simd import (
+    LANES,
+    Lanes,
+    count_bits,
+    from_bits,
+    lane_sum,
+    load,
+    lowest_bit,
+    store,
+    to_bits,
+    where,
+    zeros,
+)
 
-_MEAN_WEIGHT = 2**12  # weights are whole numbers, so that sums are exact and ties are true ties
+_USUAL_WEIGHT, _ALL = 128, 0xFFFF  # weights are 16-bit whole numbers, so that many are added at once
+_SPARE_WEIGHT = 0.3 * _USUAL_WEIGHT  # so that a ship with no room in open water is only very likely among the leads
 _LONGEST_LATTICE = 3
-_BLURS = 2**14  # a game's draws are a stretch of this many, made once
+_DRAWS = 2**12  # a game's draws are stretches of this many, made once
 _HUNTING, _FINISHING, _LATTICES = range(3)
+_MEMO_BYTES = 2**24
+_MARGIN = PADDED_CELLS  # zeros before a board in the scratch, which lanes may read
 
 
 class Tuning(NamedTuple):
-    """The likeliest cell is not the best shot. These say how the seeker departs from it.
+    """The likeliest cell is not the best shot. These say how the seeker departs from it, by default on `hardest`."""
 
-    The defaults were tuned on training seeds under the standard rules, by the method in scripts/hardest.py.
-    """
-
-    temper: float = 0.95  # while hunting, the weights are raised to this power,
-    border: float = 0.9  # and multiplied by this for a place that touches the border
-    length_discount: float = 0.5  # each cell of length beyond the shortest ship's counts against a ship by this
+    hunt_worth: float = 2.57  # of a hit on a new ship, beside one on a ship that is found already
+    length_discount: float = 0.38  # each cell of length beyond the shortest ship's counts against a ship by this
     colour: float = 0.26  # the bonus for keeping to one colour of the checkerboard, while a 2-ship floats
     diagonal: float = 0.1  # and for keeping to every third diagonal, while the shortest is a 3-ship
-    hunt_worth: float = 1.9  # of a hit on a new ship, beside one on a ship that is found already
-    explains: float = 16.0  # how much likelier a place is for each further hit that it explains
-    unwalled: float = 0.0  # how far a cell that could hold a ship still counts the places that walls have taken from it
-    walled: float = 0.0  # a cell's hunting bonus is this times the share of its sides that are walls,
-    walled_squared: float = 0.0  # and this times the square of that share
-    miss_wall: float = 0.0  # how much of a wall a miss beside a hit is
-    hunting_blur: float = 0.0  # each game multiplies each cell's scores by log-normal draws, with these deviations
+    inland: float = 0.09  # and for a place that does not touch the border
+    # A hider can wall a ship in with the others, and with the shots that sink them. So places are counted a second
+    # time as if those were not there, and these say how much that counts: for the shortest ship, and for the others.
+    unwalled: float = 0.0
+    unwalled_long: float = 0.0
+    # Each game multiplies each cell's scores by random draws, with about these deviations.
+    hunting_blur: float = 0.0
+    last_blur: float = 0.0  # once only the shortest ships float
     finishing_blur: float = 0.0
 
 
-_PRIOR = np.dtype(
+class _Prior(NamedTuple):
+    factors: Array  # by term
+    places: Array  # (kinds, places): the weights that the other ships do not change
+    unwalled: Array  # (whether a shorter ship floats, kinds, 2, cells)
+
+
+class _Memo(NamedTuple):
+    """What follows from the sunk planes alone, for each row. It only saves time."""
+
+    keys: Array  # a hash of those planes
+    wrecks: Array  # (rows, ships)
+    pinned: Array  # (rows, cells)
+    weights: Array  # (rows, kinds, 2, cells)
+
+
+_SCRATCH = np.dtype(
     [
         *((name, np.float64) for name in Tuning._fields),
-        *((name, np.uint32, (MAX_SHIPS, 2, PADDED_CELLS)) for name in ("weights", "hunting_weights")),
-        ("diagonals", np.uint8, (_LONGEST_LATTICE + 1, 2, PADDED_CELLS)),  # by spacing and slope: each cell's lattice
-        ("blurs", np.float64, (2, _BLURS + PADDED_CELLS)),  # for hunting and for finishing
-        ("side_share", np.float64, PADDED_CELLS),  # one over the cell's number of neighbours
-        # Scratch.
-        ("is_wall", np.uint8, PADDED_CELLS),
-        ("over", np.uint32, (MAX_SHIPS, PADDED_CELLS)),  # the weight of a ship's places over each cell
-        ("worth", np.float64, MAX_SHIPS),  # of each unit of that
-        ("cover", np.float64, PADDED_CELLS),
-        ("walls", np.float64, PADDED_CELLS),
-        ("room", np.float64, MAX_SHIPS),  # the weight of a ship's places in open water
-        ("open", np.uint32, (2, MAX_CELLS + PADDED_CELLS)),  # one ship's, after zeros for the cells before the board
+        ("draws", np.float64, _DRAWS + PADDED_CELLS),
+        ("lattices", np.uint8, (_LONGEST_LATTICE + 1, 2, PADDED_CELLS)),  # by spacing and slope: each cell's lattice
+        ("products", np.float64, 2 * MAX_CELLS),
+        ("hits", np.uint8, _MARGIN + 2 * PADDED_CELLS),
+        ("open", np.uint16, 2 * PADDED_CELLS),  # all ones where a new ship may lie
+        ("places", np.uint16, (MAX_SHIPS, 2, _MARGIN + PADDED_CELLS)),  # each kind's weights in open water
+        ("useful", np.uint8, PADDED_CELLS),  # whether the shortest ship afloat could cover each cell
+        ("scores", np.float64, PADDED_CELLS),
+        ("most", np.float64, LANES),
     ],
     align=True,
 )
@@ -68,175 +89,261 @@ _PRIOR = np.dtype(
 
 @built_in
 class WeightedCounter(KernelAgent):
-    """Only fires, at fleets drawn by these `weights`, which are `(ships, places)` as for `weighted_hider`."""
+    """Only fires. It begins by expecting these `weights`, or uniform fleets."""
 
     name = "weighted counting"
     understands = BOARD_RULES
 
-    def __init__(self, rules: Rules, weights: Array, tuning: Tuning | None = None, seed: int | None = None) -> None:
+    def __init__(self, rules: Rules, weights: Array | None = None, seed: int | None = None) -> None:
         require_understood(self.name, self.understands, rules)
         super().__init__(rules, seed)
-        self._tuning = tuning = tuning or Tuning()
-        self._scratch, self._prior = boxed(make_scratch()), np.zeros(1, _PRIOR)
-        for name, value in tuning._asdict().items():
-            self._prior[name] = value
-        self.expect(weights)
+        self.model, self._boxes = fleet_model(rules), (boxed(self._spec), np.zeros(1, _SCRATCH), np.zeros(1, LEADS))
+        self._scratch, self._marks = self._boxes[1][0], self.model.new_marks()
         rows, columns = np.divmod(np.arange(PADDED_CELLS), rules.width)
         for spacing in range(2, _LONGEST_LATTICE + 1):
-            self._prior["diagonals"][0, spacing] = (rows + columns) % spacing, (rows - columns) % spacing
-        self._prior["side_share"] = 1 / (4 - (rows % (rules.height - 1) == 0) - (columns % (rules.width - 1) == 0))
-        normal = np.random.default_rng(0).standard_normal(self._prior["blurs"].shape)
-        self._prior["blurs"] = np.exp(normal * [[tuning.hunting_blur], [tuning.finishing_blur]]).round(4)
+            self._scratch["lattices"][spacing] = (rows + columns) % spacing, (rows - columns) % spacing
+        self._scratch["draws"] = np.random.default_rng(0).standard_normal(_DRAWS + PADDED_CELLS).round(4)
+        kinds, cells = len(self.model.tables.lengths), -(-rules.cells // LANES) * LANES
+        slots = _MEMO_BYTES // (4 * kinds * cells)
+        self._memo = _Memo(
+            keys=np.zeros(slots, np.uint64),
+            wrecks=np.zeros((slots, len(rules.ships)), np.int32),
+            pinned=np.zeros((slots, cells), np.uint8),
+            weights=np.zeros((slots, kinds, 2, cells), np.uint16),
+        )
+        self.expect(weights)
 
-    def expect(self, weights: Array) -> None:
-        gaps = geometry_of(self.rules).border_gaps
-        hunting = weights**self._tuning.temper * np.where(gaps == 0, self._tuning.border, 1)
-        for name, table in (("weights", weights * (gaps >= 0)), ("hunting_weights", hunting * (gaps >= 0))):
-            table = np.ceil(table * _MEAN_WEIGHT * ((gaps >= 0).sum(1) / table.sum(1))[:, None])
-            self._prior[name][0, : len(table), :, : self.rules.cells] = table.reshape(len(table), 2, -1)
+    def expect(self, weights: Array | None, logs: Array | None = None, tuning: Tuning | None = None) -> None:
+        """A fleet is as likely as its ships' `weights`, `(ships, places)`, times e to its sum of `logs`."""
+        model, tables, tuning = self.model, self.model.tables, tuning or Tuning()
+        logs = np.zeros(len(model.names)) if logs is None else logs
+        factors = np.exp(model.term_logs(logs)).astype(np.float32).astype(np.float64)  # alike on every platform
+        places = factors[tables.places] * np.where(model.on_border, 1, 1 + tuning.inland)
+        if weights is not None:
+            places *= [weights[tables.kinds == kind].mean(0) for kind in range(len(places))]
+        places *= _USUAL_WEIGHT * ((places > 0).sum(1) / places.sum(1))[:, None]
+        unwalled = np.zeros((2, *self._memo.weights.shape[1:]), np.uint16)
+        for table, share in zip(unwalled, (tuning.unwalled, tuning.unwalled_long), strict=True):
+            capped = np.minimum(places * share, _ALL // (4 * tables.lengths[:, None]))
+            table[..., : self.rules.cells] = capped.reshape(len(places), 2, -1)
+        self._prior, self._memo.keys[:] = _Prior(factors, places, unwalled), 0
+        for name, value in tuning._asdict().items():
+            self._scratch[name] = value
+
+    def act_in_rows(self, rows: Array | None, observations: ArrayLike, masks: ArrayLike) -> Array:
+        self._rows = np.arange(len(np.atleast_2d(masks))) if rows is None else np.asarray(rows, np.int64)
+        return super().act_in_rows(rows, observations, masks)
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
-        _choose_all(boxed(self._spec), self._scratch, self._prior, views, masks, seeds, actions)
+        known = self.model.tables, self._prior, self._marks, self._memo, self._rows % len(self._memo.keys)
+        _choose_all(self._boxes, known, views, masks, seeds, actions)
 
 
 @kernel
 def _choose_all(
-    boxed_spec: Array,
-    boxed_scratch: Array,
-    boxed_prior: Array,
+    boxes: tuple[Array, Array, Array],
+    known: tuple[Tables, _Prior, Array, _Memo, Array],
     views: Array,
     masks: Array,
     seeds: Array,
     actions: Array,
 ) -> None:
-    spec, scratch, prior = boxed_spec[0], boxed_scratch[0], boxed_prior[0]
+    spec, scratch, leads = boxes[0][0], boxes[1][0], boxes[2][0]
+    tables, prior, marks, memo, slots = known
     for row in range(actions.size):
-        view, mask = views[row], masks[row]
-        start_move(scratch, seeds[row], view)
-        read_all(spec, scratch, view)
-        measure_free_water(spec, scratch, view, ABSENT)
-        _follow_leads(spec, scratch, prior, view)
-        _count_walls(spec, scratch, prior, view)
-        _count_places(spec, scratch, prior)
-        _offer_shots(spec, scratch, prior, mask, seeds[row])
-        actions[row] = scratch.choice if scratch.choice != NO_ACTION else random_shot(spec, scratch, mask)
+        view, slot, key = views[row], slots[row], _sunk_key(spec, views[row])
+        wrecks, pinned, weights = memo.wrecks[slot], memo.pinned[slot], memo.weights[slot]
+        if memo.keys[slot] != key:
+            memo.keys[slot] = key
+            pin_wrecks(spec, tables, view, wrecks, pinned)
+            _weigh_kinds(spec, tables, scratch, prior, marks, wrecks, weights)
+        list_leads(spec, leads, view, pinned)
+        _find_open_water(spec, scratch, leads, view, pinned)
+        shortest = _count_places(spec, tables, scratch, leads, wrecks, weights)
+        if leads.count:
+            follow_leads(spec, tables, leads, view, wrecks, weights)
+        _remove_walls(spec, scratch, view)
+        is_last = _score_hunting(spec, tables.lengths, scratch, leads, prior.unwalled, shortest)
+        actions[row] = _best_shot(spec, scratch, leads, masks[row], tables.lengths[shortest], is_last, seeds[row])
 
 
 @kernel
-def _weigh_open_places(spec: Record, scratch: Record, prior: Record, weights: Array, length: int) -> int:
-    """Set `open` from one ship's weights, and return their sum."""
-    total = zeros(np.uint32)
-    for first in range(0, spec.cells, LANES):
-        across = where(load(scratch.right, first) >= length, load(weights[0], first), 0)
-        down = where(load(scratch.below, first) >= length, load(weights[1], first), 0)
-        store(prior.open[0], MAX_CELLS + first, across)
-        store(prior.open[1], MAX_CELLS + first, down)
-        total = total + across + down
-    return int(lane_sum(total))
-
-
-@kernel
-def _follow_leads(spec: Record, scratch: Record, prior: Record, view: Array) -> None:
-    for ship in range(spec.ship_count):
-        if scratch.afloat[ship] and scratch.lead_count:
-            room = _weigh_open_places(spec, scratch, prior, prior.weights[ship], spec.lengths[ship])
-            prior.room[ship] = room + SPARE_PLACES * _MEAN_WEIGHT
-    follow_leads(spec, scratch, view, False, prior)
-
-
-@kernel
-def _count_places(spec: Record, scratch: Record, prior: Record) -> None:
-    """Set `cover`: the chance of a ship not yet found on each cell, with long ships discounted."""
-    fill(prior.cover[: spec.cells], 0)
-    shortest = smallest_afloat(spec, scratch)
-    for ship in range(spec.ship_count):
-        length, worth = spec.lengths[ship], scratch.unfound[ship]
-        if worth == 0:
-            continue
-        worth /= max(_weigh_open_places(spec, scratch, prior, prior.hunting_weights[ship], length), 1)
-        for _ in range(length - shortest):
-            worth *= prior.length_discount
-        prior.worth[ship] = worth
+def _sunk_key(spec: Record, view: Array) -> np.uint64:
+    key = np.uint64(1)
+    for ship in range(spec.ship_count * (spec.sunk_0 != ABSENT)):
         for first in range(0, spec.cells, LANES):
-            over = _weight_over(spec, prior, length, first)
-            store(prior.over[ship], first, over)
-            store(prior.cover, first, load(prior.cover, first) + over * worth)
-    if prior.unwalled:
-        _count_through_walls(spec, scratch, prior)
+            bits = marks_from(view[spec.sunk_0 + ship], first)
+            key += scramble(np.uint64(bits | (ship * PADDED_CELLS + first) << LANES))
+    return key
 
 
 @kernel
-def _count_through_walls(spec: Record, scratch: Record, prior: Record) -> None:
-    """So that the order of the hunt depends little on where the other ships lay, which the hider chose."""
-    for first in range(0, spec.cells, LANES):
-        store(scratch.water, first, load(scratch.water, first) | load(prior.is_wall, first))
-    measure_room(spec, scratch)
+def _weigh_kinds(
+    spec: Record, tables: Tables, scratch: Record, prior: _Prior, marks: Array, wrecks: Array, weights: Array
+) -> None:
+    weighed = 0
     for ship in range(spec.ship_count):
-        if scratch.unfound[ship]:
-            _weigh_open_places(spec, scratch, prior, prior.hunting_weights[ship], spec.lengths[ship])
-            for first in range(0, spec.cells, LANES):
-                over = load(prior.over[ship], first)
-                taken = where(over > 0, _weight_over(spec, prior, spec.lengths[ship], first) - over, 0)
-                store(prior.cover, first, load(prior.cover, first) + taken * (prior.unwalled * prior.worth[ship]))
+        kind = tables.kinds[ship]
+        if wrecks[ship] == AFLOAT and not weighed >> kind & 1:
+            weighed |= 1 << kind
+            weigh_places(tables, prior.factors, prior.places[kind], marks, wrecks, ship, scratch.products)
+            most = _ALL // (4 * spec.lengths[ship])  # so that the sum over a cell fits, with the unwalled weights
+            for way in range(2):
+                products, own = scratch.products[way * spec.cells :], weights[kind, way]
+                for cell in range(spec.cells):
+                    own[cell] = np.int32(min(products[cell] + 0.999, most))
+
+
+@kernel
+def _find_open_water(spec: Record, scratch: Record, leads: Record, view: Array, pinned: Array) -> None:
+    for first in range(0, spec.cells, LANES):
+        empty, hits = marks_from(view[spec.miss], first), marks_from(view[spec.hit], first)
+        if spec.sonar:
+            empty |= marks_from(view[spec.sonar_empty], first)
+        water = ~(empty | marks_from(pinned, first))
+        picked = marks_from(view[spec.pending], first) if spec.pending != ABSENT else 0
+        store(leads.water, first, from_bits(water))
+        store(scratch.hits, _MARGIN + first, from_bits(hits))
+        store(scratch.open, first, where(from_bits(water & ~hits & ~picked), zeros(np.uint16) + _ALL, 0))
+    for cell in range(spec.cells * ((spec.gap or spec.sonar) and leads.count > 0)):
+        if leads.bit[cell] | leads.touched[cell]:
+            scratch.open[cell] = 0
 
 
 @inlined_kernel
-def _weight_over(spec: Record, prior: Record, length: int, first: int) -> Lanes:
-    over = zeros(np.uint32)
-    for vertical in range(2):
-        for offset in range(length):
-            over = over + load(prior.open[vertical], MAX_CELLS + first - offset * stride(spec, vertical))
+def _in_open_water(scratch: Record, weights: Array, first: int, length: int, stride: int) -> Lanes:
+    kept = load(weights, first)
+    for offset in range(length):
+        kept &= load(scratch.open, first + offset * stride)
+    return kept
+
+
+@inlined_kernel
+def _weight_over(spec: Record, places: Array, length: int, first: int) -> Lanes:
+    over = zeros(np.uint16)
+    for offset in range(length):
+        over += load(places[0], _MARGIN + first - offset) + load(places[1], _MARGIN + first - offset * spec.width)
     return over
 
 
 @kernel
-def _count_walls(spec: Record, scratch: Record, prior: Record, view: Array) -> None:
-    """Set `walls`: how many of a cell's neighbours are hits, or the misses that finishing a ship leaves round it.
+def _count_places(spec: Record, tables: Tables, scratch: Record, leads: Record, wrecks: Array, weights: Array) -> int:
+    """Set `places` and `useful`, and what `follow_leads` needs. Returns the shortest kind afloat."""
+    for kind in range(tables.lengths.size):
+        leads.left[kind], leads.found[kind] = 0, 0.0
+    for ship in range(spec.ship_count):
+        leads.left[tables.kinds[ship]] += wrecks[ship] == AFLOAT
+    shortest = 0
+    for kind in range(tables.lengths.size - 1, -1, -1):
+        if not leads.left[kind]:
+            continue
+        shortest, total, length = kind, zeros(np.uint32), tables.lengths[kind]
+        for first in range(0, spec.cells, LANES):
+            across = _in_open_water(scratch, weights[kind, 0], first, length, 1)
+            down = _in_open_water(scratch, weights[kind, 1], first, length, spec.width)
+            store(scratch.places[kind, 0], _MARGIN + first, across)
+            store(scratch.places[kind, 1], _MARGIN + first, down)
+            total += across + down
+        leads.scale[kind] = 1 / (lane_sum(total) + _SPARE_WEIGHT)
+    for first in range(0, spec.cells, LANES):
+        store(scratch.useful, first, _weight_over(spec, scratch.places[shortest], tables.lengths[shortest], first) != 0)
+    return shortest
 
-    Each takes places from the cell's count, so a hider could wall in a ship with the others to have it found last.
+
+@kernel
+def _remove_walls(spec: Record, scratch: Record, view: Array) -> None:
+    """Set `open` as if there were no hits, and no misses beside them. The hider chose where those would be."""
+    for first in range(0, spec.cells, LANES):
+        at, columns = _MARGIN + first, load(spec.column_of, first)
+        beside = load(scratch.hits, at - spec.width) | load(scratch.hits, at + spec.width)
+        beside |= where(columns > 0, load(scratch.hits, at - 1), 0)
+        beside |= where(columns < spec.width - 1, load(scratch.hits, at + 1), 0)
+        store(scratch.open, first, where(marked(view[spec.miss], first) & (beside == 0), 0, zeros(np.uint16) + _ALL))
+
+
+@kernel
+def _score_hunting(
+    spec: Record, lengths: Array, scratch: Record, leads: Record, unwalled: Array, shortest: int
+) -> bool:
+    """Set `scores` to the chance of a ship not yet found on each cell, with long ships discounted.
+
+    Returns whether only the shortest kind floats.
     """
-    fill(prior.walls[: spec.cells], 0)
-    for cell in range(spec.cells):
-        wall = float(view[spec.hit, cell])
-        for way in range(4 * view[spec.miss, cell]):
-            beside = neighbour(spec, cell, way)
-            if beside >= 0 and view[spec.hit, beside]:
-                wall = prior.miss_wall
-        prior.is_wall[cell] = wall > 0
-        for way in range(4 * (wall > 0)):
-            beside = neighbour(spec, cell, way)
-            if beside >= 0:
-                prior.walls[beside] += wall
+    is_last = True
+    for kind in range(shortest, lengths.size):
+        if not leads.left[kind]:
+            continue
+        is_last, length, places = kind == shortest, lengths[kind], scratch.places[kind]
+        share, weights = scratch.unwalled if is_last else scratch.unwalled_long, unwalled[1 - is_last, kind]
+        for first in range(0, spec.cells * (share > 0), LANES):
+            for way in range(2):
+                more = _in_open_water(scratch, weights[way], first, length, spec.width if way else 1)
+                store(places[way], _MARGIN + first, load(places[way], _MARGIN + first) + more)
+        worth = scratch.hunt_worth * max(leads.left[kind] - leads.found[kind], 1e-3) * leads.scale[kind] / (1 + share)
+        for _ in range(length - lengths[shortest]):
+            worth *= scratch.length_discount
+        for first in range(0, spec.cells, LANES):
+            scores = where(load(scratch.useful, first) != 0, _weight_over(spec, places, length, first), 0) * worth
+            store(scratch.scores, first, scores + 1e-9 if is_last else scores + load(scratch.scores, first))
+    return is_last
 
 
 @kernel
-def _first_blur(seed: np.uint64, purpose: int) -> int:
-    """The labels are negative, as each move branches the same seed by a count."""
-    return int(np.int64(branch(seed, -1 - purpose)) % _BLURS)
-
-
-@kernel
-def _offer_shots(spec: Record, scratch: Record, prior: Record, mask: Array, seed: np.uint64) -> None:
+def _best_lattice(spec: Record, scratch: Record, spacing: int, draws: Array) -> tuple[int, int]:
     """Every n-th diagonal touches each place of a ship of length n. Favour the lattice with the fewest cells left."""
-    spacing = smallest_afloat(spec, scratch)
-    bonus = prior.colour if spacing == 2 else prior.diagonal if spacing == _LONGEST_LATTICE else 0.0
-    spacing, fewest, slope, lattice = min(spacing, _LONGEST_LATTICE), np.inf, 0, 0
-    for each_slope in range(spacing - 1):
-        for each in range(spacing):
+    fewest, best = np.inf, (0, 0)
+    for slope in range(spacing - 1):
+        for lattice in range(spacing):
             left = 0.0
             for first in range(0, spec.cells, LANES):
-                on_it = load(prior.diagonals[spacing, each_slope], first) == each
-                left += count_bits(to_bits(on_it & (load(prior.cover, first) > 0)))
-            left *= prior.blurs[_HUNTING, _first_blur(seed, _LATTICES) + each_slope * spacing + each]
+                on_it = load(scratch.lattices[spacing, slope], first) == lattice
+                left += count_bits(to_bits(on_it & (load(scratch.useful, first) != 0)))
+            left *= 1 + scratch.hunting_blur * draws[slope * spacing + lattice]
             if left < fewest:
-                fewest, slope, lattice = left, each_slope, each
+                fewest, best = left, (slope, lattice)
+    return best
+
+
+@kernel
+def _first_draw(seed: np.uint64, purpose: int) -> int:
+    return int(np.int64(branch(seed, purpose)) % _DRAWS)
+
+
+@inlined_kernel
+def _blurred(scores: Lanes, draws: Lanes, deviation: float) -> Lanes:
+    root = draws * (deviation / 2) + 1.0
+    return scores * root * root
+
+
+@kernel
+def _best_shot(
+    spec: Record, scratch: Record, leads: Record, mask: Array, shortest: int, is_last: bool, seed: np.uint64
+) -> int:
+    """Any legal action, if no shot is."""
+    spacing, blur = min(shortest, _LONGEST_LATTICE), scratch.last_blur if is_last else scratch.hunting_blur
+    bonus = scratch.colour if shortest == 2 else scratch.diagonal if shortest == _LONGEST_LATTICE else 0.0
+    slope, lattice = _best_lattice(spec, scratch, spacing, scratch.draws[_first_draw(seed, _LATTICES) :])
+    hunting, finishing, most = _first_draw(seed, _HUNTING), _first_draw(seed, _FINISHING), zeros(np.float64)
     for first in range(0, spec.cells, LANES):
-        on_it = load(prior.diagonals[spacing, slope], first) == lattice
-        hunting = where(on_it, 1 + bonus, 1.0) * prior.hunt_worth * load(prior.cover, first)
-        hunting = hunting * load(prior.blurs[_HUNTING], _first_blur(seed, _HUNTING) + first)
-        walled = load(prior.walls, first) * load(prior.side_share, first)
-        hunting = hunting + hunting * walled * (walled * prior.walled_squared + prior.walled)
-        finishing = load(scratch.target, first) * load(prior.blurs[_FINISHING], _first_blur(seed, _FINISHING) + first)
-        scores = floor(hunting * CERTAIN + finishing)
-        store(scratch.scores, first, where(marked(mask, first), scores, -1))
-    offer_scores(spec, scratch, 0)
+        on_it = load(scratch.lattices[spacing, slope], first) == lattice
+        scores = load(scratch.scores, first) * where(on_it, 1 + bonus, 1.0)
+        scores = _blurred(scores, load(scratch.draws, hunting + first), blur + 1e-6)  # which breaks ties at least
+        if leads.count:
+            scores += _blurred(
+                load(leads.target, first), load(scratch.draws, finishing + first), scratch.finishing_blur
+            )
+        scores = where(marked(mask[: spec.cells], first), scores, -1.0)
+        store(scratch.scores, first, scores)
+        most = where(scores > most, scores, most)
+    store(scratch.most, 0, most)
+    top = 0.0
+    for lane in range(LANES):
+        top = max(top, scratch.most[lane])
+    for first in range(0, spec.cells, LANES):
+        best = to_bits(load(scratch.scores, first) == top)
+        if best != 0:
+            return int(first + lowest_bit(best))
+    action = 0
+    while not mask[action]:
+        action += 1
+    return action
