@@ -9,6 +9,7 @@ import charset_normalizer
 
 from battleship_env.checks import UserError
 
+SEPARATORS = "\t|;,"  # the likelier to be meant as one, the earlier
 DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)  # a first line, for Excel
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32"]  # the last two only with a byte-order mark, or any bytes pass
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -34,6 +35,11 @@ def decode(content: bytes) -> str:
 def plain_lines(text: str) -> str:
     """With `\\n` ending each line, whichever system saved it."""
     return re.sub(r"\r\r?\n|[\r\u2028\u2029]", "\n", text.rstrip("\x1a\0"))
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """For typed files: one line at a time, so that a stray quote in a title cannot swallow the lines under it."""
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def delimited_rows(text: str) -> Iterator[tuple[int, list[str]]]:

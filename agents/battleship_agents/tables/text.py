@@ -1,22 +1,21 @@
 """Text as cells: separated values, Markdown, and what is pasted from a page."""
 
 import bisect
-import csv
 import re
-from collections.abc import Callable
 from typing import TypeAlias
 
 from battleship_agents.tables.cells import Row, Sheet, is_figure, is_word, label_of, tidy
 from battleship_env import UserError
-from battleship_env.files.text import DECLARED_SEPARATOR
+from battleship_env.files.text import DECLARED_SEPARATOR, SEPARATORS, split_cells
 from battleship_env.rules import MAX_SIDE
 
 Lines: TypeAlias = dict[int, str]  # by line number
 _MAX_LINES, _MAX_LINE_LENGTH = 1200, 4000
-_SEPARATORS = "\t|;,"
 _UPRIGHTS = str.maketrans("│┃║", "|||")
 _RULE = re.compile(r"[-=:+| \t\u2500-\u257f]+")
 _STROKE = re.compile(r"---|===|-\+|:-|-:|[\u2500-\u257f]")
+_AT_EACH_SPACE = re.compile(r"(?:^| )([^ ]*)")
+_AT_RUNS_OF_SPACES = re.compile(r"[^ \t]+")  # a no-break space between plain ones is a blank cell
 
 
 def read_text(text: str, height: int, width: int) -> Sheet:
@@ -24,25 +23,22 @@ def read_text(text: str, height: int, width: int) -> Sheet:
     lines = {number: line for number, line in enumerate(text.translate(_UPRIGHTS).split("\n"), 1) if line.strip(" ")}
     if len(lines) > _MAX_LINES or any(len(line) > _MAX_LINE_LENGTH for line in lines.values()):
         raise UserError("it has too many lines, or too long a line, to be a table: save the table by itself")
-    if declared := DECLARED_SEPARATOR.fullmatch(lines.get(1, "")):
-        del lines[1]
-    lines = _without_rules(lines)
-    separator = declared[1] if declared else max([*_SEPARATORS, " "], key=lambda each: _fitness(lines, each))
+    declared, lines = DECLARED_SEPARATOR.fullmatch(lines.get(1, "")), _without_rules(lines)
+    separator = declared[1] if declared else max([*SEPARATORS, " "], key=lambda each: _fitness(lines, each))
     if separator == " " or not any(separator in line for line in lines.values()):
-        return Sheet(split_on_spaces(lines, height, width))
-    rows = [Row(number, _split(line, separator)) for number, line in lines.items()]
-    # A line with nothing on it, not even separators, is never a row of the board.
-    return Sheet([row for row in rows if len(row.cells) > 1 or not row.is_blank], separator)
+        return Sheet(_one_cell_a_line(lines, height, width) or _split_on_spaces(lines, width))
+    return Sheet(_rows({number: split_cells(line, separator) for number, line in lines.items()}), separator)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    """One line at a time, so that a stray quote in a title cannot swallow the table."""
-    return [tidy(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+def _rows(cells: dict[int, list[str]]) -> list[Row]:
+    """A line with nothing on it, not even separators, is never a row of the board."""
+    rows = (Row(number, list(map(tidy, each))) for number, each in cells.items())
+    return [row for row in rows if len(row.cells) > 1 or not row.is_blank]
 
 
 def _fitness(lines: Lines, separator: str) -> int:
     """How many more figures than words the separator yields. Counting commas would mistake `12,0;14,0`."""
-    rows = (_split(line, separator) for line in lines.values() if separator in line)
+    rows = (list(map(tidy, split_cells(line, separator))) for line in lines.values())
     return sum(max(sum(map(is_figure, cells)) - sum(map(is_word, cells)), 0) for cells in rows if len(cells) > 1)
 
 
@@ -59,59 +55,30 @@ def _without_rules(lines: Lines) -> Lines:
     return kept
 
 
-_TOKEN = re.compile(r"\S+")
-
-
-def split_on_spaces(lines: Lines, height: int, width: int) -> list[Row]:
+def _split_on_spaces(lines: Lines, width: int) -> list[Row]:
     """By counting where every row has all its cells, and otherwise by what stands under what."""
-    if rows := _one_cell_a_line(lines, height, width):
-        return rows
-    words = _rows(lines, str.split)
-    grid = {row.number: lines[row.number] for row in words if not _stands_apart(row, lines[row.number])}
-    prose = [Row(row.number, [tidy(lines[row.number])]) for row in words if row.number not in grid]
-    for split in (_at_each_space, _at_runs_of_spaces):
-        rows = [row for row in _rows(grid, split) if len(row.cells) > 1 or not row.is_blank]
-        if _is_whole(rows, width):
-            return sorted(rows + prose)
-    return sorted(_by_alignment(grid) + prose)
+    grid = {number: line for number, line in lines.items() if not _is_note(line)}
+    notes = _rows({number: [line] for number, line in lines.items() if number not in grid})
+    for pattern in (_AT_EACH_SPACE, _AT_RUNS_OF_SPACES):
+        rows = _rows({number: pattern.findall(line) for number, line in grid.items()})
+        lengths = {len(row.cells) for row in rows[1:]}
+        if lengths in ({width}, {width + 1}) and len(rows[0].cells) in (width, *lengths):  # the corner may be missing
+            return sorted(rows + notes)
+    return sorted(_by_alignment(grid) + notes)
 
 
-def _rows(lines: Lines, split: Callable[[str], list[str]]) -> list[Row]:
-    return [Row(number, [tidy(cell) for cell in split(line)]) for number, line in lines.items()]
-
-
-def _stands_apart(row: Row, line: str) -> bool:
-    """A date or a long number on a line of its own would spoil the columns under it."""
-    is_lone = len(row.cells) == 1 and not line[0].isspace()
-    return _is_sentence(row) or (is_lone and row.is_caption(MAX_SIDE**2))
-
-
-def _is_sentence(row: Row) -> bool:
-    """Split at spaces, a title such as `A plan for 5 ships` starts like a labelled row."""
+def _is_note(line: str) -> bool:
+    """It must not be split: `A plan for 5 ships` would start like a labelled row, and a date would spoil a column."""
+    row = Row(0, list(map(tidy, line.split())))
+    if len(row.cells) == 1 and not line[0].isspace() and row.is_caption(MAX_SIDE**2):
+        return True
     letters = sum(label_of(cell).isalpha() for cell in row.cells)
     words = sum(map(is_word, row.cells)) - letters
-    if letters > max(words, 1):
-        return False
-    return row.is_prose or words >= max(sum(map(is_figure, row.cells)), 1)
-
-
-def _at_each_space(line: str) -> list[str]:
-    return line.split(" ")
-
-
-def _at_runs_of_spaces(line: str) -> list[str]:
-    """A no-break space between plain ones is a blank cell."""
-    return re.findall(r"[^ \t]+", line)
-
-
-def _is_whole(rows: list[Row], width: int) -> bool:
-    """Whether each row has a cell for every column, and perhaps a label. A header may lack its corner."""
-    lengths = {len(row.cells) for row in rows[1:]}
-    return lengths in ({width}, {width + 1}) and len(rows[0].cells) in (width, *lengths)
+    return letters <= max(words, 1) and (row.is_prose or words >= max(sum(map(is_figure, row.cells)), 1))
 
 
 def _by_alignment(lines: Lines) -> list[Row]:
-    tokens = {number: list(_TOKEN.finditer(line.expandtabs())) for number, line in lines.items()}
+    tokens = {number: list(re.finditer(r"\S+", line.expandtabs())) for number, line in lines.items()}
     starts, end = [], 0
     for start, stop in sorted(token.span() for line in tokens.values() for token in line):
         if start >= end:
@@ -132,14 +99,13 @@ def _by_alignment(lines: Lines) -> list[Row]:
 
 def _one_cell_a_line(lines: Lines, height: int, width: int) -> list[Row]:
     """Some pages paste like this. Only labels can show that no cell was lost, so it needs both kinds."""
-    cells = [(number, tidy(line)) for number, line in lines.items()]
-    labels = [label_of(cell) for _, cell in cells]
+    numbers, cells = list(lines), list(map(tidy, lines.values()))
+    labels = list(map(label_of, cells))
     first = next((index for index, label in enumerate(labels) if label), len(labels))
     body = range(first + width, first + width + height * (width + 1), width + 1)
-    if body.stop > len(cells) or not all(labels[first : body.start]) or not all(labels[index] for index in body):
+    if body.stop > len(cells) or not all(labels[index] for index in (*range(first, body.start), *body)):
         return []
-    header = Row(cells[first][0], ["", *(cell for _, cell in cells[first : body.start])])
-    rows = [Row(cells[index][0], [cell for _, cell in cells[index : index + width + 1]]) for index in body]
-    if not any(label_of(cell).isalpha() for cell in (header.at(1), rows[0].at(0))):
-        return []
-    return [header, *rows, *(Row(number, [cell]) for number, cell in cells[body.stop :])]
+    rows = {numbers[first]: ["", *cells[first : body.start]]}
+    rows |= {numbers[index]: cells[index : index + width + 1] for index in body}
+    rows |= {numbers[index]: [cells[index]] for index in range(body.stop, len(cells))}
+    return _rows(rows) if "A" in (labels[first], labels[body.start]) else []
