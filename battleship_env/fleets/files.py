@@ -38,6 +38,8 @@ _BY_START = re.compile(
     rf"(?:\b(?P<before>\d+)\W+)?\b(?P<cell>[a-z][ ,-]?\d+|\d+[a-z])\W+(?P<way>{'|'.join(WAY_WORDS)})"
     r"(?:\W+(?P<after>\d+))?(?P<rest>[lrud]?\b.*)"
 )
+_WEIGHTS = re.compile(r"""(?:^|[,;|\t])[" ]*(?:weight|count|chance|prob|freq)(?:s|ability|uency)?[" ]*(?:$|[,;|\t])""")
+_ROWS_FIRST = re.compile(r"row\W+(?:\w+[ _])?col")
 _AXES = " (letters are columns, so h runs from A1 to B1)"
 _Ends = tuple[str, str]  # the second is empty where only one cell is named
 
@@ -57,6 +59,8 @@ def read_fleets(path: Path, rules: Rules) -> Array:
             raise UserError("it holds no fleet: write each ship as its ends, such as A1-E1, or as in Carrier,A1,H")
         numbers = list(fleets)
         axes = _AXES * bool(not drawn and _BY_START.search(lines[numbers[0] - 1]))
+        if axes and _ROWS_FIRST.search("\n".join(lines[: numbers[0] - 1])):
+            raise UserError("its header calls the letters rows, but they are columns: give each ship's two ends")
         return fleet_places(rules, fleets.values(), lambda index: f"line {numbers[index]}{axes}")
 
 
@@ -77,6 +81,8 @@ def _written_fleets(rules: Rules, lines: list[str]) -> Iterator[tuple[int, list[
             if not (expects_title and may_be_words):
                 hint = ". If this line is not a fleet, start it with # and a space" * (expects_title or may_be_words)
                 raise UserError(f"line {number}: {error}{hint}") from None
+            if _WEIGHTS.search(text):
+                raise UserError(f"line {number}: fleets have no weights: repeat a fleet's line instead") from None
             titles.add(line)
             continue
         is_whole = len(ships) == len(rules.ships)

@@ -11,8 +11,6 @@ from tests.helpers import ROOT
     [
         "{0},{1} {4} {2},{3} {5}",
         "{0},{1} {2},{3} {4} {5}",
-        "{0} {1} {4} {2} {3} {5}",
-        "{0} {1} {2} {3} {4} {5}",
         "'({2}, {3})' {5:.4f} '({0}, {1})' {4:.4f}",
     ],
 )
@@ -60,6 +58,7 @@ def test_edges_other_corners_rough_distances_and_mirror_images(run, readings, an
         ("0,0 nan 10,0 9", "'nan' is not a number"),
         ("0,0 5 0,0 5", "the two corners must differ"),
         ("0.5,0 5 3,0 5", "not a point of whole numbers"),
+        ("0 0 10 0 3 7", "give two corners and the distance from each"),
         ("0,0 5 10,0", "give two corners and the distance from each"),
     ],
 )

@@ -105,6 +105,8 @@ def tokens_in(line: str) -> list[Token]:
             tokens.append(Token(kind, int(text)))
         elif kind == "who" and tokens and tokens[0].kind != "who" and re.match(r" *[,;)|\t]", line[found.end() :]):
             tokens.append(Token("unsure", text))  # it may belong to the shot before it, or to the one after
+        elif text in ("is", "was") and tokens and tokens[-1].kind == "who":
+            tokens.append(Token("unsure", text))  # as in "I was hit"
         elif kind := WORDS.get(text, {"word": "unknown", "name": "who"}.get(kind, kind)):
             tokens.append(Token(kind, SIDES.get(text, text)))
     return tokens

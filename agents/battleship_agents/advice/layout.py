@@ -3,12 +3,12 @@
 Text is passed over only if it cannot say whose a shot is, or what came of it.
 """
 
-import csv
 import re
 from itertools import zip_longest
 
 from battleship_agents.advice.answers import ENEMY, NAME, OUTCOMES, SIDE, SIDES, WHOSE, WORDS, kinds_in, tokens_in
 from battleship_env import UserError
+from battleship_env.files.text import SEPARATORS, split_cells
 from battleship_env.notation.cells import join_cells
 
 # `#7` is a row's number, `#` may head their column, and `#N/A` or `#REF!` is a spreadsheet's error.
@@ -23,9 +23,9 @@ _AGAINST = re.compile(rf"\b(?:against|versus|vs\.?|with|at) (?:the |my )?{_ENEMY
 _ENEMYS_SHOTS = re.compile(
     rf"{_ENEMY}|incoming|received|\b(?:my|your) (?:board|grid|ocean|fleet|ship)|\b(?:at|on|against) me\b|^\W*{SIDE}\W*$"
 )
-_SEPARATORS = ("\t", "|", ";", ",", "  ")
 _COLUMNS = {
-    **dict.fromkeys(("note", "notes", "comment", "comments", "remark", "remarks", "time", "date"), "note"),
+    **dict.fromkeys(("note", "notes", "comment", "comments", "remark", "remarks"), "note"),
+    **dict.fromkeys(("time", "date"), "time"),
     **dict.fromkeys(("player", "who", "shooter", "attacker", "side", "by", "name"), "player"),
     **dict.fromkeys(("turn", "round", "move", "moves", "number", "no", "#"), "turn"),
     **dict.fromkeys(("cell", "square", "target", "position", "result", "answer", "outcome"), "answer"),
@@ -72,7 +72,7 @@ class Columns:
     """What a header says of each column. `above` is that of the row before it, as a header may take two."""
 
     def __init__(self, header: str, above: "Columns | None") -> None:
-        self._separator = next((each for each in _SEPARATORS if each in header), "\t")
+        self._separator = next((each for each in (*SEPARATORS, "  ") if each in header), "\t")
         self.header, labels = header, self._split(header)
         self._roles = [_COLUMNS.get(label.rstrip("?.:"), "answer") for label in labels]
         self._players = [player_in(label) or label * bool(re.fullmatch(_FULL_NAME, label)) for label in labels]
@@ -85,10 +85,10 @@ class Columns:
     def _split(self, line: str) -> list[str]:
         if self._separator == "  ":
             return re.split("  +", line.strip())
-        return [cell.strip(" *") for cell in next(csv.reader([line], delimiter=self._separator), [])]
+        return [cell.strip(" *") for cell in split_cells(line, self._separator)]
 
-    def parts(self, line: str, who: str) -> list[tuple[str, str]]:
-        """A row's players, each with their text. `who` is the one that its heading names."""
+    def parts(self, line: str, who: str) -> tuple[list[tuple[str, str]], str]:
+        """A row's players, each with their text, and its notes. `who` is the one that its heading names."""
         cells = self._split(line)
         is_short = self._separator == "  " and len(cells) < len(self._roles)
         if any(self._players) and (is_short or any(cells[len(self._roles) :])):
@@ -99,8 +99,8 @@ class Columns:
             player = heads or player
             if role == "player" and not ("cells" in kinds_in(cell) and kinds_in(cell) & {*OUTCOMES}):
                 who = called(cell) or who
-            elif role == "note":
-                notes.append(cell)
+            elif role in ("note", "time"):
+                notes += [cell] * (role == "note" or not re.search(r"\d", cell))
             elif role == "answer" and kinds_in(f"{cell}:") == {"who"}:
                 raise UserError(f"{cell!r} may be the player who fired or the one fired at: head its column player")
             elif role in ("miss", "sunk") and cell == "x":
@@ -109,9 +109,7 @@ class Columns:
                 texts.setdefault(player, []).append(cell)
         if texts and not who and "player" in self._roles:
             raise UserError(WHOSE)
-        for note in notes:
-            require_idle(note, " ".join(cell for each in texts.values() for cell in each))
-        return [(player or who, ",".join(each)) for player, each in texts.items()]
+        return [(player or who, ",".join(each)) for player, each in texts.items()], " ".join(notes)
 
 
 def shape_of(line: str) -> tuple[str, int, int]:

@@ -1,6 +1,8 @@
 """Reading a paper game from texts and files, which may hold both players' moves."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -79,8 +81,10 @@ class _Log:
         self._title = ""  # one word above all the answers, which is a name only if another heading follows
         self._columns: layout.Columns | None = None
         self._expects_title = True
+        self._break = ""  # a comment between two shots, which may be a heading that we do not know
+        self._notes = Counter[str]()  # beside the shots that name no player
         self._column: int | None = None  # where the shots that name no player stand
-        self._ended: set[str] = set()  # the numbers of the turns that are over
+        self._turns: list[str] = []  # the numbers that the lines start with
 
     def read(self, lengths: dict[str, int], before: int) -> list[Answer]:
         """Both players' moves. `before` of them came from earlier sources."""
@@ -89,9 +93,7 @@ class _Log:
             index, quoted = before + len(self._answers), self._typed[number].strip()[:_QUOTED]
             place = self._file and f"{self._file}: line {number + 1}"
             try:
-                found = self._line(self.lines[number], lengths, is_last=number == filled[-1])
-                if len(filled) > 1:
-                    self._require_one_player(self.lines[number], found)
+                found = self._line(self.lines[number], lengths, len(filled) == 1, number == filled[-1])
             except UserError as error:
                 raise AnswerError(f"{place or f'answer {index + 1}'} ({quoted!r}):", str(error), index) from None
             for answer in found:
@@ -101,43 +103,68 @@ class _Log:
                 self._answers.append(answer)
         return self._answers
 
-    def _line(self, line: str, lengths: dict[str, int], is_last: bool) -> list[Answer]:
-        text, comment = layout.split_comment(line)
+    def _line(self, line: str, lengths: dict[str, int], is_only: bool, is_last: bool) -> list[Answer]:
+        text, note = layout.split_comment(line)
         if not kinds_in(text):
-            if layout.player_in(comment) and not is_last:
-                self._head(comment, is_comment=True)
-            elif "cells" not in kinds_in(comment):
-                layout.require_idle(comment)
+            self._comment(note.strip("# "))
             return []
         if layout.is_title(self._rules.width, text) and not is_last:
-            layout.require_idle(comment)
-            if layout.player_in(text):
-                self._head(text)
+            layout.require_idle(note)
+            if self._take_heading(text):
                 return []
             if self._expects_title or (self._columns and text == self._columns.header):
                 self._columns = layout.Columns(text, self._columns)
                 return []
-        layout.require_idle(comment, text)
-        parts = self._columns.parts(text, self._who) if self._columns else [(self._who, text)]
+        parts, notes = self._columns.parts(text, self._who) if self._columns else ([(self._who, text)], "")
+        note = f"{notes} {note}".strip()
+        layout.require_idle(note, " ".join(part for _, part in parts))
         found = [answer for who, part in parts for answer in parse_line(self._rules, part, who, lengths)]
-        last = next((answer.who for answer in reversed(self._answers) if not answer.moved), "")
-        if last not in ("", *_OWN) and not all(answer.who for answer in found):
-            raise UserError(WHOSE)
+        if not all(answer.who for answer in found):
+            self._require_one_group(note or "".join(re.findall(r"^ *([-*_(\[>]+) *[a-z]", text)))
+        if not is_only:
+            self._require_one_player(line, found)
         self._expects_title = False
         return found
 
-    def _head(self, heading: str, is_comment: bool = False) -> None:
-        who, self._expects_title = layout.player_in(heading), True
+    def _comment(self, comment: str) -> None:
+        kinds = kinds_in(comment)
+        if self._take_heading(comment) or ("cells" in kinds and not kinds & {"unknown", "who"}):  # a shot struck out
+            return
+        if self._expects_title:
+            layout.require_idle(comment)
+        else:
+            self._who, self._break = "", comment
+
+    def _take_heading(self, text: str) -> bool:
+        """Whether it names the player of the shots under it. A word such as `continued` must not pass for a name."""
+        if not (who := layout.player_in(text)):
+            return False
         if who not in SIDES.values() and not self._answers:
             self._title = who
-            return
-        if who not in SIDES.values() and is_comment and heading.strip("# ") == who:
-            raise UserError("one word may be a player's name: put a colon after a name, or add a word to a note")
+            return True
+        known = {*SIDES.values(), *(answer.who for answer in self._answers)}
+        if who not in known and not re.search(r"[:'\d]|\bby ", text) and not (self._title and "" in known):
+            return False
         for answer in self._answers:
             answer.who = answer.who or self._title
             if not answer.who and who != ENEMY and not answer.moved:
                 raise UserError("the shots above this heading have none, so they may be either player's")
-        self._who = who
+        self._who, self._expects_title = who, True
+        return True
+
+    def _require_one_group(self, note: str) -> None:
+        """Whatever its words, text that sorts shots into groups may say whose they are."""
+        if self._break:
+            raise UserError(f'the comment {self._break!r} may say whose the shots under it are: put "me:" under it')
+        if next((answer.who for answer in reversed(self._answers) if not answer.moved), "") not in ("", *_OWN):
+            raise UserError(WHOSE)
+        self._notes[note] += 1
+        repeated = [note for note, count in self._notes.items() if note and count > 1]
+        if repeated and len(self._notes) > 1:
+            raise UserError(
+                f"{repeated[0]!r} marks some shots, so it may be a player: "
+                'head its column player or, if all the shots are yours, put "me:" above them'
+            )
 
     def _require_one_player(self, line: str, found: list[Answer]) -> None:
         """Numbers and columns are passed over, so they must not be all that tells two players apart."""
@@ -148,8 +175,8 @@ class _Log:
         is_pair = len(shots) > volley_size(self._rules) if self._rules.has_volleys else len(shots) == 2
         if (is_pair and outcomes > 1) or (not who and self._column not in (None, column)):
             raise UserError("the columns may be two players' shots: head them me and enemy, or give each turn a line")
-        if not who and row in self._ended:
+        goes_on = self._turns[-1:] == [row] and self._answers[-1].hits  # some rules give another shot after a hit
+        if not who and row and row in self._turns and not goes_on:
             raise UserError(f"{row} numbers an earlier turn too: give each turn one line, and say whose it is")
         self._column = self._column if who else column
-        if row and found[-1].misses:  # after a hit, some rules give another shot
-            self._ended.add(row)
+        self._turns.append(row)

@@ -54,14 +54,10 @@ def locate(
 
 
 def _parse(readings: list[str]) -> tuple[list["Point"], list[str]]:
-    """Corners and distances may mix in any order. Six bare numbers are X Y DISTANCE, twice."""
+    """Corners and distances may mix in any order."""
     from battleship_env.notation.cells import parse_point, plain_text
 
     words = re.sub(r"\s*,\s*(?=[-+\d])", ",", plain_text(" ".join(readings))).split()
-    if len(words) == 6 and not any("," in word for word in words):
-        if re.search(r"\.0*[1-9]", words[4]):  # no coordinate, so both corners came first
-            words.insert(2, words.pop(4))
-        words = [f"{words[0]},{words[1]}", words[2], f"{words[3]},{words[4]}", words[5]]
     corners, distances = [word for word in words if "," in word], [word for word in words if "," not in word]
     for text in distances:
         if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", text):
