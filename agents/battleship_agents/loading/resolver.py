@@ -151,9 +151,14 @@ def policy_rules(agent: AgentLike, options: LoadOptions) -> Rules | None:
     return own_rules(opened(agent, options))
 
 
+def needs_rules(policy: Any) -> bool:
+    """A function may take Hunt's rules, but a model was trained on some. A policy's process answers for its policy."""
+    return own_rules(policy) is None if _is_sb3(policy) else getattr(policy, "needs_rules", False) is True
+
+
 def require_stated_rules(agent: AgentLike, options: LoadOptions) -> None:
-    """Where the user gave none. A function may take Hunt's, but a model was trained on some, which many would fit."""
-    if _is_sb3(model := opened(agent, options)) and own_rules(model) is None:
+    """Where the user gave none."""
+    if needs_rules(opened(agent, options)):
         raise UserError(
             f"{agent_name(agent)} does not state the rules that it was trained on, and many fit its spaces: give them, "
             'as in --game hunt --no-touching (in Python, game="hunt", touching=False)'
