@@ -144,6 +144,8 @@ def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any
     comparison = results["duel"] if isinstance(results, dict) else results
     if not needs_round_robin(comparison) or not 2 <= (count := len(comparison.results)) <= MOST_SHOWN:
         return None
+    if any(result.replies for result in comparison.results):  # a language model's games are paid for
+        return None
     spec, (fewest, most) = comparison.spec, _DUELS_A_PAIR
     options = {**options, "games": min(max(spec.games // (count - 1), fewest), most, spec.games)}
     options.pop("own_fleets", None)
