@@ -61,6 +61,7 @@ nav:
       - Test a language model: language-models.md
       - Diagnose a policy: diagnosis.md
       - Make a report: reports.md
+      - From runs to a paper: papers.md
       - Use more cores: scaling.md
       - Choose where ships hide: hiding.md
       - Attack a policy: exploitability.md
