@@ -1,7 +1,9 @@
 """A variant of the game in a few lines: sonar that sometimes lies, and a cost for each ping.
 
 PPO learns how far to trust a reading, and beats `salvo-hard`, which trusts them all. The run is the same as:
-battleship train hunt-sonar --wrapper examples/noisy_sonar.py:NoisySonar --height 8 --width 8 --ships 3,2 --steps 200000
+
+    battleship train hunt-sonar --wrapper examples/noisy_sonar.py:NoisySonar --height 8 --width 8 --ships 3,2
+        --steps 200000 --gamma 0.9 --entropy 0.1
 """
 
 import tempfile
@@ -15,7 +17,7 @@ from battleship_agents import Comparison, compare
 from battleship_train import load_recipe, train
 
 BOARD = {"height": 8, "width": 8, "ships": (3, 2)}
-NOISE, PING_COST = 0.1, 0.25
+NOISE, PING_COST = 0.15, 0.1
 
 
 class NoisySonar(gym.Wrapper):
@@ -37,7 +39,9 @@ class NoisySonar(gym.Wrapper):
 
 def main(folder: Path, steps: int = 200_000, games: int = 2000) -> Comparison:
     wrapper = f"{__file__}:NoisySonar"
-    run = train(load_recipe("hunt-sonar", wrapper=wrapper, steps=steps, rules=BOARD), folder)
+    # With the recipe's own small entropy bonus, some seeds give up pinging before they have learnt to read the sonar.
+    recipe = load_recipe("hunt-sonar", wrapper=wrapper, steps=steps, gamma=0.9, entropy=0.1, rules=BOARD)
+    run = train(recipe, folder)
     return compare({"ppo": run, "salvo-hard": "salvo-hard"}, wrapper=wrapper, games=games, allow_code=True)
 
 

@@ -57,7 +57,8 @@ def test_the_single_file_ppo_learns():
 
 def test_ppo_beats_salvo_hard_on_noisy_sonar(tmp_path):
     results = noisy_sonar.main(tmp_path / "run", games=500)
-    assert results["salvo-hard"].behind(results["ppo"]).low > 0
+    assert results["salvo-hard"].behind(results["ppo"]).low > 5
+    assert results["ppo"].mean_return < -results["ppo"].mean_turns  # so it pays for pings
 
 
 def test_dqn_learns_without_masks():
