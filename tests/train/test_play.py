@@ -157,6 +157,13 @@ def test_a_game_that_was_played_on_elsewhere_is_not_overwritten(run, monkeypatch
     assert [Replay.load(name).actions for name in ("game.json", "game-2.json")] == [(0, 11), (0, 22)]
 
 
+def test_a_game_can_be_saved_again_and_again_and_no_other_file_is_overwritten(run):
+    Path("notes.json").write_text("mine")
+    output = run("play --game hunt --seed 1", "a1\nsave\nb2\nsave game.json\nsave notes.json\nc3\nsave\n")[1]
+    assert [Replay.load(name).actions for name in ("game.json", "notes-2.json")] == [(0, 11), (0, 11, 22)]
+    assert (Path("notes.json").read_text(), "Sorry" in output) == ("mine", False)
+
+
 def test_a_saved_game_cannot_choose_code_but_one_that_is_named_sees_the_whole_game(run):
     Path("counting.py").write_text(
         "class Agent:\n"

@@ -53,15 +53,17 @@ def play(
     from battleship_agents.parallel.isolation import isolated_hider
     from battleship_env import Replay
     from battleship_env.checks import one_of, whole_number
+    from battleship_env.files.writing import require_new_file
     from battleship_env.fleets.options import hiders_by_side
     from battleship_env.rules import opponent_in
     from battleship_env.session import deal
-    from battleship_train.app.terminal.game import TerminalGame, require_save_path
+    from battleship_train.app.terminal.game import TerminalGame
 
     options = LoadOptions(**loading)
     load_hider = resolver(options, isolated_hider)
     file = Path(agent).expanduser() if agent and _is_saved_game(agent) else None
-    save = save and require_save_path(save, file)
+    if save:
+        save = file if file and save.expanduser().resolve() == file.resolve() else require_new_file(save)
     chosen_seed = secrets.randbelow(_SHORT_SEEDS) if seed is None else whole_number("seed", seed, 0)
     if file:
         fixed = {"place": place or None, "first": first, "seed": seed} | hiding | rules

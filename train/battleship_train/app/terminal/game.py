@@ -30,10 +30,11 @@ _ADVISERS = (DEFAULT_OPPONENT, "lattice", "uniform")
 
 
 class TerminalGame:
-    """A new game, or one that goes on from the file `resumed`, which may then be saved to again."""
+    """A new game, or one that goes on from the file `resumed`."""
 
     def __init__(self, game: Replay, adviser: str | None, options: LoadOptions, resumed: Path | None = None) -> None:
         self._game, self._rules, self._resumed = Session(game, str(game.opponent)), game.rules, resumed
+        self._file = resumed or Path("game.json")  # for a `save` that names none
         if resumed and self._game.over:
             raise UserError(
                 f"the game in {resumed} is over. To watch it: battleship replay {shlex.quote(str(resumed))}"
@@ -56,7 +57,7 @@ class TerminalGame:
         title = rules.game.title() + (f" against {game.opponent}" if game.opponent else "")
         going_on = f"going on after move {len(game.actions)} of {self._resumed}"
         print(printable(f"{title}, {going_on if self._resumed else f'seed {game.seed}'}."), flush=True)
-        has_begun = False
+        self._file, has_begun = save or self._file, False
         try:
             if place and not rules.traits.places and (fleet := place_fleet(rules)):
                 game.restart(game.start | {"own_fleet": fleet})
@@ -116,7 +117,8 @@ class TerminalGame:
             elif line.lower() == "odds":
                 Console().print(advise_on(self._rules, game.observation))
             elif command.lower() == "save":
-                self._save(require_save_path(Path(rest.strip(" \"'") or self._resumed or "game.json"), self._resumed))
+                file = Path(rest.strip(" \"'") or self._file).expanduser()
+                self._save(file if file.is_file() else require_new_file(file))
             else:
                 game.play(line)
                 return True
@@ -127,17 +129,13 @@ class TerminalGame:
         return False
 
     def _save(self, path: Path) -> None:
+        """Beside the file, if that holds anything but an earlier part of this game."""
         replay = self._game.replay
-        path = replay.save(path) if replay.continues(path) else write_unused(path, replay.save)
-        file = printable(shlex.quote(str(path)))
+        self._file = replay.save(path) if replay.continues(path) else write_unused(path, replay.save)
+        file = printable(shlex.quote(str(self._file)))
         print(f"Saved. To watch it: battleship replay {file}")
         if not self._game.over:
             print(f"To go on with it: battleship play {file}")
-
-
-def require_save_path(path: Path, resumed: Path | None) -> Path:
-    """A new file, or the one that the game came from."""
-    return resumed if resumed and path.expanduser().resolve() == resumed.resolve() else require_new_file(path)
 
 
 def ask(question: str) -> str:
