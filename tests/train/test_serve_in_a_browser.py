@@ -348,6 +348,11 @@ def test_the_menu_explains_bad_rules_and_shows_a_name_as_text(visit, server, tmp
     )
     server.start([str(table)])
     with visit(PHONE) as person:
+        with person.failing("**/api/agents"):
+            person.page.goto(server.address)
+            person.settle()
+        person.press("#start")
+        person.page.wait_for_selector(".rival")
         person.page.goto(server.address)
         person.press("summary")
         person.page.fill("[name=ships]", "9")
@@ -478,6 +483,7 @@ def test_a_browser_finds_its_games_under_either_name_of_this_machine_and_no_othe
 def test_a_paper_game_with_sonar_a_reposition_and_volleys(visit):
     with visit(PHONE) as person:
         person.start("paper", sonar=True, reposition=True, salvo="2")
+        assert person.text("#title") == "On paper, 5×6, ships 3 2, sonar, reposition, volleys of 2"
         for each in (cell("B2"), "#ping", cell("A1"), cell("C3"), cell("B1"), cell("C3"), "#add", "#moved"):
             person.press(each)
         for each in (cell("A1"), "[data-answer=miss]", "#undo", "[data-answer=hit]", cell("F5"), "[data-answer=miss]"):

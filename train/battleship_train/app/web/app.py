@@ -78,8 +78,9 @@ def make_app(store: GameStore, roster: Roster, menu: _Json, host: str) -> Flask:
 
     @app.post("/api/agents")
     def agents() -> _Json:
-        rules = served_rules(_body().get("rules"))
-        return {"agents": roster.choices(rules), "board": board_title(rules)}
+        body = _body()
+        rules = served_rules(body.get("rules"))
+        return {"agents": roster.choices(rules), "board": board_title(rules, on_paper=body.get("game") == "paper")}
 
     @app.post("/api/papers")
     def create_paper() -> tuple[_Json, int]:

@@ -54,16 +54,16 @@ def _boards(game: str, homes: list[Rules]) -> list[dict[str, Any]]:
     return [{"title": board_title(rules), "rules": rules.to_dict()} for rules in dict.fromkeys(boards)]
 
 
-def board_title(rules: Rules) -> str:
-    """Such as `8×8, ships 4, 3, 2, none touching`."""
+def board_title(rules: Rules, on_paper: bool = False) -> str:
+    """Such as `8×8, ships 4 3 2, none touching`. It leaves out what the game's name says, and a paper game has none."""
     if "ships" in rules.names:
         parts = [f"{rules.height}×{rules.width}", f"ships {' '.join(map(str, rules.ships))}"]
     else:
         parts = [f"{rules.low} to {rules.high}"]
     volley = "a shot for each ship" if rules.salvo == "ships" else f"volleys of {rules.salvo}"
     words = {"touching": "none touching", "shoot_again": "a hit shoots again", "salvo": volley}
-    for name in rules.differences(Rules(game=rules.game)):
-        if name not in ("height", "width", "ships", "low", "high"):
+    for name in rules.differences(Rules(game="hunt" if on_paper else rules.game)):
+        if name not in ("game", "height", "width", "ships", "low", "high"):
             value = getattr(rules, name)
             told = f"{'no ' * (not value)}{name}" if isinstance(value, bool) else f"{name.replace('_', ' ')} {value}"
             parts.append(words.get(name, told))

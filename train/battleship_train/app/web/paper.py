@@ -49,7 +49,8 @@ class PaperGame:
 
     def summary(self) -> dict[str, Any]:
         headline = f"{len(self.answers)} answer{'s' * (len(self.answers) != 1)}"
-        return {"title": "On paper", "board": board_title(self.rules), "phase": "advising", "headline": headline}
+        board = board_title(self.rules, on_paper=True)
+        return {"title": "On paper", "board": board, "phase": "advising", "headline": headline}
 
     def view(self) -> dict[str, Any]:
         """The advice rests on the first `counted` answers, and `refusal` says what is wrong with the next."""

@@ -5,7 +5,7 @@ const PATIENCE_MILLISECONDS = 700;
 const LONG_WAIT_MILLISECONDS = 5000;
 const DOUBLE_CLICK_MILLISECONDS = 500;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const NO_SERVER = "The server did not answer. Your games are safe: check that battleship serve is running, then try again";
+const NO_SERVER = "The server did not answer. Check that it is running, then try again";
 const CONFLICT = 409;
 
 function add(parent, tag, properties = {}) {

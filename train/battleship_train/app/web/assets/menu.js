@@ -114,7 +114,7 @@ class MenuView extends View {
   async listOpponents() {
     const list = this.find("#opponent");
     this.find("#against").hidden = !GAMES[this.game].hasOpponent;
-    const { agents, board } = await ask("agents", { rules: this.rules }).catch((error) => {
+    const { agents, board } = await ask("agents", { rules: this.rules, game: this.game }).catch((error) => {
       if (error.status) this.showBoard("Your own rules"); // and the error says what is wrong with them
       throw error;
     });
@@ -141,6 +141,8 @@ class MenuView extends View {
   async submit(event) {
     event.preventDefault();
     await this.queue;
+    if (!this.agents) await this.inTurn(() => this.listOpponents()); // the first request for them failed
+    if (!this.agents) return;
     if (this.game === "paper") startGame(this, "advice", { rules: this.rules, answers: [] });
     else startGame(this, "game", { rules: this.rules, opponent: this.find("#opponent").value });
   }
