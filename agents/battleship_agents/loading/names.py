@@ -10,6 +10,7 @@ from battleship_agents.loading import networks
 from battleship_agents.loading.networks import SHIPPED_PREFIX, SHIPPED_WEIGHTS
 from battleship_agents.loading.registry import AGENT_NAMES, BUILT_IN, names_for
 from battleship_agents.players.heuristics.firing import LineRoutineAgent
+from battleship_agents.players.heuristics.robust import MixAgent
 from battleship_agents.players.neural.agents import ONNX_SUFFIX, network_agent, onnx_file
 from battleship_agents.players.neural.card import agent_folder, read_card
 from battleship_agents.tables import read_plan
@@ -57,6 +58,9 @@ def named_agent(name: str | os.PathLike[str], rules: Rules, options: LoadOptions
         return network_agent(networks.open_onnx(file).network(rules), rules, seed)
     if not rules.traits.fires and (name in HIDERS or is_mix(name) or _table_file(name)):
         return _hiding(name, rules, seed)
+    if name not in AGENT_NAMES and is_mix(name):
+        require_understood(str(name), MixAgent.understands, rules)
+        return MixAgent(rules, read_mix(Path(name).expanduser(), rules), seed)
     if name in HIDERS and not Path(name).exists():
         raise UnsuitedRulesError(f"{name} is a hider, and cannot play {rules.game.title()}: give it as the fleets")
     if file := _table_file(name):
@@ -91,7 +95,8 @@ def named_rules(name: str | os.PathLike[str]) -> Rules | None:
     if name in HIDERS and not Path(name).exists():
         return Rules(game="hide")
     if is_mix(name):
-        return read_mix(Path(name).expanduser())[0].changed(game="hide")
+        mix = read_mix(Path(name).expanduser())
+        return mix.rules.changed(game="classic" if mix.reply_fleets else "hide")
     if file := onnx_file(name):
         return networks.open_onnx(file).rules
     return read_card(folder).rules if (folder := _saved_folder(name)) else None
