@@ -161,7 +161,7 @@ class Sb3VecEnv(VecEnv):
             self.reset_infos[row] = _mask_in(info, row)
             infos[row] |= _in_row(info["final_info"], row)
             infos[row]["terminal_observation"] = info["final_obs"][row]
-            infos[row]["episode"] = {"r": self._returns.item(row), "l": self._lengths.item(row), "t": seconds}
+            infos[row]["episode"] = {"r": round(self._returns.item(row), 6), "l": self._lengths.item(row), "t": seconds}
         self._returns[rows] = self._lengths[rows] = 0
 
 
