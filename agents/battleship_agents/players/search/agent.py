@@ -15,8 +15,8 @@ from battleship_agents.players.search.plan import (
     lattice_count,
     list_open_places,
 )
-from battleship_agents.players.search.puzzles import is_wholly_hit, pose_endgame, pose_finishing
-from battleship_agents.players.search.solver import MOST_LAYOUTS, PUZZLE, solve
+from battleship_agents.players.search.solver import MOST_LAYOUTS, SEARCH_TREE, solve
+from battleship_agents.players.search.subproblems import is_wholly_hit, pose_endgame, pose_finishing
 from battleship_env.agent import built_in
 from battleship_env.engine.spec import ABSENT, MAX_SHIPS
 from battleship_env.jit import Array, Record, fill, kernel
@@ -57,7 +57,7 @@ def _search_each(
 @kernel
 def score_cells(boxes: tuple[Array, ...], limits: tuple[int, ...], view: Array, scores: Array) -> None:
     """From the odds in `scores`. All get a rough score, for volleys and narrowed masks, and the chosen one the best."""
-    spec, counts, plan, puzzle, effort = boxes[0][0], boxes[1][0], boxes[2][0], boxes[3][0], Effort(*limits)
+    spec, counts, plan, tree, effort = boxes[0][0], boxes[1][0], boxes[2][0], boxes[3][0], Effort(*limits)
     cells_left, sure_hit = 0, False
     for cell in range(spec.cells):
         unfired = not view[spec.hit, cell] and not (spec.pending != ABSENT and view[spec.pending, cell])
@@ -73,12 +73,12 @@ def score_cells(boxes: tuple[Array, ...], limits: tuple[int, ...], view: Array, 
         return
     shot = NO_ACTION
     small = counts.total <= (MOST_LAYOUTS if cells_left <= effort.endgame_cells else effort.endgame_layouts)
-    if small and pose_endgame(spec, counts, puzzle, view, effort.most_work):
-        shot = solve(spec, puzzle, effort.endgame_width, effort.most_work)
+    if small and pose_endgame(spec, counts, tree, view, effort.most_work):
+        shot = solve(spec, tree, effort.endgame_width, effort.most_work)
     lead = _best_lead(spec, counts, view)
-    if shot == NO_ACTION and lead != NO_CELL and pose_finishing(spec, counts, puzzle, view, lead):
-        _price_misses(spec, plan, puzzle, effort.lattices)
-        shot = solve(spec, puzzle, effort.finishing_width, effort.most_work)
+    if shot == NO_ACTION and lead != NO_CELL and pose_finishing(spec, counts, tree, view, lead):
+        _price_misses(spec, plan, tree, effort.lattices)
+        shot = solve(spec, tree, effort.finishing_width, effort.most_work)
     if shot == NO_ACTION and lead == NO_CELL and _is_last_hunt(spec, plan):
         shot = _open_last_hunt(spec, plan, effort)
     if shot != NO_ACTION:
@@ -125,14 +125,14 @@ def _best_lead(spec: Record, counts: Record, view: Array) -> int:
 
 
 @kernel
-def _price_misses(spec: Record, plan: Record, puzzle: Record, lattices: int) -> None:
+def _price_misses(spec: Record, plan: Record, tree: Record, lattices: int) -> None:
     """A miss is cheap where it shortens the hunt for the other ships. Most of the gain on `posterior` is from this."""
-    _try_first_shots(spec, plan, puzzle.cell[: puzzle.targets], lattices)
-    for target in range(puzzle.targets):
+    _try_first_shots(spec, plan, tree.cell[: tree.targets], lattices)
+    for target in range(tree.targets):
         saving = max(plan.lattice_cost[plan.lattice_order[0]] - plan.cost_after[target], 0.0)
         # The saving all comes from the layouts in which the shot misses the ship being finished.
-        missing = max(1 - plan.found[puzzle.cell[target]], _LEAST_MISS_CHANCE)
-        puzzle.price[target] = int(_FULL_PRICE * (1 - MOST_REFUND * min(saving / missing, 1.0)))
+        missing = max(1 - plan.found[tree.cell[target]], _LEAST_MISS_CHANCE)
+        tree.price[target] = int(_FULL_PRICE * (1 - MOST_REFUND * min(saving / missing, 1.0)))
 
 
 @kernel
@@ -189,7 +189,7 @@ class SearchAgent(PosteriorAgent):
     )
 
     def _make_boxes(self) -> tuple[Array, ...]:
-        return *super()._make_boxes(), np.zeros(1, PLAN), np.zeros(1, PUZZLE)
+        return *super()._make_boxes(), np.zeros(1, PLAN), np.zeros(1, SEARCH_TREE)
 
     def _score_each(self, boxes: tuple[Array, ...], views: Array, scores: Array) -> bool:
         return _search_each(boxes, self._counter.most_work, tuple(self._effort), views, scores)

@@ -10,24 +10,24 @@ _CERTAIN = 2**20  # as a weight
 
 
 @kernel
-def pose_endgame(spec: Record, counts: Record, puzzle: Record, view: Array, most_work: int) -> bool:
+def pose_endgame(spec: Record, counts: Record, tree: Record, view: Array, most_work: int) -> bool:
     """Every layout that is left, with every miss at one price. False if they do not fit."""
-    _clear(spec, puzzle)
+    _clear(spec, tree)
     start_walk(spec, counts, 0, most_work)
     while walk(spec, counts):
-        if not _add_layout(spec, counts, puzzle, view, counts.path[: spec.ship_count], 1):
+        if not _add_layout(spec, counts, tree, view, counts.path[: spec.ship_count], 1):
             return False
     return bool(counts.depth < 0)
 
 
 @kernel
-def pose_finishing(spec: Record, counts: Record, puzzle: Record, view: Array, cell: int) -> bool:
+def pose_finishing(spec: Record, counts: Record, tree: Record, view: Array, cell: int) -> bool:
     """The ship on one known cell, as if it were alone. The caller sets the prices."""
-    _clear(spec, puzzle)
+    _clear(spec, tree)
     for slot in slots_of(counts, MAX_SHIPS + cell):
         place = counts.options[slot]
         weight = 0 if is_wholly_hit(spec, counts, view, place) else int(_CERTAIN * counts.share[place] / counts.total)
-        if weight and not _add_layout(spec, counts, puzzle, view, counts.options[slot : slot + 1], weight):
+        if weight and not _add_layout(spec, counts, tree, view, counts.options[slot : slot + 1], weight):
             return False
     return True
 
@@ -42,31 +42,31 @@ def is_wholly_hit(spec: Record, counts: Record, view: Array, place: int) -> bool
 
 
 @kernel
-def _clear(spec: Record, puzzle: Record) -> None:
-    puzzle.layouts = puzzle.targets = 0
-    fill(puzzle.target[: spec.cells], -1)
+def _clear(spec: Record, tree: Record) -> None:
+    tree.layouts = tree.targets = 0
+    fill(tree.target[: spec.cells], -1)
 
 
 @kernel
-def _add_layout(spec: Record, counts: Record, puzzle: Record, view: Array, places: Array, weight: int) -> bool:
-    layout = puzzle.layouts
+def _add_layout(spec: Record, counts: Record, tree: Record, view: Array, places: Array, weight: int) -> bool:
+    layout = tree.layouts
     if layout == MOST_LAYOUTS:
         return False
-    puzzle.layouts += 1
-    puzzle.weight[layout] = weight
-    fill(puzzle.ship_at[layout], -1)
-    fill(puzzle.hull[layout], 0)
+    tree.layouts += 1
+    tree.weight[layout] = weight
+    fill(tree.ship_at[layout], -1)
+    fill(tree.hull[layout], 0)
     for place in places:
         ship = counts.ship[place]
-        puzzle.place[layout, ship] = place
+        tree.place[layout, ship] = place
         for cell in cells_of(spec, counts, place):
             if view[spec.hit, cell]:
                 continue
-            if puzzle.target[cell] < 0:
-                if puzzle.targets == MOST_TARGETS:
+            if tree.target[cell] < 0:
+                if tree.targets == MOST_TARGETS:
                     return False
-                puzzle.target[cell], puzzle.cell[puzzle.targets], puzzle.price[puzzle.targets] = puzzle.targets, cell, 1
-                puzzle.targets += 1
-            puzzle.hull[layout, ship] |= 1 << puzzle.target[cell]
-            puzzle.ship_at[layout, puzzle.target[cell]] = ship
+                tree.target[cell], tree.cell[tree.targets], tree.price[tree.targets] = tree.targets, cell, 1
+                tree.targets += 1
+            tree.hull[layout, ship] |= 1 << tree.target[cell]
+            tree.ship_at[layout, tree.target[cell]] = ship
     return True
