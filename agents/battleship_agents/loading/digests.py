@@ -21,19 +21,22 @@ from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.players.neural.agents import onnx_file
 from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE
 from battleship_agents.tables.chain import is_chain, tables_used
+from battleship_env import Rules
 from battleship_env.agent import is_built_in
 from battleship_env.fleets.hiders import HIDERS
 
 _ASSIGNMENTS = ("STORE_ATTR", "STORE_DEREF", "STORE_GLOBAL")
 _OUR_PACKAGES = ["battleship_env", "battleship_agents", "battleship_train"]
+_NETWORKS = "battleship_agents.players.neural"
+_SAMPLED = 1000  # of each tensor's values, as a language model has billions
 
 
 def digest_of(thing: object) -> str:
     """16 hex digits, which stay the same if the files are moved. No code is run.
 
-    A built-in agent or hider gives "", and a run counts as its card and weights. Code counts with the user's modules
-    that it imports, but not with the files that it opens.
-    A live function or object also counts with its settings: the text and numbers that it does not change.
+    The name of a built-in agent or hider gives "", and a run counts as its card and weights. Code counts with the
+    user's modules that it imports, but not with the files that it opens.
+    A live function or object also counts with its settings and weights, as `_LiveCode` says.
     """
     parts = [hashlib.sha256(part).digest() for part in _parts(thing)]
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16] if parts else ""
@@ -44,7 +47,7 @@ def _parts(thing: Any) -> Iterator[bytes]:
         yield reference.attribute.encode()
         yield from _sources(reference) or [reference.source.encode()]
     elif not isinstance(thing, str | os.PathLike):
-        yield from () if is_built_in(thing) else _LiveCode(thing).parts()
+        yield from _LiveCode(thing).parts()
     elif file := onnx_file(thing):
         yield from (file.read_bytes(), *open_onnx(file).side_files.values())
     elif thing not in (*AGENT_NAMES, *HIDERS):
@@ -73,12 +76,17 @@ def _sources(reference: Reference) -> list[bytes]:
 
 
 class _LiveCode:
-    """A function, class or object, with all of the user's that it holds or calls."""
+    """A function, class or object, with all of the user's that it holds or calls.
+
+    Its text, numbers, tuples, arrays of floats and torch weights count. What play may change does not: lists, dicts,
+    other arrays, and any variable that its code assigns after `__init__`.
+    """
 
     def __init__(self, thing: object) -> None:
+        self._thing = thing
         self._seen: dict[int, object] = {}
         self._settings: list[tuple[str, object]] = []
-        self._assigned: set[str] = set()  # the names of counters and the like
+        self._assigned = {"_seeds", "_begun", "training"}  # by `KernelAgent` and torch
         self._files: dict[str, None] = {}
         self._add("", thing)
 
@@ -87,36 +95,42 @@ class _LiveCode:
         for file in self._files:
             yield from _sources(Reference(file, "", Path(file).parent))
 
-    def _add(self, name: str, value: Any, is_argument: bool = False) -> None:
-        if isinstance(value, str | bytes | int | float):
-            self._settings += [(name, value)] if is_argument or not isinstance(value, bool) else []
-        elif isinstance(value, tuple) or (is_argument and isinstance(value, list)):
-            for each in value:
-                self._add(name, each, is_argument)
-        elif is_argument and isinstance(value, dict | np.ndarray):
-            self._add(name, list(value.items()) if isinstance(value, dict) else value.tobytes(), is_argument)
+    def _add(self, name: str, value: Any) -> None:
+        if isinstance(value, str | bytes | int | float | Rules):
+            self._settings.append((name, value))
         elif id(value) not in self._seen:
-            self._seen[id(value)] = value
-            self._add_object(value)
+            self._seen |= {} if isinstance(value, tuple) else {id(value): value}
+            for inner_name, member in self._members(value):
+                self._add(inner_name or name, member)
 
-    def _add_object(self, value: Any) -> None:
-        if isinstance(value, partial):
-            self._add("", (value.func, value.args))
-            self._add("", value.keywords, is_argument=True)
+    def _members(self, value: Any) -> Iterator[tuple[str, object]]:
+        """Each with the name of its variable, if it has one."""
+        if isinstance(value, tuple):
+            yield from (("", each) for each in value)
+        elif isinstance(value, np.ndarray):
+            yield "", _frozen(value) if value.dtype.kind == "f" else None
+        elif isinstance(value, partial):
+            yield "", (value.func, value.args, _frozen(value.keywords))
         elif inspect.ismethod(value):
-            self._add("", (value.__func__, value.__self__))
+            yield "", (value.__func__, value.__self__)
         elif isinstance(value, CodeType):
-            self._add("", (value.co_code, value.co_consts, value.co_names), is_argument=True)
+            yield "", (value.co_code, value.co_consts, value.co_names)
             if value.co_name != "__init__":
                 self._assigned |= {each.argval for each in dis.get_instructions(value) if each.opname in _ASSIGNMENTS}
-        elif not inspect.isclass(value) and not inspect.isroutine(value):
-            if self._is_users(type(value)) or len(self._seen) == 1:
-                for each in (("", type(value)), *getattr(value, "__dict__", {}).items()):
-                    self._add(*each)
+        elif inspect.isclass(value) or inspect.isroutine(value):
+            yield "", getattr(value, "__qualname__", "")
+            yield from _definition(value) if self._is_users(value) or value is self._thing else ()
         else:
-            self._add("", getattr(value, "__qualname__", ""))
-            for each in _members(value) if self._is_users(value) or len(self._seen) == 1 else ():
-                self._add(*each)
+            yield from self._attributes(value)
+
+    def _attributes(self, value: Any) -> Iterator[tuple[str, object]]:
+        """A library's object, such as an SB3 model, counts only with the weights that it holds."""
+        kind, attributes = type(value), getattr(value, "__dict__", {})
+        yield "", tuple(sample for each in (value, *attributes.values()) for sample in _weights(each))
+        if is_built_in(value):  # whose tables are arrays of whole numbers
+            yield from ((name, _frozen(each)) for name, each in attributes.items() if isinstance(each, np.ndarray))
+        if is_built_in(value) or kind.__module__.startswith(_NETWORKS) or self._is_users(kind) or value is self._thing:
+            yield from (("", kind), *attributes.items())
 
     def _is_users(self, code: Any) -> bool:
         """Also notes its file. That of a script is left out, as the rest of it only says what to do with the code."""
@@ -127,7 +141,7 @@ class _LiveCode:
         return module == "__main__" or file in self._files
 
 
-def _members(code: Any) -> Iterator[tuple[str, object]]:
+def _definition(code: Any) -> Iterator[tuple[str, object]]:
     if inspect.isclass(code):
         yield "", code.__bases__
         yield from ((name, value) for name, value in vars(code).items() if name != "__firstlineno__")
@@ -136,3 +150,19 @@ def _members(code: Any) -> Iterator[tuple[str, object]]:
         with suppress(ValueError):  # a variable of its closure has no value yet
             variables = inspect.getclosurevars(code)
             yield from (*variables.nonlocals.items(), *sorted(variables.globals.items(), key=lambda each: each[0]))
+
+
+def _frozen(value: Any) -> Any:
+    """In a form that counts. An array of records is a kernel's scratch space."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return hashlib.sha256(value.tobytes()).digest()
+    value = list(value.items()) if isinstance(value, dict) else value
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+
+
+def _weights(value: object) -> list[str]:
+    """Values from all over each parameter of a torch module, or over a tensor."""
+    if (torch := sys.modules.get("torch")) is None or not isinstance(value, torch.nn.Module | torch.Tensor):
+        return []
+    tensors = [value] if isinstance(value, torch.Tensor) else value.parameters()
+    return [str(each.flatten()[:: each.numel() // _SAMPLED + 1].tolist()) for each in tensors if not each.is_meta]
