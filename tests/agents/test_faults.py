@@ -166,7 +166,8 @@ def test_a_policy_that_never_answers_is_given_up(in_a_thread):
         comparison = pool.submit(play).result() if in_a_thread else play()
     first = evaluate(fragile, games=60, **SMALL).faults[0]
     assert (comparison.agents, comparison["parity"].faults) == (["parity"], [])
-    assert f"game {first.game} (seed {first.seed}): no answer in 0.5 s" in comparison.skipped["stuck"]
+    expected = f"stuck was given up, and has no score, after game {first.game} (seed {first.seed}): no answer in 0.5 s"
+    assert comparison.skipped["stuck"].startswith(expected)
 
 
 def test_a_policy_that_stops_answering_keeps_its_earlier_chunks():

@@ -170,7 +170,7 @@ def test_whatever_a_policy_does_costs_only_its_game(policy, reason):
 )
 def test_a_policy_that_keeps_crashing_is_given_up(monkeypatch, policy, limit):
     monkeypatch.setattr(isolation, limit, 2)
-    with pytest.raises(UserError, match=r"failed in every game.*crashed 2 times"):
+    with pytest.raises(UserError, match=r"was given up, and has no score.*crashed 2 times"):
         evaluate(f"wild:{policy}", games=600, **SMALL)
 
 

@@ -1,8 +1,10 @@
 """Evaluation under a user's wrapper, and the env that training shares with it."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -188,9 +190,23 @@ def test_a_policy_gains_nothing_by_failing_early():
     assert {result.returns[fault.game] for fault in result.faults} == {-HUNT.turn_limit}
 
 
-def test_an_opponents_failure_is_not_laid_on_the_wrapper():
+@pytest.mark.parametrize("wrapper", [Noisy, NoisyVector])
+@pytest.mark.parametrize("game", ["duel", "classic"])
+def test_an_opponents_failure_is_not_laid_on_the_wrapper(wrapper, game):
+    play = partial(evaluate, "parity", games=4, wrapper=wrapper, game=game, opponent=lambda _, __: 999, **SMALL)
     with pytest.raises(OpponentFaultError, match=r"its opponent, <lambda>, failed in game 0.*action 999"):
-        evaluate("parity", games=4, wrapper=Noisy, game="duel", opponent=lambda _, __: 999, **SMALL)
+        play()
+    with pytest.raises(UserError, match=r"^the opponent <lambda> in game 0.*action 999"):
+        play(illegal="raise")
+
+
+def test_a_wrapper_cannot_move_the_callers_folder(tmp_path):
+    def wanders(env):
+        return gym.wrappers.TransformReward(env, lambda reward: os.chdir(tmp_path) or reward)
+
+    before = Path.cwd()
+    evaluate("parity", HUNT, games=1, wrapper=wanders)
+    assert Path.cwd() == before
 
 
 class Raises(gym.RewardWrapper):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 from battleship_agents import compare, diagnose, evaluate, round_robin
@@ -67,14 +68,14 @@ def test_by_default_each_call_goes_to_a_new_journal_which_is_named(tmp_path, mon
     monkeypatch.delenv("BATTLESHIP_JOURNALS")
     monkeypatch.chdir(tmp_path)
     result = play(model := Model(), None)
-    (path,) = Path("journals").iterdir()
+    (path,) = Path("journals").glob("*.jsonl")
     assert str(path) in capsys.readouterr().err
     assert [record["prompt"] for record in records(path)] == model.calls
     assert len({record["reply"] for record in records(path)}) == result.turns.sum()
     shown = {name: records(path)[7][name] for name in ("game", "turn", "try", "move", "usage")}
     assert shown == {"game": 1, "turn": 2, "try": 1, "move": "B1", "usage": {"tokens": len(model.calls[7])}}
     play(model, None), play(model, False)
-    assert (len(model.calls), len(list(Path("journals").iterdir()))) == (3 * result.turns.sum(), 2)
+    assert (len(model.calls), len(list(Path("journals").glob("*.jsonl")))) == (3 * result.turns.sum(), 2)
 
 
 def test_a_run_goes_on_after_ctrl_c_and_a_torn_line(journal):
@@ -141,6 +142,28 @@ def test_another_runs_journal_or_another_file_is_refused_and_left_alone(journal,
         with pytest.raises(UserError, match=message):
             run()
     assert (journal.read_bytes(), notes.read_text()) == (before, "my notes")
+
+
+def test_an_opponent_under_a_wrapper_is_paid_once(journal):
+    model, duel = Model(), Rules(game="duel", **BOARD)
+    first, again = (
+        evaluate("random", duel, opponent=model, wrapper=gym.Wrapper, games=2, journal=journal) for _ in "12"
+    )
+    assert first.to_dict() == again.to_dict()
+    assert len(model.calls) == len(records(journal)) == first.to_dict()["opponent_conduct"]["replies"]["replies"] > 0
+
+
+def test_a_journal_that_another_command_is_writing_is_refused(journal):
+    code = "import filelock, sys; (lock := filelock.FileLock(sys.argv[1])).acquire(); print(flush=True); input()"
+    command = [sys.executable, "-c", code, journal.with_name(".calls.jsonl.lock")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        with pytest.raises(UserError, match="another command is writing"):
+            play(model := Model(), journal)
+        other.communicate(b"\n")
+    assert model.calls == []
+    play(model, journal)
+    subprocess.run(command, input=b"\n", check=True, timeout=30)  # the run has let go of it
 
 
 def test_a_stored_journal_plays_again_with_each_reply_beside_its_move():

@@ -16,7 +16,7 @@ from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer
 from battleship_agents.importing import explaining
 from battleship_agents.loading.wrappers import Wrapper
-from battleship_agents.parallel.serialization import homes_of, pickled_with_code
+from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
 
 IN_FLIGHT = 4  # chunks for each worker
@@ -53,11 +53,9 @@ def play_on(
 
 def _parties(pairing: Pairing) -> list[tuple[Player, ...]]:
     """Players that draw from one generator travel together, so that they still do when they arrive."""
-    _, player, opponent = pairing
-    if opponent is None:
-        return [(player,)]
-    shared = set(map(id, player.generators)) & set(map(id, opponent.generators))
-    return [(player, opponent)] if shared else [(player,), (opponent,)]
+    drawn_from = [set(map(id, generators_in(each.agent))) for each in pairing.players if each.runs_here]
+    is_shared = len(drawn_from) == 2 and set.intersection(*drawn_from)
+    return [tuple(pairing.players)] if is_shared else [(each,) for each in pairing.players]
 
 
 def _packed(wrapper: Wrapper) -> Wrapper:
@@ -76,6 +74,4 @@ def _play_here(spec: EvaluationSpec, first: int, payloads: list[tuple[str, bytes
     """On a worker."""
     players = [player for payload in payloads for player in _unpacked(*payload)]
     wrapper = spec.wrapper and replace(spec.wrapper, make=pickle.loads(spec.wrapper.make))
-    chunk = play_chunk(Pairing(replace(spec, wrapper=wrapper), *players), first, MoveTimer(limit, own_thread=True))
-    chunk.spec = spec  # so that none of the user's code comes back
-    return chunk
+    return play_chunk(Pairing(replace(spec, wrapper=wrapper), *players), first, MoveTimer(limit, own_thread=True))

@@ -3,21 +3,19 @@
 import hashlib
 import re
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from battleship_agents.evaluation.timeout import MoveTimer, OutOfTime, lateness
+from battleship_agents.evaluation.timeout import GivenUpError, MoveTimer
 from battleship_agents.loading.hiders import AnyHider, asking, listed_by, typed_name
 from battleship_agents.parallel.isolation import IsolatedAgent
-from battleship_agents.parallel.process import NoAnswerError
 from battleship_agents.parallel.randomness import seeded
 from battleship_env import Hider, Rules, UserError
 from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import HIDERS, ask_hider, hider_name, in_order, source_of
 from battleship_env.fleets.options import hider_seeds
 
-_SEEDED_AT_ONCE, _ASKED_AT_ONCE = 10_000, 500
+_ASKED_AT_ONCE = 500
 _DIGEST = re.compile(r" \([0-9a-f]{8}\)$")
 
 
@@ -47,7 +45,7 @@ class Fleets:
         name, listed = typed_name(given, rules), listed_by(hider)
         source = source_of(hider) if listed is None else None
         if listed is None and source is None:
-            listed = _asked(name or hider_name(hider), hider, side, rules, seeds, MoveTimer(limit))
+            listed = _asked(name or hider_name(hider), hider, side, rules, seeds, limit)
         digest = hashlib.sha256(np.ascontiguousarray(source if listed is None else listed).tobytes()).hexdigest()
         if name is not None:
             return cls(name, source, listed, digest="" if name in HIDERS else digest[:16])
@@ -70,20 +68,21 @@ class Fleets:
         return self if self.listed is None else replace(self, listed=self.places(games), first=int(games[0]))
 
 
-def _asked(name: str, hider: Hider, side: int, rules: Rules, game_seeds: range, timer: MoveTimer) -> Array:
-    fleets, is_isolated = [], isinstance(hider, IsolatedAgent)
+def _asked(name: str, hider: Hider, side: int, rules: Rules, game_seeds: range, limit: float | None) -> Array:
+    """A hider in a process of its own is seeded and timed there."""
+    fleets, timer = [], MoveTimer(None if isinstance(hider, IsolatedAgent) else limit)
 
-    def ask(seeds: Array) -> None:
-        timer.start(side, 0, len(seeds))
-        fleets.append(ask_hider(hider, rules, seeds))
-        timer.stop()
+    def ask() -> None:
+        for first in range(0, len(game_seeds), _ASKED_AT_ONCE):
+            seeds = hider_seeds(side, np.array(game_seeds[first : first + _ASKED_AT_ONCE], np.uint64))
+            with hider.seeded(int(seeds[0])) if isinstance(hider, IsolatedAgent) else seeded((), int(seeds[0])):
+                timer.start(side, seeds)
+                fleets.append(ask_hider(hider, rules, seeds))
+                timer.stop()
 
-    for first in range(0, len(game_seeds), _SEEDED_AT_ONCE):
-        seeds = hider_seeds(side, np.array(game_seeds[first : first + _SEEDED_AT_ONCE], np.uint64))
-        with asking(name), hider.seeded(int(seeds[0])) if is_isolated else seeded((), int(seeds[0])):  # type: ignore[attr-defined]
-            for part in np.split(seeds, range(_ASKED_AT_ONCE, len(seeds), _ASKED_AT_ONCE)):
-                try:
-                    ask(part) if is_isolated else timer.supervise(partial(ask, part))
-                except (OutOfTime, NoAnswerError):
-                    raise UserError(f"the hider {name} failed: {lateness(timer.limit, len(part))}") from None
+    with asking(name):
+        try:
+            timer.supervise(ask)
+        except GivenUpError as late:
+            raise late.error from None
     return np.concatenate(fleets)

@@ -16,8 +16,7 @@ from battleship_agents.loading.resolver import AgentLike, agent_name, load_agent
 from battleship_agents.loading.text import TextOptions, text_options
 from battleship_agents.parallel.isolation import IsolatedAgent, PolicyProcess, isolated
 from battleship_agents.parallel.pool import WorkerError
-from battleship_agents.parallel.randomness import Generator
-from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
+from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.players.neural.agents import network_of
 from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE, Card, agent_folder, read_card
 from battleship_env import Agent, Rules, UserError
@@ -35,13 +34,8 @@ class Player:
     name: str
     agent: Agent
     level: str | None = None  # a SalvoAI level given by name, which can play inside the engine
-    asked_text_options: TextOptions | None = None  # in place of the agent's own
+    text_options: TextOptions | None = None  # if it plays by text
     card: Card | None = None  # of a saved run
-
-    @property
-    def text_options(self) -> TextOptions | None:
-        """None unless it plays by text."""
-        return self.asked_text_options or text_options(self.agent)
 
     @property
     def runs_here(self) -> bool:
@@ -59,11 +53,6 @@ class Player:
         if listed is None:
             return self
         return Player(self.name, _Listed(describe_fleets(rules, listed[numbers % len(listed)])))  # type: ignore[arg-type]
-
-    @property
-    def generators(self) -> list[Generator]:
-        """Looked for anew each time, as unpacking another agent of the same class can replace them."""
-        return generators_in(self.agent, homes_of(self.agent)) if self.runs_here else []
 
 
 @built_in
@@ -87,12 +76,14 @@ class Pairing(NamedTuple):
 
 def make_player(policy: Entrant, rules: Rules, options: LoadOptions, name: str | None = None) -> Player:
     """From what `isolated` returns."""
-    if isinstance(policy, PolicyProcess):
-        return Player(policy.name if name is None else name, policy.agent(rules, options.wrapped))
+    agent = (
+        policy.agent(rules, options.wrapped)
+        if isinstance(policy, PolicyProcess)
+        else load_agent(policy, rules, options)
+    )
     level = policy if isinstance(policy, str) and policy in LEVELS and not rules.traits.places else None
-    agent = load_agent(policy, rules, options)
     card = read_card(folder) if (folder := run_folder(policy)) else None
-    return Player(agent_name(policy) if name is None else name, agent, level, card=card)
+    return Player(agent_name(policy) if name is None else name, agent, level, text_options(agent), card)  # type: ignore[arg-type]
 
 
 def run_folder(agent: object) -> Path | None:

@@ -1,24 +1,23 @@
 """A run: its options, and playing all the games of its pairings, chunk by chunk."""
 
 import inspect
+import itertools
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, TypeAlias, TypeVar, cast
 
-from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
+from battleship_agents.evaluation.chunk import CHUNK, Scores
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.text_seat import TextRun, unfinished
-from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT, MoveTimer
+from battleship_agents.evaluation.timeout import DEFAULT_MOVE_TIMEOUT
 from battleship_agents.importing import LoadOptions
 from battleship_agents.parallel.isolation import checked_timeout
 from battleship_agents.parallel.workers import WorkerConfig
-from battleship_env import AGENT, OPPONENT, UserError
-from battleship_env.agent import built_in
-from battleship_env.arrays import Array
+from battleship_env import OPPONENT, UserError
 from battleship_env.checks import unknown
 from battleship_env.memory.rules import MEMORY_OPTIONS
 from battleship_env.rules import RULE_NAMES
@@ -32,7 +31,7 @@ _DEFAULTS: dict[str, Any] = {
     "move_timeout": DEFAULT_MOVE_TIMEOUT,
     **dict.fromkeys(("progress", "retries", "concurrency", "journal", "workers", "scheduler", "executor")),
 }
-_IDLE_GAMES = 20
+_UNPLAYED = "not counted, as the policy was given up"
 
 
 class OpponentFaultError(UserError):
@@ -92,14 +91,19 @@ def failure_throughout(result: Evaluation) -> UserError | None:
     if len(result.faults) < result.spec.games:
         return None
     game, _, reason = result.faults[0]
-    return UserError(f"{result.agent} failed in every game, as in {result.spec.game_text(game)}: {reason}")
+    why = (
+        "was given up, and has no score, after"
+        if result.faults[-1].reason == _UNPLAYED
+        else "failed in every game, as in"
+    )
+    return UserError(f"{result.agent} {why} {result.spec.game_text(game)}: {reason}")
 
 
 def measure_each(pairings: list[Pairing], options: RunOptions) -> list[Evaluation | UserError]:
     """Agents are measured against the opponent, so a pairing in which that fails has no result."""
     totals = _play(pairings, options, opponent_competes=False)
     return [
-        unfinished(pairing, scores.faults) or _opponent_fault(pairing, scores) or scores.result(pairing.player)
+        unfinished(pairing, scores.faults) or _opponent_fault(pairing, scores) or scores.result(pairing)
         for pairing, scores in totals.items()
     ]
 
@@ -117,55 +121,32 @@ def play_duels(pairings: list[Pairing], options: RunOptions) -> list[Evaluation]
     for pairing, scores in totals.items():
         if error := unfinished(pairing, scores.faults):
             raise error
-    return [scores.result(pairing.player) for pairing, scores in totals.items()]
+    return [scores.result(pairing) for pairing, scores in totals.items()]
 
 
 def _play(pairings: list[Pairing], options: RunOptions, opponent_competes: bool) -> dict[Pairing, Scores]:
     """Chunks are taken in order, so what is given up after a fault does not depend on which came back first."""
     totals = {pairing: Scores(pairing.spec, 0, pairing.spec.games) for pairing in pairings}
-    given_up: dict[Player, str] = {}  # with what each had done
+    given_up: list[Player] = []
 
     def is_open(pairing: Pairing) -> bool:
         opponent_failed = not opponent_competes and totals[pairing].faults[OPPONENT]
-        return given_up.keys().isdisjoint(pairing.players) and not opponent_failed
-
-    def forfeit_the_rest(pairing: Pairing, side: int) -> None:
-        scores = totals[pairing]
-        for game in range(scores.done, scores.count):
-            scores.forfeit(side, game, f"not played, as the policy had {given_up[pairing.players[side]]}")
-        scores.done = scores.count
+        return not opponent_failed and not any(each in given_up for each in pairing.players)
 
     tasks = ((each, first) for each in pairings for first in range(0, each.spec.games, CHUNK) if is_open(each))
     with closing(play_on(options.worker_config, tasks, is_open, options.loading.move_timeout)) as chunks:  # type: ignore[type-var]
         for pairing, chunk in chunks:
             totals[pairing].add(chunk)
             if chunk.given_up is not None:
-                side, having = chunk.given_up
-                given_up[pairing.players[side]] = having
-                forfeit_the_rest(pairing, side)
-            label = pairing.player.name + f" v {pairing.spec.opponent}" * opponent_competes
-            options.show_progress(label, totals[pairing].done, pairing.spec.games)
-    for pairing in pairings:
-        for side, each in enumerate(pairing.players):
-            if each in given_up:
-                forfeit_the_rest(pairing, side)
-        if pairing.spec.wrapper and totals[pairing].faults[AGENT]:
-            _penalise(pairing, totals[pairing], MoveTimer(options.loading.move_timeout))
+                given_up.append(pairing.players[chunk.given_up])
+            label, games = pairing.player.name + f" v {pairing.spec.opponent}" * opponent_competes, pairing.spec.games
+            options.show_progress(label, totals[pairing].done if is_open(pairing) else games, games)
+    for player, (pairing, scores) in itertools.product(given_up, totals.items()):
+        if player in pairing.players:
+            for game in range(scores.done, scores.count):
+                scores.forfeit(pairing.players.index(player), game, _UNPLAYED)
+            scores.done = scores.count
     return totals
-
-
-@built_in
-class _Idle:
-    def act(self, observations: Any, masks: Array) -> Array:
-        return masks.argmin(1)
-
-
-def _penalise(pairing: Pairing, scores: Scores, timer: MoveTimer) -> None:
-    """A wrapper states no lowest return, so a failed game gets the lowest seen, also when every turn is wasted."""
-    failed = list(scores.faults[AGENT])
-    idle = Pairing(replace(pairing.spec, games=_IDLE_GAMES), Player("", _Idle()), pairing.opponent)
-    scores.returns[failed] = play_chunk(idle, 0, timer).returns.min()
-    scores.returns[failed] = scores.returns.min()
 
 
 def _opponent_fault(pairing: Pairing, scores: Scores) -> OpponentFaultError | None:

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
-
 from battleship_agents.evaluation.faults import GuardedSeat
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.spec import DEFAULT_GAMES, EvaluationSpec
@@ -52,7 +50,7 @@ class TextRun:
             spec = replace(spec, games=runs[0]["games"] if runs else TEXT_GAMES)
         if runs and not live and not spec.seed and not spec.hidden:
             spec = replace(spec, seed=runs[0]["seed"])
-        return spec, [replace(each, asked_text_options=live[each]) if each in live else each for each in players]
+        return spec, [replace(each, text_options=live[each]) if each in live else each for each in players]
 
 
 def unfinished(pairing: Pairing, faults: Sequence[dict[int, str]]) -> UserError | None:
@@ -75,9 +73,9 @@ class TextSeat(GuardedSeat):
         super().__init__(*arguments)
         self._rival = rival
 
-    def begin(self) -> None:
-        rows, self._options = np.arange(self._batch.count), cast(TextOptions, self._player.text_options)
-        seeds = seeds_for(self._player.agent, self._batch.player_seeds(self._side, rows))
+    def begin(self, rows: Array) -> None:
+        self._options = cast(TextOptions, self._player.text_options)
+        seeds = seeds_for(self._player.agent, self._batch.player_seeds(self.side, rows))
         self._dialogues = new_dialogues(self._seat.rules, self._options, rows, seeds)
         self.replies = {int(self._numbers[row]): dialogue.log for row, dialogue in self._dialogues.items()}
         self._deals = [*zip(seeds.tolist(), self._batch.games.boards.tolist(), strict=True)]
@@ -95,7 +93,7 @@ class TextSeat(GuardedSeat):
 
     def _exchange(self, prompts: dict[int, str]) -> dict[int, Outcome]:
         """If the policy's process crashes, any of the calls in flight may have done it."""
-        ended, error = self._try([*prompts], self._player.agent.exchange, prompts)  # type: ignore[attr-defined]
+        ended, error = self._try(self._numbers[[*prompts]], self._player.agent.exchange, prompts)  # type: ignore[attr-defined]
         return ended if error is None else dict.fromkeys(prompts, error)
 
     def _exchange_with_journal(self, prompts: dict[int, str]) -> dict[int, Outcome]:

@@ -6,28 +6,22 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import NamedTuple, TypeVar
 
+from battleship_agents.parallel.process import NoAnswerError
+from battleship_env.arrays import Array
 from battleship_env.jit.interrupts import CompileWatch
 
-Result = TypeVar("Result")
 DEFAULT_MOVE_TIMEOUT = 120.0
 
 
-class Call(NamedTuple):
-    started: float
-    side: int
-    game: int  # the first of those that the policy was asked about
-    games: int
+class GivenUpError(BaseException):
+    """A side's policy failed while it was asked about these games, and is not to be asked again.
 
+    It is no Exception, so that an `except Exception` in a policy or a wrapper lets it through.
+    """
 
-class OutOfTime(BaseException):
-    """Not an Exception, so that a policy's own `except Exception` lets it through."""
-
-
-def lateness(limit: float | None, games: int) -> str:
-    batch = f" for a batch of {games} games" if games > 1 else ""
-    return f"no answer in {limit:g} s{batch} (--move-timeout, or move_timeout=, sets the limit)"
+    def __init__(self, side: int, games: Array, error: BaseException) -> None:
+        self.side, self.games, self.error = side, games, error
 
 
 class MoveTimer:
@@ -38,49 +32,50 @@ class MoveTimer:
     """
 
     def __init__(self, limit: float | None, own_thread: bool = False) -> None:
-        self.limit, self._own_thread = limit, own_thread
-        self.overrun: Call | None = None
-        self._call: Call | None = None
-        self._excused_until = 0.0
+        self._limit, self._own_thread = limit, own_thread
+        self._asked: tuple[int, Array] | None = None  # the side, and its games
+        self._started = 0.0
+        self._overrun: GivenUpError | None = None
 
-    def start(self, side: int, game: int, games: int) -> None:
-        self._call = Call(time.monotonic(), side, game, games)
+    def start(self, side: int, games: Array) -> None:
+        self._started, self._asked = time.monotonic(), (side, games)
 
     def stop(self) -> None:
-        self._call = None
-        if self.overrun:  # the policy caught it
-            raise OutOfTime
+        self._asked = None
+        if self._overrun:  # the policy may have caught it
+            raise self._overrun
 
-    def supervise(self, work: Callable[[], Result]) -> Result:
-        if self.limit is None:
+    def supervise(self, work: Callable[[], None]) -> None:
+        if self._limit is None:
             return work()
-        tick = min(max(self.limit / 4, 0.01), 1)
+        tick = min(max(self._limit / 4, 0.01), 1)
         with CompileWatch().installed():
             return self._in_thread(work, tick) if self._own_thread or not _alarm_is_free() else self._here(work, tick)
 
     def _check(self, *_: object) -> None:
-        call, now = self._call, time.monotonic()
+        asked, now = self._asked, time.monotonic()
         if CompileWatch.depth:
-            self._excused_until = now
-        elif call and self.limit and now - max(call.started, self._excused_until) > self.limit:
-            self.overrun, self._excused_until = call, now
-            raise OutOfTime
+            self._started = now
+        elif asked and self._limit and now - self._started > self._limit:
+            self._overrun, self._started = GivenUpError(*asked, NoAnswerError(self._limit)), now
+            raise self._overrun
 
-    def _here(self, work: Callable[[], Result], tick: float) -> Result:
+    def _here(self, work: Callable[[], None], tick: float) -> None:
         handler = signal.signal(signal.SIGALRM, self._check)
         signal.setitimer(signal.ITIMER_REAL, tick, tick)
         try:
-            return work()
+            work()
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, handler)
 
-    def _in_thread(self, work: Callable[[], Result], tick: float) -> Result:
-        outcome: Future[Result] = Future()
+    def _in_thread(self, work: Callable[[], None], tick: float) -> None:
+        outcome: Future[None] = Future()
 
         def run() -> None:
             try:
-                outcome.set_result(work())
+                work()
+                outcome.set_result(None)
             except BaseException as error:
                 outcome.set_exception(error)
 
@@ -89,13 +84,11 @@ class MoveTimer:
         try:
             while not wait([outcome], tick).done:
                 self._check()
-        except BaseException:
+        finally:
             if not outcome.done():  # ends the thread as soon as it next runs Python code
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread.ident or 0), ctypes.py_object(OutOfTime)
-                )
-            raise
-        return outcome.result()
+                interrupt = ctypes.py_object(KeyboardInterrupt)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), interrupt)
+        outcome.result()
 
 
 def _alarm_is_free() -> bool:

@@ -30,16 +30,16 @@ class WrappedBatch(GameBatch):
                 f"to be evaluated, the wrapper {wrapper.name} needs Discrete or MultiDiscrete actions that start at 0, "
                 f"and not {self._actions}"
             )
-        self.returns, self.turns = np.zeros(count), np.zeros(count, np.int64)
-        self.winning_sides = np.full(count, NOBODY, np.int8)
-        self._playing, self._steps = np.ones(count, np.bool_), 0
+        self._returns, self._turns = np.zeros(count), np.zeros(count, np.int64)
+        self._winners = np.full(count, NOBODY, np.int8)
+        self._playing, self._failed, self._steps = np.ones(count, np.bool_), np.zeros(count, np.bool_), 0
         self._reset_options: list[dict[str, Any]] = [{} for _ in range(count)]
         self._shown: Any = None  # until the first move is asked for
 
     def deal(self, rows: Array, setup: Setup | None = None) -> None:
         super().deal(rows, setup)
         first, sources = setup or Setup()
-        for row in rows if first != NOBODY and self.rules.is_duel else ():
+        for row in rows if first != NOBODY and "first" in self.rules.traits.start else ():
             self._reset_options[row]["first"] = SIDES[first]
         for name in (name for name, side in FLEET_OPTIONS.items() if side in sources):
             for row, fleet in zip(
@@ -54,7 +54,7 @@ class WrappedBatch(GameBatch):
     def rows_to_move(self, side: int) -> Array:
         if self._shown is None:
             self._start()
-        return np.flatnonzero(self._playing & (side == AGENT))
+        return np.flatnonzero(self._playing & ~self._failed)
 
     def to_move(self, game: int = 0) -> int:
         return AGENT if game in self.rows_to_move(AGENT) else NOBODY
@@ -66,23 +66,31 @@ class WrappedBatch(GameBatch):
         return self.env.action_masks()[slice(None) if rows is None else rows]
 
     def forfeit(self, game: int, side: int) -> None:
-        self._playing[game], self.winning_sides[game] = False, 1 - side
+        """The game goes on with wasted turns, so that failing early never saves on rewards below 0."""
+        self._failed[game] = True
 
     def move(self, side: int, actions: Array) -> None:
         """A vector env steps every row, so those that are done play on, unscored."""
-        if (over := np.flatnonzero(~self._playing)).size:
-            actions[over] = self.masks(rows=over).argmax(1)
+        if (unasked := np.flatnonzero(self._failed | ~self._playing)).size:
+            masks = self.masks(rows=unasked)
+            actions[unasked] = np.where(self._playing[unasked], masks.argmin(1), masks.argmax(1))
         if isinstance(self._actions, MultiDiscrete):
             actions = np.transpose(np.unravel_index(actions, self._actions.nvec))
         self._shown, rewards, terminated, truncated, _ = self.env.step(actions)
-        self.returns += np.where(self._playing, rewards, 0)
+        self._returns += np.where(self._playing, rewards, 0)
         self._end(np.flatnonzero(self._playing & (terminated | truncated)))
         self._steps += 1
         if self._steps > _LONGEST_GAME * self.rules.turn_limit:
             raise WrapperError(f"under the wrapper {self.env.wrapper.name}, a game went on for {self._steps:,} steps")
 
     def scores(self, side: int = AGENT) -> dict[str, Array]:
-        return {"turns": self.turns, "won": self.winning_sides == side, "returns": self.returns}
+        """Once the agent has no move left. Games in which it failed are first played to their end."""
+        while self._playing.any():
+            self.move(AGENT, np.zeros(self.count, np.int64))
+        return {"turns": self._turns, "returns": self._returns}
+
+    def winners(self) -> Array:
+        return self._winners
 
     def _start(self) -> None:
         seeds, envs = self.games.status["series_seed"].tolist(), self.env.plain_envs
@@ -93,14 +101,15 @@ class WrappedBatch(GameBatch):
             for env, seed, options in zip(envs, seeds, self._reset_options, strict=True):
                 _fix_first_deal(env, seed, options)
         self._shown, _ = self.env.reset(seed=seeds[0] if isinstance(envs[0], VectorEnv) else seeds)
+        self._end(np.flatnonzero([env.batch.over() for env in envs]))  # where the opponent failed as it opened
 
     def _end(self, rows: Array) -> None:
         envs, self._playing[rows] = self.env.plain_envs, False
         places = [(envs[0], rows, rows)] if len(envs) == 1 else [(envs[row], row, 0) for row in rows]
         for env, here, there in places:
-            self.turns[here] = env.batch.games.players["turns"][there, AGENT]
-            self.winning_sides[here] = env.batch.games.status["winner"][there]
-        if not np.isfinite(self.returns[rows]).all():
+            self._turns[here] = env.batch.games.players["turns"][there, AGENT]
+            self._winners[here] = env.batch.games.status["winner"][there]
+        if not np.isfinite(self._returns[rows]).all():
             raise WrapperError(f"the wrapper {self.env.wrapper.name} gave a reward that is not a finite number")
 
 

@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from battleship_agents.loading.text import TextAgent, TextOptions
 from battleship_env import Rules, UserError
 from battleship_env.files.reading import checked_version, holds_format, parsing
@@ -47,9 +49,14 @@ class Journal:
         """Make the file, or check that it is from these named players' run, and say where it is."""
         if self._is_open:
             return
+        require_folder(self._path.parent).mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self._path.with_name(f".{self._path.name}.lock"), is_singleton=True, thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)  # until the run is over and nothing refers to it
+        except Timeout:
+            raise UserError(f"another command is writing to {self.name}, and both would pay for each call") from None
         if self.earlier_runs():
             self._require_same_run(players, rules, seed)
-        require_folder(self._path.parent).mkdir(parents=True, exist_ok=True)
         with self._path.open("ab") as file:
             file.truncate(self._bytes_read)  # a kill may have cut the last line short
         self._is_open = True

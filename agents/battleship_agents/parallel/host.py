@@ -5,7 +5,6 @@ import os
 import pickle
 import sys
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ class Host:
         self._name, self._reference, sys.argv[:] = name, reference, [reference.source]
         self._agents: dict[int, Any] = {}
         self._generators: dict[int, list[Generator]] = {}
-        self._seeding = ExitStack()
+        self._seeding, self._homes = ExitStack(), [reference.folder, reference.home]
         with suppress(OSError):  # a worker may have no such folder
             os.chdir(reference.folder)
 
@@ -63,7 +62,7 @@ class Host:
 
     def pack(self, key: int) -> str:
         self._seeding.close()
-        content = pickled_with_code((self._agents[key], os.getcwd()), self._homes(key))
+        content = pickled_with_code((agent := self._agents[key], os.getcwd()), [*self._homes, *homes_of(agent)])
         return base64.b64encode(content).decode()
 
     def unpack(self, key: int, packed: str) -> None:
@@ -76,7 +75,7 @@ class Host:
         """Until the next seed, which first puts the generators back."""
         self._seeding.close()
         if key not in self._generators:
-            self._generators[key] = generators_in(self._agents[key], self._homes(key))
+            self._generators[key] = generators_in(self._agents[key], homes=self._homes)
         self._seeding.enter_context(seeded(self._generators[key], seed))
 
     def act(self, key: int, rows: Array, observations: Array, masks: Array) -> Array:
@@ -95,6 +94,3 @@ class Host:
 
     def hide(self, key: int, seeds: Array) -> object:
         return self._agents[key].hide(seeds)
-
-    def _homes(self, key: int) -> list[Path]:
-        return [*homes_of(self._agents[key]), self._reference.folder, self._reference.home]

@@ -36,7 +36,10 @@ class CrashError(PolicyError):
 
 
 class NoAnswerError(PolicyError):
-    """The time ran out, and the process was killed."""
+    """A policy's time ran out."""
+
+    def __init__(self, limit: float | None) -> None:
+        super().__init__(f"no answer in {limit:g} s (--move-timeout, or move_timeout=, sets the limit)")
 
 
 class Process:
@@ -71,7 +74,7 @@ class Process:
             self._limit(None)
         except ValueError:
             is_late, code = self._is_late, self.end()
-            raise NoAnswerError(f"no answer in {limit:g} s") if is_late else CrashError(_cause_of_death(code)) from None
+            raise NoAnswerError(limit) if is_late else CrashError(_cause_of_death(code)) from None
         except BaseException:
             self.end(0)
             raise

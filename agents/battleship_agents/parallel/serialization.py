@@ -30,11 +30,12 @@ def pickled_with_code(value: object, homes: Iterable[Path]) -> bytes:
     return content.getvalue()
 
 
-def generators_in(agent: object, homes: Iterable[Path]) -> list[Generator]:
-    """The generators that would travel to a worker with the agent, whether or not the rest of it could."""
+def generators_in(*agents: object, homes: Iterable[Path] = ()) -> list[Generator]:
+    """The generators that would travel to a worker with the agents, whether or not the rest of them could."""
     finder = _GeneratorFinder(io.BytesIO())
-    with by_value(homes), suppress(pickle.PicklingError):
-        finder.dump(agent)
+    for agent in agents:
+        with by_value([*homes, *homes_of(agent)]), suppress(pickle.PicklingError):
+            finder.dump(agent)
     return list(finder.found.values())
 
 
