@@ -12,8 +12,9 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
+from modulefinder import ModuleFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ _REFERENCE = re.compile(rf"(?P<source>.+\.py|{_DOTTED}):(?P<attribute>{_DOTTED})
 _ENTRY_NAMES = ("policy", "agent", "Policy", "Agent", "act")
 _CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")  # their tracebacks have no folder to judge by
 _LONGEST_MESSAGE = 300
+_OUR_PACKAGES = ["battleship_env", "battleship_agents", "battleship_train"]
 
 
 class PolicyError(Exception):
@@ -192,9 +194,20 @@ def is_users_file(file: str) -> bool:
     is_installed = {"site-packages", "dist-packages"} & {*path.parts}
     if is_installed or file.startswith("<frozen") or path.suffix in _CYTHON_SUFFIXES:
         return False
-    ours = [importlib.util.find_spec(f"battleship_{part}") for part in ("env", "agents", "train")]
+    ours = map(importlib.util.find_spec, _OUR_PACKAGES)
     folders = [sysconfig.get_path("stdlib"), *(os.path.dirname(spec.origin or "") for spec in ours if spec)]
     return not any(map(path.is_relative_to, folders))
+
+
+def code_files(reference: Reference, only_neighbours: bool = False) -> list[Path]:
+    """The file of named code, unless it is installed, and those of the user's modules that it imports."""
+    folders = [each for each in sys.path if is_users_file(os.path.abspath(os.path.join(each, "any.py")))]
+    finder = ModuleFinder([str(reference.home), *([] if only_neighbours else folders)], excludes=_OUR_PACKAGES)
+    file = reference.file()
+    with suppress(Exception):  # importing it will say what is wrong
+        finder.run_script(str(file)) if file else finder.import_hook(reference.source)
+    found = [file, *(getattr(module, "__file__", None) for module in finder.modules.values())]
+    return list(dict.fromkeys(Path(each) for each in found if each and is_users_file(str(each))))
 
 
 def explain(error: BaseException) -> str:

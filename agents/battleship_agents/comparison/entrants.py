@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from battleship_agents.evaluation.players import Entrant, Player, make_player, require_fit, run_folder
 from battleship_agents.evaluation.spec import MAX_SEED, EvaluationSpec
-from battleship_agents.importing import LoadOptions, Reference
-from battleship_agents.loading.digests import code_files
+from battleship_agents.importing import LoadOptions, Reference, code_files
 from battleship_agents.loading.registry import AGENT_NAMES, is_slow, names_for
 from battleship_agents.loading.resolver import AgentLike, agent_name
 from battleship_agents.parallel.isolation import BrokenPolicyError, PolicyProcess, isolated

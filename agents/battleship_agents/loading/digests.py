@@ -8,14 +8,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from modulefinder import ModuleFinder
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
 import numpy as np
 
-from battleship_agents.importing import Reference, is_users_file, parse_reference
+from battleship_agents.importing import Reference, code_files, is_users_file, parse_reference
 from battleship_agents.loading.networks import open_onnx
 from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.players.neural.agents import onnx_file
@@ -26,7 +25,6 @@ from battleship_env.agent import is_built_in
 from battleship_env.fleets.hiders import HIDERS
 
 _ASSIGNMENTS = ("STORE_ATTR", "STORE_DEREF", "STORE_GLOBAL")
-_OUR_PACKAGES = ["battleship_env", "battleship_agents", "battleship_train"]
 _NETWORKS = "battleship_agents.players.neural"
 _SAMPLED = 1000  # of each tensor's values, as a language model has billions
 
@@ -58,17 +56,6 @@ def _files(path: Path) -> list[Path]:
     if (path / WEIGHTS_FILE).exists():  # a run's logs and checkpoint do not play
         return [path / CARD_FILE, path / WEIGHTS_FILE]
     return [path, *(sorted(tables_used(path)) if is_chain(path) and path.is_file() else ())]
-
-
-def code_files(reference: Reference) -> list[Path]:
-    """The file of named code, unless it is installed, and those of the user's modules that it imports."""
-    folders = [each for each in sys.path if is_users_file(os.path.abspath(os.path.join(each, "any.py")))]
-    finder = ModuleFinder([str(reference.home), *folders], excludes=_OUR_PACKAGES)
-    file = reference.file()
-    with suppress(Exception):  # importing it will say what is wrong
-        finder.run_script(str(file)) if file else finder.import_hook(reference.source)
-    found = [file, *(getattr(module, "__file__", None) for module in finder.modules.values())]
-    return list(dict.fromkeys(Path(each) for each in found if each and is_users_file(str(each))))
 
 
 def _sources(reference: Reference) -> list[bytes]:

@@ -15,8 +15,8 @@ import numpy as np
 from gymnasium.spaces import MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
-from battleship_agents.importing import LoadOptions, Reference, explain, parse_reference
-from battleship_agents.loading.digests import code_files, digest_of
+from battleship_agents.importing import LoadOptions, Reference, code_files, explain, parse_reference
+from battleship_agents.loading.digests import digest_of
 from battleship_agents.loading.resolver import agent_name
 from battleship_env import ENV_IDS, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError, built_in, seeds_for, takes_rows

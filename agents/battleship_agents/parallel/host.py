@@ -13,7 +13,7 @@ from gymnasium import Space
 from battleship_agents.importing import LoadOptions, Reference
 from battleship_agents.loading.functions import FunctionAgent
 from battleship_agents.loading.hiders import listed_by, load_hider
-from battleship_agents.loading.resolver import adapted, own_rules
+from battleship_agents.loading.resolver import adapted, needs_rules, own_rules
 from battleship_agents.loading.text import text_options
 from battleship_agents.parallel.randomness import Generator, seeded
 from battleship_agents.parallel.serialization import generators_in, homes_of, pickled_with_code
@@ -40,6 +40,9 @@ class Host:
         self._policy = self._reference.load()
         rules = own_rules(self._policy)
         return None if rules is None else rules.to_dict()
+
+    def needs_rules(self) -> bool:
+        return needs_rules(self._policy)
 
     def make(self, key: int, rules: Rules, wrapped: Space | None) -> dict[str, Any]:
         agent = self._agents[key] = adapted(self._name, self._policy, rules, wrapped)

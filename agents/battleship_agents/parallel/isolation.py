@@ -83,6 +83,13 @@ class PolicyProcess:
             return (rules := self.set_up("load")) and rules_from_dict(rules)
         return None
 
+    @property
+    def needs_rules(self) -> bool:
+        """Whether it is a model that does not state those that it was trained on."""
+        with suppress(BrokenPolicyError):
+            return self.set_up("load") is None and self.set_up("needs_rules")
+        return False
+
     def agent(self, rules: Rules, wrapped: Space | None = None) -> "IsolatedAgent":
         traits = self.set_up(*(making := ("make", next(self._keys), rules, wrapped)))
         return (IsolatedRowAgent if traits["takes_rows"] else IsolatedAgent)(self, making, traits)
