@@ -45,7 +45,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 def delimited_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """The line number and the cells of each row that is not blank, in text as a spreadsheet saves it.
 
-    The separator is the one that a `sep=` line names, or else the one on most of the first lines: tab, `;` or `,`.
+    The separator is the one that a `sep=` line names, or else the one on most of the first lines.
     """
     lines = (line[0] for line in _LINE.finditer(text))
     first = list(itertools.islice(lines, 100))
@@ -53,7 +53,7 @@ def delimited_rows(text: str) -> Iterator[tuple[int, list[str]]]:
         separator, first[0] = declared[1], "\n"
     else:
         unquoted = [re.sub(r'"[^"]*"', "", line) for line in first]
-        separator = max("\t;,", key=lambda each: sum(each in line for line in unquoted))
+        separator = max(SEPARATORS, key=lambda each: sum(each in line for line in unquoted))
     rows = csv.reader(itertools.chain(first, lines), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         yield from ((rows.line_num, cells) for cells in rows if any(map(str.strip, cells)))

@@ -18,7 +18,7 @@ _LABEL = r"(\d\d?|[a-z])[:)]?"
 
 def drawn_fleets(rules: Rules, lines: list[str]) -> dict[int, list[Ship]]:
     """By the line on which each starts. Empty if the text has no grid."""
-    headers = [("".join(labels[: rules.width])) for labels in _labellings(max(rules.height, rules.width))]
+    headers = ["".join(labels[: rules.width]) for labels in _labellings(max(rules.height, rules.width))]
     rows = {number: _marks(line) for number, line in enumerate(lines, 1)}
     rows = {number: row for number, row in rows.items() if row.strip("._#") not in headers and _is_content(rules, row)}
     fleets, strays = {}, []
@@ -69,7 +69,7 @@ def _ships(rules: Rules, grid: list[str]) -> list[Ship]:
     if len(water) != 1:
         raise UserError(f"it needs {sum(rules.ships)} cells of ships, and another mark on all the other cells")
     hulls = {divmod(cell, rules.width): mark for cell, mark in enumerate(marks) if mark != water[0]}
-    readings = list(islice(_partings(hulls, Counter(rules.ships)), 2))
+    readings = list(islice(_readings(hulls, Counter(rules.ships)), 2))
     if not readings:
         raise UserError(f"its marks do not make straight ships of lengths {', '.join(map(str, rules.ships))}")
     if len(readings) > 1:
@@ -78,8 +78,8 @@ def _ships(rules: Rules, grid: list[str]) -> list[Ship]:
     return readings[0]
 
 
-def _partings(hulls: dict[tuple[int, int], str], lengths: Counter[int]) -> Iterator[list[Ship]]:
-    """Each way to part the marks into these ships. The first mark that is left must be the top left of one."""
+def _readings(hulls: dict[tuple[int, int], str], lengths: Counter[int]) -> Iterator[list[Ship]]:
+    """Each way to split the marks into these ships. The first mark that is left must be the top left of one."""
     if not hulls:
         yield []
         return
@@ -89,5 +89,5 @@ def _partings(hulls: dict[tuple[int, int], str], lengths: Counter[int]) -> Itera
             cells = [(row, column + step) if way == "h" else (row + step, column) for step in range(length)]
             if all(hulls.get(cell) == hulls[row, column] for cell in cells):
                 rest = {cell: mark for cell, mark in hulls.items() if cell not in cells}
-                for others in _partings(rest, lengths - Counter([length])):
+                for others in _readings(rest, lengths - Counter([length])):
                     yield [(length, (row, column, way)), *others]

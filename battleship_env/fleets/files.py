@@ -31,10 +31,10 @@ _SHIP_FORMS = [
 ]
 _LETTER = r"(?<![^\W\d_])[^\W\d_](?![^\W\d_])"
 _LIKE_A_CELL = re.compile(rf"{_LETTER}\W{{0,3}}\d|\d\W{{0,3}}{_LETTER}")
-_DASHED = re.compile(r"[a-z]\d+ ?- ?[a-z]\d")
+_DASHED = re.compile(r"[a-z]\d+ ?- ?[a-z]\d")  # as in `a1-e1`
 _FIRST_CELL = re.compile(rf"(?:(?![a-z]\d).)*?\b([a-z]\d+)\b(?! ?-| to )(\W+{_DASHED.pattern})?")
 _LAST_CELL = re.compile(r"-[a-z]\d+\b.*?[,;|\t]\W*([a-z]\d+)\W*$")
-_BY_START = re.compile(
+_BY_START = re.compile(  # as in `a1 h`, perhaps with a length before or after it
     rf"(?:\b(?P<before>\d+)\W+)?\b(?P<cell>[a-z][ ,-]?\d+|\d+[a-z])\W+(?P<way>{'|'.join(WAY_WORDS)})"
     r"(?:\W+(?P<after>\d+))?(?P<rest>[lrud]?\b.*)"
 )

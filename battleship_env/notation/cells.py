@@ -66,10 +66,7 @@ class Grid:
     height: int
     width: int
     origin: ClassVar[str] = "upper"  # where row 0 is drawn
-    example: ClassVar[tuple[str, str]] = (
-        "b2",
-        "fire at B2 (B 2 and 2b work too)",
-    )  # what to type, and what it does
+    example: ClassVar[tuple[str, str]] = "b2", "fire at B2 (B 2 and 2b work too)"  # what to type, and what it does
 
     @property
     def labels(self) -> tuple[list[str], list[str]]:

@@ -169,6 +169,8 @@ REFUSED = {
     "11×10 and the board": joined([["7", *[""] * 9], *BARE]),
     "9×10 and the board is 10×10: it ends at cell J9, not J10. If": "2022-10-05\n" + joined(BARE[1:]),
     "9×10 .* If it has a blank row": "Title\n,,,,,,,,,\n" + joined(BARE[1:]),
+    "9×10 .* or column, or one": joined([["Title", *[""] * 9], [""] * 10, *BARE[1:], [""] * 10]),
+    "9×10 .* label its rows": "12345678\n" + joined(BARE[1:], "  ", "."),
     "line 5 has '5' where the label of row 4 is due": joined(LABELLED[:4] + LABELLED[5:]),
     "line 1 has 'J' where the label of column I is due": PLAIN.replace("I,J", "J,K"),
     "line 1 has 'J' where the label of column A is due": joined(row[::-1] for row in LABELLED),

@@ -56,7 +56,7 @@ def player_in(heading: str) -> str:
     return "" if not found or found[1] in WORDS or found[1] in _COLUMNS else SIDES.get(found[1], found[1])
 
 
-def require_idle(note: str, rest: str | None = None) -> None:
+def require_harmless(note: str, rest: str | None = None) -> None:
     """Refuse a title, or a note beside the `rest` of its line, that could change what is read."""
     if _ENEMYS_SHOTS.search(_AGAINST.sub("", note.replace("_", " "))):
         raise UserError(
@@ -78,7 +78,7 @@ class Columns:
         self._players = [player_in(label) or label * bool(re.fullmatch(_FULL_NAME, label)) for label in labels]
         for label in labels:
             if not player_in(label):
-                require_idle(label)
+                require_harmless(label)
         if not {*self._players} & {*SIDES.values()}:  # then other words need not be names
             self._players = above._players if above else []
 
@@ -87,7 +87,7 @@ class Columns:
             return re.split("  +", line.strip())
         return [cell.strip(" *") for cell in split_cells(line, self._separator)]
 
-    def parts(self, line: str, who: str) -> tuple[list[tuple[str, str]], str]:
+    def parts(self, line: str, who: str) -> tuple[list[tuple[str, str]], list[str]]:
         """A row's players, each with their text, and its notes. `who` is the one that its heading names."""
         cells = self._split(line)
         is_short = self._separator == "  " and len(cells) < len(self._roles)
@@ -98,7 +98,7 @@ class Columns:
         for cell, role, heads in zip_longest(cells, self._roles, self._players, fillvalue=""):
             player = heads or player
             if role == "player" and not ("cells" in kinds_in(cell) and kinds_in(cell) & {*OUTCOMES}):
-                who = called(cell) or who
+                who = player_called(cell) or who
             elif role in ("note", "time"):
                 notes += [cell] * (role == "note" or not re.search(r"\d", cell))
             elif role == "answer" and kinds_in(f"{cell}:") == {"who"}:
@@ -109,7 +109,7 @@ class Columns:
                 texts.setdefault(player, []).append(cell)
         if texts and not who and "player" in self._roles:
             raise UserError(WHOSE)
-        return [(player or who, ",".join(each)) for player, each in texts.items()], " ".join(notes)
+        return [(player or who, ",".join(each)) for player, each in texts.items()], notes
 
 
 def shape_of(line: str) -> tuple[str, int, int]:
@@ -120,6 +120,6 @@ def shape_of(line: str) -> tuple[str, int, int]:
     return row[1] if row else "", len(re.findall(r"[,;|\t]|^ {6}", before)), outcomes
 
 
-def called(name: str) -> str:
+def player_called(name: str) -> str:
     name = name.strip(" .:").removeprefix("the ")
     return SIDES.get(name, name)

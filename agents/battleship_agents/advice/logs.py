@@ -15,6 +15,7 @@ from battleship_env.notation.cells import plain_text
 from battleship_env.notation.ships import named_lengths
 
 _QUOTED = 80  # characters of a line, in a message
+_MARKS = re.compile(r"^ *([-*_(\[>]+) *[a-z]")  # such as a star before a shot
 _OWN = {"me", "you"}
 
 
@@ -52,7 +53,7 @@ def _own_name(shooters: list[str], player: str | None) -> set[str]:
     if len(named) > 2:
         raise UserError(f"{found}, but a game has two players")
     if player is not None:
-        if (own := layout.called(plain_text(str(player)))) not in named:
+        if (own := layout.player_called(plain_text(str(player)))) not in named:
             raise UserError(f"the player {player!r} is not in the answers: {found}")
         return {own}
     if shooters == [ENEMY]:
@@ -106,32 +107,34 @@ class _Log:
     def _line(self, line: str, lengths: dict[str, int], is_only: bool, is_last: bool) -> list[Answer]:
         text, note = layout.split_comment(line)
         if not kinds_in(text):
-            self._comment(note.strip("# "))
+            self._comment(note.strip("# "), is_only, is_last)
             return []
         if layout.is_title(self._rules.width, text) and not is_last:
-            layout.require_idle(note)
+            layout.require_harmless(note)
             if self._take_heading(text):
                 return []
             if self._expects_title or (self._columns and text == self._columns.header):
                 self._columns = layout.Columns(text, self._columns)
                 return []
-        parts, notes = self._columns.parts(text, self._who) if self._columns else ([(self._who, text)], "")
-        note = f"{notes} {note}".strip()
-        layout.require_idle(note, " ".join(part for _, part in parts))
+        parts, notes = self._columns.parts(text, self._who) if self._columns else ([(self._who, text)], [])
+        layout.require_harmless(" ".join([*notes, note]), " ".join(part for _, part in parts))
         found = [answer for who, part in parts for answer in parse_line(self._rules, part, who, lengths)]
         if not all(answer.who for answer in found):
-            self._require_one_group(note or "".join(re.findall(r"^ *([-*_(\[>]+) *[a-z]", text)))
+            self._require_one_group({*notes, note.strip(), *_MARKS.findall(text)})
         if not is_only:
             self._require_one_player(line, found)
         self._expects_title = False
         return found
 
-    def _comment(self, comment: str) -> None:
+    def _comment(self, comment: str, is_only: bool, is_last: bool) -> None:
         kinds = kinds_in(comment)
-        if self._take_heading(comment) or ("cells" in kinds and not kinds & {"unknown", "who"}):  # a shot struck out
+        is_struck_out = "cells" in kinds and not kinds & {"unknown", "who"}
+        if is_struck_out or (not is_last and self._take_heading(comment)):
             return
-        if self._expects_title:
-            layout.require_idle(comment)
+        if is_only and not self._file:
+            raise UserError("a comment may say whose the next shots are: give the whole log as one text or file")
+        if self._expects_title or is_last:
+            layout.require_harmless(comment)
         else:
             self._who, self._break = "", comment
 
@@ -152,15 +155,14 @@ class _Log:
         self._who, self._expects_title = who, True
         return True
 
-    def _require_one_group(self, note: str) -> None:
+    def _require_one_group(self, notes: set[str]) -> None:
         """Whatever its words, text that sorts shots into groups may say whose they are."""
         if self._break:
-            raise UserError(f'the comment {self._break!r} may say whose the shots under it are: put "me:" under it')
+            raise UserError(f"the comment {self._break!r} may say whose the next shots are: move it beside a shot")
         if next((answer.who for answer in reversed(self._answers) if not answer.moved), "") not in ("", *_OWN):
             raise UserError(WHOSE)
-        self._notes[note] += 1
-        repeated = [note for note, count in self._notes.items() if note and count > 1]
-        if repeated and len(self._notes) > 1:
+        self._notes.update({"", *notes})  # so the empty note counts the lines
+        if repeated := [note for note, count in self._notes.items() if 1 < count < self._notes[""]]:
             raise UserError(
                 f"{repeated[0]!r} marks some shots, so it may be a player: "
                 'head its column player or, if all the shots are yours, put "me:" above them'

@@ -54,10 +54,10 @@ def is_word(cell: str) -> bool:
     return bool(cell) and not is_figure(cell)
 
 
-def objection(cell: str) -> str | None:
-    """Why a cell that is not blank cannot be played, or None if it can."""
+def why_unreadable(cell: str) -> str:
+    """For a cell that is neither a blank, a whole number nor a range that runs upwards."""
     if span := span_in(cell):
-        return f"a range that runs backwards: write {span.high}-{span.low}" if span.low > span.high else None
+        return f"a range that runs backwards: write {span.high}-{span.low}"
     if _DATE.fullmatch(cell):
         return "a date: if a spreadsheet made that of a range, format the cell as text and type the range again"
     if _FORMULA.match(cell):

@@ -16,8 +16,7 @@ from battleship_env import Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
 from battleship_env.arrays import Array
 from battleship_env.checks import only_known, whole_number
-from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_bytes, read_toml, require_version
-from battleship_env.files.text import decode, plain_lines
+from battleship_env.files.reading import MAX_TYPED_BYTES, prefixing_errors, read_lines, read_toml, require_version
 
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "ships", "stage")
@@ -36,7 +35,7 @@ def read_plan(path: str | os.PathLike[str], rules: Rules | None = None) -> Firin
     with prefixing_errors(path):
         plan: FiringPlan = []
         conditions: list[Counter[int]] = []
-        for number, stage in enumerate(_stages(_parse(path), rules), 1):
+        for number, stage in enumerate(_stages(path, rules), 1):
             with prefixing_errors(f"stage {number}"):
                 only_known("key", stage, _STAGE_KEYS)
                 conditions.append(_condition(stage, conditions, rules))
@@ -47,21 +46,18 @@ def read_plan(path: str | os.PathLike[str], rules: Rules | None = None) -> Firin
 def tables_used(chain: Path) -> set[Path]:
     """The files that a chain names, as far as can be told even if it is broken."""
     try:
-        text = re.sub(r"(?m)^[ \t]*#.*", "", plain_lines(decode(read_bytes(chain, MAX_TYPED_BYTES))))
+        text = re.sub(r"(?m)^[ \t]*#.*", "", "\n".join(read_lines(chain, MAX_TYPED_BYTES, "a chain")))
     except (OSError, ValueError):
         return set()
     names = re.findall(r"""=[ \t]*(?:"([^"\n]+)|'([^'\n]+)|[“”‘]?([^\n#“”’]+))""", text)  # noqa: RUF001
     return {Path(os.path.realpath(_beside(chain, "".join(name).strip()))) for name in names}
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def _stages(path: Path, rules: Rules) -> list[dict[str, Any]]:
     try:
-        return read_toml(path)
+        chain = read_toml(path)
     except tomllib.TOMLDecodeError as error:
         raise UserError(f'it is not valid TOML: {error}. A line reads like table = "opening.csv"') from None
-
-
-def _stages(chain: dict[str, Any], rules: Rules) -> list[dict[str, Any]]:
     # The version comes first, as a newer chain may well have keys that are unknown here.
     require_version("it", whole_number("format_version", chain.get("format_version", 1), 1), FORMAT_VERSION)
     only_known("key", chain, _KEYS)

@@ -84,14 +84,16 @@ def _header_and_body(rows: list[Row], height: int, width: int) -> tuple[Row, lis
 def _without_notes(rows: list[Row], height: int, width: int) -> list[Row]:
     """A title or a note that holds a number is dropped only if the board has enough rows without it."""
     filled = [row for row in rows if not row.is_blank]
-    kept = [row for row in filled if _counts(row.cells[1:]) or not (row.is_prose or row.is_caption(height * width))]
+    notes = [row for row in filled if row.is_prose or row.is_caption(height * width)]
+    kept = [row for row in filled if row not in notes or _counts(row.cells[1:])]  # a header may start with a word
     kept = list(dropwhile(lambda row: len(row.cells) == 1 and not row.at(0).isalpha(), kept))  # such as a team's number
     if not kept or rows.index(kept[-1]) - rows.index(kept[0]) + 1 < height:
-        is_text = {row.number: row.is_prose or (len(row.cells) == 1 and not label_of(row.at(0))) for row in filled}
-        kept = [row for row in filled if not is_text[row.number] or any(map(is_figure, row.cells[1:]))]
+        kept = [row for row in filled if row not in notes or (len(row.cells) > 1 and any(map(is_figure, row.cells)))]
     if all(row.is_prose for row in kept):
         raise UserError("it holds no firing table: that is a grid with a number in each cell to fire at")
-    start = 0 if kept[0] == filled[0] else rows.index(kept[0])  # blank rows under a title only set it off
+    start = 0 if kept[0] == filled[0] else rows.index(kept[0])
+    if start and rows[start - 1].is_blank:  # blank rows set this board off from its title, so they are no part of it
+        return rows[start : rows.index(kept[-1]) + 1]
     return rows[start : next((rows.index(row) for row in filled if row > kept[-1]), None)]
 
 

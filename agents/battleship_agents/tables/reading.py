@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from battleship_agents.tables.cells import Sheet, Span, objection, quoted, span_in
+from battleship_agents.tables.cells import Sheet, Span, quoted, span_in, why_unreadable
 from battleship_agents.tables.layout import TableGrid, find_board
 from battleship_agents.tables.plan import BLANK
 from battleship_agents.tables.text import read_text
@@ -28,7 +28,7 @@ def read_table(path: str | os.PathLike[str], rules: Rules | None = None, sheet: 
     """
     path, rules = Path(path).expanduser(), rules or Rules()
     with prefixing_errors(path):
-        return firing_order(find_board(_cells(path, rules, sheet), rules.height, rules.width))
+        return _firing_order(find_board(_cells(path, rules, sheet), rules.height, rules.width))
 
 
 def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
@@ -45,7 +45,7 @@ def _cells(path: Path, rules: Rules, sheet: str | None) -> Sheet:
     return read_text(text, rules.height, rules.width)
 
 
-def firing_order(board: TableGrid) -> Array:
+def _firing_order(board: TableGrid) -> Array:
     """1 for the cells fired at first, 2 for the next, and so on."""
     texts = {
         (row, column): cell for row, each in enumerate(board.rows) for column, cell in enumerate(each.cells) if cell
@@ -56,9 +56,8 @@ def firing_order(board: TableGrid) -> Array:
 
     groups: dict[Span, list[_Cell]] = {}
     for cell, text in texts.items():
-        span = span_in(text)
-        if (fault := objection(text)) or span is None:
-            raise UserError(f"{holds(cell)}, {fault}")
+        if (span := span_in(text)) is None or span.low > span.high:
+            raise UserError(f"{holds(cell)}, {why_unreadable(text)}")
         groups.setdefault(span, []).append(cell)
 
     table = np.full((len(board.rows), len(board.rows[0].cells)), BLANK)

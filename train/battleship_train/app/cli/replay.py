@@ -1,6 +1,7 @@
 """`battleship replay`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,25 +36,15 @@ def replay(
 
 def _step_through(frames: list[tuple[str, "GameState"]], reveal: bool) -> None:
     number, last = 0, len(frames) - 1
-    while number <= last:
-        _show(*frames[number], number, last, reveal)
-        number = _ask_where(number, last)
-
-
-def _ask_where(number: int, last: int) -> int:
-    """The move to show next; past the last to leave."""
-    while True:
-        try:
-            key = input(f"{_KEYS} > ").strip().lower()
-        except EOFError:
-            print()
-            return last + 1
-        targets = {"": number + 1, "n": number + 1, "b": max(number - 1, 0), "q": last + 1, "quit": last + 1}
-        if key in targets:
-            return targets[key]
-        if key.isdecimal() and int(key) <= last:
-            return int(key)
-        print(f"{key!r} is neither one of those keys nor a move from 0 to {last}.")
+    with suppress(EOFError):
+        while number <= last:
+            _show(*frames[number], number, last, reveal)
+            targets = {str(move): move for move in range(last + 1)}
+            targets |= {"": number + 1, "n": number + 1, "b": max(number - 1, 0), "q": last + 1, "quit": last + 1}
+            while (key := input(f"{_KEYS} > ").strip().lower()) not in targets:
+                print(f"{key!r} is neither one of those keys nor a move from 0 to {last}.")
+            number = targets[key]
+    print()
 
 
 def _show(caption: str, state: "GameState", number: int, last: int, reveal: bool) -> None:
