@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from battleship_agents.evaluation.api import choose_rules
 from battleship_agents.importing import LoadOptions
 from battleship_agents.loading.resolver import AgentLike, agent_name, load_agent
-from battleship_agents.players.neural.agents import ONNX_SUFFIX, onnx_file
+from battleship_agents.players.neural.agents import ONNX_SUFFIX
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra
 from battleship_env.files.writing import require_new_file, write_new
@@ -33,15 +33,19 @@ def export_onnx(
         file: A new file, whose name ends in `.onnx`.
         rules: As in `evaluate`, like the other arguments. They say which shipped network `ppo` stands for.
     """
-    if (path := onnx_file(file)) is None:
-        raise UserError(f"the file's name must end in {ONNX_SUFFIX}, by which it is known when it plays, not {file}")
-    require_new_file(path)
+    path = new_export(file, ONNX_SUFFIX)
     for extra in ("export", "onnx", "train"):
         require_extra(extra, "exporting a network")
     from battleship_agents.players.neural.onnx_export import to_onnx
 
     content = to_onnx(network_to_export(agent, rules, rule_changes, LoadOptions(allow_pickle, allow_code)), path)
     return write_new(path, lambda draft: draft.write_bytes(content))
+
+
+def new_export(file: str | os.PathLike[str], suffix: str) -> Path:
+    if Path(file).suffix.lower() != suffix:
+        raise UserError(f"the file's name must end in {suffix}, by which it is known when it plays, not {file}")
+    return require_new_file(Path(file))
 
 
 def network_to_export(

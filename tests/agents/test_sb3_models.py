@@ -11,7 +11,7 @@ from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
 from battleship_agents import UnsuitedRulesError, as_agent, compare, evaluate, evaluation_seed, sampling
 from battleship_env import BattleshipEnv, Rules
@@ -140,16 +140,42 @@ class Doubled(gym.RewardWrapper):
 
 
 @pytest.mark.parametrize("wrapper", [Inverted, lambda env: FrameStackObservation(env, 2)])
-def test_a_live_model_is_not_scored_without_its_wrapper(wrapper):
-    env = wrapper(gym.make(HUNT, **HUNT_RULES.to_dict()))
-    with pytest.raises(UnsuitedRulesError, match=f"trained under {type(env).__name__}.*--wrapper"):
-        evaluate(untrained(MaskablePPO, env), games=1)
+def test_a_model_is_not_scored_without_its_wrapper(wrapper, tmp_path):
+    model = untrained(MaskablePPO, env := wrapper(gym.make(HUNT, **HUNT_RULES.to_dict())))
+    model.save(path := tmp_path / "model.zip")
+    for each in (model, sampling(model), path, MaskablePPO.load(path)):
+        with pytest.raises(UnsuitedRulesError, match=f"trained under {type(env).__name__}.*--wrapper"):
+            evaluate(each, games=1, allow_pickle=True)
 
 
-def test_a_model_is_scored_under_the_wrapper_that_is_given():
+@pytest.mark.slow
+def test_a_wrapper_in_a_subprocess_is_known_after_that_has_closed():
+    model = untrained(MaskablePPO, SubprocVecEnv([lambda: Inverted(BattleshipEnv(**HUNT_RULES.to_dict()))]))
+    model.env.close()
+    with pytest.raises(UnsuitedRulesError, match="trained under Inverted"):
+        evaluate(model, games=1)
+
+
+def test_a_model_is_scored_under_the_wrapper_that_is_given(tmp_path):
     model = untrained(MaskablePPO, env := Inverted(plain := gym.make(HUNT, **HUNT_RULES.to_dict())))
-    assert_plays_as_in_env(evaluate(model, games=4, wrapper=Inverted), model, env)
+    model.save(path := tmp_path / "model.zip")
+    for each in (model, path):
+        assert_plays_as_in_env(evaluate(each, games=4, wrapper=Inverted, allow_pickle=True), model, env)
     assert_plays_as_in_env(evaluate(model, games=4, wrapper=gym.Wrapper), model, plain)
+
+
+def test_a_zip_states_the_env_that_its_model_had_last(tmp_path):
+    first, last = Rules(height=4, width=4, ships=(3, 2)), Rules(height=4, width=4, ships=(3, 2), touching=False)
+    model = untrained(MaskablePPO, Inverted(BattleshipEnv(**first.to_dict())))
+    model.save(path := tmp_path / "model.zip")
+    model.set_env(BattleshipEnv(**last.to_dict()))
+    for each in (MaskablePPO.load(path, BattleshipEnv(**last.to_dict())), model):
+        each.save(path)
+        assert evaluate(path, games=1, allow_pickle=True).spec.rules == last
+
+
+def test_a_model_for_another_env_is_saved_as_sb3_would():
+    assert "battleship_env" not in vars(PPO("MlpPolicy", "CartPole-v1"))
 
 
 def test_wrappers_that_change_nothing_that_it_sees_or_does_are_passed_over():
@@ -170,10 +196,16 @@ def test_a_zip_states_its_rules(tmp_path, wrapper):
         evaluate(tmp_path / "model.zip", height=8, allow_pickle=True)
 
 
-def test_an_older_zip_is_asked_for_its_rules(tmp_path):
+def older_zip(path):
+    """As release 0.1.0 would have saved it."""
     env = BattleshipEnv(touching=False)
     env.action_space = gym.spaces.Discrete(100)
-    untrained(MaskablePPO, env).save(path := tmp_path / "model.zip")
+    untrained(MaskablePPO, env).save(path, exclude=["battleship_env"])
+    return path
+
+
+def test_an_older_zip_is_asked_for_its_rules(tmp_path):
+    path = older_zip(tmp_path / "model.zip")
     with pytest.raises(ValueError, match="does not state the rules"):
         evaluate(path, games=1, allow_pickle=True)
     assert evaluate(path, games=1, touching=False, allow_pickle=True).spec.rules == Rules(touching=False)
@@ -184,7 +216,8 @@ def test_a_zip_is_not_scored_without_its_normaliser_or_its_scaling(tmp_path):
         return BattleshipEnv(**HUNT_RULES.to_dict(), observation_dtype="float32")
 
     def saved(env):
-        MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=4, n_epochs=1).learn(4).save(tmp_path / "model.zip")
+        model = MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=4, n_epochs=1).learn(4)
+        model.save(tmp_path / "model.zip", exclude=["battleship_env"])  # which a zip from release 0.1.0 lacks
         return tmp_path / "model.zip"
 
     assert not evaluate(saved(VecNormalize(DummyVecEnv([floats]), norm_obs=False)), games=1, allow_pickle=True).faults

@@ -34,6 +34,12 @@ def test_the_zip_of_an_agent_that_samples_plays_its_games(tmp_path):
     assert exported.turns.tolist() == evaluate("ppo/robust", games=10).turns.tolist()
 
 
+def test_a_stock_model_is_written_as_a_zip_that_plays_its_games(tmp_path):
+    model = MaskablePPO("MlpPolicy", BattleshipEnv(height=4, width=4, ships=(3,)), seed=0)
+    exported = evaluate(export_sb3(model, tmp_path / "model.zip"), games=10, allow_pickle=True)
+    assert exported.turns.tolist() == evaluate(model, games=10).turns.tolist()
+
+
 @pytest.mark.slow
 def test_the_zip_holds_the_code_of_a_users_network(tmp_path):
     export_sb3(folder := ROOT / "tests/samples/agent-v3", tmp_path / "model.zip", allow_code=True)
@@ -50,7 +56,6 @@ def test_the_zip_holds_the_code_of_a_users_network(tmp_path):
     [
         ("ppo model.pt", ".onnx or .zip"),
         ("parity model.zip", "no torch network"),
-        ("other.zip model.zip --allow-pickle", "only ppo, ppo/NAME or a run's folder"),
         ("ppo model.zip --game duel --no-reposition", "made for other rules"),
     ],
 )

@@ -12,16 +12,16 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from battleship_agents.export import network_to_export
-from battleship_agents.importing import LoadOptions, parse_reference
-from battleship_agents.loading.resolver import AgentLike, agent_name
+from battleship_agents.export import network_to_export, new_export
+from battleship_agents.importing import LoadOptions
+from battleship_agents.loading.resolver import AgentLike
 from battleship_agents.parallel.serialization import by_value, homes_of
 from battleship_agents.players.neural.agents import UserNetworkAgent
 from battleship_agents.players.neural.card import NetworkShape
 from battleship_agents.players.neural.designs import Maker, build_network, import_design
 from battleship_agents.players.neural.network import draw_actions
 from battleship_env import BattleshipEnv, Rules, UserError
-from battleship_env.files.writing import require_new_file, write_new
+from battleship_env.files.writing import write_new
 
 
 class BattleshipPolicy(MaskableActorCriticPolicy):
@@ -99,22 +99,16 @@ def export_sb3(
     file: str | os.PathLike[str],
     rules: Rules | None = None,
     *,
+    allow_pickle: bool = False,
     allow_code: bool = False,
     **rule_changes: Any,
 ) -> Path:
     """Write a network as a zip, which `MaskablePPO.load` opens to play or to train further. Returns the file.
 
-    Args:
-        agent: `ppo`, `ppo/NAME` or a run's folder.
-        file: A new file, whose name ends in `.zip`.
-        rules: As in `export_onnx`, like the other arguments.
+    The file's name must end in `.zip`. The other arguments are those of `export_onnx`.
     """
-    if (path := Path(file)).suffix.lower() != ".zip":
-        raise UserError(f"the file's name must end in .zip, by which it is known when it plays, not {file}")
-    path = require_new_file(path)
-    if not isinstance(agent, str | os.PathLike) or parse_reference(agent) or Path(agent).suffix.lower() == ".zip":
-        raise UserError(f"only ppo, ppo/NAME or a run's folder can be written as a zip, not {agent_name(agent)}")
-    network = network_to_export(agent, rules, rule_changes, LoadOptions(allow_code=allow_code), exact=True)
+    path = new_export(file, ".zip")
+    network = network_to_export(agent, rules, rule_changes, LoadOptions(allow_pickle, allow_code), exact=True)
     design = vars(network.shape) if network.is_ours else {"design": network.maker}
     options = {"rules": network.rules, **design, "exported": {"samples": network.samples, "mirrors": network.mirrors}}
     with torch.random.fork_rng(devices=[]):

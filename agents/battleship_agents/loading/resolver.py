@@ -1,6 +1,7 @@
 """Whatever names or is a policy, as an agent."""
 
 import contextlib
+import copy
 import inspect
 import os
 import reprlib
@@ -77,7 +78,7 @@ def adapted(name: str, policy: Any, rules: Rules, wrapped: Space | None = None) 
 
 def _as_it_plays(name: str, policy: Any, rules: Rules, wrapped: Space | None) -> Agent:
     require_understood(name, getattr(policy, "understands", None), rules)
-    if is_maker(policy) and not _is_sb3(policy):
+    if is_maker(policy):
         policy = made(name, policy, rules)
         require_understood(name, getattr(policy, "understands", None), rules)
     if hasattr(type(policy), "for_seat"):  # so that one object can take both seats
@@ -97,9 +98,7 @@ def _as_it_plays(name: str, policy: Any, rules: Rules, wrapped: Space | None) ->
         hider = make_hider(policy, rules)
         return HidingAgent(rules, hider) if isinstance(hider, BuiltInHider) and source_of(hider) is not None else policy
     if _is_sb3(policy):
-        from battleship_agents.loading.sb3 import sb3_agent
-
-        return sb3_agent(name, policy, rules, wrapped)
+        return _sb3().sb3_agent(name, policy, rules, wrapped)
     if not callable(policy):
         raise UserError(
             "an agent must be a name or have an act(observations, masks) method, or be a function of an observation "
@@ -116,13 +115,15 @@ def _as_it_plays(name: str, policy: Any, rules: Rules, wrapped: Space | None) ->
     return FunctionAgent(policy, rules)
 
 
-def sampling(model: Sb3Model) -> Callable[[Rules], Agent]:
-    """An SB3 model as a policy that draws its actions, as in training, where the model itself plays its likeliest."""
+def sampling(model: Sb3Model) -> Sb3Model:
+    """The same SB3 model, which here draws its actions, as in training. Otherwise a model plays its likeliest."""
     if not _is_sb3(model):
         raise UserError(f"sampling takes a Stable-Baselines3 model or its policy, not {reprlib.repr(model)}")
-    from battleship_agents.loading.sb3 import Sampling
-
-    return Sampling(model)  # type: ignore[arg-type]
+    if not hasattr(getattr(model, "policy", model), "get_distribution"):
+        raise UserError(f"{agent_name(model)} has no chances to draw its actions from, so sampling would do nothing")
+    model = copy.copy(model)
+    vars(model)["draws_actions"] = True
+    return model
 
 
 def agent_name(agent: AgentLike) -> str:
@@ -139,9 +140,7 @@ def own_rules(agent: AgentLike) -> Rules | None:
     if isinstance(agent, str | os.PathLike):
         return named_rules(agent)
     if _is_sb3(agent):
-        from battleship_agents.loading.sb3 import model_rules
-
-        return model_rules(agent)  # type: ignore[arg-type]
+        return _sb3().model_rules(agent)
     rules = rules if isinstance(rules := getattr(agent, "rules", None), Rules) else None
     return (rules or Rules()).changed(game="hide") if _only_hides(agent) else rules
 
@@ -186,9 +185,7 @@ def opened(agent: AgentLike, options: LoadOptions) -> Any:
             "if you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
         )
     require_extra("train", "a Stable-Baselines3 model")
-    from battleship_agents.loading.sb3 import load_policy
-
-    return load_policy(path)
+    return _sb3().load_policy(path)
 
 
 def made(name: str, maker: Callable[..., Any], rules: Rules) -> Any:
@@ -214,11 +211,14 @@ def _can_act(policy: object) -> bool:
 
 
 def _is_sb3(policy: object) -> bool:
-    if "stable_baselines3" not in sys.modules:
-        return False
-    from battleship_agents.loading.sb3 import Model, Sampling
+    return "stable_baselines3" in sys.modules and isinstance(policy, _sb3().Model)
 
-    return isinstance(policy, Model | Sampling)
+
+def _sb3() -> Any:
+    """Imported only when it is needed, as it imports torch."""
+    from battleship_agents.loading import sb3
+
+    return sb3
 
 
 def _parameters(function: Any) -> list[str]:

@@ -1,8 +1,6 @@
 """Stable-Baselines3 models as agents. Importing this module imports torch."""
 
-import contextlib
 import inspect
-import re
 from collections import defaultdict
 from copy import copy
 from dataclasses import dataclass
@@ -11,13 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import RewardWrapper, Wrapper
 from gymnasium.spaces import Box, Dict, Discrete, Space, flatten_space
 from numpy.typing import ArrayLike
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecFrameStack, unwrap_vec_wrapper
+from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 from torch import Tensor, nn
 
 from battleship_agents.importing import explaining
@@ -29,12 +26,12 @@ from battleship_env.agent import RowAgent, UnsuitedRulesError, checked_batch
 from battleship_env.arrays import Array
 from battleship_env.env_base import observation_space, with_mask
 from battleship_env.rules import rules_from_dict
+from battleship_env.sb3_patch import note_env
 from battleship_env.wrappers import LastResult
 
 Model = BaseAlgorithm | BasePolicy
 _INNER_WRAPPERS = (False, False), (False, True), (True, False)  # a `Form`'s `last_result` and `flat`
 _OUTER_WRAPPERS = (False, False), (True, False), (True, True)  # its `masked_dict` and `flat_dict`
-_HARMLESS_METHODS = (Wrapper.step, Wrapper.reset), (RewardWrapper.step, Wrapper.reset)
 # These change neither what a model sees nor what its actions do, or else its agent applies them.
 _HARMLESS_WRAPPERS = {
     *("Autoreset", "Monitor", "NormalizeReward", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"),
@@ -171,21 +168,8 @@ class Sb3Agent(RowAgent):
         return np.stack(stacks)
 
 
-class Sampling:
-    """A model that draws its actions."""
-
-    def __init__(self, model: Model) -> None:
-        self.model, self.name, self.rules = model, type(model).__name__, model_rules(model)
-        if not hasattr(_policy_of(model), "get_distribution"):
-            raise UserError(f"{self.name} has no chances to draw its actions from, so sampling would do nothing")
-
-    def __call__(self, rules: Rules) -> Agent:
-        return sb3_agent(self.name, self, rules, wrapped=None)
-
-
-def sb3_agent(name: str, model: Model | Sampling, rules: Rules, wrapped: Space | None) -> Agent:
-    model, samples = (model.model, True) if isinstance(model, Sampling) else (model, False)
-    policy, own = _policy_of(model), model_rules(model)
+def sb3_agent(name: str, model: Model, rules: Rules, wrapped: Space | None) -> Agent:
+    policy, own, samples = _policy_of(model), model_rules(model), getattr(model, "draws_actions", False)
     _require_normaliser(name, vars(model))
     if isinstance(rules, MemoryRules):  # the model's space says whether it sees its last action
         either = (rules.changed(previous_action=shown) for shown in (False, True))
@@ -205,17 +189,19 @@ def sb3_agent(name: str, model: Model | Sampling, rules: Rules, wrapped: Space |
     return Sb3Agent(model, rules, form, samples)
 
 
-def model_rules(model: Model | Sampling) -> Rules | None:
+def model_rules(model: Model) -> Rules | None:
     """Those of its env, or else of its policy, or else those that our envs write on their action spaces."""
-    if isinstance(model, Sampling):
-        return model.rules
-    policy, rules = _policy_of(model), None
-    if (env := getattr(model, "env", None)) is not None:
-        with contextlib.suppress(OSError, EOFError):  # its subprocesses may have been closed
-            rules = env.get_attr("rules", [0])[0] if env.has_attr("rules") else None
-    if isinstance(rules := rules or getattr(policy, "rules", None), Rules):
-        return rules
-    return rules_from_dict(stated) if (stated := getattr(policy.action_space, "rules", None)) else None
+    policy = _policy_of(model)
+    if "rules" not in (note := _env_note(model)) and isinstance(own := getattr(policy, "rules", None), Rules):
+        return own
+    stated = note.get("rules", getattr(policy.action_space, "rules", None))
+    return None if stated is None else rules_from_dict(stated)
+
+
+def _env_note(model: Model) -> dict[str, Any]:
+    """Its env's rules and wrappers. A policy alone, or a zip from release 0.1.0, has none."""
+    note_env(model)
+    return getattr(model, "battleship_env", {})
 
 
 def load_policy(file: Path) -> BasePolicy:
@@ -228,6 +214,7 @@ def load_policy(file: Path) -> BasePolicy:
         policy: BasePolicy = fields["policy_class"](*spaces, lambda _: 0.0, **fields["policy_kwargs"])
         policy.load_state_dict(weights["policy"])  # type: ignore[arg-type]
     _require_normaliser(str(file), fields)
+    vars(policy)["battleship_env"] = fields.get("battleship_env", {})
     return policy
 
 
@@ -265,7 +252,8 @@ def _form_for(name: str, model: Model, rules: Rules, wrapped: Space | None) -> F
         return Form(False, False, False, False, *frames, is_wrapped=True)
     if wrapped is not None and _shape(wrapped) != _shape(observations):
         return None
-    if wrapped is None and (others := _unknown_wrappers(model)):
+    others = [each for each in _env_note(model).get("wrappers", ()) if each not in _HARMLESS_WRAPPERS]
+    if wrapped is None and others:
         raise UnsuitedRulesError(
             f"{name} was trained under {others[0]}, so it would play another game without it: give that as the wrapper "
             "(--wrapper, or in Python wrapper=)"
@@ -282,22 +270,6 @@ def _form_for(name: str, model: Model, rules: Rules, wrapped: Space | None) -> F
     # Dtypes only settle a tie, as many people cast the planes to floats.
     fitting = [form for form in offered if _described(offered[form]) == _described(space)]
     return max(fitting, key=lambda form: offered[form] == space, default=None)
-
-
-def _unknown_wrappers(model: Model) -> list[str]:
-    """The names of those that may change what it sees or does. An env in a subprocess can tell no more than names."""
-    env, names = getattr(model, "env", None), list[str]()
-    while isinstance(env, VecEnvWrapper):
-        env, names = env.venv, [*names, type(env).__name__]
-    with contextlib.suppress(AttributeError, OSError, EOFError):  # no env, our own vector env, or a closed one
-        names += re.findall(r"<(\w+)(?=<\w+[< ])", env.env_method("__str__", indices=0)[0])  # type: ignore[union-attr]
-    names += filter(None, [getattr(_policy_of(model).action_space, "wrapper", None)])  # from `make_sb3_env`
-    harmless = {kind.__name__ for kind in _kinds_of(Wrapper) if (kind.step, kind.reset) in _HARMLESS_METHODS}
-    return [name for name in names if name not in harmless | _HARMLESS_WRAPPERS]
-
-
-def _kinds_of(kind: Any) -> list[Any]:
-    return [kind, *(each for subclass in kind.__subclasses__() for each in _kinds_of(subclass))]
 
 
 def _shape(space: Space) -> object:

@@ -26,12 +26,9 @@ def export(
     if not is_zip and file.suffix.lower() != ".onnx":
         raise mistake(f"the file's name must end in .onnx or .zip, which says what to write, not {file}")
     with progress_bar():
-        if is_zip:
-            from battleship_train import export_sb3
+        import battleship_agents
+        import battleship_train
 
-            file = export_sb3(agent, file, allow_code=loading.get("allow_code", False), **rules)
-        else:
-            from battleship_agents import export_onnx
-
-            file = export_onnx(agent, file, **loading, **rules)
+        write = battleship_train.export_sb3 if is_zip else battleship_agents.export_onnx
+        file = write(agent, file, **loading, **rules)
     say(f"Saved {file}. Play it with: battleship evaluate {shlex.quote(str(file))}{' --allow-pickle' * is_zip}")
