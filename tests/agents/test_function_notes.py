@@ -69,8 +69,37 @@ class InAnObject:
         return cell
 
 
+class Counter:
+    count = -1
+
+    @classmethod
+    def next(cls, observation):
+        cls.count = 0 if is_fresh(observation) else cls.count + 1
+        return cls.count
+
+
+def in_a_class(observation, mask):
+    return Counter.next(observation)
+
+
+class Log:
+    shots = []  # noqa: RUF012
+
+
+class InABaseClass(Log):
+    def __call__(self, observation, mask):
+        assert isinstance(self, Log)
+        return in_a_list(observation, mask, self.shots)
+
+
+class InAMethodsGlobal:
+    def __call__(self, observation, mask):
+        return in_a_global(observation, mask)
+
+
 THIS_MODULE = sys.modules[__name__]
 FUNCTIONS = [in_a_global, in_a_module, in_a_list, in_a_closure(), InAnObject(), InAnObject().__call__]
+FUNCTIONS += [in_a_class, InABaseClass(), InAMethodsGlobal()]
 each_function = pytest.mark.parametrize(
     "function", [*FUNCTIONS, in_a_librarys_decorator, functools.partial(in_a_list, shots=[])]
 )

@@ -211,6 +211,14 @@ def test_an_older_zip_is_asked_for_its_rules(tmp_path):
     assert evaluate(path, games=1, touching=False, allow_pickle=True).spec.rules == Rules(touching=False)
 
 
+@pytest.mark.slow
+def test_an_older_zip_is_asked_for_its_rules_in_a_policys_own_process_too(tmp_path):
+    path = older_zip(tmp_path / "model.zip")
+    (tmp_path / "mine.py").write_text(f"import sb3_contrib\nmodel = sb3_contrib.MaskablePPO.load({str(path)!r})\n")
+    with pytest.raises(ValueError, match="does not state the rules"):
+        evaluate(f"{tmp_path / 'mine.py'}:model", games=1)
+
+
 def test_a_zip_is_not_scored_without_its_normaliser_or_its_scaling(tmp_path):
     def floats():
         return BattleshipEnv(**HUNT_RULES.to_dict(), observation_dtype="float32")

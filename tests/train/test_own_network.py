@@ -104,6 +104,23 @@ def test_a_run_whose_copy_of_its_network_has_changed_is_refused(design, tmp_path
         resume(run, allow_code=True)
 
 
+def test_a_changed_neighbour_of_its_file_is_refused_too(design, tmp_path):
+    design()
+    (tmp_path / "outer.py").write_text("import net\n\nclass Net(net.Net):\n    pass\n")
+    run = train(small(design="outer.py:Net", steps=0, validation_games=0), tmp_path / "run")
+    assert plays_properly(evaluate(run, games=2, allow_code=True))
+    (run / "net.py").write_text(NETWORK.replace("return logits", "return -logits"))
+    with pytest.raises(UserError, match="or one that it imports, has changed"):
+        evaluate(run, games=2, allow_code=True)
+
+
+def test_an_older_run_opens_though_it_knew_only_the_defining_file(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "older")
+    (folder / "sample_network.py").rename(folder / "moved_network.py")
+    (folder / "sample_network.py").write_text("from moved_network import *\n")
+    assert plays_properly(evaluate(folder, games=2, allow_code=True))
+
+
 @pytest.mark.slow
 def test_a_sweep_trains_it_on_workers_as_it_trains_alone(run, design, tmp_path):
     design()

@@ -7,11 +7,19 @@ import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
 
-from battleship_agents import UnsuitedRulesError, as_hider, evaluate, make_agent
+from battleship_agents import UnsuitedRulesError, as_hider, evaluate, export_onnx, make_agent
 from battleship_env import BattleshipEnv, Rules, UserError
 from battleship_train import export_sb3, train
 from tests.helpers import ROOT
 from tests.train.small import small
+
+BLIND = """
+import gymnasium
+
+class Blind(gymnasium.ObservationWrapper):
+    def observation(self, observation):
+        return 0 * observation
+"""
 
 
 def test_stock_sb3_plays_the_same_moves_and_trains_further(run, tmp_path):
@@ -38,6 +46,20 @@ def test_a_stock_model_is_written_as_a_zip_that_plays_its_games(tmp_path):
     model = MaskablePPO("MlpPolicy", BattleshipEnv(height=4, width=4, ships=(3,)), seed=0)
     exported = evaluate(export_sb3(model, tmp_path / "model.zip"), games=10, allow_pickle=True)
     assert exported.turns.tolist() == evaluate(model, games=10).turns.tolist()
+
+
+@pytest.mark.parametrize(
+    ("export", "name"), [(export_sb3, "model.zip"), pytest.param(export_onnx, "net.onnx", marks=pytest.mark.slow)]
+)
+def test_the_export_of_a_wrapped_run_is_scored_only_under_a_wrapper(tmp_path, export, name):
+    (tmp_path / "blind.py").write_text(BLIND)
+    wrapper = f"{tmp_path / 'blind.py'}:Blind"
+    folder = train(small(wrapper=wrapper, sample=True, steps=0, validation_games=0), tmp_path / "run")
+    file = export(folder, tmp_path / name)
+    with pytest.raises(UserError, match=r"trained under .*blind\.py:Blind"):
+        evaluate(file, games=8, allow_pickle=True)
+    exported = evaluate(file, games=8, allow_pickle=True, wrapper=wrapper)
+    assert exported.turns.tolist() == evaluate(folder, games=8, allow_code=True).turns.tolist()
 
 
 @pytest.mark.slow

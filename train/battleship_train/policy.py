@@ -116,6 +116,7 @@ def export_sb3(
             BattleshipPolicy, BattleshipEnv(**network.rules.to_dict()), policy_kwargs=options, device="cpu"
         )
     model.policy.network.load_state_dict(network.state_dict())  # type: ignore[union-attr]
+    vars(model)["battleship_env"]["wrappers"] += [network.wrapper] if network.wrapper else []
     with by_value(homes_of(UserNetworkAgent(network))):  # the zip holds the code of a user's network
         model.save(content := io.BytesIO())
     return write_new(path, lambda draft: draft.write_bytes(content.getvalue()))

@@ -4,6 +4,7 @@ import copy
 import reprlib
 import sys
 import weakref
+from abc import ABCMeta
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -59,26 +60,56 @@ class FunctionAgent(RowAgent):
         holder = _holders.get(key := id(getattr(self.function, "__self__", self.function)))
         if holder is not self or row != self._row:
             if holder is not None and holder._row is not None:
-                holder._copies[holder._row], holder._row = _Copier(holder.function).copy(holder.function), None
+                holder._copies[holder._row], holder._row = _Copy(holder.function), None
             _holders[key], self._row = self, row
         return self.function
+
+
+class _Copy:
+    """A function with notes of its own.
+
+    A copy of a class would be another type. So the user's classes are shared, and get this copy's attributes while it
+    plays.
+    """
+
+    def __init__(self, function: Callable[[Array, Array], Any]) -> None:
+        copier = _Copier(function)
+        self._function, self._classes = copier.copy(function), copier.classes
+
+    def __call__(self, observation: Array, mask: Array) -> Any:
+        self._swap_attributes()
+        try:
+            return self._function(observation, mask)
+        finally:
+            self._swap_attributes()
+
+    def _swap_attributes(self) -> None:
+        for kind, attributes in self._classes.items():
+            for name, value in attributes.items():
+                attributes[name] = vars(kind).get(name, value)
+                setattr(kind, name, value)
 
 
 class _Copier:
     """As `deepcopy`, but the policy's functions get globals and closures of their own.
 
-    Classes are shared, and so are libraries' objects, such as tensors, random generators and files.
+    Libraries' objects are shared, such as tensors, random generators and files.
     """
 
     def __init__(self, function: object) -> None:
         self._package = str(getattr(function, "__module__", "")).partition(".")[0]  # which may be installed
         self._memo: dict[int, Any] = {}
+        self.classes: dict[type, dict[str, Any]] = {}  # the user's, with copies of their attributes
 
     def copy(self, value: Any) -> Any:
         if id(value) in self._memo:
             return self._memo[id(value)]
         if isinstance(value, FunctionType) and self._is_own(value.__module__):
             return self._function(value)
+        if isinstance(value, type):
+            return self._class(value)
+        if isinstance(value, classmethod | staticmethod):
+            return type(value)(self.copy(value.__func__))
         if isinstance(value, MethodType):
             return MethodType(self.copy(value.__func__), self.copy(value.__self__))
         if isinstance(value, partial):
@@ -94,12 +125,22 @@ class _Copier:
         if type(value) is tuple:
             return tuple(map(self.copy, value))
         new = self._memo[id(value)] = copy.copy(value)
+        self._class(type(value))
         if isinstance(new, list | deque | dict):
             for key, each in value.items() if isinstance(new, dict) else enumerate(value):
                 new[key] = self.copy(each)
         elif new is not value and hasattr(value, "__dict__"):
             vars(new).update(self.copy(vars(value)))
         return new
+
+    def _class(self, kind: type) -> type:
+        for each in kind.__mro__:
+            if each not in self.classes and type(each) in (type, ABCMeta) and _is_users(each.__module__):
+                attributes = self.classes[each] = {}  # before its methods, which may lead back to it
+                for name, value in list(vars(each).items()):
+                    if isinstance(value, FunctionType) or not name.startswith("__"):
+                        attributes[name] = self.copy(value)
+        return kind
 
     def _function(self, function: FunctionType) -> FunctionType:
         code, cells = function.__code__, function.__closure__ or ()
@@ -123,10 +164,14 @@ class _Copier:
         return self._memo[id(namespace)]
 
     def _is_own(self, module: str | None) -> bool:
-        """A notebook's module has no file, and a worker may lack the user's modules."""
-        if module not in sys.modules or module.partition(".")[0] in ("__main__", self._package):
-            return True
-        return isinstance(file := vars(sys.modules[module]).get("__file__"), str) and is_users_file(file)
+        return str(module).partition(".")[0] == self._package or _is_users(module)
+
+
+def _is_users(module: str | None) -> bool:
+    """A notebook's module has no file, and a worker may lack the user's modules."""
+    if module not in sys.modules or module == "__main__":
+        return True
+    return isinstance(file := vars(sys.modules[module]).get("__file__"), str) and is_users_file(file)
 
 
 def _names_in(code: CodeType) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from battleship_agents.importing import LoadOptions
-from battleship_agents.players.neural.agents import Network, network_agent
+from battleship_agents.players.neural.agents import Network, network_agent, onnx_file
 from battleship_agents.players.neural.card import mismatch, read_card
 from battleship_env import Agent, Rules, UserError
 from battleship_env.agent import UnsuitedRulesError
@@ -80,6 +80,12 @@ def open_onnx(file: Path) -> "OnnxModel":
     from battleship_agents.players.neural.onnx_runtime import read_onnx
 
     return read_onnx(file)
+
+
+def require_unwrapped(agent: object) -> None:
+    """Where the user gave no wrapper. An export holds the name of its run's, but not its code."""
+    if (file := onnx_file(agent)) and (wrapper := open_onnx(file).wrapper):
+        raise UserError(f"{file} was trained under the wrapper {wrapper}: give that as the wrapper, or --wrapper none")
 
 
 def _rules_for(folder: Path, rules: Rules) -> Rules:

@@ -184,7 +184,7 @@ def sb3_agent(name: str, model: Model, rules: Rules, wrapped: Space | None) -> A
         )
     if own and (own.planes, own.action_planes) != (rules.planes, rules.action_planes):
         raise UnsuitedRulesError(f"{name} was trained for other rules: {', '.join(own.differences(rules))}")
-    if getattr(policy, "exported", None) and form == Form() and not samples:
+    if getattr(policy, "exported", None) and form._replace(is_wrapped=False) == Form() and not samples:
         return network_agent(policy.network, rules)  # type: ignore[arg-type]
     return Sb3Agent(model, rules, form, samples)
 

@@ -46,7 +46,7 @@ class Source(NamedTuple):
     """Where a user's design was imported from."""
 
     folder: str  # against which its name was given, or nothing if the run holds a copy
-    sha256: str  # of the file that defines it
+    sha256: str  # of its file, and of those beside it that it imports
 
 
 class Validation(NamedTuple):

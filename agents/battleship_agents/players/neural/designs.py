@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from battleship_agents.importing import LoadOptions, Reference, explaining
+from battleship_agents.importing import LoadOptions, Reference, code_files, explaining
 from battleship_agents.players.neural.card import NetworkShape, Source
 from battleship_agents.players.neural.network import RULED_OUT, BattleshipNetwork, MaskedNetwork, masked_log_softmax
 from battleship_env import GameBatch, Rules, UserError
@@ -43,10 +43,11 @@ def reopen_design(name: str, source: Source, run: Path, options: LoadOptions) ->
     else:  # it may be installed
         with explaining(f"{run} needs the code of {name}, so put that file in the run's folder"):
             design = import_design(name, Path.cwd())
-    if source.sha256 and design.source.sha256 != source.sha256:
+    # Release 0.1.0 hashed the defining file alone, and its first checkpoints hashed none.
+    if source.sha256 not in (design.source.sha256, _sha256(_defining_file(design.maker)), ""):
         raise UserError(
-            f"the file of {name} has changed since {run} was trained, so it may play otherwise: put the file as it was "
-            "in the run's folder"
+            f"the file of {name}, or one that it imports, has changed since {run} was trained, so it may play "
+            "otherwise: put the files as they were in the run's folder"
         )
     return design
 
@@ -60,10 +61,20 @@ def import_design(name: str, folder: Path) -> Design:
         raise UserError(
             f"{name} must be a torch.nn.Module's class, or a function that builds one, not a {type(maker).__name__}"
         )
-    content = b""
-    with contextlib.suppress(TypeError, OSError):  # a partial, or a class in a notebook, has no file
-        content = Path(inspect.getfile(maker)).read_bytes().replace(b"\r\n", b"\n")
-    return Design(maker, Source(str(reference.folder), hashlib.sha256(content).hexdigest()))
+    files = code_files(reference, only_neighbours=True) or _defining_file(maker)
+    return Design(maker, Source(str(reference.folder), _sha256(files)))
+
+
+def _defining_file(maker: Maker) -> list[Path]:
+    try:
+        return [Path(inspect.getfile(maker))]
+    except (TypeError, OSError):  # a partial, or a class in a notebook, has no file
+        return []
+
+
+def _sha256(files: list[Path]) -> str:
+    contents = sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in files if file.is_file())
+    return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
 def build_network(rules: Rules, shape: NetworkShape, maker: Maker | None, sizes: Sizes | None = None) -> MaskedNetwork:

@@ -48,6 +48,7 @@ class MaskedNetwork(nn.Module, ABC):
     is_ours = True
     samples = False  # whether its agent draws its moves from its chances
     mirrors = True  # whether that may then turn or mirror the board, which a wrapper's game might not allow
+    wrapper: str | None = None  # the name of the one that it was trained under
 
     @abstractmethod
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:

@@ -81,7 +81,7 @@ def _exported(network: MaskedNetwork) -> bytes:
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # tracebacks, with the paths of the user's files
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, "rules": network.rules.to_dict()}
-    record |= {"sample": network.samples, "mirror": network.samples and network.mirrors}
+    record |= {"sample": network.samples, "mirror": network.samples and network.mirrors, "wrapper": network.wrapper}
     program.model.metadata_props[METADATA_KEY] = json.dumps(record)
     return program.model_proto.SerializeToString()
 

@@ -23,7 +23,7 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()
 
-FORMAT, FORMAT_VERSION = "battleship-onnx", 2  # version 1 lacks "sample" and "mirror", and never samples
+FORMAT, FORMAT_VERSION = "battleship-onnx", 2  # version 1 lacks "sample", "mirror" and "wrapper"
 METADATA_KEY, INPUT, LOGITS, VALUE = "battleship", "observation", "logits", "value"
 # How protobuf writes a tensor's entry {"location": name}: the name's length, and then it. To parse it needs `onnx`.
 _SIDE_FILE = re.compile(rb"\n\x08location\x12([\x01-\xff])(?:(?<=[\x80-\xff])\x01)?(?=(.{1,255}))", re.DOTALL)
@@ -66,15 +66,12 @@ class OnnxModel:
             if each.type != "tensor(float)":
                 raise FileError(f"{path} must have {each.name!r} as float32, not {each.type}")
         self.input_shape, self.logits_shape = inputs[INPUT].shape, outputs[LOGITS].shape
-        self.rules: Rules | None = None
-        self.samples = self.mirrors = False
-        if (record := self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)) is not None:
-            with parsing(path):
-                stated = checked_version(record, path, FORMAT, "an export", FORMAT_VERSION)
-                self.rules = Rules.from_dict(stated["rules"])
-                self.samples, self.mirrors = (
-                    true_or_false(key, stated.get(key, False)) for key in ("sample", "mirror")
-                )
+        record = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        with parsing(path):
+            stated = {} if record is None else checked_version(record, path, FORMAT, "an export", FORMAT_VERSION)
+            self.rules = Rules.from_dict(stated["rules"]) if stated else None
+            self.samples, self.mirrors = (true_or_false(key, stated.get(key, False)) for key in ("sample", "mirror"))
+            self.wrapper = stated.get("wrapper")
 
     def network(self, rules: Rules) -> "OnnxNetwork":
         return OnnxNetwork(self, rules)

@@ -51,7 +51,7 @@ def load_network(
     network.load_weights(tensors, f"{path} does not fit the network that {CARD_FILE} describes, {card.network.design}")
     if not network.is_finite():
         raise UserError(f"{path} is damaged: some weights are not finite numbers")
-    network.samples, network.mirrors = card.samples, card.wrapper is None
+    network.samples, network.mirrors, network.wrapper = card.samples, card.wrapper is None, card.wrapper
     return network.eval(), design
 
 
