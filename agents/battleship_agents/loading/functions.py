@@ -135,7 +135,8 @@ class _Copier:
 
     def _class(self, kind: type) -> type:
         for each in kind.__mro__:
-            if each not in self.classes and type(each) in (type, ABCMeta) and _is_users(each.__module__):
+            is_plain = type(each) in (type, ABCMeta) and "__module__" in vars(each)  # not an enum, and not compiled
+            if is_plain and each not in self.classes and _is_users(each.__module__):
                 attributes = self.classes[each] = {}  # before its methods, which may lead back to it
                 for name, value in list(vars(each).items()):
                     if isinstance(value, FunctionType) or not name.startswith("__"):
