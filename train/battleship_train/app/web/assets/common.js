@@ -20,7 +20,9 @@ function counted(count, noun) {
 let lastClick = {};
 function isRepeat({ detail, timeStamp }, spot) {
   if (!detail) return false; // made by a key
-  if (spot === lastClick.spot && (detail === 2 || timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MILLISECONDS)) return true;
+  if (spot === lastClick.spot && (detail === 2 || timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MILLISECONDS)) {
+    return true;
+  }
   lastClick = { spot, timeStamp };
   return false;
 }
@@ -71,7 +73,9 @@ const waiting = {
     document.getElementById("stop").hidden = Date.now() - this.since < LONG_WAIT_MILLISECONDS;
     const status = fetch("/api/status", { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
     const { compiling } = await status.then((answer) => answer.json()).catch(() => ({}));
-    if (compiling) text.textContent = "Compiling the engine for its first use. This can take a minute, and is kept for next time.";
+    if (compiling) {
+      text.textContent = "Compiling the engine for its first use. This can take a minute, and is kept for next time.";
+    }
   },
 };
 document.getElementById("stop").addEventListener("click", () => waiting.requests.forEach((request) => request.abort()));
@@ -81,7 +85,12 @@ async function ask(path, body, method = body ? "POST" : "GET") {
   const request = new AbortController();
   waiting.begin(request);
   try {
-    const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal: request.signal };
+    const options = {
+      method,
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      signal: request.signal,
+    };
     const answer = await fetch(`/api/${path}`, options).catch(() => null);
     const content = await answer?.json().catch(() => (answer.ok ? null : { error: answer.statusText }));
     if (!content) throw new Error(NO_SERVER);
@@ -128,7 +137,8 @@ class View {
   // Only a plain word is capitalised, as the first may be a file's name. What was asked wrongly is not worth a retry.
   refuse({ message, status }, retry = null) {
     const sentence = message.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
-    if (View.current === this) notice.show(/[.?]$/.test(sentence) ? sentence : `${sentence}.`, status === 400 || status === 404 ? null : retry);
+    const isFinal = status === 400 || status === 404;
+    if (View.current === this) notice.show(/[.?]$/.test(sentence) ? sentence : `${sentence}.`, isFinal ? null : retry);
   }
 
   // Tasks run in order, so that quick taps are all played, each on the game as the last left it.
@@ -136,7 +146,10 @@ class View {
     if (View.current === this) notice.hide();
     this.pending++;
     this.root.ariaBusy = true;
-    this.queue = this.queue.then(task).catch((error) => this.refuse(error, retry)).then(() => (this.root.ariaBusy = --this.pending > 0));
+    this.queue = this.queue
+      .then(task)
+      .catch((error) => this.refuse(error, retry))
+      .then(() => (this.root.ariaBusy = --this.pending > 0));
     return this.queue;
   }
 
@@ -158,7 +171,9 @@ class View {
 
   // The arrows go to `boardInUse` wherever the focus is, and a letter presses its button.
   pressKey(event) {
-    const button = [...this.root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key.toLowerCase() && each.offsetParent);
+    const button = [...this.root.querySelectorAll("[data-key]")].find(
+      (each) => each.dataset.key === event.key.toLowerCase() && each.offsetParent,
+    );
     if (event.key in ARROWS && this.boardInUse) this.boardInUse.step(...ARROWS[event.key]);
     else if (!button) return;
     else if (!event.repeat) button.click();

@@ -30,13 +30,22 @@ class GameView extends View {
     this.root.classList.toggle("alone", !this.own);
     this.entitle(game.title);
     this.find("#about").textContent = GAMES[rules.game].about;
-    if (opponent) add(add(this.find("#about").parentNode, "p", { className: "rival" }), "b", { textContent: opponent.title }).after(`: ${opponent.about}`);
+    if (opponent) {
+      const rival = add(this.find("#about").parentNode, "p", { className: "rival" });
+      add(rival, "b", { textContent: opponent.title });
+      rival.append(`: ${opponent.about}`);
+    }
     this.find("#sonar").hidden = !rules.sonar;
     this.find("#move").hidden = !rules.reposition;
     this.find(".modes").hidden = !rules.sonar && !rules.reposition;
-    Object.assign(this.find("#download"), { href: `/api/${this.path}/replay`, download: `battleship-${rules.game}-${this.path.slice(-6)}.json` });
+    Object.assign(this.find("#download"), {
+      href: `/api/${this.path}/replay`,
+      download: `battleship-${rules.game}-${this.path.slice(-6)}.json`,
+    });
     this.onClick({
-      ...Object.fromEntries(["fire", "sonar", "move"].map((mode) => [mode, () => this.inTurn(() => this.choose(mode))])),
+      ...Object.fromEntries(
+        ["fire", "sonar", "move"].map((mode) => [mode, () => this.inTurn(() => this.choose(mode))]),
+      ),
       begin: () => this.begin(),
       shuffle: () => this.inTurn(() => this.send("shuffle").then(() => this.own.release())),
       rotate: () => this.own.turn(),
@@ -61,19 +70,24 @@ class GameView extends View {
       notice.hide();
       this.prompt();
     };
-    own.onPick = () => this.game.phase === "playing" && this.refuse(new Error("That is your own fleet. Fire in the enemy's waters"));
+    own.onPick = () =>
+      this.game.phase === "playing" && this.refuse(new Error("That is your own fleet. Fire in the enemy's waters"));
     own.onDamaged = () => this.refuse(new Error("That ship has been hit, and only an undamaged one may move"));
     own.onTurn = () => isPlacing() && this.place("rotate", false);
     own.onDrop = (isFinal) => (isPlacing() ? this.place("place", isFinal) : isFinal && this.reposition());
   }
 
   explainMarks({ legend, grid, rules }) {
-    if (grid.points) this.addToLegend("range", "the ship lies on every circle", { x: 0.1, y: 0.1, width: 0.8, height: 0.8, rx: 0.4 });
+    if (grid.points) {
+      this.addToLegend("range", "the ship lies on every circle", { x: 0.1, y: 0.1, width: 0.8, height: 0.8, rx: 0.4 });
+    }
     drawLegend(this.find(".legend"), grid.points ? SHIP : legend, { explained: true });
     if (rules.reposition) this.addToLegend("moved", "a ship that has moved", HULL);
     this.addToLegend("played", this.own ? "each side's last move" : "your last move");
     this.addToLegend("likeliest", "a hint, or in the review the likeliest cell");
-    if (rules.reposition) add(this.find(".legend"), "li", { textContent: "Once the enemy has moved a ship, the odds are estimates." });
+    if (rules.reposition) {
+      add(this.find(".legend"), "li", { textContent: "Once the enemy has moved a ship, the odds are estimates." });
+    }
   }
 
   async listAdvisers() {
@@ -93,7 +107,9 @@ class GameView extends View {
     this.mode = "fire";
     this.root.dataset.phase = game.phase;
     this.find("#log").replaceChildren();
-    for (const line of game.lines.toReversed()) add(this.find("#log"), "li", { textContent: line.text, className: line.own ? "" : "theirs" });
+    for (const line of game.lines.toReversed()) {
+      add(this.find("#log"), "li", { textContent: line.text, className: line.own ? "" : "theirs" });
+    }
     if (game.phase === "over" && !this.review) {
       this.review = new Review(this);
       for (const board of [this.enemy, this.own]) if (board) board.takesKeys = false; // the arrows now step
@@ -128,32 +144,56 @@ class GameView extends View {
 
   // The person's last move and whatever came after it.
   showNews(lines) {
-    const latest = lines.slice(Math.max(lines.findLastIndex((line) => line.own), 0));
+    const latest = lines.slice(
+      Math.max(
+        lines.findLastIndex((line) => line.own),
+        0,
+      ),
+    );
     const news = this.find("#news");
     if (news.textContent === latest.map((line) => line.text).join("")) return; // or a screen reader would say it again
     news.replaceChildren();
-    for (const { text, own, hit } of latest) add(news, "p", { textContent: text, className: `${own ? "" : "theirs"} ${hit ? "struck" : ""}` });
+    for (const { text, own, hit } of latest) {
+      add(news, "p", { textContent: text, className: `${own ? "" : "theirs"} ${hit ? "struck" : ""}` });
+    }
   }
 
   headline() {
     const { phase, headline, won } = this.game;
     if (phase === "placing") return "Place your ships";
-    return phase === "over" && won && this.own ? headline.replace("Won", "You won") : headline.replace("Lost", "You lost");
+    return phase === "over" && won && this.own
+      ? headline.replace("Won", "You won")
+      : headline.replace("Lost", "You lost");
   }
 
   prompt() {
     const { phase, grid, rules, shots_left: shots } = this.game;
     const held = this.own?.held;
     const prompts = {
-      placing: held ? "Tap the water to put it there, or the ship to rotate it." : "Drag a ship, or tap it and then its new place.",
-      move: held ? "Drag it or tap its new place, then press Move it." : "Choose an undamaged ship. You can move one once a game, and keep your turn.",
+      placing: held
+        ? "Tap the water to put it there, or the ship to rotate it."
+        : "Drag a ship, or tap it and then its new place.",
+      move: held
+        ? "Drag it or tap its new place, then press Move it."
+        : "Choose an undamaged ship. You can move one once a game, and keep your turn.",
       sonar: "Choose the centre of the 3×3 block to read.",
-      fire: grid.points ? "Guess a point." : rules.salvo === 1 ? "Choose a cell to fire at." : `Pick ${counted(shots, "cell")}. Tap a pick to take it back.`,
+      fire: grid.points
+        ? "Guess a point."
+        : rules.salvo === 1
+          ? "Choose a cell to fire at."
+          : `Pick ${counted(shots, "cell")}. Tap a pick to take it back.`,
       over: this.review?.verdict ?? "Step through the game, or read the review.",
     };
+    const actionKeys = [
+      (rules.sonar || rules.reposition) && "F fire",
+      rules.sonar && "P ping",
+      rules.reposition && "M move a ship, R rotate it, Escape put it back",
+      "O odds, H hint",
+    ];
     const keys = {
-      placing: "Enter picks up a ship and puts it down, the arrows move it, R rotates, Escape puts it back, S shuffles.",
-      playing: `the arrows and Enter. ${rules.sonar || rules.reposition ? "F fire, " : ""}${rules.sonar ? "P ping, " : ""}${rules.reposition ? "M move a ship, R rotate it, Escape put it back, " : ""}O odds, H hint.`,
+      placing:
+        "Enter picks up a ship and puts it down, the arrows move it, R rotates, Escape puts it back, S shuffles.",
+      playing: `the arrows and Enter. ${actionKeys.filter(Boolean).join(", ")}.`,
       over: "the left and right arrows step, O odds.",
     };
     this.say(prompts[phase === "playing" ? this.mode : phase]);
@@ -194,7 +234,9 @@ class GameView extends View {
     if (!open.includes(mode)) {
       if (boards.enemy.marks.includes("+")) throw new Error("That must come before the first pick of a volley");
       if (mode === "sonar") throw new Error("You have no pings left, or every cell is known");
-      throw new Error(boards.own.moved === null ? "No undamaged ship has anywhere to go" : "You have used your one reposition");
+      throw new Error(
+        boards.own.moved === null ? "No undamaged ship has anywhere to go" : "You have used your one reposition",
+      );
     }
     this.mode = mode;
     this.render();
@@ -217,7 +259,9 @@ class GameView extends View {
       if (this.mode !== "move") return;
       if (!own.held) throw new Error("Choose a ship first");
       const { ship, cell, way } = own.heldPlace;
-      await this.send("play", { order: `move ${own.names[own.cellAt(...own.board.ships[ship])]} ${own.names[cell]} ${way}` });
+      await this.send("play", {
+        order: `move ${own.names[own.cellAt(...own.board.ships[ship])]} ${own.names[cell]} ${way}`,
+      });
       this.enemy.focus();
     });
   }
@@ -225,7 +269,9 @@ class GameView extends View {
   // It takes two presses, some time apart.
   giveUp() {
     const button = this.find("#give-up");
-    if (button.classList.contains("armed")) return this.inTurn(() => this.game.phase === "playing" && this.send("give-up"));
+    if (button.classList.contains("armed")) {
+      return this.inTurn(() => this.game.phase === "playing" && this.send("give-up"));
+    }
     button.textContent = "Really give up?";
     setTimeout(() => button.classList.add("armed"), DOUBLE_CLICK_MILLISECONDS);
     setTimeout(() => Object.assign(button, { textContent: "Give up", className: "" }), 10 * DOUBLE_CLICK_MILLISECONDS);
@@ -240,7 +286,8 @@ class GameView extends View {
   async fetchOdds() {
     if (!this.showsOdds && !this.odds && !this.oddsAsked) return;
     const move = this.review?.frame?.move;
-    const asked = (this.oddsAsked = this.showsOdds && ask(`${this.path}/odds${move === undefined ? "" : `?move=${move}`}`));
+    const asked = (this.oddsAsked =
+      this.showsOdds && ask(`${this.path}/odds${move === undefined ? "" : `?move=${move}`}`));
     const show = (odds) => {
       if (asked !== this.oddsAsked) return;
       this.odds = odds || null;
@@ -256,7 +303,9 @@ class GameView extends View {
     const list = this.find("#adviser");
     await this.advisers;
     if (!list.length) await this.listAdvisers();
-    const { kind, cell, ship, way } = (this.hint = await ask(`${this.path}/hint?${new URLSearchParams({ agent: list.value })}`));
+    const { kind, cell, ship, way } = (this.hint = await ask(
+      `${this.path}/hint?${new URLSearchParams({ agent: list.value })}`,
+    ));
     const name = this.enemy.names[cell];
     const deeds = {
       fire: `${this.game.grid.points ? "guess" : "fire at"} ${name}`,

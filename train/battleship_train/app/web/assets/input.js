@@ -2,7 +2,8 @@
 // Boards that take a pointer, a finger or the keyboard. Whether a move is allowed is for the server to say.
 
 const clamp = (value, most) => Math.max(0, Math.min(value, most));
-const covers = ([top, left, height, width], [row, column]) => row >= top && row < top + height && column >= left && column < left + width;
+const covers = ([top, left, height, width], [row, column]) =>
+  row >= top && row < top + height && column >= left && column < left + width;
 
 // One stop for Tab, within which the arrow keys move a cursor. It calls `onPick` and `onCursor` with a cell.
 class InputBoard extends Board {
@@ -13,7 +14,11 @@ class InputBoard extends Board {
   takesKeys = true;
 
   constructor(figure, { rows, columns }) {
-    super(draw(figure, "svg", { class: "board", role: "group", "aria-label": figure.querySelector("b").textContent }), rows.length, columns.length);
+    super(
+      draw(figure, "svg", { class: "board", role: "group", "aria-label": figure.querySelector("b").textContent }),
+      rows.length,
+      columns.length,
+    );
     this.note = figure.querySelector("small");
     this.ring = draw(this.svg, "rect", { class: "cursor", rx: 0.12 });
     this.cells.forEach((element, cell) => {
@@ -64,7 +69,9 @@ class InputBoard extends Board {
   }
 
   aim(cell) {
-    for (const [name, value] of Object.entries(this.box(this.area(cell, this.reach), 0.02))) this.ring.setAttribute(name, value);
+    for (const [name, value] of Object.entries(this.box(this.area(cell, this.reach), 0.02))) {
+      this.ring.setAttribute(name, value);
+    }
   }
 
   show({ marks, ships = [], odds = null, notes = [], last = [], moved = null }) {
@@ -88,10 +95,14 @@ class OceanBoard extends InputBoard {
     this.names = this.names.map((_, cell) => `(${columns[cell % this.width]}, ${rows[Math.floor(cell / this.width)]})`);
     this.cells.forEach((element, cell) => (element.dataset.cell = this.names[cell]));
     for (const label of this.svg.querySelectorAll(".label")) label.remove();
-    const label = (text, x, y) => (draw(this.svg, "text", { x, y, class: "label" }, text).style.fontSize = `${0.36 * every}px`);
+    const label = (text, x, y) =>
+      (draw(this.svg, "text", { x, y, class: "label" }, text).style.fontSize = `${0.36 * every}px`);
     columns.forEach((text, index) => index % every || label(text, index + 0.5, this.height + 0.35 * every));
     rows.forEach((text, index) => index % every || label(text, -0.38 * every, this.height - index - 0.5));
-    this.svg.setAttribute("viewBox", `${-0.8 * every} ${-0.1 * every} ${this.width + every} ${this.height + 0.8 * every}`);
+    this.svg.setAttribute(
+      "viewBox",
+      `${-0.8 * every} ${-0.1 * every} ${this.width + every} ${this.height + 0.8 * every}`,
+    );
     this.circles = draw(this.svg, "svg", { width: this.width, height: this.height, "pointer-events": "none" });
     this.overlay.before(this.circles);
   }
@@ -114,7 +125,8 @@ class OceanBoard extends InputBoard {
   }
 }
 
-// While `editable`, a ship can be held, and its outline moved and turned. It calls `onDrop`, `onTurn`, `onHold` and `onDamaged`.
+// While `editable`, a ship can be held, and its outline moved and turned.
+// It calls `onDrop`, `onTurn`, `onHold` and `onDamaged`.
 class FleetBoard extends InputBoard {
   held = null; // { ship, length, row, column, way }
   lastHeld = 0;
@@ -161,7 +173,9 @@ class FleetBoard extends InputBoard {
   }
 
   isDamaged(ship) {
-    return this.cells.some((_, cell) => MARKS[this.board.marks[cell]]?.fired && covers(this.board.ships[ship], this.area(cell)));
+    return this.cells.some(
+      (_, cell) => MARKS[this.board.marks[cell]]?.fired && covers(this.board.ships[ship], this.area(cell)),
+    );
   }
 
   // Picks a ship up if it may move, after putting down the last. Returns whether it did.

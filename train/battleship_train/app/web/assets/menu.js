@@ -3,12 +3,30 @@
 
 // `options` are the rules that a game's form offers, beside its board.
 const GAMES = {
-  classic: { title: "Classic", about: "The game as played at home. Place your ships, then take turns to fire.", hasOpponent: true, options: ["shoot_again"] },
-  duel: { title: "Duel", about: "Classic with sonar: ping a 3×3 block instead of firing. Once a game, move an undamaged ship.", hasOpponent: true, options: ["sonar", "reposition", "shoot_again"] },
-  salvo: { title: "Salvo", about: "Each turn, fire one shot for each of your ships afloat. They land together.", hasOpponent: true },
+  classic: {
+    title: "Classic",
+    about: "The game as played at home. Place your ships, then take turns to fire.",
+    hasOpponent: true,
+    options: ["shoot_again"],
+  },
+  duel: {
+    title: "Duel",
+    about: "Classic with sonar: ping a 3×3 block instead of firing. Once a game, move an undamaged ship.",
+    hasOpponent: true,
+    options: ["sonar", "reposition", "shoot_again"],
+  },
+  salvo: {
+    title: "Salvo",
+    about: "Each turn, fire one shot for each of your ships afloat. They land together.",
+    hasOpponent: true,
+  },
   hunt: { title: "Hunt", about: "Sink a hidden fleet in the fewest shots. Nobody fires back.", options: ["sonar"] },
   rangefinder: { title: "Rangefinder", about: "Find one hidden ship. Each guess tells you how far away it is." },
-  paper: { title: "On paper", about: "Advice for a game elsewhere. Enter your shots, and see the odds and the best next one.", options: ["sonar", "reposition", "salvo"] },
+  paper: {
+    title: "On paper",
+    about: "Advice for a game elsewhere. Enter your shots, and see the odds and the best next one.",
+    options: ["sonar", "reposition", "salvo"],
+  },
 };
 const USUAL_AGENTS = ["salvo-hard", "lattice"];
 const VOLLEYS = [1, 2, 3, 4, 5, 6, 7, "ships"];
@@ -29,7 +47,9 @@ function agentOptions(agents) {
 // An agent named on the command line comes before ours.
 function usualAgent(able, wanted) {
   const names = able.map((agent) => agent.name);
-  return [wanted, able.find((agent) => agent.named)?.name, ...USUAL_AGENTS, ...names].find((name) => names.includes(name));
+  return [wanted, able.find((agent) => agent.named)?.name, ...USUAL_AGENTS, ...names].find((name) =>
+    names.includes(name),
+  );
 }
 
 // `kind` is "game" or "advice", as in the address.
@@ -51,7 +71,9 @@ class MenuView extends View {
 
   async open({ boards, game: first, saved }) {
     this.root.dataset.phase = "choosing";
-    this.find("[name=salvo]").append(...VOLLEYS.map((shots) => new Option(shots === "ships" ? "one for each of your ships afloat" : shots, shots)));
+    this.find("[name=salvo]").append(
+      ...VOLLEYS.map((shots) => new Option(shots === "ships" ? "one for each of your ships afloat" : shots, shots)),
+    );
     this.boardsByGame = { ...boards, paper: boards.hunt };
     for (const [game, { title, about }] of Object.entries(GAMES)) {
       const card = add(this.find("#games"), "label");
@@ -59,8 +81,15 @@ class MenuView extends View {
       add(card, "b", { textContent: title });
       add(card, "span", { textContent: about });
     }
-    const changes = { games: () => this.listBoards(), board: () => this.fillFields(), custom: () => this.listOpponents(), opponent: () => this.describeOpponent() };
-    for (const [id, change] of Object.entries(changes)) this.find(`#${id}`).addEventListener("change", () => this.inTurn(change));
+    const changes = {
+      games: () => this.listBoards(),
+      board: () => this.fillFields(),
+      custom: () => this.listOpponents(),
+      opponent: () => this.describeOpponent(),
+    };
+    for (const [id, change] of Object.entries(changes)) {
+      this.find(`#${id}`).addEventListener("change", () => this.inTurn(change));
+    }
     this.listSaved(saved);
     await this.listBoards();
   }
@@ -84,8 +113,15 @@ class MenuView extends View {
 
   get rules() {
     const number = (word) => (isNaN(word) ? word : Number(word));
-    const numbers = (text) => text.replaceAll("−", "-").split(/[\s,;()]+/).filter(Boolean).map(number);
-    const read = (field) => ({ checkbox: field.checked, number: field.valueAsNumber, text: numbers(field.value) })[field.type] ?? number(field.value);
+    const numbers = (text) =>
+      text
+        .replaceAll("−", "-")
+        .split(/[\s,;()]+/)
+        .filter(Boolean)
+        .map(number);
+    const read = (field) =>
+      ({ checkbox: field.checked, number: field.valueAsNumber, text: numbers(field.value) })[field.type] ??
+      number(field.value);
     const changes = this.fields.filter((field) => !field.disabled).map((field) => [field.name, read(field)]);
     const rules = { ...this.preset.rules, ...Object.fromEntries(changes) };
     const needsDuel = this.game === "paper" && (rules.reposition || rules.salvo === "ships");
@@ -104,7 +140,10 @@ class MenuView extends View {
     this.find("#board").value = this.preset.title;
     for (const field of this.fields) {
       const value = rules[field.name];
-      field.closest("label").hidden = field.disabled = !(BOARD_FIELDS.includes(field.name) ? field.name in rules : GAMES[this.game].options?.includes(field.name));
+      const isOffered = BOARD_FIELDS.includes(field.name)
+        ? field.name in rules
+        : GAMES[this.game].options?.includes(field.name);
+      field.closest("label").hidden = field.disabled = !isOffered;
       if (field.type === "checkbox") field.checked = Boolean(value);
       else field.value = Array.isArray(value) ? value.join(", ") : (value ?? "");
     }
@@ -121,7 +160,10 @@ class MenuView extends View {
     this.showBoard(board);
     this.agents = agents;
     list.replaceChildren(...agentOptions(agents));
-    list.value = usualAgent(this.agents.filter((agent) => !agent.refusal), this.opponentChosen);
+    list.value = usualAgent(
+      this.agents.filter((agent) => !agent.refusal),
+      this.opponentChosen,
+    );
     list.onchange = () => (this.opponentChosen = list.value);
     this.describeOpponent();
   }
@@ -130,7 +172,9 @@ class MenuView extends View {
   showBoard(title) {
     const list = this.find("#board");
     list.length = this.boards.length;
-    if (!this.boards.some((board) => board.title === title)) list.add(Object.assign(new Option(title), { disabled: true }));
+    if (!this.boards.some((board) => board.title === title)) {
+      list.add(Object.assign(new Option(title), { disabled: true }));
+    }
     list.value = title;
   }
 
@@ -150,21 +194,32 @@ class MenuView extends View {
   listSaved(saved, most = GAMES_LISTED) {
     const [list, showAll] = [this.find("#saved ul"), this.find("#show-all")];
     this.find("#saved").hidden = !saved.length;
-    Object.assign(showAll, { hidden: saved.length <= most, textContent: `Show all ${saved.length}`, onclick: () => this.listSaved(saved, Infinity) });
+    Object.assign(showAll, {
+      hidden: saved.length <= most,
+      textContent: `Show all ${saved.length}`,
+      onclick: () => this.listSaved(saved, Infinity),
+    });
     list.replaceChildren();
     for (const { id, title, board, phase, headline, time } of saved.slice(0, most)) {
       const item = add(list, "li");
       const link = add(item, "a", { href: `#${phase === "advising" ? "advice" : "game"}=${id}` });
       const date = new Date(1000 * time);
       add(link, "b", { textContent: title });
-      add(link, "time", { dateTime: date.toISOString(), textContent: date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) });
+      add(link, "time", {
+        dateTime: date.toISOString(),
+        textContent: date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
+      });
       add(link, "small", { textContent: `${headline} · ${board}` });
       const remove = async () => {
         await ask(`games/${id}`, undefined, "DELETE");
         saved.splice(0, Infinity, ...saved.filter((game) => game.id !== id));
         this.listSaved(saved, most);
       };
-      add(item, "button", { textContent: "Delete", ariaLabel: `Delete ${title}, ${headline}`, onclick: () => confirm(`Delete “${title}”?`) && this.inTurn(remove) });
+      add(item, "button", {
+        textContent: "Delete",
+        ariaLabel: `Delete ${title}, ${headline}`,
+        onclick: () => confirm(`Delete “${title}”?`) && this.inTurn(remove),
+      });
     }
   }
 }

@@ -47,7 +47,8 @@ class PaperView extends View {
     this.addToLegend("played", "the cell that you are answering for");
     this.find("#ping").hidden = !game.rules.sonar;
     this.find("#moved").hidden = !game.rules.reposition;
-    this.find("#keys").textContent = `Keys: the arrows choose a cell. M miss, H hit, a digit for the length of a ship sunk, ${game.rules.sonar ? "P ping, " : ""}A add, U undo, R redo.`;
+    this.find("#keys").textContent =
+      `Keys: the arrows choose a cell. M miss, H hit, a digit for the length of a ship sunk, ${game.rules.sonar ? "P ping, " : ""}A add, U undo, R redo.`;
 
     this.find("#answers").addEventListener("click", (event) => {
       const { answer } = event.target.dataset;
@@ -103,7 +104,9 @@ class PaperView extends View {
     const [[centre, ...contacts], name] = [cellsIn(this.draft), this.board.names[cell]];
     if (!isPing(this.draft) || !this.board.names.includes(centre)) return;
     const block = this.board.area(this.board.names.indexOf(centre), 1);
-    if (!covers(block, this.board.area(cell))) return this.refuse(new Error(`A ping at ${centre} does not reach ${name}`));
+    if (!covers(block, this.board.area(cell))) {
+      return this.refuse(new Error(`A ping at ${centre} does not reach ${name}`));
+    }
     const found = contacts.includes(name) ? contacts.filter((each) => each !== name) : [...contacts, name];
     this.draft = `ping ${centre} ${found.length ? `contact ${found.join(" ")}` : "no contact"}`;
   }
@@ -113,7 +116,10 @@ class PaperView extends View {
     const text = this.draft.trim();
     if (!text) return;
     this.draft = "";
-    this.post(text, ({ answers, counted }) => (counted < answers.length && cellsIn(text)[0] === cellsIn(answers[counted])[0] ? counted : -1));
+    this.post(text, ({ answers, counted }) => {
+      const isNewTry = counted < answers.length && cellsIn(text)[0] === cellsIn(answers[counted])[0];
+      return isNewTry ? counted : -1;
+    });
   }
 
   // What cannot be read or sent goes into the field, and waits there however many requests fail.
@@ -123,7 +129,10 @@ class PaperView extends View {
       this.draft = [this.draft, text].filter(Boolean).join(", ");
       throw error;
     };
-    this.inTurn(() => this.enter(text, replaces(this.game)).catch(keep), () => this.submit());
+    this.inTurn(
+      () => this.enter(text, replaces(this.game)).catch(keep),
+      () => this.submit(),
+    );
   }
 
   // The field would run several lines together, and so make one volley of many.
@@ -142,8 +151,13 @@ class PaperView extends View {
     if (text === old) return;
     await this.send(before.toSpliced(index < 0 ? before.length : index, 1, ...(text ? [text] : [])));
     const after = this.game.answers;
-    if (index >= 0) this.undoable.push({ name: `${text ? "change to" : "removal of"} ${old}`, cell: cellsIn(old)[0], before, after });
-    else for (let count = before.length + 1; count <= after.length; count++) this.undoable.push(additionOf(after.slice(0, count)));
+    if (index >= 0) {
+      this.undoable.push({ name: `${text ? "change to" : "removal of"} ${old}`, cell: cellsIn(old)[0], before, after });
+    } else {
+      for (let count = before.length + 1; count <= after.length; count++) {
+        this.undoable.push(additionOf(after.slice(0, count)));
+      }
+    }
     this.redoable = [];
     this.render();
   }
@@ -192,7 +206,8 @@ class PaperView extends View {
     try {
       await this.change({ answers });
     } catch (error) {
-      if (error.status === CONFLICT) [this.undoable, this.redoable] = [[], []]; // they would undo the other tab's work too
+      // They would undo the other tab's work too.
+      if (error.status === CONFLICT) [this.undoable, this.redoable] = [[], []];
       this.render();
       throw error;
     }
@@ -210,7 +225,9 @@ class PaperView extends View {
   get nextCell() {
     const { answers, counted, advice } = this.game;
     const picked = cellsIn(this.draft);
-    return counted < answers.length ? cellsIn(answers[counted])[0] : advice.shots.find(({ cell }) => !picked.includes(cell))?.cell;
+    return counted < answers.length
+      ? cellsIn(answers[counted])[0]
+      : advice.shots.find(({ cell }) => !picked.includes(cell))?.cell;
   }
 
   moveTo(name) {
@@ -227,7 +244,10 @@ class PaperView extends View {
     this.find("#enemy b").textContent = ODDS_TITLES[advice.exact ? "exact" : "estimated"];
     for (const list of [sinkings, best]) list.replaceChildren();
     for (const length of new Set(sinkable)) {
-      Object.assign(add(sinkings, "button", { textContent: `Sunk ${length}` }).dataset, { answer: `sunk ${length}`, key: length });
+      Object.assign(add(sinkings, "button", { textContent: `Sunk ${length}` }).dataset, {
+        answer: `sunk ${length}`,
+        key: length,
+      });
     }
     for (const { cell, chance } of advice.shots) add(best, "li", { textContent: `${cell}: ${percent(chance)}` });
     this.find("#history").hidden = !answers.length;
@@ -241,7 +261,10 @@ class PaperView extends View {
     add(row, "span", { textContent: index + 1, ariaHidden: true });
     const field = add(row, "input", { ariaLabel: `Answer ${index + 1}`, autocomplete: "off" });
     field.onchange = () => this.edit(field.defaultValue, index, field.value.trim());
-    add(row, "button", { textContent: "×", onclick: (event) => isRepeat(event, `row ${index}`) || this.edit(field.defaultValue, index, "") });
+    add(row, "button", {
+      textContent: "×",
+      onclick: (event) => isRepeat(event, `row ${index}`) || this.edit(field.defaultValue, index, ""),
+    });
     return row;
   }
 
@@ -258,7 +281,9 @@ class PaperView extends View {
   render() {
     const { board, draft, game } = this;
     const { advice } = game;
-    const drafted = cellsIn(draft).map((name) => board.names.indexOf(name)).filter((cell) => cell >= 0);
+    const drafted = cellsIn(draft)
+      .map((name) => board.names.indexOf(name))
+      .filter((cell) => cell >= 0);
     const marks = [...game.enemy.marks];
     if (isPing(draft)) for (const cell of drafted.slice(1)) marks[cell] = "!";
     else if (this.hasVolleys) for (const cell of drafted) marks[cell] = "+";
@@ -270,7 +295,8 @@ class PaperView extends View {
     [this.find("#headline").textContent, this.find("#message").textContent] = this.status();
     this.find("#question").textContent = `${board.names[board.cursor]} was a`;
     this.find("#add").classList.toggle("primary", Boolean(draft));
-    for (const [verb, name] of Object.entries({ Undo: draft ? `“${this.lastDrafted.replace(/^, */, "")}”` : this.lastChange?.name, Redo: this.redoable.at(-1)?.name })) {
+    const undone = draft ? `“${this.lastDrafted.replace(/^, */, "")}”` : this.lastChange?.name;
+    for (const [verb, name] of Object.entries({ Undo: undone, Redo: this.redoable.at(-1)?.name })) {
       const button = this.find(`#${verb.toLowerCase()}`);
       button.firstChild.textContent = name ? `${verb} ${name}` : verb;
       button.ariaDisabled = !name;
@@ -280,12 +306,29 @@ class PaperView extends View {
   // The headline, and the line under it.
   status() {
     const { advice, rules, counted, refusal } = this.game;
-    if (refusal) return [`Answer ${counted + 1} is refused`, "Change or undo it, or an earlier one. These odds are from before it."];
+    if (refusal) {
+      return [
+        `Answer ${counted + 1} is refused`,
+        "Change or undo it, or an earlier one. These odds are from before it.",
+      ];
+    }
     if (!advice.best) return ["Every ship is sunk", ""];
-    if (isPing(this.draft)) return ["What did the ping find?", "Choose each cell where it found a ship, then press Add."];
-    if (!this.hasVolleys) return [`Fire at ${advice.best}: ${percent(advice.shots[0].chance)}`, "Enter the answer that you get. If you fire elsewhere, choose that cell first."];
-    const volley = advice.shots.slice(0, rules.salvo === "ships" ? rules.ships.length : rules.salvo).map(({ cell }) => cell);
-    return [`Fire at ${volley.join(" ")}`, "The best comes first. Answer for each shot of your volley, then press Add."];
+    if (isPing(this.draft)) {
+      return ["What did the ping find?", "Choose each cell where it found a ship, then press Add."];
+    }
+    if (!this.hasVolleys) {
+      return [
+        `Fire at ${advice.best}: ${percent(advice.shots[0].chance)}`,
+        "Enter the answer that you get. If you fire elsewhere, choose that cell first.",
+      ];
+    }
+    const volley = advice.shots
+      .slice(0, rules.salvo === "ships" ? rules.ships.length : rules.salvo)
+      .map(({ cell }) => cell);
+    return [
+      `Fire at ${volley.join(" ")}`,
+      "The best comes first. Answer for each shot of your volley, then press Add.",
+    ];
   }
 }
 

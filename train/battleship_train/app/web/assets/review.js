@@ -60,7 +60,10 @@ class Review {
 
   // The board as it stood before the shot, with its odds.
   goBefore(shot) {
-    this.go(this.frames.findLastIndex((frame) => frame.move < shot.move), shot);
+    this.go(
+      this.frames.findLastIndex((frame) => frame.move < shot.move),
+      shot,
+    );
     this.view.toggleOdds(true);
     scrollTo(0, 0);
   }
@@ -82,7 +85,9 @@ class Review {
     const { section } = this;
     const you = rows.find((row) => !row.name);
     const better = rows.filter((row) => row.name && row.finished && row.shots + row.pings < you.shots + you.pings);
-    if (you.finished) this.verdict = `${better.length || "None"} of ${counted(rows.length - 1, "agent")} did better. Read the review, or step through the game.`;
+    if (you.finished) {
+      this.verdict = `${better.length || "None"} of ${counted(rows.length - 1, "agent")} did better. Read the review, or step through the game.`;
+    }
     if (!this.frame) this.view.prompt();
     section.replaceChildren();
     add(section, "h3", { textContent: grid.points ? "To find the same ship" : "To sink the same fleet" });
@@ -97,16 +102,31 @@ class Review {
     for (const row of rows) {
       const line = Object.assign(body.insertRow(), { className: row.name ? "" : "you" });
       const name = add(line, "th", { textContent: row.title, title: row.about ?? "" });
-      const progress = grid.points ? "not found" : `${row.hits} of ${rules.ships.reduce((sum, each) => sum + each)} hits`;
+      const progress = grid.points
+        ? "not found"
+        : `${row.hits} of ${rules.ships.reduce((sum, each) => sum + each)} hits`;
       if (!row.finished) add(name, "small", { textContent: ` (${progress})` });
       for (const key of Object.keys(columns)) add(line, "td", { textContent: row[key] });
     }
     const unopposed = this.view.own ? ", with nobody firing back" : "";
-    const moved = boards.enemy.moved !== null ? " The agents met the ships where they ended, and the odds after the enemy moved one are estimates." : "";
+    const moved =
+      boards.enemy.moved !== null
+        ? " The agents met the ships where they ended, and the odds after the enemy moved one are estimates."
+        : "";
     add(section, "small", { textContent: `One game each${unopposed}, so luck counts.${moved}` });
 
     add(section, "h3", { textContent: "Your moves that gave up most" });
-    if (!costliest.length) add(section, "p", { textContent: judged ? "None: each was at or near the best odds." : "There is no shot to judge." });
-    for (const shot of costliest) add(section, "button", { className: "costly", textContent: this.judge(shot), onclick: () => this.goBefore(shot) });
+    if (!costliest.length) {
+      add(section, "p", {
+        textContent: judged ? "None: each was at or near the best odds." : "There is no shot to judge.",
+      });
+    }
+    for (const shot of costliest) {
+      add(section, "button", {
+        className: "costly",
+        textContent: this.judge(shot),
+        onclick: () => this.goBefore(shot),
+      });
+    }
   }
 }
