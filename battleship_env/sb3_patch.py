@@ -81,14 +81,17 @@ def note_env(model: Any) -> None:
 
 def _wrapper_names(env: Any) -> list[str]:
     """Of those that may change more than the rewards. An env in a subprocess can tell no more than their names."""
-    names = [getattr(env.action_space, "wrapper", None)]  # that of `make_sb3_env`
+    names = []
     while "venv" in vars(env):
-        env, names = env.venv, [*names, type(env).__name__]
-    with suppress(AttributeError):  # our own vector env has no single envs
+        names.append(type(env).__name__)
+        env = env.venv
+    if not hasattr(env, "games"):
         names += re.findall(r"<(\w+)(?=<\w+[< ])", env.env_method("__str__", indices=0)[0])
+    elif hasattr(env.games, "wrapper"):  # from `make_sb3_env`
+        names.append(env.games.wrapper.name)
     passing_on = (Wrapper.step, Wrapper.reset), (RewardWrapper.step, Wrapper.reset)
     harmless = {kind.__name__ for kind in _kinds_of(Wrapper) if (kind.step, kind.reset) in passing_on}
-    return [name for name in names if name and name not in harmless]
+    return [name for name in names if name not in harmless]
 
 
 def _kinds_of(kind: Any) -> list[Any]:

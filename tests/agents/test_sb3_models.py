@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFram
 from battleship_agents import UnsuitedRulesError, as_agent, compare, evaluate, evaluation_seed, sampling
 from battleship_env import BattleshipEnv, Rules
 from battleship_env.wrappers import LastResult, MaskedDict
+from battleship_train import make_sb3_env
 from tests.helpers import HUNT
 
 HUNT_RULES = Rules(height=2, width=3, ships=(2,))
@@ -174,6 +175,17 @@ def test_a_zip_states_the_env_that_its_model_had_last(tmp_path):
         assert evaluate(path, games=1, allow_pickle=True).spec.rules == last
 
 
+def test_the_wrapper_of_make_sb3_env_is_stated_too(tmp_path):
+    untrained(MaskablePPO, make_sb3_env(HUNT, wrapper=Inverted, **HUNT_RULES.to_dict())).save(tmp_path / "model.zip")
+    with pytest.raises(UnsuitedRulesError, match="trained under Inverted"):
+        evaluate(tmp_path / "model.zip", games=1, allow_pickle=True)
+
+
+def test_a_policy_alone_plays_without_its_models_wrapper():
+    model = untrained(MaskablePPO, Inverted(plain := gym.make(HUNT, **HUNT_RULES.to_dict())))
+    assert_plays_as_in_env(evaluate(model.policy, HUNT_RULES, games=3), model, plain)
+
+
 def test_a_model_for_another_env_is_saved_as_sb3_would():
     assert "battleship_env" not in vars(PPO("MlpPolicy", "CartPole-v1"))
 
@@ -198,9 +210,7 @@ def test_a_zip_states_its_rules(tmp_path, wrapper):
 
 def older_zip(path):
     """As release 0.1.0 would have saved it."""
-    env = BattleshipEnv(touching=False)
-    env.action_space = gym.spaces.Discrete(100)
-    untrained(MaskablePPO, env).save(path, exclude=["battleship_env"])
+    untrained(MaskablePPO, BattleshipEnv(touching=False)).save(path, exclude=["battleship_env"])
     return path
 
 
@@ -228,14 +238,16 @@ def test_a_zip_is_not_scored_without_its_normaliser_or_its_scaling(tmp_path):
         model.save(tmp_path / "model.zip", exclude=["battleship_env"])  # which a zip from release 0.1.0 lacks
         return tmp_path / "model.zip"
 
-    assert not evaluate(saved(VecNormalize(DummyVecEnv([floats]), norm_obs=False)), games=1, allow_pickle=True).faults
+    assert not evaluate(
+        saved(VecNormalize(DummyVecEnv([floats]), norm_obs=False)), HUNT_RULES, games=1, allow_pickle=True
+    ).faults
     path = saved(normaliser := VecNormalize(DummyVecEnv([floats])))
     for model in (path, MaskablePPO.load(path)):
         with pytest.raises(ValueError, match="trained under VecNormalize"):
-            evaluate(model, games=1, allow_pickle=True)
+            evaluate(model, HUNT_RULES, games=1, allow_pickle=True)
     assert not evaluate(MaskablePPO.load(path, normaliser), games=1).faults
     with pytest.raises(UnsuitedRulesError, match="from -inf to inf"):
-        evaluate(saved(gym.wrappers.NormalizeObservation(floats())), games=1, allow_pickle=True)
+        evaluate(saved(gym.wrappers.NormalizeObservation(floats())), HUNT_RULES, games=1, allow_pickle=True)
 
 
 def test_options_that_would_do_nothing_are_refused():

@@ -30,8 +30,8 @@ from battleship_env.sb3_patch import note_env
 from battleship_env.wrappers import LastResult
 
 Model = BaseAlgorithm | BasePolicy
-_INNER_WRAPPERS = (False, False), (False, True), (True, False)  # a `Form`'s `last_result` and `flat`
-_OUTER_WRAPPERS = (False, False), (True, False), (True, True)  # its `masked_dict` and `flat_dict`
+_INNER_WRAPPERS: list[dict[str, Any]] = [{}, {"flat": True}, {"last_result": True}]
+_OUTER_WRAPPERS: list[dict[str, Any]] = [{}, {"masked_dict": True}, {"masked_dict": True, "flat_dict": True}]
 # These change neither what a model sees nor what its actions do, or else its agent applies them.
 _HARMLESS_WRAPPERS = {
     *("Autoreset", "Monitor", "NormalizeReward", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"),
@@ -190,12 +190,10 @@ def sb3_agent(name: str, model: Model, rules: Rules, wrapped: Space | None) -> A
 
 
 def model_rules(model: Model) -> Rules | None:
-    """Those of its env, or else of its policy, or else those that our envs write on their action spaces."""
-    policy = _policy_of(model)
-    if "rules" not in (note := _env_note(model)) and isinstance(own := getattr(policy, "rules", None), Rules):
-        return own
-    stated = note.get("rules", getattr(policy.action_space, "rules", None))
-    return None if stated is None else rules_from_dict(stated)
+    """Those of its env, or else those of a `BattleshipPolicy`."""
+    if stated := _env_note(model).get("rules"):
+        return rules_from_dict(stated)
+    return own if isinstance(own := getattr(_policy_of(model), "rules", None), Rules) else None
 
 
 def _env_note(model: Model) -> dict[str, Any]:
@@ -244,12 +242,12 @@ def _spaces(rules: Rules) -> tuple[Space, Space]:
 
 def _form_for(name: str, model: Model, rules: Rules, wrapped: Space | None) -> Form | None:
     policy, (observations, actions), env = _policy_of(model), _spaces(rules), getattr(model, "env", None)
-    space, frames = policy.observation_space, (1, -1)
+    space, stacked = policy.observation_space, Form()
     if isinstance(stack := env and unwrap_vec_wrapper(env, VecFrameStack), VecFrameStack) and isinstance(space, Box):
         space = stack.venv.observation_space
-        frames = stack.stacked_obs.n_stack, 0 if stack.stacked_obs.channels_first else -1
+        stacked = Form(frames=stack.stacked_obs.n_stack, frame_axis=0 if stack.stacked_obs.channels_first else -1)
     if wrapped is not None and _shape(wrapped) == _shape(space):
-        return Form(False, False, False, False, *frames, is_wrapped=True)
+        return stacked._replace(is_wrapped=True)
     if wrapped is not None and _shape(wrapped) != _shape(observations):
         return None
     others = [each for each in _env_note(model).get("wrappers", ()) if each not in _HARMLESS_WRAPPERS]
@@ -260,12 +258,12 @@ def _form_for(name: str, model: Model, rules: Rules, wrapped: Space | None) -> F
         )
     if policy.action_space != actions:
         return None
-    # A zip does not name its wrappers. Boards side by side can only be a stack; more planes might be anything.
+    # A zip does not say how frames were stacked. Boards side by side can only be a stack.
     *rest, width = space.shape or (0,)
     if (*rest, rules.width) == observations.shape and width > rules.width and width % rules.width == 0:
         return Form(frames=width // rules.width)
     takes_last_result = rules.traits.fires and not isinstance(rules, MemoryRules)
-    forms = (Form(*inner, *outer, *frames) for inner in _INNER_WRAPPERS for outer in _OUTER_WRAPPERS)
+    forms = (stacked._replace(**inner, **outer) for inner in _INNER_WRAPPERS for outer in _OUTER_WRAPPERS)
     offered = {form: form.space(rules) for form in forms if takes_last_result or not form.last_result}
     # Dtypes only settle a tie, as many people cast the planes to floats.
     fitting = [form for form in offered if _described(offered[form]) == _described(space)]
