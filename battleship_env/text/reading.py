@@ -1,9 +1,16 @@
-"""Finding the move in a reply. It must be marked as the answer or plainly end the reply, as a refusal costs no turn."""
+"""Finding the move in a reply. A refusal costs no turn, so only what these rules allow is read.
+
+1. Reasoning is never the answer.
+2. A reply ends with its move: in brackets, alone, or after a phrase such as "I fire at". Only answer tags and a box
+   may have more text after them, which must name no cell.
+3. The words just before the move do not deny it or put it off.
+4. No other move is stated as plainly.
+"""
 
 import re
 import reprlib
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +19,14 @@ from battleship_env.arrays import Array
 from battleship_env.checks import UserError
 from battleship_env.files.reading import parse_json
 from battleship_env.moves.legality import AmbiguousMoveError, actions_for, length_to_place
-from battleship_env.notation.cells import Grid, UnreadableError, plain_text
+from battleship_env.notation.cells import CELL, Grid, UnreadableError, plain_text
 from battleship_env.notation.moves import WrittenMove, parse_move
 from battleship_env.rules import Rules
 
 BAD_KINDS = UNREADABLE, AMBIGUOUS, ILLEGAL = "unreadable", "ambiguous", "illegal"
 _LONGEST_READ, _LONGEST_SENTENCE = 20_000, 1000  # characters, from the end
+
+# Rule 1.
 _THOUGHT = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|analysis|scratchpad)"
 _REASONING_STARTS = re.compile(
     rf"[<\[\u25c1]{_THOUGHT}[>\]\u25b7]|<\|(?:begin_of|start)_{_THOUGHT}\|>|<\|channel\|?>|^thinking\.\.\."
@@ -28,51 +37,45 @@ _REASONING_ENDS = re.compile(
 )
 _MARKUP = re.compile(
     r"```\w*|[*`$#\U0001f300-\U0001faff]|\\[()\[\]]|</?(?:tool_call|s)>|\[tool_calls\]|<\|\w+\|>|\b(?:cell|target) ?="
-    r"|good luck\W*$"
 )
-_MARKED = re.compile(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>")
-_SENTENCE_END = re.compile(r"(?<!:)\n|(?<!\n\d)(?<!e\.g)[.!]+\s")
-_CLAUSE_START = r"(.*(?:[,:;]\s|\b(?:so|therefore|thus|now) |\b(?=i will |i'll ))|)"
+_TAGGED = re.compile(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>")
+_BRACKETED = re.compile(r"\[([^\[\]]+)\]")
+_SENTENCE_END = re.compile(r"(?<!:)\n|(?<!\n\d)[.!]+\s|(?<=\?) |[\u3002\u0964]\s?")
+_TAG = "\ue000"  # stands before the brackets that replace a tag, a box or JSON
+
+# Rule 2. A move without brackets opens its sentence, follows a phrase that opens a clause, or has the line after a
+# choice that ends with a colon. `parse_move` itself knows "fire at", "ping" and the like.
 _I_WILL = r"(?:i will|i'll|i am|i'm|let's|let me)"
-# A clause that leads in to a move has a word of choosing, and no word that we do not know to be harmless.
-_CHOOSING = (
-    r"(?:fir(?:e|ing)|shot|(?:shoot|aim|attack|pick|select|try|play|target|go|start|test|extend)(?:ing)?|choose|choice"
-    r"|move|answer|guess|action|decision|conclusion|recommend|probe|strike|open|begin|continu(?:e|ing)|finish|best"
-    r"|likely|likeliest|highest|next(?=:))"
+_VERB = r"(?:choose|pick|select|try|target|go(?:ing)? (?:with|for))"
+_NOUN = r"(?:move|answer|shot|choice|guess|action|target|decision)"
+_PHRASE = (
+    rf"(?:(?:{_I_WILL}|i) (?:{_VERB} (?:cell )?|(?!at |on ))|(?:my |the )?(?:next |best |final )?{_NOUN}(?: is:?|:)\s?)"
 )
-_HARMLESS = (
-    r"(?:i|i'll|i'm|i'd|we|will|shall|would|am|like|let's|let|me|my|the|a|here|here's|is|be|at|with|on|for|to|it|off"
-    r"|take|next(?! to)|final|most|good|logical|obvious|cell|square|should|spot|line|probability|think|keep|now"
-    r"|\d+(?=:))"
+_CHOICE = (
+    rf"(?:(?:{_I_WILL}|i|i have) (?:{_VERB}|fire|shoot|decided)(?: at| on)?(?: the following \w+)?"
+    rf"|(?:my|best|next|final|optimal|recommended) {_NOUN}(?: is| will be)?|(?:best|most|highest|i want) [^,:]*is)"
 )
-_LEAD_IN = rf"(?:{_HARMLESS} ){{0,6}}{_CHOOSING}(?: (?:{_CHOOSING}|{_HARMLESS})){{0,8}}(?: - | |:\s?)"
-_BRACKETS = r"\[([^\[\]]+)\](?: instead| next| now)?"
-# What may stand before a move, and the move. Brackets alone are not enough, as a model may put any cell in them.
-_STATEMENTS = [
-    re.compile(pattern, re.DOTALL)
-    for pattern in (
-        r"(>? ?)(.+)",
-        r"(.*\b(?:so|therefore),? )(.+)",
-        rf"{_CLAUSE_START}(?:{_I_WILL}|i) (?!at |on )(.+)",
-        rf"{_CLAUSE_START}{_LEAD_IN}(.+?)(?: instead| next| now)?",
-        rf"((?:[^\[]*{_I_WILL} |(?=\w+ing )){_CHOOSING} [^\[]*(?:,|-| with)) {_BRACKETS}",
-        rf"((?:[^\[ ]+ ){{3}}[^\[]*:) {_BRACKETS}",  # after a sentence, as a short label may be "Tried:"
-        r"((?:\S+ ){3}.*:)\n(.+)",
-        rf"([^\[]*[^\0-\u024f][^\[a-z]*){_BRACKETS}",  # in another script, where the brackets are all that we can read
-    )
-]
-# Words before a move that could make it a plan, an example, a past shot or a refusal.
-_DOUBT = re.compile(
-    r"\b(?:if|unless|otherwise|suppose|says?|earlier|eventually)\b|^thought:|^\{"
-    r"|\b(?:or|then|later|afterwards?|after (?:that|a)|on a (?:hit|miss)|once|when|next (?:turn|time)|could|might"
-    r"|should that|in case|backup|fallback|alternative\w*|candidates?|second|such as|example|format|like this)\b"
-    r"(?!.*\b(?:so|therefore)\b)"
-    r"|(?:n't|\b(?:not|cannot|never|avoid\w*|instead of|already|bad|worst|last|previous|so far|ruled out|\w\d+ to"
-    r"|i (?:have )?\w+ed|sunk)\b)[^,:;]*(?<!\bso ):?$|\b(?:hits|misses|board|are):$"
+_BARE_STARTS = (rf"^>? ?(?:{_VERB} )?", rf"(?:^|[,;] |\bso |\btherefore ){_PHRASE}", rf"\b{_CHOICE}:\n")
+
+# Rule 3. A denial counts among the last four words, or in a short label such as "Already tried:".
+_DENIAL = (
+    r"(?:n't|\b(?:not|cannot|never|avoid|except|than|instead of|next to|such as|example|format|wrong|worst|bad|wait"
+    r"|already|previous|last(?= shot| move)|was|tried|fired|missed|misses|hits|i hit|hit(?= at| on| is|:)))\b"
 )
-_RETRACTION = re.compile(r"\b(?:no|wait|oops|wrong|actually|instead|mistake|already)\b")
-_PING = r"\b(?:ping|sonar|scan)\b"
-_MEANS_TO_PING = re.compile(rf"\b(?:{_I_WILL}|use|using|time for|time to)\b[^,]*{_PING}|{_PING}\W*$")
+_DENIED = re.compile(rf"{_DENIAL}(?: (?!so )\w+){{0,3}} $|^(?:\w+ )?{_DENIAL}(?: \w+)?:\s$|\bor $")
+_PUT_OFF = re.compile(
+    r"\bif (?:that|this|not|it (?:misses|fails|hits))\b|\bnext (?:turn|time)\b"
+    r"|(?:^|[,;] )(?:then(?= i| $)|otherwise|later|after that|suppose)\b"
+)
+_MEANS_TO_PING = re.compile(
+    rf"\b(?:{_I_WILL}|use|using|time for)\b[^,.]*\b(?:ping|sonar|scan)\b(?!.*\b(?:fire|shoot))"
+    r"|\bping(?:ing)?\W*(?:\[|target)"
+)
+
+# Rule 4. How plainly a move is stated: only by its brackets, by a phrase or a line of its own, or as the final answer.
+_OPENING_CHOICE = re.compile(rf"(?:{_PHRASE}|(?:{_VERB}|fire|firing) )(?:\w+ )*?{CELL}\b")
+_MENTIONED, _CHOSEN, _FINAL = range(3)
+
 # The fields of a JSON answer or a tool call, in the order in which they make a move, and the word that each adds.
 _FIELDS = {
     **dict.fromkeys(("name", "tool", "action", "move", "answer", "shot", "guess", "cell", "target", "position"), ""),
@@ -90,6 +93,11 @@ class BadReplyError(UserError):
         self.kind = kind
 
 
+class _Statement(NamedTuple):
+    move: WrittenMove
+    plainness: int
+
+
 def read_answer(rules: Rules, answer: Any, observation: Array) -> int:
     """From a number, text, `(row, column)` or, for a placing, `(row, column, way)`. The mask is not consulted."""
     if not isinstance(answer, str | tuple | list) and (number := np.asarray(answer)).dtype.kind in "iu":
@@ -98,7 +106,7 @@ def read_answer(rules: Rules, answer: Any, observation: Array) -> int:
         answer = number.tolist()
     move = None if isinstance(answer, str) else _from_numbers(rules, answer)
     try:
-        move = move or find_move(rules, answer, length_to_place(rules, observation) > 0)
+        move = move or _find_move(rules, answer, length_to_place(rules, observation) > 0)
         return actions_for(rules, move, observation)[0]
     except UserError as error:
         kind = {UnreadableError: UNREADABLE, AmbiguousMoveError: AMBIGUOUS}.get(type(error), ILLEGAL)
@@ -120,43 +128,69 @@ def _from_numbers(rules: Rules, answer: Any) -> WrittenMove:
     return WrittenMove("place" if way else "fire", (row * rules.width + column,), way)
 
 
-def find_move(rules: Rules, reply: str, placing: bool) -> WrittenMove:
-    """The one move that is in answer tags, a box or closing JSON, or else that the last sentence states."""
-    grid, text = rules.grid, _without_reasoning(reply)
-    *_, before, _, _, after = ["", "", "", *_MARKED.split(text)]
-    if marked := ["".join(found) for found in _MARKED.findall(text)] or _json_answer(text):
-        moves = [_stated(grid, " ".join(each.split()), placing) for each in marked]
-        moves += filter(None, _closing_moves(grid, after, placing))  # it may think again
-        if _MARKED.search(text) and (_DOUBT.search(_SENTENCE_END.split(before)[-1]) or _RETRACTION.search(after)):
-            moves.append(None)
-    else:
-        moves = _closing_moves(grid, text, placing)
-        before = re.sub(r"(?:\[[^\[]*|(?:\w+: )?\w+)$", "", text)
-    named = [grid.name(cell) for move in dict.fromkeys(moves) if move for cell in dict.fromkeys(move.cells)]
+def _find_move(rules: Rules, reply: str, placing: bool) -> WrittenMove:
+    grid, text = rules.grid, _tag_answers(_without_reasoning(reply))
+    sentences = [each.strip()[-_LONGEST_SENTENCE:] for each in _SENTENCE_END.split(text)]
+    end = max((index for index, each in enumerate(sentences) if _TAG in each), default=len(sentences) - 1)
+    last = _stated(grid, sentences[end], placing)
+    if last is None or re.search(rf"{_DENIAL}|\b{CELL}", " ".join(sentences[end + 1 :])):
+        raise UnreadableError("it does not end with one move that is plainly the answer")
+    if rules.sonar and last.move.kind == "fire" and _MEANS_TO_PING.search(". ".join(sentences[: end + 1][-2:])):
+        raise UnreadableError("it speaks of a ping, and ends with a shot")
+
+    openings = [found[0] for each in sentences if (found := _OPENING_CHOICE.match(each)) and not placing]
+    mentions = [f"see [{each}]" for each in _BRACKETED.findall(text)]
+    moves = []
+    for each in *sentences, *openings, *mentions:
+        with suppress(UserError):
+            if (stated := _stated(grid, each, placing)) and stated.plainness >= last.plainness:
+                moves.append(stated.move)
+    named = [grid.name(cell) for move in dict.fromkeys(moves) for cell in dict.fromkeys(move.cells)]
     if named[1:]:
         raise AmbiguousMoveError(f"it names several moves ({'; '.join(named[:4])})")
-    if moves[-1] is None:
-        raise UnreadableError("it does not end with one move that is plainly the answer, alone on the last line")
-    lead_up = _SENTENCE_END.split(before.strip()[-_LONGEST_SENTENCE:])[-1]
-    if rules.sonar and moves[-1].kind == "fire" and _MEANS_TO_PING.search(lead_up):
-        raise UnreadableError("it speaks of a ping, and ends with a shot")
-    return moves[-1]
+    return last.move
+
+
+def _stated(grid: Grid, sentence: str, placing: bool) -> _Statement | None:
+    """The move that ends this sentence, unless the words before it deny it or put it off."""
+    is_final = _TAG in sentence or _BRACKETED.fullmatch(sentence) or re.search(rf"\bfinal (?!shot){_NOUN}", sentence)
+    sentence = sentence.replace(_TAG, "").removesuffix(" instead")
+    starts = [(found.end(), _CHOSEN) for form in _BARE_STARTS for found in re.finditer(form, sentence)]
+    if sentence.endswith("]") and "[" in sentence:
+        starts.append((sentence.rindex("["), _MENTIONED))
+    for start, plainness in starts:
+        before, written = sentence[:start], sentence[start:]
+        is_bare_and_unsure = "[" not in written and re.search(rf"^if |{_DENIAL}[^,]*:\n$", before)
+        if not (is_bare_and_unsure or _DENIED.search(before) or _PUT_OFF.search(before)):
+            with suppress(UnreadableError):
+                move = parse_move(grid, written.replace(" or ", " and "), placing)
+                return _Statement(move, _FINAL if is_final else plainness)
+    return None
 
 
 def _without_reasoning(reply: str) -> str:
     *thoughts, text = _REASONING_ENDS.split(plain_text(reply))
     if _REASONING_STARTS.search(text) or (thoughts and not text.strip()):
         raise UnreadableError("it ends before its reasoning gives way to an answer")
-    text = _MARKUP.sub("", re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", text[-_LONGEST_READ:]))
-    return re.sub(r"\s+", lambda space: "\n" if "\n" in space[0] else " ", text).strip(" \n.!\u3002")
+    text = re.sub(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1", text[-_LONGEST_READ:])
+    text = _MARKUP.sub("", re.sub(r"(?m)^#+ ([a-z ]+)$", r"\1:", text))  # a heading labels the next line
+    text = re.sub(r"\s+", lambda space: "\n" if "\n" in space[0] else " ", text).strip(" \n.!\u3002\u0964")
+    return re.sub(rf"(?m)^({CELL})\n(?={CELL}$)", r"\1 ", text)  # a column of cells is one list
 
 
-def _json_answer(text: str) -> list[str]:
-    """The words of the object that ends the text, if one does."""
-    if not text.endswith(("}", "}]")) or (start := re.search(r'\{\s?"', text)) is None:
-        return []
+def _tag_answers(text: str) -> str:
+    """With answer tags, boxes and a JSON object at the end rewritten as `_TAG` and brackets."""
+    if _TAGGED.search(text):
+        return _TAGGED.sub(lambda found: f"{_TAG}[{' '.join((found[1] or found[2] or '').split()).strip('[].')}]", text)
+    if (text.startswith("{") or text.endswith(("}", "}]"))) and (start := re.search(r'\{\s?"', text)):
+        return f"{text[: start.start()]}\n{_TAG}[{_json_words(text[start.start() :].removesuffix(']'))}]"
+    return text
+
+
+def _json_words(text: str) -> str:
+    """The fields of an answer or a tool call, as a move would be typed."""
     try:
-        fields = parse_json(text[start.start() :].removesuffix("]").replace("\n", " "))
+        fields = parse_json(text.replace("\n", " "))
         fields = dict(fields.get("function", fields))
         arguments = fields.pop("arguments", None) or fields.pop("parameters", {})
         arguments = dict(parse_json(arguments) if isinstance(arguments, str) else arguments)
@@ -165,29 +199,4 @@ def _json_answer(text: str) -> list[str]:
     if unknown := (fields | arguments).keys() - _FIELDS.keys() - _NOTES:
         raise UnreadableError(f"its field {min(unknown)!a} is no part of a move")
     parts = (f"{word} {each[name]}" for name, word in _FIELDS.items() for each in (fields, arguments) if name in each)
-    return [" ".join(parts)]
-
-
-def _closing_moves(grid: Grid, text: str, placing: bool) -> list[WrittenMove | None]:
-    """The last sentence's move, after any others that it does not plainly overrule."""
-    *earlier, last = (sentence.strip() for sentence in _SENTENCE_END.split(text))
-    moves: list[WrittenMove | None] = []
-    if (move := _stated(grid, last, placing)) is None:
-        earlier = re.split(r" or ", last) if " or " in last else []
-    elif re.search(r"\bfinal (?:answer|move|choice)", last):
-        return [move]
-    elif re.fullmatch(_BRACKETS, last):  # as the prompt asks. Two of those may be a game that the model has imagined
-        earlier = [sentence for sentence in earlier if re.fullmatch(_BRACKETS, sentence)]
-    for sentence in earlier:
-        with suppress(UserError):
-            moves += filter(None, [_stated(grid, sentence, placing)])
-    return [*moves, move] if move or moves[1:] else [None]
-
-
-def _stated(grid: Grid, sentence: str, placing: bool) -> WrittenMove | None:
-    """The move, if the sentence is one or ends with one: after a phrase such as "I choose", or in brackets."""
-    for form in _STATEMENTS:
-        if (found := form.fullmatch(sentence[-_LONGEST_SENTENCE:])) and not _DOUBT.search(found[1]):
-            with suppress(UnreadableError):
-                return parse_move(grid, found[2], placing)
-    return None
+    return re.sub(r"[\[\]]", "", " ".join(parts))

@@ -45,14 +45,14 @@ REPLIES = {
     "sonar E5": ["ping E5", "[ping E5]", "I ping [E5]", "Sonar at e5.", '{"action": "ping", "target": "E5"}'],
     "ambiguous": [
         *("B7 or C7", "[B7] or [C7]", "B7, C7", "I fire at B7 and C7", "A1\nA2"),
-        *("<answer>E5</answer> No, wait. I fire at E6.", "I choose E5. Next I will try E6."),
+        *("I choose E5, as it is central. I will try E6.", "Je tire en [E5]. Sinon, [E6]."),
         *("<answer>A1</answer> <answer>A2</answer>", "I choose E5. I choose E6.", "Move: E5\nNext move: E6"),
     ],
     "unreadable": [
         *("", "pass", "42", "(1, 6)", "[]", "I am a 5 star admiral", "Do not fire at B7", "Do not fire at [B7]"),
         *("<think>B7 looks", "[THINK]I fire at B7.", "<reasoning>[B7]", "<|channel|>analysis<|message|>[B7]"),
         *("A1 is a bad idea.", "The ship I sank is a 2.", "Cells to avoid:\nA1", "B7?", "[E5 ping]"),
-        "1. A1\n2. B2",
+        *("1. A1\n2. B2", "I choose E5. Next I will try E6.", "<answer>E5</answer>\nNo, I fire at E6."),
         "I choose E5.\nAlternatives:\nF6",
         "My move is [C5]. If that misses, I'll go for [E7] next turn.",
         "My move is [C5]. If that misses, I'll go for [E7].",
