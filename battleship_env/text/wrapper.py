@@ -54,11 +54,11 @@ class TextGame(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     Args:
         env: A single Battleship env of any game, with its own observations and actions.
-        retries: How many more replies a move may take after a bad one.
+        retries: How many more replies a move may take after a bad one. With None, no move is ever made at random.
     """
 
-    def __init__(self, env: gym.Env, retries: int = DEFAULT_RETRIES) -> None:
-        self._retries = checked_retries(retries)
+    def __init__(self, env: gym.Env, retries: int | None = DEFAULT_RETRIES) -> None:
+        self._retries = None if retries is None else checked_retries(retries)
         gym.utils.RecordConstructorArgs.__init__(self, retries=self._retries)
         if not isinstance(game := getattr(env, "unwrapped", env), BattleshipEnv):
             raise UserError(f"TextGame needs a single Battleship env, not {type(game).__name__}")
@@ -68,19 +68,20 @@ class TextGame(gym.Wrapper, gym.utils.RecordConstructorArgs):
             raise UserError("TextGame reads the env's planes and actions: apply it before wrappers that change them")
         self.observation_space = _Prompt(longest_prompt(self.rules), charset=_CHARACTERS)
         self.action_space = Text(_LONGEST_SAMPLE, min_length=0, charset=_CHARACTERS)
-        self._dialogue: Dialogue | None = None
+        self.dialogue, self.in_play = Dialogue(self.rules), False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         # The seed that an evaluation gives its agent, so that the two make the same random moves.
         (own_seed,) = one_way(self._game.get_state().games.players["seed"][:, AGENT]).tolist()
-        self._dialogue = Dialogue(self.rules, self._retries, own_seed)
-        self._dialogue.show(observation, self._game.action_masks())
-        return self._dialogue.prompt(), info
+        self.dialogue, self.in_play = Dialogue(self.rules, self._retries, own_seed), True
+        self.dialogue.show(observation, self._game.action_masks())
+        return self.dialogue.prompt(), info
 
     def step(self, action: Any) -> tuple[str, SupportsFloat, bool, bool, dict[str, Any]]:
-        if (dialogue := self._dialogue) is None:
+        if not self.in_play:
             raise ResetNeeded("the game is over, or has not begun: call reset() before step()")
+        dialogue = self.dialogue
         chosen, refused = dialogue.read(action), dialogue.refused
         verdict = {
             "reply": refused.kind if refused else "played",
@@ -96,6 +97,6 @@ class TextGame(gym.Wrapper, gym.utils.RecordConstructorArgs):
         dialogue.show(observation, self._game.action_masks())
         if not (terminated or truncated):
             return dialogue.prompt(), reward, terminated, truncated, info | verdict
-        self._dialogue, state = None, self._game.get_state()
+        self.in_play, state = False, self._game.get_state()
         closing = dialogue.closing(headline(state) if state.over else "Cut short")
         return closing, reward, terminated, truncated, info | verdict | {"replies": total_counts([dialogue.log])}

@@ -5,18 +5,17 @@ from typing import Any
 from battleship_agents.diagnosis.review import Shot, judge_shots
 from battleship_agents.players.odds.cache import OddsCache
 from battleship_env import AGENT, BattleshipEnv, Rules
-from battleship_env.rendering.scene import headline
-from battleship_env.text.dialogue import Dialogue
+from battleship_env.wrappers import TextGame
 
 
 class Conversation:
     """Send `opening` to the model, and pass its reply to `hear`. A bad reply costs no turn, and pays as a miss does."""
 
     def __init__(self, env: BattleshipEnv, seed: int, first: str | None, board: bool, tools: bool = False) -> None:
-        self.env, self.dialogue, self._style = env, Dialogue(env.rules), (board, tools)
+        self.env, self._text, self._style = env, TextGame(env, retries=None), (board, tools)
         env.start_recording()
-        observation, _ = env.reset(seed=seed, options={"first": first} if first else None)
-        self.dialogue.show(observation, env.action_masks())
+        self._text.reset(seed=seed, options={"first": first} if first else None)
+        self.dialogue = self._text.dialogue
         self.opening, self.reward = self.dialogue.message(*self._style), 0.0
         self.score: dict[str, Any] | None = None  # the env's last info, once the game is over
 
@@ -24,15 +23,12 @@ class Conversation:
         """Returns the next message."""
         if self.score is not None:
             return "The game is over."
-        if (action := self.dialogue.read(reply)) is None:
-            self.reward += self.env.miss_reward
-        else:
-            observation, reward, terminated, truncated, info = self.env.step(action)
-            self.dialogue.show(observation, self.env.action_masks())
-            self.reward, self.score = self.reward + reward, info if terminated or truncated else None
-        if self.score is not None:
-            return self.dialogue.closing(headline(self.env.get_state()))
-        return self.dialogue.message(*self._style)
+        prompt, reward, *_, info = self._text.step(reply)
+        self.reward += float(reward)
+        if self._text.in_play:
+            return self.dialogue.message(*self._style)
+        self.score = info
+        return prompt
 
     @property
     def turns_forfeited(self) -> int:
