@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from battleship_agents import evaluate
+from battleship_agents import diagnose, evaluate
 from battleship_agents.players.neural.card import read_card
 from battleship_env import UserError
 from battleship_train import load_recipe, resume, sweep, train
@@ -74,6 +74,9 @@ def test_a_run_learns_the_wrappers_reward_and_is_evaluated_by_it():
     assert evaluate(run, games=10, allow_code=True).mean_return == 1
     with pytest.raises(UserError, match="allow_code=True"):
         evaluate(run, games=10)
+    with pytest.raises(UserError, match="no diagnosis under the wrapper"):
+        diagnose(run, games=2)
+    assert diagnose(run, games=2, wrapper="none").turns.value == evaluate(run, games=2, wrapper="none").turns.mean()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What a Hunt policy does wrong, judged shot by shot against the posterior."""
+"""What a policy does wrong, judged shot by shot against the posterior."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +7,13 @@ from typing import Any
 from battleship_agents.diagnosis.findings import Diagnosis
 from battleship_agents.diagnosis.review import GameReview, review_game
 from battleship_agents.evaluation.api import agent_and_rules, pairing_for
+from battleship_agents.evaluation.players import run_folder
 from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.runner import Progress, RunOptions, failure_throughout, measure, takes_run_options
 from battleship_agents.evaluation.spec import make_evaluation_spec
 from battleship_agents.loading.hiders import AnyHider
 from battleship_agents.loading.resolver import AgentLike
+from battleship_agents.players.neural.card import read_card
 from battleship_agents.players.odds.cache import OddsCache
 from battleship_env import Rules, UserError
 from battleship_env.checks import whole_number
@@ -31,6 +33,7 @@ def diagnose(
     games: int | None = None,
     seed: int = 0,
     fleets: AnyHider | None = None,
+    wrapper: str | None = None,
     **options: Any,
 ) -> Diagnosis:
     """Play a policy in Hunt, or in a duel against `salvo-hard`, and set each shot against the likeliest cell.
@@ -39,9 +42,17 @@ def diagnose(
 
     Args:
         games: How many to review. By default 200, or fewer where the odds are slow to count, or 20 for a text function.
+        wrapper: Only "none", which lets a run that was trained with a wrapper play the plain game.
     """
     run = RunOptions.of(options)
     agent, rules = agent_and_rules(agent, rules, run)
+    if wrapper is None and (folder := run_folder(agent)):
+        wrapper = read_card(folder).wrapper
+    if wrapper and wrapper != "none":
+        raise UserError(
+            f"the odds are those of the plain game, so there is no diagnosis under the wrapper {wrapper}. "
+            'To diagnose this agent in the plain game, pass --wrapper none (in Python, wrapper="none")'
+        )
     if rules.is_rangefinder or not rules.traits.fires:
         raise UserError(f"a diagnosis is of shots at a fleet, and in {rules.game.title()} the agent fires none")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)

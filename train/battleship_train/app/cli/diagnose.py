@@ -33,6 +33,9 @@ def diagnose(
     worst: Annotated[int, typer.Option(help="How many of the worst games to list and save.", min=0)] = 3,
     worst_by: Annotated[str, typer.Option(help="What makes a game bad: turns or given-up.")] = "turns",
     replays: Annotated[Path | None, typer.Option(help="Save the worst games in this folder, as replays.")] = None,
+    wrapper: Annotated[
+        str | None, typer.Option(help="Give none to review a run that was trained with a wrapper in the plain game.")
+    ] = None,
     as_json: Json = False,
     handling: dict[str, Any],
     text: dict[str, Any],
@@ -50,7 +53,7 @@ def diagnose(
             raise mistake("--worst 0 lists no games, so --replays and --worst-by would do nothing")
         folder = replays and require_folder(replays)
         diagnosis = battleship_agents.diagnose(
-            agent, games=games, seed=seed, progress=progress, **handling, **text, **hiding, **rules
+            agent, games=games, seed=seed, wrapper=wrapper, progress=progress, **handling, **text, **hiding, **rules
         )
     saved = diagnosis.save_worst(folder, worst, worst_by) if folder else []
     if as_json:
