@@ -1,7 +1,4 @@
-"""95% intervals, verdicts on gaps, and the figure that ranks agents.
-
-SciPy is imported on first use, as it takes longer to load than a short evaluation takes to play.
-"""
+"""95% intervals, verdicts on gaps, and the figure that ranks agents."""
 
 import math
 import warnings
@@ -9,10 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import scipy  # it loads `stats`, which is slow, only on first use
+
 from battleship_env import Rules
 from battleship_env.arrays import Array
 
-CONFIDENCE = 0.95
+CONFIDENCE, POWER = 0.95, 0.8
 # With fewer, a fair coin falls the same way every time in over 5% of tries, so samples that all agree show nothing.
 _FEWEST_THAT_CAN_AGREE = 6
 FEWEST_SEEDS = 3  # for a verdict: two runs that happen to agree say nothing of the spread
@@ -22,8 +21,8 @@ class Estimate(NamedTuple):
     """A figure and its 95% interval. Too few games give a mean no interval, so its ends are infinite."""
 
     value: float
-    low: float
-    high: float
+    low: float = -math.inf
+    high: float = math.inf
 
     @property
     def margin(self) -> float:
@@ -43,46 +42,39 @@ class Estimate(NamedTuple):
 
 def around(value: float, standard_error: float, samples: int) -> Estimate:
     """Student's t interval."""
-    from scipy import stats
-
-    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, samples - 1)) * standard_error if samples > 1 else math.inf
+    margin = float(scipy.stats.t.ppf((1 + CONFIDENCE) / 2, samples - 1)) * standard_error if samples > 1 else math.inf
     return Estimate(value, value - margin, value + margin)
 
 
 def mean_of(samples: Array) -> Estimate:
     mean, count = float(samples.mean()), len(samples)
     if count < _FEWEST_THAT_CAN_AGREE and samples.min() == samples.max():
-        return Estimate(mean, -math.inf, math.inf)
+        return Estimate(mean)
     return around(mean, float(samples.std(ddof=1)) / math.sqrt(count), count)
 
 
 def interquartile_mean_of(samples: Array) -> Estimate:
     """The mean without the best and the worst quarter, with Tukey and McLaughlin's interval."""
-    from scipy import stats
-
     if len(samples) < 4 or samples.min() == samples.max():  # nothing is cut off
         return mean_of(samples)
-    low, high = stats.mstats.trimmed_mean_ci(samples, (0.25, 0.25), alpha=1 - CONFIDENCE)
-    return Estimate(float(stats.trim_mean(samples, 0.25)), float(low), float(high))
+    low, high = scipy.stats.mstats.trimmed_mean_ci(samples, (0.25, 0.25), alpha=1 - CONFIDENCE)
+    return Estimate(float(scipy.stats.trim_mean(samples, 0.25)), float(low), float(high))
 
 
 def gap_between_means(first: Array, second: Array) -> Estimate:
     """Welch's interval, for samples that are not paired."""
-    from scipy import stats
-
     gap = float(first.mean() - second.mean())
     if min(len(first), len(second)) < FEWEST_SEEDS or not (mean_of(first).interval() or mean_of(second).interval()):
-        return Estimate(gap, -math.inf, math.inf)
+        return Estimate(gap)
     with warnings.catch_warnings(action="ignore"):  # of samples that all agree, as when no run wins a game
-        return Estimate(gap, *map(float, stats.ttest_ind(first, second, equal_var=False).confidence_interval()))
+        low, high = scipy.stats.ttest_ind(first, second, equal_var=False).confidence_interval()
+    return Estimate(gap, float(low), float(high))
 
 
 def rate_of(successes: Array) -> Estimate:
     """Wilson's interval, which holds up at rates near 0 and 1."""
-    from scipy import stats
-
     rate = float(successes.mean())
-    low, high = stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(CONFIDENCE, "wilson")
+    low, high = scipy.stats.binomtest(int(successes.sum()), len(successes)).proportion_ci(CONFIDENCE, "wilson")
     return Estimate(rate, min(float(low), rate), max(float(high), rate))
 
 
@@ -91,21 +83,16 @@ def gap_between_rates(differences: Array) -> Estimate:
 
     SciPy has none for this, and a t interval is far too narrow where the two sides seldom differ.
     """
-    from scipy import stats
-
     count = len(differences) + 2  # as if each side had one more game to itself
     ahead, behind = ((int((differences == sign).sum()) + 1) / count for sign in (1, -1))
     centre, gap = ahead - behind, float(differences.mean())
-    margin = float(stats.norm.ppf((1 + CONFIDENCE) / 2)) * math.sqrt((ahead + behind - centre**2) / count)
+    margin = float(scipy.stats.norm.ppf((1 + CONFIDENCE) / 2)) * math.sqrt((ahead + behind - centre**2) / count)
     return Estimate(gap, max(min(centre - margin, gap), -1.0), min(max(centre + margin, gap), 1.0))
 
 
 def is_level(rate: Estimate) -> bool:
     """Whether a win rate cannot be told from even."""
     return rate.low <= 0.5 <= rate.high
-
-
-POWER = 0.8
 
 
 class Verdict(NamedTuple):
@@ -133,11 +120,9 @@ class Verdict(NamedTuple):
     @property
     def games_needed(self) -> int | None:
         """About how many games would show a gap of this size four times in five. None without a gap or an interval."""
-        from scipy import stats
-
         if math.isclose(self.gap.value, 0, abs_tol=1e-9) or not math.isfinite(self.gap.margin):
             return None
-        sure, likely = stats.norm.ppf([(1 + CONFIDENCE) / 2, POWER])
+        sure, likely = scipy.stats.norm.ppf([(1 + CONFIDENCE) / 2, POWER])
         games = math.ceil(self.games * (self.gap.margin / self.gap.value * (sure + likely) / sure) ** 2)
         step: int = 10 ** max(len(str(games)) - 2, 0)  # two figures, as the gap is itself an estimate
         return max(math.ceil(games / step) * step, 2)

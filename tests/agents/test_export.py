@@ -164,7 +164,7 @@ def test_names_and_the_ranking_survive_another_encoding_and_a_sort_by_name(encod
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (with_cell("turns", "1.000"), "line 3 has '1.000' for turns, which may be thousands or decimals"),
+        (with_cell("turns", "1.000"), "line 3 has '1.000' for turns, which .* may be thousands or decimals"),
         (with_cell("turns", "6.5"), "line 3 has '6.5' for turns, which is not a whole number"),
         (with_cell("seed", "4.61169E+18"), "line 3 .* for seed, .* rounded"),
         (with_cell("agent", "Parity"), "line 3 has game 1 of 'Parity' out of turn"),

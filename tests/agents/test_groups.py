@@ -48,6 +48,15 @@ def test_a_few_seeds_give_no_verdict_however_clear_the_games_are(a, b):
     assert "too few seeds to tell" in " ".join(str(comparison).split())
 
 
+def test_a_recipe_has_the_name_of_its_runs_unless_another_shares_it():
+    comparison = sweep_of(a=[4, 5], b=[6, 7], c=[8, 9])
+    names = ["hunt-1", "hunt-2", "hunt-3", "hunt-4", "mine-1", "mine-2"]
+    runs = (result for result in comparison.results if result.card)
+    renamed = Comparison(comparison.spec, [replace(run, agent=name) for run, name in zip(runs, names, strict=True)])
+    assert [group.name for group in renamed.groups] == ["hunt-1 and 1 more", "hunt-3 and 1 more", "mine"]
+    assert comparison.to_dataframe().groupby("recipe")["mean_turns"].mean().to_dict() == {"a": 4.5, "b": 6.5, "c": 8.5}
+
+
 def test_a_copy_of_a_run_is_no_further_seed(tmp_path):
     for name in ("one", "copy"):
         shutil.copytree(SAVED, tmp_path / name)
@@ -66,6 +75,8 @@ def test_learning_curves_start_at_step_0_with_bands_over_seeds(tmp_path, monkeyp
     Report(comparison).save_figures(tmp_path)
     texts = {text.strip() for text in ElementTree.parse(tmp_path / "learning-curves.svg").getroot().itertext()}
     assert {"<i>, 3 seeds", "_b, 1 seed"} <= texts
+    texts = {text.strip() for text in ElementTree.parse(tmp_path / "recipes.svg").getroot().itertext()}
+    assert {"<i>, 3 seeds", "5.33 ± 3.79", "_b, 1 seed", "9.00"} <= texts
 
 
 def test_a_dataframe_has_a_row_for_each_entry(tmp_path):

@@ -119,7 +119,7 @@ def test_the_command_for_a_list_or_an_object_plays_no_other_fleets(hider, folder
 def test_a_report_of_hide_shows_where_ships_hide_and_the_hunt_for_them(tmp_path):
     agents = {"short": BySeed(FLEETS[:1]), "long": BySeed(FLEETS[2:])}
     comparison = compare(agents, HIDE, seeker=sweep, games=3)
-    section = Section(comparison, None, None, None)
+    section = Section(comparison)
     (maps,) = section.maps
     assert np.argwhere(maps.shares[0] == 1).tolist() == [[0, 0], [0, 1], [3, 1], [3, 2], [3, 3]]
     assert [rate and rate.value for rate in section.matrix.rates[0]] == [None, 1]
@@ -140,7 +140,7 @@ def test_a_report_of_classic_shows_each_side_placing():
             return masks.argmax(1)
 
     robin = round_robin({"a": Player(FLEETS[:1]), "b": Player(FLEETS[2:])}, CLASSIC, games=2)
-    section = Section(robin, None, None, None)
+    section = Section(robin)
     assert robin.agents == ["b", "a"]
     assert [shares[3].tolist() for shares in section.maps[2].shares] == [[0, 1, 1, 1], [0, 0, 0, 0]]
     viewer = section.viewer_data.to_dict()

@@ -18,7 +18,7 @@ SMALL = Rules(height=4, width=5, ships=(3, 2))
 
 
 def section_of(result):
-    return Section(result, None, 2, None)
+    return Section(result, diagnosed_games=2)
 
 
 def backwards(observation, mask):

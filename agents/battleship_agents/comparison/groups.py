@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -34,7 +35,14 @@ class RunGroup:
 
     name: str
     runs: list[Evaluation]
-    cards: list[Card]
+
+    @property
+    def cards(self) -> list[Card]:
+        return [run.card for run in self.runs if run.card]
+
+    @property
+    def metric(self) -> Metric:
+        return self.runs[0].spec.metric
 
     @property
     def scores(self) -> Array:
@@ -42,11 +50,11 @@ class RunGroup:
 
     @property
     def mean(self) -> Estimate:
-        return mean_of(self.scores).within(*self.runs[0].spec.metric.limits)
+        return mean_of(self.scores).within(*self.metric.limits)
 
     @property
     def iqm(self) -> Estimate:
-        return interquartile_mean_of(self.scores).within(*self.runs[0].spec.metric.limits)
+        return interquartile_mean_of(self.scores).within(*self.metric.limits)
 
     @property
     def curve_metric(self) -> Metric:
@@ -65,7 +73,7 @@ class RunGroup:
 
     def versus(self, other: "RunGroup") -> Verdict:
         """Which of the two recipes is ahead, and whether their seeds tell them apart."""
-        sign, seeds = self.runs[0].spec.metric.sign, min(len(self.runs), len(other.runs))
+        sign, seeds = self.metric.sign, min(len(self.runs), len(other.runs))
         ahead, behind = sorted((self, other), key=lambda group: -sign * group.scores.mean())
         gap = gap_between_means(sign * ahead.scores, sign * behind.scores)
         return Verdict(ahead.name, behind.name, gap, seeds, unit="seeds")
@@ -81,21 +89,14 @@ class Groups(list[RunGroup], Printable):
 
     @classmethod
     def of(cls, results: list[Evaluation]) -> "Groups":
-        recipes: dict[str, dict[int, tuple[Evaluation, Card]]] = {}
+        recipes: dict[str, dict[int, Evaluation]] = {}
         for result in sorted(results, key=lambda each: each.agent):
             if card := result.card:
                 recipe = repr((card.recipe | _NOT_OF_A_RECIPE, card.source and card.source.sha256))
-                recipes.setdefault(recipe, {}).setdefault(card.seed, (result, card))  # a copy is no new sample
-        groups = cls()
-        for by_seed in recipes.values():
-            runs, cards = zip(*(by_seed[seed] for seed in sorted(by_seed)), strict=True)
-            stem, *others = {_SEED_IN_A_NAME.sub("", run.agent) for run in runs}
-            is_new = stem and not others and all(stem != group.name for group in groups)
-            is_apt = is_new and (runs[1:] or "seed" in runs[0].agent)
-            name = stem if is_apt else runs[0].agent + f" and {len(runs) - 1} more" * (len(runs) > 1)
-            groups.append(RunGroup(name, list(runs), list(cards)))
-        groups.sort(key=lambda group: -group.runs[0].spec.metric.sign * group.scores.mean())
-        return groups
+                recipes.setdefault(recipe, {}).setdefault(card.seed, result)  # a copy of a run is no new sample
+        members = [[by_seed[seed] for seed in sorted(by_seed)] for by_seed in recipes.values()]
+        groups = (RunGroup(_name_for(runs, itertools.chain(*members)), runs) for runs in members)
+        return cls(sorted(groups, key=lambda group: -group.metric.sign * group.scores.mean()))
 
     @property
     def has_several_runs(self) -> bool:
@@ -125,6 +126,15 @@ class Groups(list[RunGroup], Printable):
     def __rich__(self) -> RenderableType:
         if not self:
             return "None of these agents is a saved run."
-        metric = self[0].runs[0].spec.metric
+        metric = self[0].metric
         rows = [[group.name, str(len(group.runs)), metric.text(group.mean), metric.text(group.iqm)] for group in self]
         return table_page("By recipe", ["Seeds", metric.name, "IQM"], rows, self.notes(), "Recipe")
+
+
+def _name_for(runs: list[Evaluation], all_runs: Iterable[Evaluation]) -> str:
+    """`slow` for `slow-seed-0` and `slow-seed-1`, if no other recipe's runs are named so too."""
+    first, stem = runs[0].agent, _SEED_IN_A_NAME.sub("", runs[0].agent)
+    namesakes = [run for run in all_runs if _SEED_IN_A_NAME.sub("", run.agent) == stem]
+    if stem and namesakes == runs and (runs[1:] or "seed" in first):
+        return stem
+    return f"{first} and {len(runs) - 1} more" if runs[1:] else first

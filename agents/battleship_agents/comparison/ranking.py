@@ -52,6 +52,7 @@ class Ranking(Result):
     published: list[Entry] = field(default_factory=list)
     attacks: dict[str, Attack] = field(default_factory=dict, repr=False)
     """With `exploit=`, each agent's `Attack`."""
+    round_robin: "Ranking | None" = field(default=None, repr=False)  # among a duel's agents, in its report
 
     @property
     @abstractmethod
@@ -66,6 +67,11 @@ class Ranking(Result):
     @property
     def score_name(self) -> str:
         return self.spec.metric.name
+
+    @property
+    def needs_round_robin(self) -> bool:
+        # For its win matrix. Wins against one opponent do not say who would win a duel.
+        return isinstance(self, Comparison) and self.spec.metric.key == "won"
 
     @cached_property
     def groups(self) -> Groups:
@@ -98,14 +104,14 @@ class Ranking(Result):
         """On each agent against the next."""
         return [self.versus(*pair) for pair in itertools.pairwise(self.agents)]
 
-    def verdict_notes(self, most: int = 8, ties_only: bool = False) -> list[str]:
-        verdicts = self.verdicts()
-        ties = [str(verdict) for verdict in verdicts if not verdict.told_apart]
-        if len(ties) > most:
-            return [*ties[:most], f"Pairs that also cannot be told apart: {len(ties) - most:,}."]
-        if ties or ties_only:
-            return ties
-        return ["These games tell each agent apart from the next."] if verdicts[1:] else list(map(str, verdicts))
+    def tie_notes(self, most: int) -> list[str]:
+        ties = [str(verdict) for verdict in self.verdicts() if not verdict.told_apart]
+        return [*ties[:most], f"Pairs that also cannot be told apart: {len(ties) - most:,}."] if ties[most:] else ties
+
+    def verdict_notes(self) -> list[str]:
+        if len(self.agents) <= 2:
+            return list(map(str, self.verdicts()))
+        return self.tie_notes(8) or ["These games tell each agent apart from the next."]
 
     def notes(self) -> list[str]:
         left_out = [f"Left out: {reason}" for reason in self.skipped.values()]
@@ -122,6 +128,8 @@ class Ranking(Result):
 
     def table_rows(self) -> list[dict[str, Any]]:
         ranked = [{"rank": rank} | figures | {"skipped": None} for rank, figures in enumerate(self._entries(), 1)]
+        recipes = {run.agent: group.name for group in self.groups for run in group.runs}
+        ranked = [row | {"recipe": recipes.get(row["agent"])} for row in ranked] if recipes else ranked
         return ranked + [{"agent": agent, "skipped": reason} for agent, reason in self.skipped.items()]
 
 
@@ -130,13 +138,11 @@ class Comparison(Ranking):
     """Several agents on the same games, best first. `comparison["spiral"]` is that agent's `Evaluation`."""
 
     kind = "comparison"
-    round_robin: Ranking | None = field(default=None, repr=False)  # among the same agents, in a duel's report
 
     def __post_init__(self) -> None:
         ratings = {agent: rating.value for agent, rating in self.round_robin.scores.items()} if self.round_robin else {}
-        self.results.sort(
-            key=lambda each: (-self.spec.metric.sign * each.game_scores.mean(), -ratings.get(each.agent, 0))
-        )
+        sign = self.spec.metric.sign
+        self.results.sort(key=lambda each: (-sign * each.game_scores.mean(), -ratings.get(each.agent, 0)))
 
     def __getitem__(self, agent: str) -> Evaluation:
         return {result.agent: result for result in self.results}[agent]
@@ -214,7 +220,7 @@ class Overview(dict[str, Comparison], Printable):
         notes += [f"{NO_FIGURE} marks a game that the agent cannot play."] * any(NO_FIGURE in row for row in rows)
         for game, each in self.items():
             faults = [note for result in each.results for note in result.fault_notes()]
-            notes += [f"{game}: {note}" for note in each.verdict_notes(3, ties_only=True) + faults]
+            notes += [f"{game}: {note}" for note in each.tie_notes(3) + faults]
         notes += [f"Left out: {reason}" for agent, reason in first.skipped.items() if agent not in agents]
         hiders = {side: name for each in self.values() for side, name in each.spec.hider_names.items()}
         hidden = "".join(f"{side}={name}, " for side, name in hiders.items())

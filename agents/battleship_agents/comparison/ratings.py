@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from rich.console import Group, RenderableType
 
 from battleship_agents.comparison.ranking import Ranking
@@ -50,8 +51,6 @@ def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array)
     Every pair's game of one number has the same fleets, so the covariance is a sandwich estimate that takes all the
     duels of a number as one sample.
     """
-    from scipy import optimize, special
-
     games = results.shape[1]
     sides = np.eye(agents)[[first for first, _ in pairs]] - np.eye(agents)[[second for _, second in pairs]]
     # A fraction of a win each way keeps an unbeaten agent's rating finite. In all, as much as Firth's method adds.
@@ -65,15 +64,14 @@ def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array)
         return float((np.logaddexp(0, odds) - shares * odds).sum() + strengths @ centring @ strengths / 2)
 
     def slope(strengths: Array) -> Array:
-        return sides.T @ (special.expit(sides @ strengths) - shares) + centring @ strengths
+        return sides.T @ (scipy.special.expit(sides @ strengths) - shares) + centring @ strengths
 
     def curvature(strengths: Array) -> Array:
-        chances = special.expit(sides @ strengths)
+        chances = scipy.special.expit(sides @ strengths)
         return (sides.T * chances * (1 - chances)) @ sides + centring
 
-    options = {"gtol": 1e-11}
-    strengths = optimize.minimize(loss, np.zeros(agents), (), "trust-exact", slope, curvature, options=options).x
-    chances = special.expit(sides @ strengths)
+    strengths = scipy.optimize.minimize(loss, np.zeros(agents), (), "trust-exact", slope, curvature, tol=1e-11).x
+    chances = scipy.special.expit(sides @ strengths)
     scatter = (sides.T * granted * (chances**2 + (1 - chances) ** 2)) @ sides
     surprises = sides.T @ (results - mean_results[:, None]) / 2
     scatter += surprises @ surprises.T * games / max(games - 1, 1)
@@ -134,14 +132,11 @@ class RoundRobin(Ranking):
         return [{"agent": agent} | rating.figures("rating") for agent, rating in self.ratings.items()]
 
     def play_notes(self) -> list[str]:
-        # For each agent, its first pairing with illegal play and its first with faults.
         notes = []
         for agent in self.agents:
             duels = [(f"Against {duel.spec.opponent}, {agent}", duel.log) for duel in self.games_of(agent)]
-            illegal_play = [log.illegal_notes(who, self.spec) for who, log in duels]
-            faults = [log.fault_notes(who, self.spec, "which it forfeits") for who, log in duels]
-            for shown, *others in filter(None, ([*filter(None, kind)] for kind in (illegal_play, faults))):
-                notes += shown + ([f"  Other pairings in which it did so: {len(others)}."] if others else [])
+            notes += _first_of(log.illegal_notes(who, self.spec) for who, log in duels)
+            notes += _first_of(log.fault_notes(who, self.spec, "which it forfeits") for who, log in duels)
         return notes
 
     def to_dict(self) -> dict[str, Any]:
@@ -190,3 +185,8 @@ class RoundRobin(Ranking):
         pairs = [(self._numbers[agent], self._numbers[rival]) for agent, rival in self._pairs]
         results = np.array([duel.won.astype(np.int8) - duel.lost for duel in self.duels])
         return bradley_terry(len(self._numbers), pairs, results)
+
+
+def _first_of(notes_by_pairing: Iterable[list[str]]) -> list[str]:
+    first, *others = [notes for notes in notes_by_pairing if notes] or [[]]
+    return [*first, f"  Other pairings in which it did so: {len(others)}."] if others else first

@@ -1,29 +1,18 @@
 """Every game's result in a file, with the rules, seeds and versions that repeat it."""
 
-import codecs
 import csv
+import io
 import json
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from battleship_agents.evaluation.results import Evaluation
 from battleship_agents.evaluation.spec import LABELS
-from battleship_agents.reporting import records
-from battleship_agents.reporting.records import (
-    COLUMNS,
-    FORMAT,
-    FORMAT_VERSION,
-    HITS,
-    REPLY_COLUMNS,
-    RETURN,
-    Contents,
-    Record,
-    Results,
-)
+from battleship_agents.reporting.records import COLUMNS, FORMAT, FORMAT_VERSION, Data, Results, from_data, to_data
 from battleship_env import UserError
 from battleship_env.files.reading import (
     GB,
@@ -36,17 +25,16 @@ from battleship_env.files.reading import (
     require_version,
 )
 from battleship_env.files.text import decode, delimited_rows
-from battleship_env.files.writing import require_new_file, write_new, writing
+from battleship_env.files.writing import require_new_file, write_new, write_whole
+from battleship_env.text.dialogue import REPLY_COUNTS
 
 MAX_EXPORT_BYTES = 2 * GB
-# Filled in on each result's game 0 only, as they would otherwise be nine tenths of the file.
-_SETTING = ("format_version", "kind", "rules", "games", "seed_set", "versions")
-_TEXT_COLUMNS = ("fault", "opponent_fault")
-_HEADER = ("agent", "opponent", "game", "seed", *COLUMNS, *_SETTING)
-_DETAILS = re.compile(r"details(_\d+)?")  # JSON, cut into cells
-_LONGEST_CELL = 30_000  # Excel cuts one at 32,767 characters
-_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
-_WITH_THOUSANDS = re.compile(r"([1-9]\d{0,2}(?:[.,'\s]\d{3})+)(?:[.,]00?)?")
+_HEADER = ("agent", "opponent", "game", *COLUMNS, "format_version", "kind", "rules", "games", "seed_set", "versions")
+_REPLY_COLUMNS = tuple(f"{prefix}text_{name}" for prefix in ("", "opponent_") for name in REPLY_COUNTS)
+_SUMMARY = ("skipped", "skipped_by_game", "published")  # a CSV keeps these in its first result's details
+_LONGEST_CELL = 30_000  # Excel cuts one at 32,767 characters, so longer details go on in further columns
+_THOUSANDS_MARK = re.compile(r"(?<=\d)(['\s](?=\d{3})|[.,](?=\d{3}[.,]))")
+_WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]00?)?")  # not 1.000, which may be a thousand
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _READS_AS_A_VALUE = re.compile(rf"(true|false|{_MONTH}[-/., ]*\d[-/., \d]*)\s*", re.IGNORECASE)
 # Where the list separator is a semicolon or a tab, a spreadsheet starts a new cell in the middle of ours.
@@ -56,21 +44,21 @@ _GUARDED_BREAK = re.compile(r"([;\t\r\n])'")
 
 def export_games(results: Results, path: str | os.PathLike[str]) -> Path:
     """Write a result that `Report` would take to a new .csv or .json file."""
-    path, contents = require_export_path(path), records.take_apart(results)
-
-    def save(draft: Path) -> None:
-        with writing(draft) as file:
-            (_write_csv if _is_csv(path) else _write_json)(contents, file)
-
-    return write_new(path, save)
+    path, data = require_export_path(path), to_data(results)
+    # In JSON the seeds are text, as JavaScript would round them.
+    text = _csv_text(data) if _is_csv(path) else json.dumps(data, default=lambda seeds: list(map(str, seeds))) + "\n"
+    # Excel needs a byte-order mark to read UTF-8. Other readers trip on one, so it comes only with such text.
+    content = text.encode("ascii" if text.isascii() else "utf-8-sig", "replace")
+    return write_new(path, partial(write_whole, content=content))
 
 
 def read_games(path: str | os.PathLike[str]) -> Results:
     """The results that `export_games` wrote, of the same type."""
-    path = Path(path).expanduser()
-    read = _read_csv if _is_csv(path) else _read_json
+    is_csv = _is_csv(path := Path(path).expanduser())
     with parsing(path):
-        return records.assemble(read(path))
+        if is_csv:
+            return from_data(_read_csv(path))
+        return from_data(read_versioned(path, FORMAT, "an export of games", FORMAT_VERSION, MAX_EXPORT_BYTES))
 
 
 def require_export_path(path: str | os.PathLike[str]) -> Path:
@@ -85,75 +73,80 @@ def _is_csv(path: Path) -> bool:
     return path.suffix.lower() == ".csv"
 
 
-def _write_csv(contents: Contents, file: BinaryIO) -> None:
-    """Excel needs a byte-order mark to read UTF-8. Other readers trip on one, so it comes only with such text."""
-    results = [each.result for each in contents.records]
-    encoding = "utf-8" if all(map(_is_ascii, results)) else "utf-8-sig"
-    writer = csv.writer(codecs.getwriter(encoding)(file, "replace"))
-    labels = [name for name in LABELS if any(name in each.spec.labels() for each in results)]
-    replies = REPLY_COLUMNS if any(each.log.replies or each.opponent_log.replies for each in results) else ()
-    further = [HITS] * (results[0].hits is not None) + [RETURN] * (results[0].wrapped_returns is not None)
-    summary = {name: value for name, value in contents.summary.items() if value}
-    details = [each.details | (summary if each is contents.records[0] else {}) for each in contents.records]
-    texts = [json.dumps(each) if each else "" for each in details]
-    starts = range(0, max(map(len, texts)), _LONGEST_CELL)
-    parts = [f"details_{number + 1}" if number else "details" for number in range(len(starts))]
-    writer.writerow((*_HEADER[: -len(_SETTING)], *further, *_SETTING, *labels, *parts, *replies))
-    software = json.dumps(records.versions())
-    for result, text in zip(results, texts, strict=True):
-        spec, columns = result.spec, records.columns_of(result)
-        for name in _TEXT_COLUMNS:
-            columns[name] = [reason and guarded(reason) for reason in columns[name]]
-        names = guarded(result.agent), guarded(spec.opponent or "")
-        setting = [FORMAT_VERSION, contents.kind, json.dumps(spec.rules.to_dict()), spec.games, spec.seed, software]
-        setting += [guarded(spec.labels().get(name, "")) for name in labels]
-        setting += [guarded(text[start : start + _LONGEST_CELL]) for start in starts]
-        # With underscores a seed is text to a spreadsheet, which would round it, and still a number to Python's int.
-        games = zip(spec.seeds, *(columns[name] for name in (*COLUMNS, *further)), strict=True)
-        counts, blank = [columns.get(name, [0] * spec.games) for name in replies], [""] * len(setting)
-        writer.writerows(
-            (*names, game, f"{seed:_}", *facts, *(blank if game else setting), *(each[game] for each in counts))
-            for game, (seed, *facts) in enumerate(games)
-        )
+def _csv_text(data: Data) -> str:
+    tables = [_csv_columns(data, record) for record in data["results"]]
+    header = dict.fromkeys(chain(*tables))
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(header)
+    for table in tables:
+        columns = (table.get(name, repeat(0 if name in _REPLY_COLUMNS else "")) for name in header)
+        writer.writerows(zip(*columns, strict=False))
+    return text.getvalue()
 
 
-def _read_csv(path: Path) -> Contents:
+def _csv_columns(data: Data, record: Data) -> dict[str, Iterable[Any]]:
+    """The setting is filled in on game 0 only, as it would otherwise be nine tenths of the file."""
+    setting = {"format_version": FORMAT_VERSION, "kind": data["kind"], "rules": json.dumps(record["rules"])}
+    setting |= {"games": record["games"], "seed_set": record["seed_set"], "versions": json.dumps(data["versions"])}
+    setting |= {name: guarded(record[name]) for name in LABELS if name in record}
+    summary = {name: data[name] for name in _SUMMARY if data.get(name) and record is data["results"][0]}
+    details = json.dumps(record["details"] | summary) if record["details"] or summary else ""
+    for number, start in enumerate(range(0, len(details), _LONGEST_CELL), 1):
+        setting[_details_column(number)] = guarded(details[start : start + _LONGEST_CELL])
+    columns: dict[str, Iterable[Any]] = {name: repeat(guarded(record[name] or "")) for name in ("agent", "opponent")}
+    columns |= {"game": range(record["games"])} | record["by_game"]
+    columns |= {name: map(guarded, columns[name]) for name in ("fault", "opponent_fault")}
+    # With underscores a seed is text to a spreadsheet, which would round it, and still a number to Python's int.
+    columns["seed"] = map("{:_}".format, columns["seed"])
+    return columns | {name: chain([value], repeat("")) for name, value in setting.items()}
+
+
+def _details_column(number: int) -> str:
+    return "details" if number == 1 else f"details_{number}"
+
+
+def _read_csv(path: Path) -> Data:
     with naming(path):
         text = decode(read_bytes(path, MAX_EXPORT_BYTES))
-    results: list[tuple[dict[str, Any], dict[str, list[Any]]]] = []
+    records: list[Data] = []
     for line, row in _game_rows(text):
-        game = _whole(row, "game", line)
+        game, agent = _cell(row, "game", line), _cell(row, "agent", line)
         if game == 0 and row["format_version"].strip():
-            numbers = {name: _whole(row, name, line) for name in ("format_version", "games", "seed_set")}
-            require_version(path, numbers["format_version"], FORMAT_VERSION)
-            results.append((row | numbers, defaultdict(list)))
-        first, columns = results[-1] if results else ({}, {"seed": []})
-        if game != len(columns["seed"]) or any(row[name] != first.get(name) for name in ("agent", "opponent")):
+            require_version(path, _cell(row, "format_version", line), FORMAT_VERSION)
+            records.append(_empty_record(row, line))
+        due = records and (len(records[-1]["by_game"]["seed"]), records[-1]["agent"], records[-1]["opponent"])
+        if (game, agent, _cell(row, "opponent", line)) != due:
             raise UserError(
-                f"line {line} has game {game} of {row['agent']!r} out of turn: "
+                f"line {line} has game {game} of {agent!r} out of turn: "
                 "its rows must all stay, in order, each result under one name and starting with its game 0"
             )
-        for name in ("seed", *COLUMNS, *row.keys() & REPLY_COLUMNS):
-            columns[name].append(unguarded(row[name]) if name in _TEXT_COLUMNS else _whole(row, name, line))
-        if HITS in row and "benchmark" in first["rules"]:  # elsewhere it is a column of the user's own
-            columns[HITS].append(_whole(row, HITS, line))
-        if RETURN in row and first.get("wrapper", "").strip():
-            with prefixing_errors(f"the return on line {line}"):
-                columns[RETURN].append(float(row[RETURN].replace(",", ".")))
-    kind = results[0][0]["kind"].strip() if results else "comparison"
-    made = [_record(*each) for each in results]
-    return Contents(kind, made, {name: value for each in made for name, value in each.details.items()})
+        for name, column in records[-1]["by_game"].items():
+            column.append(_cell(row, name, line))
+    summary = {name: value for record in records for name, value in record["details"].items() if name in _SUMMARY}
+    return summary | {"kind": records[0]["kind"] if records else "comparison", "results": records}
+
+
+def _empty_record(row: dict[str, str], line: int) -> Data:
+    """From the row of a result's game 0. A column that this result has no use for may be the user's own."""
+    record = {name: _cell(row, name, line) for name in ("agent", "opponent", "games", "seed_set", *LABELS)}
+    parts = map(_details_column, range(1, len(row))) if _cell(row, "format_version", line) > 1 else ()
+    with prefixing_errors(f"the cell of rules for {record['agent']!r}"):
+        record["rules"] = parse_json(" ".join(row["rules"].split()))
+    with prefixing_errors(f"the details of {record['agent']!r}"):
+        record["details"] = parse_json("".join(unguarded(row.get(name, "")) for name in parts).strip() or "{}")
+    further = ["hits"] * ("benchmark" in record["rules"]) + ["return"] * bool(record["wrapper"])
+    columns: Data = {name: [] for name in (*COLUMNS, *further, *_REPLY_COLUMNS) if name in row}
+    return record | {"kind": row["kind"].strip(), "by_game": columns}
 
 
 def _game_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """Without any titles, notes, totals and columns of the user's own. A game's row cannot be lost so unnoticed."""
+    """Each with its line number. Titles, notes and totals are left out, and a game lost that way shows as a gap."""
     rows = delimited_rows(text)
     headers = (["_".join(cell.lower().split()) for cell in cells] for _, cells in rows)
     header = next((names for names in headers if len({*names} & {*_HEADER}) > 2), [])
     if missing := [name for name in _HEADER if name not in header]:
         raise UserError(f"it lacks the column {missing[0]!r}" if header else "it has no row of an export's headings")
-    known = *_HEADER, HITS, RETURN, *LABELS, *REPLY_COLUMNS, *filter(_DETAILS.fullmatch, header)
-    places = {name: header.index(name) for name in known if name in header}
+    places = {name: header.index(name) for name in header}
     for line, cells in rows:
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
         if row["seed"].strip()[:1].isdecimal():
@@ -162,64 +155,28 @@ def _game_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
             yield line, row
 
 
-def _whole(row: dict[str, str], name: str, line: int) -> int:
-    """A whole number, however a spreadsheet or pandas has dressed it."""
-    cell = row[name].strip()
-    if (digits := cell.replace("_", "")).isdecimal():
+def _cell(row: dict[str, str], name: str, line: int) -> Any:
+    """Its value, also where a spreadsheet or pandas has saved it again."""
+    if name in ("agent", "opponent", "fault", "opponent_fault") or name in LABELS:
+        return unguarded(row.get(name, ""))
+    if name == "return":
+        with prefixing_errors(f"the return on line {line}"):
+            return float(row[name].replace(",", "."))
+    if (digits := row[name].replace("_", "")).isdecimal():
         return int(digits)
-    forms = _WITH_DECIMALS.fullmatch(cell), _WITH_THOUSANDS.fullmatch(cell)
-    readings = {int(re.sub(r"\D", "", form[1])) for form in forms if form}
-    if len(readings) != 1:
-        fault = "may be thousands or decimals" if readings else "is not a whole number, or has been rounded"
-        raise UserError(f"line {line} has {cell[:30]!r} for {name}, which {fault}: write it in digits alone")
-    return readings.pop()
+    if whole := _WHOLE_NUMBER.fullmatch(_THOUSANDS_MARK.sub("", digits.strip())):
+        return int(whole[1])
+    fault = "is not a whole number, has been rounded, or may be thousands or decimals"
+    raise UserError(f"line {line} has {row[name][:30]!r} for {name}, which {fault}: write it in digits alone")
 
 
 def guarded(text: str) -> str:
     """An apostrophe goes before whatever a spreadsheet could take for a formula, a number, a date or a truth value."""
-    is_plain = not text or text[0].isalpha() or text.startswith(("/", "./", "../", "_", "<", "~"))
+    if not text:
+        return text
+    is_plain = text[0].isalpha() or text.startswith(("/", "./", "../", "_", "<", "~"))
     return "'" * (not is_plain or bool(_READS_AS_A_VALUE.fullmatch(text))) + _CELL_BREAK.sub(r"\1'", text)
 
 
 def unguarded(cell: str) -> str:
     return _GUARDED_BREAK.sub(r"\1", cell.removeprefix("'"))
-
-
-def _is_ascii(result: Evaluation) -> bool:
-    reasons = (fault.reason for fault in (*result.faults, *result.opponent_log.faults))
-    names = result.agent, result.spec.opponent or "", *result.spec.labels().values()
-    return all(map(str.isascii, (*names, *reasons)))
-
-
-def _record(first: dict[str, Any], columns: dict[str, list[Any]]) -> Record:
-    with prefixing_errors(f"the cell of rules for {first['agent']!r}"):
-        setting = first | {"rules": parse_json(" ".join(first["rules"].split()))}
-    setting |= {name: unguarded(first.get(name, "")) for name in LABELS}
-    # In version 1, a column of this name is the user's own.
-    parts = sorted(filter(_DETAILS.fullmatch, first), key=lambda name: (len(name), name)) * (
-        first["format_version"] > 1
-    )
-    with prefixing_errors(f"the details of {first['agent']!r}"):
-        setting["details"] = parse_json("".join(unguarded(first[name]) for name in parts).strip() or "{}")
-    return records.make_record(unguarded(first["agent"]), unguarded(first["opponent"]), setting, columns)
-
-
-def _write_json(contents: Contents, file: BinaryIO) -> None:
-    """One result at a time, so that only one is ever held as text."""
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": contents.kind}
-    header |= {"versions": records.versions()} | contents.summary
-    file.write(json.dumps(header).removesuffix("}").encode() + b', "results": [')
-    for index, (result, details) in enumerate(contents.records):
-        spec = result.spec
-        fields: dict[str, Any] = {"agent": result.agent, "opponent": spec.opponent, "rules": spec.rules.to_dict()}
-        fields |= {"games": spec.games, "seed_set": spec.seed, **spec.labels(), "details": details}
-        fields["by_game"] = {"seed": list(map(str, spec.seeds))} | records.columns_of(result)
-        file.write(b",\n" if index else b"\n")
-        file.write(json.dumps(fields).encode())
-    file.write(b"\n]}\n")
-
-
-def _read_json(path: Path) -> Contents:
-    fields = read_versioned(path, FORMAT, "an export of games", FORMAT_VERSION, MAX_EXPORT_BYTES)
-    made = [records.make_record(each["agent"], each["opponent"], each, each["by_game"]) for each in fields["results"]]
-    return Contents(fields["kind"], made, fields)

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 import matplotlib.style
 import numpy as np
@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 from rich.cells import cell_len
 
+from battleship_agents.comparison.groups import RunGroup
 from battleship_agents.printing import counted, shortened
-from battleship_agents.reporting.section import Maps, Matrix, Section, curve_range
+from battleship_agents.reporting.section import MOST_SHOWN, Maps, Matrix, Section, curve_range
 from battleship_agents.statistics import Estimate, is_level, turns_text
 from battleship_env import Rules
 from battleship_env.arrays import Array
@@ -62,6 +63,8 @@ def _figures(section: Section, spelt: set[str]) -> Iterator[tuple[str, Figure]]:
     labels = [f"{place}. {label(entrant.name, spelt)}" for place, entrant in enumerate(section.entrants, 1)]
     hidden = "".join(f"\n{label(note, spelt, _LONGEST_NOTE)}" for note in section.hider_notes)
     yield "leaderboard", _leaderboard(section, labels, hidden)
+    if section.ranking.groups.has_several_runs:
+        yield "recipes", _recipes(section, spelt)
     if section.curves:
         yield "learning-curves", _curves(section, spelt)
     yield "turns", _turns(section, labels)
@@ -107,13 +110,30 @@ def _leaderboard(section: Section, labels: list[str], hidden: str) -> Figure:
     whose = " of the seeker (more are better)" * (section.spec.metric.key == "turns" and not section.rules.traits.fires)
     figure, axes = _rows(labels, f"{section.ranking.score_name}{whose} with its 95% interval, {games}{hidden}")
     figure.set_figheight(figure.get_figheight() + _LINE * hidden.count("\n"))
-    scores = list(section.scores.values())[: len(labels)]
+    _scores(axes, list(section.scores.values())[: len(labels)], section.ranking.score_text)
+    return figure
+
+
+def _recipes(section: Section, spelt: set[str]) -> Figure:
+    groups, metric = section.ranking.groups[:MOST_SHOWN], section.spec.metric
+    labels = [_group_label(group, spelt) for group in groups]
+    figure, axes = _rows(labels, f"{metric.name} with its 95% interval over seeds. Each orange dot is a run")
+    for row, group in enumerate(groups):
+        axes.plot(group.scores, [row + 0.2] * len(group.runs), ".", color=_PALE_ORANGE)
+    _scores(axes, [group.mean for group in groups], metric.text)
+    return figure
+
+
+def _scores(axes: Axes, scores: list[Estimate], text: Callable[[Estimate], str]) -> None:
     _intervals(axes, scores, "o", _BLUE)
     axes.grid(axis="y")
-    if "%" in section.ranking.score_text(scores[0]):
+    if "%" in text(scores[0]):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    _list_on_the_right(axes, list(map(section.ranking.score_text, scores)))
-    return figure
+    _list_on_the_right(axes, list(map(text, scores)))
+
+
+def _group_label(group: RunGroup, spelt: set[str]) -> str:
+    return f" {label(group.name, spelt)}, {counted(len(group.runs), 'seed')}"  # a legend hides what starts with _
 
 
 def _curves(section: Section, spelt: set[str]) -> Figure:
@@ -122,12 +142,13 @@ def _curves(section: Section, spelt: set[str]) -> Figure:
         axes = figure.add_subplot(len(section.curves), 1, number)
         for group in groups:
             steps, (values, lows, highs) = list(group.curve), np.transpose(list(group.curve.values()))
-            name = f" {label(group.name, spelt)}, {counted(len(group.runs), 'seed')}"  # a leading _ would hide it
-            (line,) = axes.plot(steps, values, ".-", lw=1.3, label=name)
+            (line,) = axes.plot(steps, values, ".-", lw=1.3, label=_group_label(group, spelt))
             axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.18, lw=0)
         axes.set(xlim=(0, None), ylim=curve_range(groups), ylabel=f"{metric.name} in validation")
         axes.set_xlabel("Training steps\nA band is a 95% interval over seeds or, for one run, over games")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if metric.key == "won":
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(frameon=False)
     return figure
 

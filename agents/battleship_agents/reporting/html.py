@@ -39,7 +39,7 @@ def render_page(sections: list[Section], command: str, is_derived: bool) -> byte
 def _result_html(result: Evaluation | Ranking | Attack | Overview) -> str:
     """For a notebook: the parts of the page that need no script and no further counting."""
     rankings = filter(None, map(as_ranking, result.values() if isinstance(result, Overview) else [result]))
-    sections = [Section(ranking, None, None, None) for ranking in rankings if ranking.results]
+    sections = [Section(ranking) for ranking in rankings if ranking.results]
     return _templates().get_template("inline.html").render(sections=sections, style=scoped(_own("page.css")))
 
 

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,12 +18,12 @@ from battleship_agents.evaluation.spec import RECORDED_GAMES
 from battleship_agents.exploitability.result import Attack
 from battleship_agents.printing import rule_changes
 from battleship_agents.reporting.html import render_page
-from battleship_agents.reporting.section import Section, is_diagnosed, needs_round_robin
+from battleship_agents.reporting.section import Section, is_diagnosed
 from battleship_env import Rules, UserError
 from battleship_env.checks import require_extra, whole_number
 from battleship_env.files.writing import require_folder, require_new_file, write_new, write_whole
 
-_FIGURE = re.compile(r"(leaderboard|curves|turns|first-shots|openings|ships|win-matrix|diagnosis|attacks)\.(png|svg)$")
+_FIGURES = "leaderboard|recipes|curves|turns|first-shots|openings|ships|win-matrix|diagnosis|attacks"
 
 
 class Report:
@@ -51,13 +52,13 @@ class Report:
         for name, part in parts.items():
             if (shown := as_ranking(part)) is None:
                 raise UserError(f"a report is of a result such as compare's, not of a {type(part).__name__}")
-            is_wanted = round_robin and needs_round_robin(shown) and round_robin.spec.rules == shown.spec.rules
-            robin = round_robin if is_wanted else None
-            if (section := Section(shown, robin, diagnosed_games, progress, 1 / len(parts))).scores:
-                self._sections[name] = section
+            if round_robin and shown.needs_round_robin and round_robin.spec.rules == shown.spec.rules:
+                shown = replace(shown, results=[*shown.results], round_robin=round_robin)  # its duels settle ties
+            if shown.results:
+                self._sections[name] = Section(shown, diagnosed_games, progress, 1 / len(parts))
         if not self._sections:
             raise UserError("a report needs the results of at least one agent")
-        if round_robin is not None and not any(each.round_robin and each.matrix for each in self._sections.values()):
+        if round_robin and not any(each.ranking.round_robin and each.matrix for each in self._sections.values()):
             raise UserError("round_robin would do nothing: it must be by a compared duel's rules, among its agents")
         hunts = (each for each in self._sections.values() if is_diagnosed(each.rules.game))
         if diagnosed_games is not None and not any(each.has_moves for each in hunts):
@@ -106,7 +107,7 @@ def require_figure_folder(folder: Path) -> Path:
 
 
 def figures_in(folder: Path) -> list[Path]:
-    return [path for path in folder.expanduser().glob("*") if _FIGURE.search(path.name)]
+    return [path for path in folder.expanduser().glob("*") if re.search(rf"({_FIGURES})\.(png|svg)$", path.name)]
 
 
 def with_report_flag(words: Iterable[str], page: Path) -> str:

@@ -1,14 +1,14 @@
 """What a report says of one game. The slow parts are worked out when first asked for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from battleship_agents.comparison.groups import RunGroup
-from battleship_agents.comparison.ranking import Comparison, Ranking
+from battleship_agents.comparison.ranking import Ranking
 from battleship_agents.comparison.ratings import RoundRobin
 from battleship_agents.diagnosis import diagnose_results
 from battleship_agents.diagnosis.findings import Diagnosis
@@ -94,27 +94,23 @@ def _finished(result: Evaluation) -> Array:
 @dataclass(eq=False)
 class Section:
     ranking: Ranking
-    round_robin: Ranking | None  # for the win matrix, where the ranked agents met one opponent and not each other
-    diagnosed_games: int | None
-    progress: Progress | None
+    diagnosed_games: int | None = None
+    progress: Progress | None = None
     share_of_work: float = 1
 
     def __post_init__(self) -> None:
-        if isinstance(self.ranking, Comparison):  # its verdicts and its order learn of the duels
-            self.ranking = replace(self.ranking, results=[*self.ranking.results], round_robin=self.round_robin)
         self.spec, self.rules, self.scores = self.ranking.spec, self.ranking.spec.rules, self.ranking.scores
         self.is_round_robin = isinstance(self.ranking, RoundRobin)
         self.hider_notes = hider_notes(self.ranking)
         self.entrants = [Entrant(name, self.ranking.games_of(name)) for name in self.ranking.agents[:MOST_SHOWN]]
         self.attacks = [self.ranking.attacks[entrant.name] for entrant in self.entrants if self.ranking.attacks]
-        self.head_to_head = self.round_robin if needs_round_robin(self.ranking) else self.ranking
+        self.head_to_head = self.ranking.round_robin if self.ranking.needs_round_robin else self.ranking
 
     @property
     def notes(self) -> list[str]:
         """Under the leaderboard: what would settle the ties at the top, who misbehaved, and who was left out."""
-        notes = self.ranking.verdict_notes(_TIES_EXPLAINED, ties_only=True)
-        duels = self.head_to_head
-        return notes + self.ranking.notes() + (duels.play_notes() if duels and duels is not self.ranking else [])
+        ties, robin = self.ranking.tie_notes(_TIES_EXPLAINED), self.ranking.round_robin
+        return ties + self.ranking.notes() + (robin.play_notes() if robin else [])
 
     @property
     def has_moves(self) -> bool:
@@ -194,10 +190,10 @@ class Section:
     def viewer_data(self) -> ViewerData | None:
         if self.rules.is_rangefinder or not self.has_moves:
             return None
-        fires, diagnoses = self.rules.traits.fires, self.diagnoses
-        viewer_data, chosen = ViewerData(self._odds_cache, is_seeker=not fires), self._duels if fires else self._hides
+        viewer_data = ViewerData(self._odds_cache, is_seeker=not self.rules.traits.fires)
+        chosen = self._duels if self.rules.traits.fires else self._hides
         for number, entrant in enumerate(self.entrants):
-            games = _hunts(diagnoses[number]) if diagnoses else chosen(entrant)
+            games = _hunts(self.diagnoses[number]) if self.diagnoses else chosen(entrant)
             viewer_data.add_agent(f"{number + 1}. {entrant.name}", games)
             if self.progress is not None:
                 self.progress("Preparing games to watch", number + 1, len(self.entrants))
@@ -244,11 +240,6 @@ def _hunts(diagnosis: Diagnosis) -> Iterator[tuple[GameReview, str]]:
 
 def is_diagnosed(game: str) -> bool:
     return game == "hunt"
-
-
-def needs_round_robin(ranking: Ranking) -> bool:
-    """For its win matrix. Wins against one opponent do not say who would win a duel."""
-    return isinstance(ranking, Comparison) and ranking.spec.metric.key == "won"
 
 
 def curve_range(groups: list[RunGroup]) -> tuple[float, float]:

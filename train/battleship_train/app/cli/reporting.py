@@ -139,10 +139,10 @@ def _do_all(steps: Sequence[Callable[[], object]]) -> None:
 def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
     """A round robin among a duel's ranked agents, in which each plays about as many games again."""
     from battleship_agents import round_robin
-    from battleship_agents.reporting.section import MOST_SHOWN, needs_round_robin
+    from battleship_agents.reporting.section import MOST_SHOWN
 
     comparison = results["duel"] if isinstance(results, dict) else results
-    if not needs_round_robin(comparison) or not 2 <= (count := len(comparison.results)) <= MOST_SHOWN:
+    if not comparison.needs_round_robin or not 2 <= (count := len(comparison.results)) <= MOST_SHOWN:
         return None
     if any(result.replies for result in comparison.results):  # a language model's games are paid for
         return None
