@@ -38,7 +38,8 @@ class Printable(Displayed, ABC):
         printer.text(str(self))
 
     def table_rows(self) -> list[dict[str, Any]]:
-        return [self.to_dict()]  # type: ignore[attr-defined]
+        figures = self.to_dict()  # type: ignore[attr-defined]
+        return [{key: figures[key] for key in figures if key not in ("format", "format_version", "version", "rules")}]
 
     def to_dataframe(self) -> "pandas.DataFrame":
         """The figures of `to_dict` with one row for each entry, and an interval as `NAME_low` and `NAME_high`."""

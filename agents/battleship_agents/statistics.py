@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
     def within(self, low: float, high: float) -> "Estimate":
         """For a figure that cannot pass these limits, such as a share."""
-        return Estimate(self.value, max(self.low, low), min(self.high, high)) if self.interval() else self
+        return Estimate(self.value, max(self.low, float(low)), min(self.high, float(high))) if self.interval() else self
 
     def interval(self) -> list[float] | None:
         """For JSON, which has no infinity."""

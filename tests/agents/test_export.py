@@ -179,6 +179,12 @@ def test_an_edit_that_could_be_misread_is_named(rows, message, tmp_path):
         read_games(tmp_path / "games.csv")
 
 
+@pytest.mark.parametrize("cell", ["1 000", "1'000", "1,000.00", "1.000,0"])
+def test_thousands_are_read_where_they_cannot_be_decimals(cell, tmp_path):
+    (tmp_path / "games.csv").write_text(saved(with_cell("turns", cell)))
+    assert read_games(tmp_path / "games.csv").duels[0].turns[1] == 1000
+
+
 def test_a_failed_export_leaves_nothing_behind(tmp_path, monkeypatch):
     def full_disk(_):
         raise OSError(28, "No space left on device")

@@ -12,6 +12,7 @@ from scipy import stats
 from battleship_agents import Comparison, Report, compare, evaluate, export_games, read_games, round_robin
 from battleship_agents.players.neural.card import Validation, read_card
 from battleship_agents.reporting import figures
+from battleship_env import AGENT, OPPONENT
 from tests.helpers import ROOT
 
 SAVED = ROOT / "tests/samples/agent-v1"
@@ -77,6 +78,14 @@ def test_learning_curves_start_at_step_0_with_bands_over_seeds(tmp_path, monkeyp
     assert {"<i>, 3 seeds", "_b, 1 seed"} <= texts
     texts = {text.strip() for text in ElementTree.parse(tmp_path / "recipes.svg").getroot().itertext()}
     assert {"<i>, 3 seeds", "5.33 ± 3.79", "_b, 1 seed", "9.00"} <= texts
+
+
+def test_an_interval_that_reaches_its_limit_stays_a_fraction_in_a_dataframe():
+    runs = [run for run in sweep_of(a=[4, 5, 6], b=[7, 8, 9]).results if run.card]
+    duel = evaluate("parity", game="duel", games=6, **SMALL)
+    wins = zip(runs, [6, 5, 4, 3, 3, 2], strict=True)
+    duels = [replace(run, spec=duel.spec, winners=np.where(np.arange(6) < won, AGENT, OPPONENT)) for run, won in wins]
+    assert Comparison(duel.spec, duels).groups.to_dataframe()["high"].tolist() == pytest.approx([1, 0.6835], abs=1e-4)
 
 
 def test_a_dataframe_has_a_row_for_each_entry(tmp_path):

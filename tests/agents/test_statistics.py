@@ -120,8 +120,9 @@ def test_a_lopsided_interval_is_given_by_its_ends(wins, games, text):
 
 @pytest.mark.parametrize(("wins", "told_apart"), [(10, True), (9, True), (8, False), (5, False)])
 def test_a_round_robin_of_two_agrees_with_the_sign_test(wins, told_apart):
-    gap = bradley_terry(2, [(0, 1)], np.where(np.arange(10) < wins, 1, -1)[None]).gap(0, 1)
-    assert Verdict("a", "b", gap, 10).told_apart == (stats.binomtest(wins, 10).pvalue < 0.05) == told_apart
+    fit = bradley_terry(2, [(0, 1)], np.where(np.arange(10) < wins, 1, -1)[None])
+    assert (fit.of(0).low > 0, fit.of(1).high < 0) == (told_apart, told_apart)
+    assert Verdict("a", "b", fit.gap(0, 1), 10).told_apart == (stats.binomtest(wins, 10).pvalue < 0.05) == told_apart
 
 
 def test_no_sweep_of_a_round_robin_is_called_a_tie():

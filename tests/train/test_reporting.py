@@ -40,7 +40,7 @@ def test_diagnose_saves_replays_that_replay_opens(run):
     [
         (f"evaluate parity {SMALL} --sonar --salvo 2", "openings diagnosis viewer"),
         (f"compare parity random {SMALL}", "openings matrix diagnosis viewer"),
-        (f"compare parity salvo-hard {SMALL} --game duel --opponent random", "openings matrix viewer"),
+        (f"compare parity salvo-hard {SMALL} --game duel --opponent random --wrapper none", "openings matrix viewer"),
         (f"compare parity salvo-hard {SMALL} --round-robin", "openings matrix viewer"),
         ("compare heron lattice --low -3,-3", "openings matrix"),
         ("compare j2fk2 --competition --games 1", "published openings diagnosis viewer"),
@@ -81,7 +81,7 @@ def test_a_duels_page_does_not_call_agents_equal_above_a_matrix_that_says_otherw
     assert "but salvo-medium wins 82.5% of their own duels" in page
     assert "Level with #3, but wins their duels" in page
     assert "annot be told apart from #" not in page
-    assert "only a round robin can say" in " ".join(out.split())
+    assert "but salvo-medium wins 82.5% of their own duels" in out
 
 
 def test_the_command_on_a_page_from_python_repeats_it(run):

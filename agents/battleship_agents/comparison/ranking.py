@@ -3,7 +3,7 @@
 import csv
 import itertools
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
 from typing import Any, ClassVar, NamedTuple
@@ -73,6 +73,11 @@ class Ranking(Result):
         # For its win matrix. Wins against one opponent do not say who would win a duel.
         return isinstance(self, Comparison) and self.spec.metric.key == "won"
 
+    def with_round_robin(self, robin: "Ranking | None") -> "Ranking":
+        # One by the same rules fills the win matrix, and settles ties.
+        fits = robin and self.needs_round_robin and robin.spec.rules == self.spec.rules
+        return replace(self, results=[*self.results], round_robin=robin) if fits else self
+
     @cached_property
     def groups(self) -> Groups:
         """The saved runs among a comparison's agents by recipe, best first, with figures over their seeds."""
@@ -127,9 +132,9 @@ class Ranking(Result):
         """Each agent's figures, best first."""
 
     def table_rows(self) -> list[dict[str, Any]]:
-        ranked = [{"rank": rank} | figures | {"skipped": None} for rank, figures in enumerate(self._entries(), 1)]
-        recipes = {run.agent: group.name for group in self.groups for run in group.runs}
-        ranked = [row | {"recipe": recipes.get(row["agent"])} for row in ranked] if recipes else ranked
+        recipes = {run.agent: {"recipe": group.name} for group in self.groups for run in group.runs}
+        entries = (figures | recipes.get(figures["agent"], {}) for figures in self._entries())
+        ranked = [{"rank": rank} | figures | {"skipped": None} for rank, figures in enumerate(entries, 1)]
         return ranked + [{"agent": agent, "skipped": reason} for agent, reason in self.skipped.items()]
 
 

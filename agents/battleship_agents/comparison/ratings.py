@@ -31,6 +31,8 @@ class Ratings(NamedTuple):
     totals: Array  # `(agents, games)`: wins less losses in the duels of each number
 
     def of(self, agent: int) -> Estimate:
+        if len(self.points) == 2:  # each is half the gap from the other
+            return Estimate(*(end / 2 for end in self.gap(agent, 1 - agent)))
         return around(float(self.points[agent]), math.sqrt(self.covariance[agent, agent]), self.totals.shape[1])
 
     def gap(self, ahead: int, behind: int) -> Estimate:
@@ -41,8 +43,8 @@ class Ratings(NamedTuple):
         gap = around(float(contrast @ self.points), math.sqrt(contrast @ self.covariance @ contrast), games)
         # That interval explodes as a pairing nears a sweep. The lead in wins does not, and it sets a floor, as a unit
         # of log odds adds at most `agents / 2` to it. One more duel each way allows for a few games that all agree.
-        lead = mean_of(np.append(contrast @ self.totals, [2, -2])).low
-        return gap._replace(low=max(gap.low, POINTS * lead * 2 / agents)) if lead > 0 else gap
+        _, low, high = (POINTS * end * 2 / agents for end in mean_of(np.append(contrast @ self.totals, [2, -2])))
+        return gap.within(low if low > 0 else -math.inf, high if high < 0 else math.inf)
 
 
 def bradley_terry(agents: int, pairs: Sequence[tuple[int, int]], results: Array) -> Ratings:

@@ -43,7 +43,7 @@ STYLE = {
 
 def draw_figures(section: Section) -> dict[str, bytes]:
     """Each figure as PNG and as SVG, by file name."""
-    fonts, missing = fonts_for(" ".join(["", *section.scores, *section.hider_notes]))
+    fonts, missing = fonts_for(" ".join(["", *section.scores, *_notes(section)]))
     # Whatever shows an SVG brings its own fonts. Where ours lack no letter, one drawing serves both.
     drawings = [(["png"], missing), (["svg"], set())] if missing else [(["png", "svg"], missing)]
     files = {}
@@ -61,8 +61,7 @@ def draw_figures(section: Section) -> dict[str, bytes]:
 
 def _figures(section: Section, spelt: set[str]) -> Iterator[tuple[str, Figure]]:
     labels = [f"{place}. {label(entrant.name, spelt)}" for place, entrant in enumerate(section.entrants, 1)]
-    hidden = "".join(f"\n{label(note, spelt, _LONGEST_NOTE)}" for note in section.hider_notes)
-    yield "leaderboard", _leaderboard(section, labels, hidden)
+    yield "leaderboard", _leaderboard(section, labels, [label(note, spelt, _LONGEST_NOTE) for note in _notes(section)])
     if section.ranking.groups.has_several_runs:
         yield "recipes", _recipes(section, spelt)
     if section.curves:
@@ -78,9 +77,14 @@ def _figures(section: Section, spelt: set[str]) -> Iterator[tuple[str, Figure]]:
         yield "attacks", _attacks(section, labels)
 
 
+def _notes(section: Section) -> list[str]:
+    wrapper = section.spec.wrapper
+    return section.hider_notes + ([f"The game is changed by the wrapper “{wrapper.name}”."] if wrapper else [])
+
+
 def _rows(labels: list[str], measure: str, row: float = _ROW) -> tuple[Figure, Axes]:
     """A chart with a row for each agent, the best at the top."""
-    figure = Figure((_WIDTH, 0.9 + row * len(labels)), layout="constrained")
+    figure = Figure((_WIDTH, 0.9 + row * len(labels) + _LINE * measure.count("\n")), layout="constrained")
     axes = figure.add_subplot()
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.6)
@@ -104,12 +108,11 @@ def _list_on_the_right(axes: Axes, figures: list[str]) -> None:
     side.spines["right"].set_visible(False)
 
 
-def _leaderboard(section: Section, labels: list[str], hidden: str) -> Figure:
-    """`hidden` is a further line for each hider."""
+def _leaderboard(section: Section, labels: list[str], notes: list[str]) -> Figure:
     games = counted(section.spec.games, "game") + " a pair" * section.is_round_robin
     whose = " of the seeker (more are better)" * (section.spec.metric.key == "turns" and not section.rules.traits.fires)
-    figure, axes = _rows(labels, f"{section.ranking.score_name}{whose} with its 95% interval, {games}{hidden}")
-    figure.set_figheight(figure.get_figheight() + _LINE * hidden.count("\n"))
+    measure = f"{section.ranking.score_name}{whose} with its 95% interval, {games}"
+    figure, axes = _rows(labels, "\n".join([measure, *notes]))
     _scores(axes, list(section.scores.values())[: len(labels)], section.ranking.score_text)
     return figure
 
@@ -260,7 +263,7 @@ def _diagnosis(section: Section, labels: list[str]) -> Figure:
     _list_on_the_right(axes, list(map(turns_text, totals)))
     axes.set_xlim(left=0)
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    figure.set_figheight(figure.get_figheight() + 0.35)
+    figure.set_figheight(figure.get_figheight() + 0.2)
     return figure
 
 

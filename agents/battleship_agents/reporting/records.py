@@ -105,7 +105,7 @@ def _record(result: Evaluation, **details: Any) -> Data:
         }
     further = {"hits": result.hits, "return": result.wrapped_returns}
     columns |= {name: column.tolist() for name, column in further.items() if column is not None}
-    setting = {"agent": result.agent, "opponent": spec.opponent, "rules": spec.rules.to_dict()}
+    setting: Data = {"agent": result.agent, "opponent": spec.opponent, "rules": spec.rules.to_dict()}
     setting |= {"games": spec.games, "seed_set": spec.seed, **spec.labels()}
     return setting | {"details": {name: value for name, value in details.items() if value}, "by_game": columns}
 

@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -52,10 +51,10 @@ class Report:
         for name, part in parts.items():
             if (shown := as_ranking(part)) is None:
                 raise UserError(f"a report is of a result such as compare's, not of a {type(part).__name__}")
-            if round_robin and shown.needs_round_robin and round_robin.spec.rules == shown.spec.rules:
-                shown = replace(shown, results=[*shown.results], round_robin=round_robin)  # its duels settle ties
             if shown.results:
-                self._sections[name] = Section(shown, diagnosed_games, progress, 1 / len(parts))
+                self._sections[name] = Section(
+                    shown.with_round_robin(round_robin), diagnosed_games, progress, 1 / len(parts)
+                )
         if not self._sections:
             raise UserError("a report needs the results of at least one agent")
         if round_robin and not any(each.ranking.round_robin and each.matrix for each in self._sections.values()):

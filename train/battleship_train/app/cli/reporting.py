@@ -27,6 +27,7 @@ with_outputs = with_flags(
 # They change no figure, and name the writer's own files and machines.
 _NOT_REPEATED = ("--report", "--figures", "--export", "--save", "--workers", "--scheduler")
 _DUELS_A_PAIR = 100, 1000
+_NOT_FOR_THE_MATRIX = ("own_fleets", "wrapper", "retries", "concurrency", "journal")
 
 
 def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -54,7 +55,7 @@ def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
 class Outputs:
     """Making one refuses, before any game is played, what `deliver` would refuse."""
 
-    arguments: Sequence[str] | None  # of the command
+    arguments: Sequence[str]  # of the command
     as_json: bool
     export: Path | None = None
     report: Path | None = None
@@ -93,6 +94,7 @@ class Outputs:
 
     def _write_report(self, results: Any, agents: Sequence[str], options: dict[str, Any]) -> None:
         from battleship_agents import Report
+        from battleship_agents.comparison.ranking import as_ranking
         from battleship_agents.reporting.report import figures_in
         from battleship_env.files.writing import write_new
 
@@ -105,13 +107,16 @@ class Outputs:
             else:
                 lines.append(f"Wrote {len(report.save_figures(folder))} files of figures to {folder}.")
 
-        lines: list[str] = []
+        ranking: Any = as_ranking(results["duel"] if isinstance(results, dict) else results)
         with playing() as progress:
+            robin = _duels_for_matrix(ranking, agents, options | {"progress": progress})
+            ties = [each for each in ranking.with_round_robin(robin).verdicts() if not each.told_apart] if robin else []
+            lines = [f"By the report's round robin, {tie}" for tie in ties if tie.duel_winner]
             report = Report(
                 results,
-                round_robin=duels_for_matrix(results, agents, options | {"progress": progress}),
+                round_robin=robin,
                 diagnosed_games=self.diagnosed_games,
-                command=repeating_command(self.arguments, results, self.report or Path()) if self.arguments else None,
+                command=_repeating_command(self.arguments, ranking.spec.seed, self.report or Path()),
                 progress=progress,
             )
             writers = (write_page, self.report), (write_figures, self.figures)
@@ -136,25 +141,22 @@ def _do_all(steps: Sequence[Callable[[], object]]) -> None:
         raise errors[0]
 
 
-def duels_for_matrix(results: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
+def _duels_for_matrix(comparison: Any, agents: Sequence[str], options: dict[str, Any]) -> "RoundRobin | None":
     """A round robin among a duel's ranked agents, in which each plays about as many games again."""
     from battleship_agents import round_robin
     from battleship_agents.reporting.section import MOST_SHOWN
 
-    comparison = results["duel"] if isinstance(results, dict) else results
     if not comparison.needs_round_robin or not 2 <= (count := len(comparison.results)) <= MOST_SHOWN:
         return None
     if any(result.replies for result in comparison.results):  # a language model's games are paid for
         return None
     spec, (fewest, most) = comparison.spec, _DUELS_A_PAIR
-    options = {**options, "games": min(max(spec.games // (count - 1), fewest), most, spec.games)}
-    options.pop("own_fleets", None)
-    playing = [agent for agent in agents if agent not in comparison.skipped]
-    return round_robin(playing, spec.rules, **options)
+    options = {name: value for name, value in options.items() if name not in _NOT_FOR_THE_MATRIX}
+    options["games"] = min(max(spec.games // (count - 1), fewest), most, spec.games)
+    return round_robin([agent for agent in agents if agent not in comparison.skipped], spec.rules, **options)
 
 
-def repeating_command(arguments: Sequence[str], results: Any, page: Path) -> str:
-    from battleship_agents.comparison.ranking import as_ranking
+def _repeating_command(arguments: Sequence[str], seed: int, page: Path) -> str:
     from battleship_agents.reporting.report import with_report_flag
 
     kept, words = [], iter(arguments)
@@ -163,7 +165,6 @@ def repeating_command(arguments: Sequence[str], results: Any, page: Path) -> str
             next(words, None)
         elif word.partition("=")[0] not in (*_NOT_REPEATED, "--json"):
             kept.append(word)
-    ranking = as_ranking(results["hunt"] if isinstance(results, dict) else results)
-    if ranking and ranking.spec.seed and not any(word.partition("=")[0] == "--seed" for word in kept):  # it was drawn
-        kept += ["--seed", str(ranking.spec.seed)]
+    if seed and not any(word.partition("=")[0] == "--seed" for word in kept):  # it was drawn in secret
+        kept += ["--seed", str(seed)]
     return with_report_flag(["battleship", *kept], page)
