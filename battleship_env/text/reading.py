@@ -64,7 +64,7 @@ _DENIAL = (
 )
 _DENIED = re.compile(rf"{_DENIAL}(?: (?!so )\w+){{0,3}} $|^(?:\w+ )?{_DENIAL}(?: \w+)?:\s$|\bor $")
 _PUT_OFF = re.compile(
-    r"\bif (?:that|this|not|it (?:misses|fails|hits))\b|\bnext (?:turn|time)\b"
+    r"\bif (?:not\b|(?:that|this|it)\b[^,]{0,8}(?:miss|fail|hits|n't))|\bnext (?:turn|time)\b"
     r"|(?:^|[,;] )(?:then(?= i| $)|otherwise|later|after that|suppose)\b"
 )
 _MEANS_TO_PING = re.compile(
@@ -145,8 +145,8 @@ def _find_move(rules: Rules, reply: str, placing: bool) -> WrittenMove:
         with suppress(UserError):
             if (stated := _stated(grid, each, placing)) and stated.plainness >= last.plainness:
                 moves.append(stated.move)
-    named = [grid.name(cell) for move in dict.fromkeys(moves) for cell in dict.fromkeys(move.cells)]
-    if named[1:]:
+    if len(set(moves)) > 1 or len(set(last.move.cells)) > 1:
+        named = [*dict.fromkeys(grid.name(cell) for move in moves for cell in move.cells)]
         raise AmbiguousMoveError(f"it names several moves ({'; '.join(named[:4])})")
     return last.move
 
