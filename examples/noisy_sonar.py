@@ -18,6 +18,7 @@ from battleship_train import load_recipe, train
 
 BOARD = {"height": 8, "width": 8, "ships": (3, 2)}
 NOISE, PING_COST = 0.15, 0.1
+EVALUATION_SEED = 7331  # the settings below were chosen with the games of seed 0 in view, so those would flatter PPO
 
 
 class NoisySonar(gym.Wrapper):
@@ -42,7 +43,8 @@ def main(folder: Path, steps: int = 200_000, games: int = 2000) -> Comparison:
     # With the recipe's own small entropy bonus, some seeds give up pinging before they have learnt to read the sonar.
     recipe = load_recipe("hunt-sonar", wrapper=wrapper, steps=steps, gamma=0.9, entropy=0.1, rules=BOARD)
     run = train(recipe, folder)
-    return compare({"ppo": run, "salvo-hard": "salvo-hard"}, wrapper=wrapper, games=games, allow_code=True)
+    agents = {"ppo": run, "salvo-hard": "salvo-hard"}
+    return compare(agents, wrapper=wrapper, games=games, seed=EVALUATION_SEED, allow_code=True)
 
 
 if __name__ == "__main__":
