@@ -20,7 +20,7 @@ from battleship_agents.players.neural.storage import checksum, read_tensors
 from battleship_env import GameBatch, Rules
 from battleship_train import resume, train
 from battleship_train.training import monitor
-from battleship_train.training.checkpoint import game_tensors, read_checkpoint, under
+from battleship_train.training.checkpoint import read_checkpoint, tensors_of, under
 from tests.train.small import plays_properly, small, stop_at, weights
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "checkpoint-v1"
@@ -243,7 +243,7 @@ def test_games_are_restored_by_name_whatever_fields_the_engine_has_gained_or_los
     batch, other = (GameBatch(Rules(game="duel"), 3) for _ in range(2))
     batch.seed(np.arange(3), [2**64 - 1, 1, 2])
     batch.deal(np.arange(3))
-    saved = {name: tensor.numpy() for name, tensor in under("games", game_tensors(batch.arrays())).items()}
+    saved = {name: tensor.numpy() for name, tensor in under("games", tensors_of("games", batch)).items()}
     del saved["players/hits"]
     other.games.players["hits"] = 7
     other.restore(dict(reversed(saved.items())) | {"players/retired": np.ones(3)})
@@ -287,3 +287,30 @@ def test_a_mistaken_resume_gets_one_line(run, tmp_path, arguments, message):
     status, _, errors = run(f"train {arguments}")
     assert (status, errors.count("\n"), len(list(tmp_path.rglob("*")))) == (2, 1, 2)
     assert message in errors
+
+
+GROWING = """
+import random
+import gymnasium as gym
+import numpy as np
+
+class Growing(gym.Wrapper):
+    games = 0
+
+    def reset(self, **options):
+        self.games, self.mood = self.games + 1, random.random() + np.random.random()
+        return self.env.reset(**options)
+
+    def step(self, action):
+        observation, reward, *rest = self.env.step(action)
+        return observation, reward * self.games + self.mood, *rest
+"""
+
+
+def test_a_wrapper_keeps_its_memory_and_its_global_draws_through_a_stop(tmp_path):
+    (tmp_path / "growing.py").write_text(GROWING)
+    sizes = {"envs": 2, "rollout_steps": 32, "minibatch": 64, "steps": 256, "imitation_steps": 64}
+    recipe = small(wrapper=f"{tmp_path}/growing.py:Growing", validation_games=2, validate_every=128, **sizes)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, tmp_path / "stopped", stop_at(256))
+    assert last_state(resume(tmp_path / "stopped", allow_code=True)) == last_state(train(recipe, tmp_path / "whole"))

@@ -293,6 +293,11 @@ def test_an_override_may_switch_off_what_a_recipe_has_settings_for(tmp_path):
         load_recipe(tmp_path / "mine.toml")
 
 
+def test_the_networks_own_critic_learns_when_it_replaces_a_recipes_fleet_critic():
+    assert [load_recipe("duel-scratch", critic=each).value_weight for each in ("fleet", "network")] == [0, 0.5]
+    assert load_recipe("duel-scratch", critic="network", value_weight=0).value_weight == 0
+
+
 def test_a_setting_that_another_overrules_is_refused(tmp_path):
     with pytest.raises(ValueError, match="sample cannot be off"):
         load_recipe("learning-hider", sample=False)

@@ -1,6 +1,5 @@
 """`fleets` and `own_fleets` in training, sweeps, the SB3 adapter and `battleship play`."""
 
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -69,13 +68,14 @@ def test_a_run_resumes_from_any_folder_but_only_on_the_same_fleets(tmp_path, mon
     unbroken = train(recipe, tmp_path / "unbroken")
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
-    shutil.move(tmp_path / "two.txt", "two.txt")
+    (tmp_path / "two.txt").unlink()
     with pytest.raises(ValueError, match=r"fleets came from .*two\.txt, which is gone"):
         resume(run)
     (tmp_path / "two.txt").write_text("A1-C1, A2-B2\n")
     with pytest.raises(ValueError, match=r"two\.txt, which has changed"):
         resume(run)
-    (tmp_path / "two.txt").write_text("b2-a2; c1-a1\r\n\r\nc2-c4; d3-e3\r\n")
+    (tmp_path / "two.txt").unlink()
+    Path("two.txt").write_text("b2-a2; c1-a1\r\n\r\nc2-c4; d3-e3\r\n")
     assert weights(resume(run)) == weights(unbroken)
 
 

@@ -9,7 +9,6 @@ from battleship_agents import diagnose, evaluate
 from battleship_agents.players.neural.card import read_card
 from battleship_env import UserError
 from battleship_train import load_recipe, resume, sweep, train
-from battleship_train.training.checkpoint import read_checkpoint
 from examples.noisy_sonar import NoisySonar
 from tests.train.small import small, stop_at, weights
 
@@ -99,17 +98,6 @@ def test_a_stopped_run_resumes_from_its_copy_to_the_same_weights(recipe, wrapper
         resume("stopped")
     assert weights(resume("stopped", allow_code=True)) == weights(whole)
     assert not evaluate("stopped", games=4, allow_code=True).faults
-
-
-@pytest.mark.slow
-def test_a_resumed_run_replays_only_the_games_since_the_last_deal():
-    recipe = small(
-        wrapper="variants.py:VectorNoise", **SHORT | {"envs": 2, "rollout_steps": 256, "minibatch": 512, "steps": 2048}
-    )
-    with pytest.raises(KeyboardInterrupt):
-        train(recipe, "stopped", stop_at(1536))
-    assert len(read_checkpoint(Path("stopped")).tensors["wrapped/actions"]) == 256
-    assert weights(resume("stopped", allow_code=True)) == weights(train(recipe, "whole"))
 
 
 def test_a_wrapper_that_raises_gets_one_line_and_the_run_keeps_its_checkpoint(run):

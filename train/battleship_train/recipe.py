@@ -32,6 +32,7 @@ _BUILT_IN = Path(__file__).parent / "recipes"
 RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
 MAX_ENVS = 2**16
 LEARNING = "learning"
+_SHAPE_KEYS = ("design", "channels", "blocks")
 _PPO_KEYS = ("epochs", "learning_rate", "warm_up", "entropy", "gae_lambda", "clip_range", "focus", "snapshot_every")
 
 
@@ -349,8 +350,14 @@ def load_recipe(source: str | os.PathLike[str] = "hunt", **overrides: Any) -> Re
     rules = [each.to_dict() if isinstance(each, Rules) else each for each in rules]
     if not all(isinstance(each, dict) for each in rules):
         raise UserError('rules must be a table, such as [rules] with game = "duel" under it')
-    if (options | overrides).get("start"):
-        _take_shape_from_start(options, overrides)
+    if start := (options | overrides).get("start"):
+        for key in overrides.keys() & _SHAPE_KEYS:
+            raise UserError(
+                f'{key} cannot be set, as the network takes its shape from {start}: to train a new one, set start to ""'
+            )
+        options = {key: value for key, value in options.items() if key not in _SHAPE_KEYS or "start" not in overrides}
+    if overrides.get("critic") == "network" and options.get("value_weight") == 0:
+        del options["value_weight"]  # it was set for the fleet critic, and would leave this one untrained
     recipe = Recipe.from_dict(options | overrides | {"rules": rules[0] | rules[1]})
     if (options | overrides).get("sample") is False and recipe.sample:
         raise UserError("sample cannot be off, as a learning hider would exploit an agent that never varies its moves")
@@ -358,14 +365,3 @@ def load_recipe(source: str | os.PathLike[str] = "hunt", **overrides: Any) -> Re
     unused = [key for key, cause in recipe.idle_keys.items() if key not in overrides and cause in overrides | rules[1]]
     recipe.refuse_idle(key for key in options | overrides if key not in unused)
     return replace(recipe, **{key: getattr(Recipe, key) for key in unused})
-
-
-def _take_shape_from_start(options: dict[str, Any], overrides: dict[str, Any]) -> None:
-    for key in ("design", "channels", "blocks"):
-        if key in overrides:
-            raise UserError(
-                f"{key} cannot be set, as the network takes its shape from {(options | overrides)['start']}: "
-                'to train a new one, set start to ""'
-            )
-        if "start" in overrides:
-            options.pop(key, None)

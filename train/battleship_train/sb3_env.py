@@ -77,7 +77,7 @@ class Sb3VecEnv(VecEnv):
     """A game that ends is reset in the same step. Its info also has the `episode` record that `Monitor` would add."""
 
     def __init__(self, games: BattleshipVectorEnv | WrappedEnv) -> None:
-        self.games, self.rules, self._is_wrapped = games, games.rules, isinstance(games, WrappedEnv)
+        self.games, self.rules = games, games.rules
         self._plain_envs = getattr(games, "plain_envs", [games])
         super().__init__(games.num_envs, games.single_observation_space, deepcopy(games.single_action_space))
         if isinstance(games, WrappedEnv):  # a saved model holds this space, and so states its game
@@ -92,7 +92,7 @@ class Sb3VecEnv(VecEnv):
         shared = not any(self._options) or all(each is self._options[0] for each in self._options)
         options = self._options[0] if shared else self._options
         observations, info = self.games.reset(seed=self._seeds[0], options=options or None)
-        self.reset_infos = [_mask_in(info, row) for row in range(self.num_envs)]
+        self.reset_infos = _by_row(info, self.num_envs)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -105,22 +105,19 @@ class Sb3VecEnv(VecEnv):
         observations, rewards, terminated, truncated, info = self.games.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        ended, cut = terminated | truncated, truncated > terminated
-        illegal = info["illegal"].tolist() if "illegal" in info else [False] * self.num_envs
-        infos = [
-            {"illegal": flag, "TimeLimit.truncated": cut_short}
-            for flag, cut_short in zip(illegal, cut.tolist(), strict=True)
-        ]
-        for each, mask in zip(infos, info.get("action_mask", ()), strict=False):
-            each["action_mask"] = mask
-        if self._is_wrapped:  # a wrapper may tell more, and may write its next observations over these
-            told = {name: values for name, values in info.items() if "final_" not in name}
-            observations, infos = deepcopy(observations), [_in_row(told, row) | each for row, each in enumerate(infos)]
-        elif "distance" in info:
-            for each, distance in zip(infos, info["distance"].tolist(), strict=True):
-                each["distance"] = distance
-        if "final_info" in info:
-            self._end_games(np.flatnonzero(ended), info, infos)
+        infos, ended = _by_row(info, self.num_envs), terminated | truncated
+        for each, is_cut in zip(infos, (truncated > terminated).tolist(), strict=True):
+            each["TimeLimit.truncated"] = is_cut
+        seconds = time.time() - self._started
+        for row in np.flatnonzero(ended).tolist():
+            each = infos[row]
+            last, each["terminal_observation"] = each.pop("final_info"), each.pop("final_obs")
+            self.reset_infos[row] = {"action_mask": each["action_mask"]} if "action_mask" in each else {}
+            each |= last
+            each["episode"] = {"r": round(self._returns.item(row), 6), "l": self._lengths.item(row), "t": seconds}
+        self._returns[ended] = self._lengths[ended] = 0
+        if isinstance(self.games, WrappedEnv):  # a wrapper may write its next observations over these
+            observations = deepcopy(observations)
         return observations, np.array(rewards, np.float32), ended, infos
 
     def action_masks(self) -> Array:
@@ -154,30 +151,16 @@ class Sb3VecEnv(VecEnv):
     def _states(self) -> Sequence[GameState]:
         return [env.batch.state(row) for env in self._plain_envs for row in range(env.batch.count)]
 
-    def _end_games(self, rows: Array, info: dict[str, Any], infos: list[dict[str, Any]]) -> None:
-        """Put each ended game's last step in its row's info, and the new game's mask in `reset_infos`."""
-        seconds = time.time() - self._started
-        for row in rows.tolist():
-            self.reset_infos[row] = _mask_in(info, row)
-            infos[row] |= _in_row(info["final_info"], row)
-            infos[row]["terminal_observation"] = info["final_obs"][row]
-            infos[row]["episode"] = {"r": round(self._returns.item(row), 6), "l": self._lengths.item(row), "t": seconds}
-        self._returns[rows] = self._lengths[rows] = 0
 
-
-def _in_row(info: dict[str, Any], row: int) -> dict[str, Any]:
-    """One game's part of a vector env's info, in which `_name` says which rows have `name`."""
-    own: dict[str, Any] = {}
+def _by_row(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """Each game's part of a vector env's info, in which `_name` says which rows have `name`."""
+    infos: list[dict[str, Any]] = [{} for _ in range(count)]
     for name, values in info.items():
-        if name.startswith("_") or (f"_{name}" in info and not info[f"_{name}"][row]):
+        if name.startswith("_") or not isinstance(values, dict | np.ndarray):
             continue
+        rows = info[f"_{name}"].nonzero()[0] if f"_{name}" in info else np.arange(count)
         if isinstance(values, dict):
-            own[name] = _in_row(values, row)
-        elif isinstance(values, np.ndarray):
-            own[name] = values.item(row) if values.ndim == 1 else values[row]
-    return own
-
-
-def _mask_in(info: dict[str, Any], row: int) -> dict[str, Any]:
-    """POPGym's memory benchmarks have none."""
-    return {"action_mask": info["action_mask"][row]} if "action_mask" in info else {}
+            values = np.array(_by_row(values, count))
+        for row, value in zip(rows.tolist(), values[rows].tolist() if values.ndim == 1 else values[rows], strict=True):
+            infos[row][name] = value
+    return infos

@@ -10,12 +10,13 @@ import numpy as np
 import safetensors.torch
 import torch
 from filelock import FileLock, Timeout
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Adam
 
 from battleship_agents.loading.names import ALIASES
 from battleship_agents.players.neural.card import CARD_FILE, Source, Validation
 from battleship_agents.players.neural.storage import checksum, read_tensors
-from battleship_env import UserError
+from battleship_env import GameBatch, UserError
 from battleship_env.arrays import Array
 from battleship_env.files.reading import GB, checked_version
 from battleship_env.files.writing import DRAFTS, remove, write_whole
@@ -39,11 +40,11 @@ _V1_GAMES = {
 _V1_PPO = ("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large")
 CHECKPOINT_FILE, LOCK_FILE = "checkpoint.safetensors", ".lock"
 MAX_CHECKPOINT_BYTES = 32 * GB
+Part = nn.Module | Adam | GameBatch | np.ndarray
 
 
 class Checkpoint(NamedTuple):
     recipe: Recipe
-    place: str  # a digest of where the run began, which tells whether it has moved
     homes: dict[str, str]  # where the names of the recipe's players were read, as seen from the run's folder
     digests: dict[str, str]  # of the user's files that it names. Both are by the recipe's key
     source: Source | None  # of a user's design
@@ -75,7 +76,8 @@ def read_checkpoint(folder: Path) -> Checkpoint:
         raise UserError(f"{path} is damaged: its checksum is wrong")
     for name, layout in _V1_GAMES.items() if fields["format_version"] == 1 else ():
         array = tensors.pop(f"games/{name}").numpy().view(layout)
-        tensors |= game_tensors({f"{name}/{field}": array[field] for field in layout.names or ()} or {name: array})
+        by_field = {f"{name}/{field}": array[field] for field in layout.names or ()} or {name: array}
+        tensors |= {f"games/{key}": _tensor(each) for key, each in by_field.items()}
     curve = tuple(Validation(*point) for point in fields["curve"])
     recipe = Recipe.from_dict(fields["recipe"])
     # Versions 1 and 2 have one home for all, and know only their hiders by content.
@@ -83,14 +85,35 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     digests = fields.get("digests") or fields.get("hider_checksums", {})
     source = None if recipe.shape.is_ours else Source(*fields.get("source") or (fields["home"], ""))
     aliases = fields.get("aliases") or {"ppo": [f"ppo/{name}" for name in fields.get("favourites", _V1_PPO)]}
-    place = fields.get("place", "")
-    return Checkpoint(recipe, place, homes, digests, source, tensors, fields["cpu_seconds"], curve, aliases)
+    return Checkpoint(recipe, homes, digests, source, tensors, fields["cpu_seconds"], curve, aliases)
 
 
-def game_tensors(fields: dict[str, Array]) -> dict[str, Tensor]:
+def tensors_of(name: str, part: Part) -> dict[str, Tensor]:
+    if isinstance(part, np.ndarray):
+        return {name: _tensor(part)}
+    if isinstance(part, GameBatch):
+        return {f"{name}/{key}": _tensor(array) for key, array in part.arrays().items()}
+    if isinstance(part, nn.Module):
+        return part.state_dict(prefix=f"{name}/")
+    weights, stepped = part.param_groups[0]["param_names"], part.state_dict()["state"]
+    return {f"{name}/{weights[index]}/{key}": each for index in stepped for key, each in stepped[index].items()}
+
+
+def restore_part(name: str, part: Part, state: Mapping[str, Tensor]) -> None:
+    if isinstance(part, GameBatch):
+        part.restore({key: tensor.numpy() for key, tensor in under(name, state).items()})
+    elif isinstance(part, nn.Module):
+        part.load_state_dict(under(name, state))
+    elif isinstance(part, Adam):
+        moments = (under(f"{name}/{weight}", state) for weight in part.param_groups[0]["param_names"])
+        part.load_state_dict(part.state_dict() | {"state": {index: each for index, each in enumerate(moments) if each}})
+    elif part.shape == state[name].shape:  # a hider with an older model keeps its fleets, and learns anew
+        part[...] = state[name].numpy()
+
+
+def _tensor(array: Array) -> Tensor:
     """Torch has no full uint64, and a seed comes back from int64 unchanged."""
-    signed = {name: each.astype(np.int64) if each.dtype == np.uint64 else each.copy() for name, each in fields.items()}
-    return {f"games/{name}": torch.from_numpy(array) for name, array in signed.items()}
+    return torch.from_numpy(array.astype(np.int64) if array.dtype == np.uint64 else array.copy())
 
 
 def under(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:

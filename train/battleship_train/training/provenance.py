@@ -3,7 +3,6 @@
 The code that the agent needs, its design and its wrapper, is copied into the run. Other players stay where they are.
 """
 
-import hashlib
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -45,7 +44,7 @@ def prepare(recipe: Recipe, folder: Path, options: LoadOptions) -> NewRun:
         names["wrapper"] = _copy(Reference.of(recipe.wrapper, Path.cwd()), code)
     digests = inputs.digests | ({"wrapper": inputs.wrapper.digest} if inputs.wrapper else {})
     source = inputs.design and inputs.design.source._replace(folder="")
-    return NewRun(Checkpoint(replace(recipe, **names), _place_of(folder), homes, digests, source, {}), inputs, code)
+    return NewRun(Checkpoint(replace(recipe, **names), homes, digests, source, {}), inputs, code)
 
 
 def _without_folder(name: str | None) -> str | None:
@@ -76,9 +75,9 @@ def reload_inputs(recipe: Recipe, checkpoint: Checkpoint, folder: Path, options:
         return UserError(f"the run's {key} came from {origin}, which {fault}: {_WAYS_ON}")
 
     for key in [key for key in checkpoint.digests if key in homes and not _is_in(homes[key], recipe.players[key])]:
-        if checkpoint.place == _place_of(folder) or not _is_in(Path.cwd(), recipe.players[key]):
+        if not _is_in(Path.cwd(), recipe.players[key]):
             raise refusal(key, "is gone")
-        del homes[key]  # the run has moved, so the file is read here
+        del homes[key]  # it or the run has moved, and the digest will tell whether this is the same file
     homes = {key: home for key, home in homes.items() if home.is_dir()}
     inputs = load_players(recipe, options._replace(aliases=checkpoint.aliases), homes)
     for key in recipe.players:
@@ -89,7 +88,3 @@ def reload_inputs(recipe: Recipe, checkpoint: Checkpoint, folder: Path, options:
 
 def _is_in(home: Path, name: str) -> bool:
     return Reference.of(name, home).is_in_folder if is_reference(name) else (home / Path(name).expanduser()).exists()
-
-
-def _place_of(folder: Path) -> str:
-    return hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()

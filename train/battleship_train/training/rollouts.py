@@ -71,7 +71,7 @@ class Collector:
         recipe, batch, critic = self.recipe, self.batch, None if teacher else self.critic
         self._use_adversaries()
         if wrapped is not None:
-            wrapped.deal_if_due()
+            wrapped.begin()
         known = self._odds_by_fleet() if critic else {}
         steps: list[tuple[Array, ...]] = []
         finished: list[dict[str, Array]] = []

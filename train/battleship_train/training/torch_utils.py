@@ -1,9 +1,11 @@
-"""How training uses torch: the device, the threads, running out of memory, and a gradient step."""
+"""How training uses torch: the device, the threads, seeds, running out of memory, and a gradient step."""
 
+import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from battleship_env import UserError
@@ -40,6 +42,12 @@ def torch_settings(recipe: Recipe) -> Iterator[None]:
     finally:
         torch.set_num_threads(threads)
         torch.set_flush_denormal(False)
+
+
+def seed_globals(recipe: Recipe, steps_done: int) -> None:
+    """A user's code may draw from these generators. Each rollout seeds them anew, so no checkpoint need hold them."""
+    random.seed(f"{recipe.seed} {steps_done}")
+    np.random.seed(random.getrandbits(32))  # noqa: NPY002
 
 
 def gradient_step(optimiser: torch.optim.Optimizer, loss: torch.Tensor, rate: float, max_grad_norm: float = 0) -> None:

@@ -3,23 +3,24 @@
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium.spaces import Box, Discrete
 
 from battleship_agents.loading.wrappers import WrappedEnv, Wrapper, WrapperError
 from battleship_agents.players.neural.designs import Sizes
 from battleship_env import UserError
 from battleship_env.arrays import Array
-from battleship_train.recipe import Recipe
+from battleship_train.recipe import MAX_ENVS, Recipe
+from battleship_train.training.torch_utils import seed_globals
 
-_SEEDS = 2**48, 2**60  # above the plain games' series, and below validation's
-_LEAST_STEPS = 512  # between deals
+_FIRST_SEED = 2**48  # above the plain games' series, and below validation's
 
 
 class WrappedGames:
-    """What a wrapper remembers cannot be saved without pickle, so a resumed run rebuilds it by playing the games again.
+    """What a wrapper remembers cannot be saved without pickle, so a resumed run plays every step again.
 
-    To keep that short, all the games are dealt anew now and then, between two rollouts.
+    Attributes:
+        sizes: Those of its spaces, if the wrapper changes them.
+        history: Every action so far, as bytes.
     """
 
     def __init__(self, recipe: Recipe, wrapper: Wrapper, **options: Any) -> None:
@@ -36,12 +37,13 @@ class WrappedGames:
                     "run that neither samples, imitates nor places ships: for anything else, use make_sb3_env"
                 )
             self.sizes = seen.shape, int(actions.n)
-        self._steps_between_deals = max(_LEAST_STEPS, 2 * recipe.rules.turn_limit)
-        self._seed, self._actions = 0, list[Array]()
+        self.history, self._recipe, self._returns = bytearray(), recipe, np.zeros(recipe.envs)
+        self._action_dtype = np.min_scalar_type(env.action_masks().shape[1])
 
-    def deal_if_due(self) -> None:
-        if not 0 < len(self._actions) < self._steps_between_deals:
-            self._deal(int(torch.randint(*_SEEDS, ())))
+    def begin(self) -> None:
+        """Deal the first games, unless that is done. This must follow any imitation, which has the same opponent."""
+        if not self.history:
+            self._observations, _ = self._env.reset(seed=_FIRST_SEED + self._recipe.seed * MAX_ENVS)
 
     def observations(self) -> Array:
         return np.array(self._observations)  # a wrapper may write the next ones over them
@@ -51,7 +53,7 @@ class WrappedGames:
 
     def step(self, actions: Array, finished: list[dict[str, Array]]) -> tuple[Array, Array, dict[int, Array]]:
         """Rewards, which games ended, and by row the last observation of each that was only cut short."""
-        self._actions.append(actions.astype(np.int32))
+        self.history += actions.astype(self._action_dtype).tobytes()
         self._observations, rewards, terminated, truncated, info = self._env.step(actions.copy())
         if not np.isfinite(rewards).all():
             raise WrapperError(f"the wrapper {self._env.wrapper.name} gave a reward that is not a finite number")
@@ -62,15 +64,10 @@ class WrappedGames:
         cut_short = {row: info["final_obs"][row] for row in np.flatnonzero(truncated > terminated).tolist()}
         return np.array(rewards, np.float32), ended, cut_short
 
-    def arrays(self) -> dict[str, Array]:
-        played = np.array(self._actions, np.int32).reshape(-1, self._env.num_envs)
-        return {"wrapped/seed": np.array([self._seed]), "wrapped/actions": played}
-
-    def restore(self, seed: Array, played: Array) -> None:
-        self._deal(seed.item())
-        for actions in played:
-            self.step(actions.astype(np.int64), [])
-
-    def _deal(self, seed: int) -> None:
-        self._seed, self._actions, self._returns = seed, [], np.zeros(self._env.num_envs)
-        self._observations, _ = self._env.reset(seed=seed)
+    def replay(self, history: Array) -> None:
+        recipe = self._recipe
+        for rollout in history.view(self._action_dtype).reshape(-1, recipe.rollout_steps, recipe.envs):
+            seed_globals(recipe, recipe.whole(recipe.imitation_steps) + len(self.history) // rollout.itemsize)
+            self.begin()
+            for actions in rollout:
+                self.step(actions.astype(np.int64), [])
