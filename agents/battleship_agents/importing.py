@@ -227,9 +227,9 @@ def explain(error: BaseException) -> str:
 
 
 @contextmanager
-def explaining(failure: str) -> Iterator[None]:
+def explaining(failure: str, kind: type[UserError] = UserError) -> Iterator[None]:
     """Whatever a user's code raises becomes a `UserError` of one line, which begins with `failure`."""
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise UserError(f"{failure}: {explain(error)}") from error
+        raise kind(f"{failure}: {explain(error)}") from error

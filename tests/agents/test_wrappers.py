@@ -121,7 +121,12 @@ def by_global_noise(env):
     return gym.wrappers.vector.TransformReward(env, lambda rewards: rewards + np.random.normal())  # noqa: NPY002
 
 
-@pytest.mark.parametrize("wrapper", [Noisy, NoisyVector, by_global_noise])
+def by_early_noise(env):
+    bias = env.np_random.normal()
+    return gym.wrappers.TransformReward(env, lambda reward: reward + bias)
+
+
+@pytest.mark.parametrize("wrapper", [Noisy, NoisyVector, by_global_noise, by_early_noise])
 def test_workers_change_no_return(wrapper):
     play = partial(evaluate, "parity", games=502, wrapper=wrapper, height=3, width=3, ships=(2,))
     with ThreadPoolExecutor(2) as pool:
@@ -231,6 +236,7 @@ class Endless(VectorWrapper):
         (gym.wrappers.TimeLimit, "the wrapper TimeLimit cannot be made: TypeError: .*max_episode_steps"),
         (lambda env: None, "must return its env, wrapped, and not None"),
         (lambda env: gym.wrappers.TransformReward(env, lambda _: np.nan), "not a finite number"),
+        (lambda env: gym.wrappers.vector.TransformReward(env, np.atleast_2d), "not a finite number"),
         (Continuous, "needs Discrete or MultiDiscrete actions"),
         (Endless, "a game went on for"),
         ("Noisy", "such as mine.py:Noisy, and not 'Noisy'"),

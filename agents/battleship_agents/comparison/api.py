@@ -21,7 +21,7 @@ from battleship_agents.evaluation.runner import (
     RunOptions,
     failure_throughout,
     measure_each,
-    play_duels,
+    raising_errors,
     takes_run_options,
 )
 from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
@@ -145,10 +145,10 @@ def _no_player(skipped: dict[str, str]) -> UserError:
 def _ranked(spec: EvaluationSpec, lineup: Lineup, outcomes: Sequence[Evaluation | UserError]) -> Comparison:
     results, skipped = [], dict(lineup.skipped)
     for player, outcome in zip(lineup.players, outcomes, strict=True):
-        if isinstance(outcome, Evaluation) and not failure_throughout(outcome):
+        if failure := outcome if isinstance(outcome, UserError) else failure_throughout(outcome):
+            skipped[player.name] = str(failure)
+        elif isinstance(outcome, Evaluation):
             results.append(outcome)
-        else:
-            skipped[player.name] = str(failure_throughout(outcome) if isinstance(outcome, Evaluation) else outcome)
     return Comparison(spec, results, skipped)
 
 
@@ -182,7 +182,7 @@ def round_robin(
         make_pairing(replace(spec, opponent=rival.name), player, rival)
         for player, rival in itertools.combinations(players, 2)
     ]
-    duels = play_duels(pairings, run)
+    duels = raising_errors(measure_each(pairings, run, opponent_competes=True))
     broken = {player.name: str(failure) for player in players if (failure := _failure_in(duels, player.name))}
     _require_two(len(players) - len(broken), skipped | broken)
     duels = [duel for duel in duels if broken.keys().isdisjoint((duel.agent, duel.spec.opponent))]
@@ -197,11 +197,8 @@ def _require_two(count: int, skipped: dict[str, str]) -> None:
 
 def _failure_in(duels: list[Evaluation], agent: str) -> UserError | None:
     """If none of the agent's duels was finished, and against some rival it alone was at fault."""
-    own = [
-        duel if duel.agent == agent else duel.for_opponent()
-        for duel in duels
-        if agent in (duel.agent, duel.spec.opponent)
-    ]
+    own = [duel for duel in duels if duel.agent == agent]
+    own += [duel.for_opponent() for duel in duels if duel.spec.opponent == agent]
     if any(len(each.faults) + len(each.opponent_log.faults) < each.spec.games for each in own):
         return None
     return next(filter(None, map(failure_throughout, own)), None)

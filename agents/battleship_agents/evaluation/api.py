@@ -102,12 +102,15 @@ def pairing_for(
 def choose_rules(
     agents: Collection[AgentLike], rules: Rules | None, changes: dict[str, Any], options: LoadOptions
 ) -> Rules:
+    """Those given, or else the first agent's own, or else Hunt's; and then with the changes."""
     if rules is None:
         rules = next(filter(None, (policy_rules(agent, options) for agent in agents)), None)
-        for agent in agents if rules is None and not changes else ():
-            require_stated_rules(agent, options)
+        if rules is None and not changes:
+            for agent in agents:
+                require_stated_rules(agent, options)
+        if "benchmark" in changes and not isinstance(rules, MemoryRules):
+            rules = MemoryRules()
         rules = rules or Rules()
-        rules = MemoryRules() if "benchmark" in changes and not isinstance(rules, MemoryRules) else rules
     if not isinstance(rules, MemoryRules) and {"benchmark", "previous_action"} & changes.keys():
         raise UserError("a benchmark has its own rules, so it goes without others, and previous_action goes with one")
     return checked_rules(rules).changed(**changes)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from battleship_agents.evaluation.spec import EvaluationSpec
-from battleship_agents.importing import LoadOptions, explain
+from battleship_agents.importing import LoadOptions, explaining
 from battleship_agents.loading.functions import FunctionAgent
 from battleship_agents.loading.hiders import listed_by
 from battleship_agents.loading.registry import AGENT_NAMES
@@ -76,11 +76,10 @@ class Pairing(NamedTuple):
 
 def make_player(policy: Entrant, rules: Rules, options: LoadOptions, name: str | None = None) -> Player:
     """From what `isolated` returns."""
-    agent = (
-        policy.agent(rules, options.wrapped)
-        if isinstance(policy, PolicyProcess)
-        else load_agent(policy, rules, options)
-    )
+    if isinstance(policy, PolicyProcess):
+        agent: Agent = policy.agent(rules, options.wrapped)
+    else:
+        agent = load_agent(policy, rules, options)
     level = policy if isinstance(policy, str) and policy in LEVELS and not rules.traits.places else None
     card = read_card(folder) if (folder := run_folder(policy)) else None
     return Player(agent_name(policy) if name is None else name, agent, level, text_options(agent), card)  # type: ignore[arg-type]
@@ -124,21 +123,16 @@ def make_pairing(spec: EvaluationSpec, player: Player, opponent: Player | None) 
 
 def pack_players(players: Sequence[Player]) -> bytes:
     """The agents themselves, with their weights or tables and the user's own code."""
-    try:
+    names = " or ".join(each.name for each in players)
+    failure = f"for a worker to play {names}, give it as module:attribute, as the object cannot be pickled"
+    with explaining(failure, WorkerError):
         return pickled_with_code(players, [home for each in players for home in homes_of(each.agent)])
-    except Exception as error:
-        raise WorkerError(
-            f"{' or '.join(each.name for each in players)} cannot be sent to a worker, as it cannot be pickled "
-            f"({explain(error)}): give it as module:attribute, for each worker to import"
-        ) from None
 
 
 def unpack_players(payload: bytes) -> list[Player]:
-    try:
+    with explaining("a worker cannot load a policy that was sent to it", WorkerError):
         players: list[Player] = pickle.loads(payload)
         for each in players:
             if isinstance(each.agent, IsolatedAgent):
                 each.agent.prepare()  # now, as a worker that lacks a package is no fault of the policy's
         return players
-    except Exception as error:
-        raise WorkerError(f"a worker cannot load a policy that was sent to it: {explain(error)}") from None

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import wraps
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar, cast
 
 from battleship_agents.evaluation.chunk import CHUNK, Scores
@@ -51,19 +52,16 @@ class RunOptions:
     @classmethod
     def of(cls, keywords: dict[str, Any]) -> "RunOptions":
         """A keyword that is no option is taken for a rule, which `Rules` checks."""
-        rest = _DEFAULTS | keywords
-
-        def taken(*names: str) -> dict[str, Any]:
-            return {name: rest.pop(name) for name in names}
-
-        if rest["progress"] is not None and not callable(rest["progress"]):
-            raise UserError(f"progress must be a function of a name, games done and games, not {rest['progress']!r}")
-        loading = LoadOptions(
-            **taken("allow_pickle", "allow_code"), move_timeout=checked_timeout(rest.pop("move_timeout"))
+        given = SimpleNamespace(**_DEFAULTS | keywords)
+        if given.progress is not None and not callable(given.progress):
+            raise UserError(f"progress must be a function of a name, games done and games, not {given.progress!r}")
+        return cls(
+            LoadOptions(given.allow_pickle, given.allow_code, checked_timeout(given.move_timeout)),
+            WorkerConfig(given.workers, given.scheduler, given.executor),
+            given.progress,
+            TextRun(given.retries, given.concurrency, given.journal),
+            {name: value for name, value in keywords.items() if name not in _DEFAULTS},
         )
-        worker_config = WorkerConfig(**taken("workers", "scheduler", "executor"))
-        text = TextRun(**taken("retries", "concurrency", "journal"))
-        return cls(loading, worker_config, rest.pop("progress"), text, rest)
 
     def show_progress(self, label: str, done: int, total: int) -> None:
         if self.progress is not None:
@@ -91,47 +89,44 @@ def failure_throughout(result: Evaluation) -> UserError | None:
     if len(result.faults) < result.spec.games:
         return None
     game, _, reason = result.faults[0]
-    why = (
-        "was given up, and has no score, after"
-        if result.faults[-1].reason == _UNPLAYED
-        else "failed in every game, as in"
-    )
-    return UserError(f"{result.agent} {why} {result.spec.game_text(game)}: {reason}")
-
-
-def measure_each(pairings: list[Pairing], options: RunOptions) -> list[Evaluation | UserError]:
-    """Agents are measured against the opponent, so a pairing in which that fails has no result."""
-    totals = _play(pairings, options, opponent_competes=False)
-    return [
-        unfinished(pairing, scores.faults) or _opponent_fault(pairing, scores) or scores.result(pairing)
-        for pairing, scores in totals.items()
-    ]
+    was_given_up = result.faults[-1].reason == _UNPLAYED
+    failure = "was given up, and has no score, after" if was_given_up else "failed in every game, as in"
+    return UserError(f"{result.agent} {failure} {result.spec.game_text(game)}: {reason}")
 
 
 def measure(pairing: Pairing, options: RunOptions) -> Evaluation:
-    (outcome,) = measure_each([pairing], options)
-    if isinstance(outcome, UserError):
-        raise outcome
-    return outcome
+    return raising_errors(measure_each([pairing], options))[0]
 
 
-def play_duels(pairings: list[Pairing], options: RunOptions) -> list[Evaluation]:
-    """Both sides compete, so whichever fails forfeits that game."""
-    totals = _play(pairings, options, opponent_competes=True)
-    for pairing, scores in totals.items():
-        if error := unfinished(pairing, scores.faults):
-            raise error
-    return [scores.result(pairing) for pairing, scores in totals.items()]
+def raising_errors(outcomes: list[Evaluation | UserError]) -> list[Evaluation]:
+    for outcome in outcomes:
+        if isinstance(outcome, UserError):
+            raise outcome
+    return cast(list[Evaluation], outcomes)
 
 
-def _play(pairings: list[Pairing], options: RunOptions, opponent_competes: bool) -> dict[Pairing, Scores]:
-    """Chunks are taken in order, so what is given up after a fault does not depend on which came back first."""
+def measure_each(
+    pairings: list[Pairing], options: RunOptions, opponent_competes: bool = False
+) -> list[Evaluation | UserError]:
+    """A pairing in which the opponent fails has no result. If the opponent competes too, it only forfeits that game.
+
+    Chunks are taken in order, so what is given up after a fault does not depend on which came back first.
+    """
     totals = {pairing: Scores(pairing.spec, 0, pairing.spec.games) for pairing in pairings}
     given_up: list[Player] = []
 
+    def opponent_fault(pairing: Pairing) -> OpponentFaultError | None:
+        spec, faults = pairing.spec, totals[pairing].faults[OPPONENT]
+        if opponent_competes or not faults:
+            return None
+        game, reason = next(iter(faults.items()))
+        return OpponentFaultError(
+            f"{pairing.player.name} cannot be measured, as its {spec.opponent_role}, {spec.opponent}, "
+            f"failed in {spec.game_text(game)}: {reason}"
+        )
+
     def is_open(pairing: Pairing) -> bool:
-        opponent_failed = not opponent_competes and totals[pairing].faults[OPPONENT]
-        return not opponent_failed and not any(each in given_up for each in pairing.players)
+        return not opponent_fault(pairing) and not any(each in given_up for each in pairing.players)
 
     tasks = ((each, first) for each in pairings for first in range(0, each.spec.games, CHUNK) if is_open(each))
     with closing(play_on(options.worker_config, tasks, is_open, options.loading.move_timeout)) as chunks:  # type: ignore[type-var]
@@ -146,14 +141,6 @@ def _play(pairings: list[Pairing], options: RunOptions, opponent_competes: bool)
             for game in range(scores.done, scores.count):
                 scores.forfeit(pairing.players.index(player), game, _UNPLAYED)
             scores.done = scores.count
-    return totals
-
-
-def _opponent_fault(pairing: Pairing, scores: Scores) -> OpponentFaultError | None:
-    spec = pairing.spec
-    for game, reason in scores.faults[OPPONENT].items():
-        return OpponentFaultError(
-            f"{pairing.player.name} cannot be measured, as its {spec.opponent_role}, {spec.opponent}, "
-            f"failed in {spec.game_text(game)}: {reason}"
-        )
-    return None
+    return [
+        unfinished(each, totals[each].faults) or opponent_fault(each) or totals[each].result(each) for each in pairings
+    ]

@@ -23,18 +23,21 @@ class WrappedBatch(GameBatch):
 
     def __init__(self, wrapper: Wrapper, rules: Rules, count: int, **options: Any) -> None:
         super().__init__(rules, count)
-        self.env = WrappedEnv(wrapper, rules, count, AutoresetMode.NEXT_STEP, **options)
-        self._actions: Any = self.env.single_action_space
-        if not isinstance(self._actions, Discrete | MultiDiscrete) or np.any(self._actions.start):
-            raise WrapperError(
-                f"to be evaluated, the wrapper {wrapper.name} needs Discrete or MultiDiscrete actions that start at 0, "
-                f"and not {self._actions}"
-            )
+        self._wrapper, self._options = wrapper, options
         self._returns, self._turns = np.zeros(count), np.zeros(count, np.int64)
         self._winners = np.full(count, NOBODY, np.int8)
         self._playing, self._failed, self._steps = np.ones(count, np.bool_), np.zeros(count, np.bool_), 0
         self._reset_options: list[dict[str, Any]] = [{} for _ in range(count)]
         self._shown: Any = None  # until the first move is asked for
+
+    def seed(self, rows: Any, seeds: Any) -> None:
+        """The env is made only now, as a wrapper may draw random numbers as it is made."""
+        super().seed(rows, seeds)
+        self._seeds, mode = self.games.status["series_seed"].tolist(), AutoresetMode.NEXT_STEP
+        self.env = WrappedEnv(self._wrapper, self.rules, self.count, mode, self._seeds, **self._options)
+        self._actions: Any = self.env.single_action_space
+        if not isinstance(self._actions, Discrete | MultiDiscrete) or np.any(self._actions.start):
+            raise self._error(f"needs Discrete or MultiDiscrete actions that start at 0, and not {self._actions}")
 
     def deal(self, rows: Array, setup: Setup | None = None) -> None:
         super().deal(rows, setup)
@@ -77,11 +80,13 @@ class WrappedBatch(GameBatch):
         if isinstance(self._actions, MultiDiscrete):
             actions = np.transpose(np.unravel_index(actions, self._actions.nvec))
         self._shown, rewards, terminated, truncated, _ = self.env.step(actions)
+        if np.shape(rewards) != (self.count,) or not np.isfinite(rewards).all():
+            raise self._error("gave a reward that is not a finite number")
         self._returns += np.where(self._playing, rewards, 0)
         self._end(np.flatnonzero(self._playing & (terminated | truncated)))
         self._steps += 1
         if self._steps > _LONGEST_GAME * self.rules.turn_limit:
-            raise WrapperError(f"under the wrapper {self.env.wrapper.name}, a game went on for {self._steps:,} steps")
+            raise self._error(f"does not end its games: a game went on for {self._steps:,} steps")
 
     def scores(self, side: int = AGENT) -> dict[str, Array]:
         """Once the agent has no move left. Games in which it failed are first played to their end."""
@@ -93,9 +98,8 @@ class WrappedBatch(GameBatch):
         return self._winners
 
     def _start(self) -> None:
-        seeds, envs = self.games.status["series_seed"].tolist(), self.env.plain_envs
+        seeds, envs = self._seeds, self.env.plain_envs
         if isinstance(envs[0], VectorEnv):
-            envs[0].np_random = np.random.default_rng(seeds[0])
             _fix_first_deal(envs[0], seeds, self._reset_options)
         else:
             for env, seed, options in zip(envs, seeds, self._reset_options, strict=True):
@@ -109,8 +113,9 @@ class WrappedBatch(GameBatch):
         for env, here, there in places:
             self._turns[here] = env.batch.games.players["turns"][there, AGENT]
             self._winners[here] = env.batch.games.status["winner"][there]
-        if not np.isfinite(self._returns[rows]).all():
-            raise WrapperError(f"the wrapper {self.env.wrapper.name} gave a reward that is not a finite number")
+
+    def _error(self, problem: str) -> WrapperError:
+        return WrapperError(f"the wrapper {self._wrapper.name} {problem}")
 
 
 class _Numbering:

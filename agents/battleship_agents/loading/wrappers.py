@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ import numpy as np
 from gymnasium.spaces import MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
-from battleship_agents.importing import LoadOptions, Reference, code_files, explain, parse_reference
+from battleship_agents.importing import LoadOptions, Reference, code_files, explain, explaining, parse_reference
 from battleship_agents.loading.digests import digest_of
 from battleship_agents.loading.resolver import agent_name
 from battleship_env import ENV_IDS, Rules, UserError
@@ -89,7 +89,7 @@ class WrappedEnv(VectorWrapper):
 
     A `VectorWrapper` goes round the native vector env, and any other wrapper round each env of a `SyncVectorEnv`.
     `game` is the rules or an env's id, and `options` are the env's. `SAME_STEP` also deals anew where only the wrapper
-    ends a game.
+    ends a game. `seeds`, by row, make the wrapper's `np_random` repeatable even before the first reset.
 
     Attributes:
         rules: The rules of the game inside.
@@ -104,12 +104,13 @@ class WrappedEnv(VectorWrapper):
         num_envs: int,
         /,
         autoreset_mode: AutoresetMode = AutoresetMode.SAME_STEP,
+        seeds: Sequence[int] = (),
         **options: Any,
     ) -> None:
         if isinstance(game, Rules):
             options, game = game.to_dict() | options, ENV_IDS[game.game]
         self.wrapper, self._deals_at_once = wrapper, autoreset_mode is AutoresetMode.SAME_STEP
-        super().__init__(_built(wrapper, game, num_envs, autoreset_mode, options))
+        super().__init__(_built(wrapper, game, num_envs, autoreset_mode, seeds, options))
         self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
         games: Any = self.env.envs if isinstance(self.env, SyncVectorEnv) else [self.env]
         self.plain_envs = [env.unwrapped for env in games]
@@ -179,16 +180,18 @@ class WrappedEnv(VectorWrapper):
         return WrapperError(f"the wrapper {self.wrapper.name} failed: {explain(error)}")
 
 
-def _built(wrapper: Wrapper, env_id: str, count: int, mode: AutoresetMode, options: dict[str, Any]) -> Any:
+def _built(
+    wrapper: Wrapper, env_id: str, count: int, mode: AutoresetMode, seeds: Sequence[int], options: dict[str, Any]
+) -> Any:
     """Only trying tells what a function wraps, and Gymnasium's own wrappers of observations refuse `SAME_STEP`."""
 
     def single(row: int) -> Any:
         players = {name: _for_row(each, row) for name, each in options.items() if hasattr(each, "begin")}
-        return _wrapped(wrapper, gym.make(env_id, disable_env_checker=True, **options | players), gym.Env)
+        return _wrapped(wrapper, gym.make(env_id, disable_env_checker=True, **options | players), gym.Env, seeds[row:])
 
     def native(mode: AutoresetMode) -> Any:
         env = gym.make_vec(env_id, count, "vector_entry_point", autoreset_mode=mode, **options)
-        return _wrapped(wrapper, env, VectorEnv)
+        return _wrapped(wrapper, env, VectorEnv, seeds)
 
     natives: list[Any] = [partial(native, mode), partial(native, AutoresetMode.DISABLED)]
     bases = getattr(getattr(wrapper.make, "func", wrapper.make), "__mro__", ())
@@ -203,11 +206,11 @@ def _built(wrapper: Wrapper, env_id: str, count: int, mode: AutoresetMode, optio
     raise failures[0]
 
 
-def _wrapped(wrapper: Wrapper, env: Any, kind: Any) -> Any:
-    try:
+def _wrapped(wrapper: Wrapper, env: Any, kind: Any, seeds: Sequence[int]) -> Any:
+    if seeds:  # for what it draws before its first reset, which must not repeat the draws after it
+        env.np_random = np.random.default_rng([seeds[0], 1])
+    with explaining(f"the wrapper {wrapper.name} cannot be made", WrapperError):
         wrapped = wrapper.make(env)
-    except (Exception, SystemExit) as error:
-        raise WrapperError(f"the wrapper {wrapper.name} cannot be made: {explain(error)}") from error
     if not isinstance(wrapped, kind) or wrapped.unwrapped is not env.unwrapped:
         raise WrapperError(f"the wrapper {wrapper.name} must return its env, wrapped, and not {wrapped!r}")
     return wrapped
