@@ -16,6 +16,7 @@ from battleship_agents.evaluation.runner import RunOptions, failure_throughout, 
 from battleship_agents.evaluation.spec import EvaluationSpec, make_evaluation_spec
 from battleship_agents.importing import LoadOptions
 from battleship_agents.loading.hiders import AnyHider
+from battleship_agents.loading.networks import require_unwrapped
 from battleship_agents.loading.resolver import AgentLike, policy_rules, require_stated_rules
 from battleship_agents.loading.wrappers import Wrapper, WrapperLike, load_wrapper, run_wrapper
 from battleship_agents.parallel.isolation import isolated
@@ -117,7 +118,7 @@ def choose_rules(
 
 
 def choose_wrapper(
-    agents: Iterable[object], given: WrapperLike | None, rules: Rules, options: LoadOptions
+    agents: Collection[object], given: WrapperLike | None, rules: Rules, options: LoadOptions
 ) -> Wrapper | None:
     """By default, the one that the runs among the agents were trained with."""
     if given == "none":
@@ -126,6 +127,8 @@ def choose_wrapper(
         raise UserError("a benchmark has its own rewards and scale, so it takes no wrapper")
     if given is not None:
         return load_wrapper(given)
+    for agent in agents:
+        require_unwrapped(agent)
     names = {folder: read_card(folder).wrapper for folder in filter(None, map(run_folder, agents))}
     wrappers = {run_wrapper(name, folder, options) for folder, name in names.items() if name}
     if len(wrappers) > 1:

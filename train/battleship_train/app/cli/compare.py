@@ -42,19 +42,16 @@ def compare(
     with playing() as progress:
         import battleship_agents
 
-        if all_games and (rules or competition or opponent):
-            raise mistake("--all-games plays by default rules: leave out --competition, --opponent and the rule flags")
-        if round_robin and "own_fleets" in options:
-            raise mistake("in --round-robin, --fleets hides both sides' fleets: leave out --own-fleets")
-        if round_robin and (all_games or competition or opponent):
-            raise mistake(
-                "in --round-robin the agents duel each other: leave out --all-games, --competition and --opponent"
-            )
-        if (all_games or round_robin) and "wrapper" in options:
-            raise mistake("--all-games and --round-robin play the plain games: leave out --wrapper")
         attack = exploit if exploit_games is None else exploit_games
-        if attack is not False and (all_games or round_robin):
-            raise mistake("--exploit attacks agents in Hunt alone: leave out --all-games and --round-robin")
+        given = {"--opponent": opponent, "--competition": competition, "--exploit": attack is not False}
+        given["--wrapper"] = "wrapper" in options
+        if round_robin:
+            mode = "in --round-robin the agents play plain duels, and --fleets hides both sides' fleets"
+            given |= {"--all-games": all_games, "--own-fleets": "own_fleets" in options}
+        else:
+            mode, given["the rule flags"] = "--all-games plays the plain games by their default rules", bool(rules)
+        if (round_robin or all_games) and (clashing := [flag for flag, value in given.items() if value]):
+            raise mistake(f"{mode}: leave out {' and '.join(clashing)}")
         outputs = Outputs(context.obj, as_json, **files)
         options |= {"games": games, "seed": seed, "baselines": baselines}
         play: Callable[..., Any] = partial(
