@@ -140,4 +140,4 @@ def choose_wrapper(
 def duel_rules(agents: Iterable[AgentLike], options: LoadOptions) -> Rules:
     """The first agent's own that are a duel's, or else Duel's."""
     own = (policy_rules(agent, options) for agent in agents)
-    return next((each for each in own if each and each.is_duel), Rules(game="duel"))
+    return next((each for each in own if each and "won" in each.traits.scores), Rules(game="duel"))

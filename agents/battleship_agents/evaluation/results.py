@@ -66,7 +66,7 @@ class Evaluation(Result):
     @property
     def lost(self) -> Array:
         """By game, in a duel: whether the opponent won."""
-        return (self.winners == 1 - self.side) & (self.spec.rules.traits.sides == 2)
+        return (self.winners == 1 - self.side) & (self.spec.opponent is not None)
 
     @property
     def illegal_actions(self) -> int:
@@ -101,7 +101,7 @@ class Evaluation(Result):
     @property
     def win_rate(self) -> float | None:
         """From 0 to 1 in a duel, and otherwise None."""
-        return float(self.won.mean()) if self.spec.rules.is_duel else None
+        return float(self.won.mean()) if "won" in self.spec.rules.traits.scores else None
 
     @property
     def returns(self) -> Array | None:
@@ -152,11 +152,11 @@ class Evaluation(Result):
             **self.log.figures(self.spec),
             **({"weights": list(self.weights)} if self.weights else {}),
         }
-        if self.spec.rules.is_duel:
+        if self.win_rate is not None:
             figures |= rate_of(self.won).figures("win_rate")
         if self.returns is not None:
             figures |= self.score.figures("mean_return")
-        if self.spec.rules.traits.sides == 2:
+        if self.spec.opponent is not None:
             figures["opponent_conduct"] = self.opponent_log.figures(self.spec)
         return figures
 

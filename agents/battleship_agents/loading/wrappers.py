@@ -68,7 +68,7 @@ def _imported(name: str, reference: Reference) -> Wrapper:
     digest = digest_of(reference)
     if _digests.get(reference, digest) != digest:
         files = set(map(str, code_files(reference)))
-        for key, module in list(sys.modules.items()):
+        for key, module in sys.modules.copy().items():
             if getattr(module, "__dict__", {}).get("__file__") in files:
                 del sys.modules[key]
     _digests[reference] = digest

@@ -5,8 +5,9 @@ import marshal
 import pickle
 import random
 import sys
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -22,6 +23,8 @@ from battleship_agents.loading.resolver import FunctionHider
 from battleship_agents.loading.text import TextAgent
 from battleship_agents.parallel.randomness import UNSHARED_RANDOM, Generator, global_generators, is_generator
 from battleship_agents.players.neural.agents import network_of
+
+_REGISTRY_LOCK = threading.RLock()  # cloudpickle has one registry for all threads
 
 
 def pickled_with_code(value: object, homes: Iterable[Path]) -> bytes:
@@ -106,17 +109,11 @@ def _users_file(module: object) -> Path | None:
 @contextmanager
 def by_value(homes: Iterable[Path]) -> Iterator[None]:
     """Modules under these folders are pickled by value, and installed ones by name."""
-    already = cloudpickle.list_registry_pickle_by_value()
-    modules = [
-        module
-        for name, module in list(sys.modules.items())
-        if (file := _users_file(module)) and module.__name__ == name and name not in already
-        if any(map(file.is_relative_to, homes))
-    ]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
+    with _REGISTRY_LOCK, ExitStack() as stack:
+        already = cloudpickle.list_registry_pickle_by_value()
+        for name, module in sys.modules.copy().items():  # which another thread may add to
+            file = _users_file(module)
+            if file and module.__name__ == name and name not in already and any(map(file.is_relative_to, homes)):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
         yield
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
