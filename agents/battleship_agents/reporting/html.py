@@ -26,10 +26,10 @@ from battleship_env.rendering.scene import Scene, legend_for
 
 
 def render_page(sections: list[Section], command: str, is_derived: bool) -> bytes:
-    style, script = asset("board.css") + _own("page.css"), asset("marks.js") + asset("board.js") + _own("viewer.js")
-    page = _templates().get_template("page.html")
+    style = asset("board.css") + asset("page.css", __package__)
+    script = asset("marks.js") + asset("board.js") + asset("viewer.js", __package__)
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    html = page.render(
+    html = _template("page.html").render(
         sections=sections, command=command, is_derived=is_derived, style=style, script=script, script_hash=script_hash
     )
     return html.encode(errors="replace")  # a name made from a file's may not be valid Unicode
@@ -40,7 +40,7 @@ def _result_html(result: Evaluation | Ranking | Attack | Overview) -> str:
     """For a notebook: the parts of the page that need no script and no further counting."""
     rankings = filter(None, map(as_ranking, result.values() if isinstance(result, Overview) else [result]))
     sections = [Section(ranking) for ranking in rankings if ranking.results]
-    return _templates().get_template("inline.html").render(sections=sections, style=scoped(_own("page.css")))
+    return _template("inline.html").render(sections=sections, style=scoped(asset("page.css", __package__)))
 
 
 @as_html.register
@@ -54,12 +54,8 @@ def _table_html(result: Printable) -> str:
     return f"<pre>{escape(str(result))}</pre>"
 
 
-def _own(name: str) -> str:
-    return asset(name, __package__)
-
-
 @cache
-def _templates() -> Any:
+def _template(name: str) -> Any:
     import jinja2
 
     templates = jinja2.Environment(
@@ -76,7 +72,7 @@ def _templates() -> Any:
     templates.filters |= {"turns": turns_text, "percent": percent_text}
     templates.filters |= {"counted": counted, "places": _places, "shortened": shortened}
     templates.tests["level"] = is_level
-    return templates
+    return templates.get_template(name)
 
 
 def _places(places: list[int]) -> str:

@@ -12,7 +12,7 @@ from battleship_env import AGENT, OPPONENT, SIDES, WATER, GameState
 from battleship_env.arrays import Array
 from battleship_env.moves.outcomes import Move, narrate
 from battleship_env.rendering.board import Area, board_data, ship_areas
-from battleship_env.rendering.scene import BoardView, headline, make_scene
+from battleship_env.rendering.scene import BoardView, headline, legend_for, make_scene
 
 _ODDS_STEPS = 2**16 - 1
 _Outlines = dict[str, tuple[Area, ...]]  # by their class on the page
@@ -26,8 +26,6 @@ class ViewerData:
         self._pool: dict[Hashable, int] = {}
         self._sides = ("seeker",) if is_seeker else SIDES
         self.agents: list[dict[str, Any]] = []
-        self._legend = ""
-        self.board_count = 1
 
     def add_agent(self, name: str, games: Iterable[tuple[GameReview, str]]) -> None:
         """Each game comes with its title. An agent with none is left out."""
@@ -36,9 +34,7 @@ class ViewerData:
 
     def _game(self, review: GameReview, title: str) -> dict[str, Any]:
         replay = review.replay()
-        scene = make_scene(state := replay.opening(), False)
-        self.board_count = len(scene.boards)
-        self._legend = "".join(mark.symbol for mark in scene.legend)
+        state = replay.opening()
         outlines: list[_Outlines] = [{}, {}]  # on each side's fleet
         frames = [self._frame("The game begins.", state, outlines)]
         for move in replay.moves():
@@ -59,7 +55,8 @@ class ViewerData:
 
     def to_dict(self) -> dict[str, Any]:
         size = {"height": self._rules.height, "width": self._rules.width}
-        return size | {"legend": self._legend, "pool": list(self._pool), "agents": self.agents}
+        legend = "".join(mark.symbol for mark in legend_for(self._rules))
+        return size | {"legend": legend, "pool": list(self._pool), "agents": self.agents}
 
     def _frame(self, caption: str, state: GameState, outlines: list[_Outlines]) -> list[Any]:
         chances, exact = self._odds_cache.odds(state.games.views[0, AGENT])

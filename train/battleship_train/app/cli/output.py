@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from typing import Any, TextIO
 
 
@@ -82,18 +83,11 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 @contextmanager
 def warnings_as_lines() -> Iterator[None]:
     """Each warning once, as one line on stderr, without Python's file name and source line."""
-    shown: set[str] = set()
-
-    def show(message: Warning | str, *_: object, **__: object) -> None:
-        line = " ".join(str(message).split())
-        if line not in shown:
-            shown.add(line)
-            say(f"battleship: warning: {line}", file=sys.stderr)
-
+    say_once = cache(lambda text: say(f"battleship: warning: {' '.join(text.split())}", file=sys.stderr))
     with warnings.catch_warnings():
         # By module, as importing the warning's class would make `--help` slow.
         warnings.filterwarnings("always", category=UserWarning, module=r"battleship_agents\.")
-        warnings.showwarning = show
+        warnings.showwarning = lambda message, *_, **__: say_once(str(message))
         yield
 
 
