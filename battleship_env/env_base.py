@@ -71,10 +71,7 @@ def observation_space(rules: Rules, dtype: type[Any] | None = None) -> Box:
 
 
 def action_space(rules: Rules) -> Space:
-    """It states the rules, so a saved model that holds it, as an SB3 zip does, states them too."""
-    space = rules.action_space if hasattr(rules, "action_space") else Discrete(rules.action_count)
-    vars(space)["rules"] = rules.to_dict()
-    return space
+    return rules.action_space if hasattr(rules, "action_space") else Discrete(rules.action_count)  # Memory has its own
 
 
 def with_mask(

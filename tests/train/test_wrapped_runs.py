@@ -125,6 +125,15 @@ def test_a_sweep_sends_its_wrapper_to_the_workers():
     )
 
 
+def test_a_sweep_keeps_the_checkpoint_of_a_run_whose_wrapper_raised():
+    Path("broken").touch()
+    recipe = small(wrapper="variants.py:Moody", **SHORT | {"steps": 64})
+    (run,) = sweep(recipe, "sweep")
+    assert run.error.endswith(f"(variants.py, line 15). The run so far is in {run.folder}")
+    Path("broken").unlink()
+    assert weights(resume(run.folder, allow_code=True)) == weights(train(recipe, "whole"))
+
+
 def test_aids_that_assume_the_plain_game_turn_themselves_off():
     recipe = load_recipe("duel-scratch", wrapper="variants.py:Moody")
     assert (recipe.critic, recipe.value_weight, recipe.snapshots) == ("network", 0.5, 0)

@@ -79,9 +79,7 @@ class Sb3VecEnv(VecEnv):
     def __init__(self, games: BattleshipVectorEnv | WrappedEnv) -> None:
         self.games, self.rules = games, games.rules
         self._plain_envs = getattr(games, "plain_envs", [games])
-        super().__init__(games.num_envs, games.single_observation_space, deepcopy(games.single_action_space))
-        if isinstance(games, WrappedEnv):  # a saved model holds this space, and so states its game
-            vars(self.action_space).update(rules=self.rules.to_dict(), wrapper=games.wrapper.name)
+        super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
         self.metadata = dict(games.metadata)
         self._actions = np.zeros(self.num_envs, np.int64)
         self._returns = np.zeros(self.num_envs)

@@ -12,22 +12,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from battleship_agents.importing import LoadOptions, explain
+from battleship_agents.loading.wrappers import WrapperError
 from battleship_agents.parallel.pool import WorkerError
 from battleship_agents.parallel.serialization import homes_of, pickled_with_code
 from battleship_agents.parallel.workers import WorkerConfig
 from battleship_env import UserError
 from battleship_env.files.writing import require_folder, write_new
 from battleship_train.recipe import Recipe, load_recipe
+from battleship_train.training.checkpoint import CHECKPOINT_FILE
 from battleship_train.training.provenance import NewRun, prepare
 from battleship_train.training.run import train_with, write_files
 
 RecipeLike = Recipe | str | os.PathLike[str]
-Files = dict[str, bytes]  # by path within a run's folder
+Outcome = tuple[dict[str, bytes], str | None]  # files by path within a run's folder, and any fault of its wrapper
 _scratch_folder = partial(tempfile.TemporaryDirectory, prefix="battleship-run-", ignore_cleanup_errors=True)
 
 
 class SweepRun(NamedTuple):
-    """One run of a sweep. If it failed, `error` says why, and there is no folder."""
+    """One run of a sweep. If it failed, `error` says why. It then has a folder only if its wrapper failed midway."""
 
     recipe: Recipe
     folder: Path
@@ -66,7 +68,9 @@ def sweep(
     with closing(_train_all(prepared, worker_config)) as outcomes:  # type: ignore[type-var]
         for run, outcome in outcomes:
             try:
-                write_new(run.folder, partial(write_files, files=outcome()))
+                files, fault = outcome()
+                write_new(run.folder, partial(write_files, files=files))
+                run = run._replace(error=fault and f"{fault}. The run so far is in {run.folder}")
             except Exception as error:
                 run = run._replace(error=explain(error))
             ended[run.folder] = run
@@ -115,8 +119,8 @@ def _plan(recipes: dict[str, Recipe], seeds: Iterable[int] | None, folder: Path)
 
 def _train_all(
     runs: dict[SweepRun, NewRun], worker_config: WorkerConfig
-) -> Iterator[tuple[SweepRun, Callable[[], Files]]]:
-    """Each run as it ends, with a call that returns its files or raises its error."""
+) -> Iterator[tuple[SweepRun, Callable[[], Outcome]]]:
+    """Each run as it ends, with a call that returns its outcome or raises its error."""
     if not worker_config.is_parallel:
         for run, each in runs.items():
             yield run, partial(_train_files, each)
@@ -141,8 +145,15 @@ def _packed(run: NewRun) -> bytes:
         ) from None
 
 
-def _train_files(run: NewRun | bytes, inside: str | None = None) -> Files:
+def _train_files(run: NewRun | bytes, inside: str | None = None) -> Outcome:
     """Perhaps on a worker, which is sent its inputs packed, and may share no folder with the caller."""
     with _scratch_folder(dir=inside if inside and os.access(inside, os.W_OK) else None) as scratch:
-        folder = train_with(pickle.loads(run) if isinstance(run, bytes) else run, Path(scratch))
-        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        folder, fault = Path(scratch), None
+        try:
+            train_with(pickle.loads(run) if isinstance(run, bytes) else run, folder)
+        except WrapperError as error:
+            if not (folder / CHECKPOINT_FILE).is_file():
+                raise
+            fault = str(error)
+        files = (path for path in folder.rglob("*") if path.is_file())
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}, fault
