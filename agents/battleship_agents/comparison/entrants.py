@@ -53,7 +53,7 @@ class Entrants:
     def deciding(self) -> list[Any]:
         """Whose rules and wrapper are the default: the named agents', and a folder's runs' if they are like a sweep's.
 
-        They are if they share their rules, and nothing else there can play. So no student's run sets a class's rules.
+        A sweep's runs share their rules, and nothing else there can play. So a student's run never sets a class's.
         """
         runs, rules = [], set()
         for entry in self._entries.values():

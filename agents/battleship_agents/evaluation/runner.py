@@ -76,8 +76,8 @@ def takes_run_options(function: Function) -> Function:
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() - known.keys():
-            raise UserError(f"{function.__name__}: {unknown('option', name, known)}")
+        if strangers := keywords.keys() - known.keys():
+            raise UserError(f"{function.__name__}: {unknown('option', min(strangers), known)}")
         return function(*arguments, **keywords)
 
     checked.__signature__ = signature.replace(parameters=[*own, *shared, rules])  # type: ignore[attr-defined]

@@ -42,13 +42,12 @@ class WrappedBatch(GameBatch):
     def deal(self, rows: Array, setup: Setup | None = None) -> None:
         super().deal(rows, setup)
         first, sources = setup or Setup()
-        for row in rows if first != NOBODY and "first" in self.rules.traits.start else ():
-            self._reset_options[row]["first"] = SIDES[first]
-        for name in (name for name, side in FLEET_OPTIONS.items() if side in sources):
-            for row, fleet in zip(
-                rows, describe_fleets(self.rules, self.places(FLEET_OPTIONS[name], rows)), strict=True
-            ):
-                self._reset_options[row][name] = fleet
+        fixed = {"first": [SIDES[first]] * len(rows)} if first != NOBODY and "first" in self.rules.traits.start else {}
+        for name, side in FLEET_OPTIONS.items():
+            if side in sources:
+                fixed[name] = describe_fleets(self.rules, self.places(side, rows))  # type: ignore[assignment]
+        for index, row in enumerate(rows):
+            self._reset_options[row] = {name: values[index] for name, values in fixed.items()}
 
     def numbering(self, agent: Any) -> Any:
         """The agent, giving one number for each action, as seats and masks do."""
