@@ -85,6 +85,7 @@ def test_live_opponents_of_one_class_are_paired_only_if_they_hold_the_same():
         (by_array, 0, 1),
         (by_flag, False, True),
         (built_in, "parity", "hunt-target"),
+        (built_in, "robust", "posterior"),
         (built_in, "salvo-easy", "salvo-hard"),
     ]:
         first = against(used := make(one))

@@ -17,6 +17,7 @@ import numpy as np
 from battleship_agents.importing import Reference, code_files, is_users_file, parse_reference
 from battleship_agents.loading.networks import open_onnx
 from battleship_agents.loading.registry import AGENT_NAMES
+from battleship_agents.players.heuristics.firing import LineRoutineAgent
 from battleship_agents.players.neural.agents import onnx_file
 from battleship_agents.players.neural.card import CARD_FILE, WEIGHTS_FILE
 from battleship_agents.tables.chain import is_chain, tables_used
@@ -73,7 +74,7 @@ class _LiveCode:
         self._thing = thing
         self._seen: dict[int, object] = {}
         self._settings: list[tuple[str, object]] = []
-        self._assigned = {"_seeds", "_begun", "training"}  # by `KernelAgent` and torch
+        self._assigned = {"training"}  # as torch does
         self._files: dict[str, None] = {}
         self._add("", thing)
 
@@ -114,8 +115,8 @@ class _LiveCode:
         """A library's object, such as an SB3 model, counts only with the weights that it holds."""
         kind, attributes = type(value), getattr(value, "__dict__", {})
         yield "", tuple(sample for each in (value, *attributes.values()) for sample in _weights(each))
-        if is_built_in(value):  # whose tables are arrays of whole numbers
-            yield from ((name, _frozen(each)) for name, each in attributes.items() if isinstance(each, np.ndarray))
+        if isinstance(value, LineRoutineAgent):  # whose arrays of whole numbers are its tables
+            yield "", _frozen([attributes["_tables"], attributes["_needs_sunk"]])
         if is_built_in(value) or kind.__module__.startswith(_NETWORKS) or self._is_users(kind) or value is self._thing:
             yield from (("", kind), *attributes.items())
 
@@ -140,16 +141,16 @@ def _definition(code: Any) -> Iterator[tuple[str, object]]:
 
 
 def _frozen(value: Any) -> Any:
-    """In a form that counts. An array of records is a kernel's scratch space."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+    """In a form that counts."""
+    if isinstance(value, np.ndarray):
         return hashlib.sha256(value.tobytes()).digest()
     value = list(value.items()) if isinstance(value, dict) else value
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
 
 
-def _weights(value: object) -> list[str]:
-    """Values from all over each parameter of a torch module, or over a tensor."""
-    if (torch := sys.modules.get("torch")) is None or not isinstance(value, torch.nn.Module | torch.Tensor):
+def _weights(value: Any) -> list[str]:
+    """A sample of a tensor, or of each parameter of a torch module. `isinstance` would wake a lazy client."""
+    if (torch := sys.modules.get("torch")) is None or not issubclass(type(value), torch.nn.Module | torch.Tensor):
         return []
     tensors = [value] if isinstance(value, torch.Tensor) else value.parameters()
     return [str(each.flatten()[:: each.numel() // _SAMPLED + 1].tolist()) for each in tensors if not each.is_meta]
