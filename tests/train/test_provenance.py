@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from battleship_agents import evaluate
+from battleship_agents import compare, evaluate
 from battleship_agents.players.neural.card import read_card
 from battleship_train import resume, sweep, train
 from tests.train.small import plays_properly, small, stop_at, weights
@@ -75,6 +75,19 @@ def test_a_resumed_run_refuses_an_opponent_that_was_trained_again():
     train(small("duel", steps=0, validation_games=0, seed=1), "rival")
     with pytest.raises(ValueError, match=r"the run's opponent came from .*rival, which has changed"):
         resume(run)
+
+
+@pytest.mark.parametrize("key", ["opponent", "start"])
+def test_runs_from_before_and_after_a_file_was_rewritten_are_not_one_recipe(key):
+    def run(folder, seed, **options):
+        return train(small("duel", steps=0, validation_games=0, envs=16, seed=seed, **options), folder)
+
+    named = {key: str(run("rival", 0))}
+    runs = [run(f"run-{seed}", seed, **named) for seed in (0, 1)]
+    shutil.rmtree("rival")
+    run("rival", 1)
+    groups = compare([*runs, run("run-2", 2, **named)], games=2).groups
+    assert sorted(len(group.runs) for group in groups) == [1, 2]
 
 
 @pytest.mark.slow

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from battleship_agents.importing import LoadOptions, Reference, is_reference
-from battleship_agents.loading.digests import code_files
+from battleship_agents.importing import LoadOptions, Reference, code_files, is_reference
+from battleship_agents.loading.digests import digest_of
 from battleship_agents.loading.wrappers import run_wrapper
 from battleship_agents.players.neural.designs import reopen_design
 from battleship_env import UserError
@@ -36,13 +36,15 @@ def prepare(recipe: Recipe, folder: Path, options: LoadOptions) -> NewRun:
         if _is_in(Path.cwd(), name := recipe.players[key]):  # or else it is installed
             with suppress(ValueError):  # on Windows, no relative path leads to another drive
                 homes[key] = os.path.relpath(Path(name).parent if os.path.isabs(name) else ".", folder.resolve())
+    digests = inputs.digests | ({"start": start} if recipe.start and (start := digest_of(recipe.start)) else {})
     names |= vars(inputs.start[0].network if inputs.start else recipe.shape)
     if inputs.design:  # a start's may lie in its run, under its own name alone
         home, name = Path(inputs.design.source.folder), names["design"]
-        names["design"] = _copy(Reference.of(name if _is_in(home, name) else Path(name).name, home), code)
-    if recipe.wrapper:
-        names["wrapper"] = _copy(Reference.of(recipe.wrapper, Path.cwd()), code)
-    digests = inputs.digests | ({"wrapper": inputs.wrapper.digest} if inputs.wrapper else {})
+        design = Reference.of(name if _is_in(home, name) else Path(name).name, home)
+        names["design"], digests["design"] = _copy(design, code), digest_of(design)
+    if inputs.wrapper:
+        names["wrapper"] = _copy(Reference.of(inputs.wrapper.name, Path.cwd()), code)
+        digests["wrapper"] = inputs.wrapper.digest
     source = inputs.design and inputs.design.source._replace(folder="")
     return NewRun(Checkpoint(replace(recipe, **names), homes, digests, source, {}), inputs, code)
 
