@@ -1,8 +1,8 @@
 """Finding the move in a reply. A refusal costs no turn, so only what these rules allow is read.
 
 1. Reasoning is never the answer.
-2. A reply ends with its move: in brackets, alone, or after a phrase such as "I fire at". Only answer tags and a box
-   may have more text after them, which must name no cell.
+2. A reply ends with its move: alone, or after a phrase such as "I fire at". Brackets allow more phrases, and other
+   languages. Only answer tags and a box may have more text after them, which must name no cell.
 3. The words just before the move do not deny it or put it off.
 4. No other move is stated as plainly.
 """
@@ -36,11 +36,12 @@ _REASONING_ENDS = re.compile(
     r"|\.\.\.done thinking\."
 )
 _MARKUP = re.compile(
-    r"```\w*|[*`$#\U0001f300-\U0001faff]|\\[()\[\]]|</?(?:tool_call|s)>|\[tool_calls\]|<\|\w+\|>|\b(?:cell|target) ?="
+    r"good luck\W*$|```\w*|[*`$#\U0001f300-\U0001faff]|\\[()\[\]]|</?(?:tool_call|s)>|\[tool_calls\]|<\|\w+\|>"
+    r"|\b(?:cell|target) ?="
 )
 _TAGGED = re.compile(r"\\boxed\{([^{}]*)\}|<answer>([^<]*)</answer>")
 _BRACKETED = re.compile(r"\[([^\[\]]+)\]")
-_SENTENCE_END = re.compile(r"(?<!:)\n|(?<!\n\d)[.!]+\s|(?<=\?) |[\u3002\u0964]\s?")
+_SENTENCE_END = re.compile(r"(?<!:)\n|(?<!\n\d)(?<!e\.g)[.!]+\s|(?<=\?) |[\u3002\u0964]\s?")
 _TAG = "\ue000"  # stands before the brackets that replace a tag, a box or JSON
 
 # Rule 2. A move without brackets opens its sentence, follows a phrase that opens a clause, or has the line after a
@@ -55,7 +56,14 @@ _CHOICE = (
     rf"(?:(?:{_I_WILL}|i|i have) (?:{_VERB}|fire|shoot|decided)(?: at| on)?(?: the following \w+)?"
     rf"|(?:my|best|next|final|optimal|recommended) {_NOUN}(?: is| will be)?|(?:best|most|highest|i want) [^,:]*is)"
 )
-_BARE_STARTS = (rf"^>? ?(?:{_VERB} )?", rf"(?:^|[,;] |\bso |\btherefore ){_PHRASE}", rf"\b{_CHOICE}:\n")
+_BARE_STARTS = (rf"^>? ?(?:{_VERB} )?", rf"(?:^|[,;] |\bso |\btherefore ){_PHRASE}", rf"\b{_CHOICE}:\n", ", so ")
+_LEADS_TO_BRACKETS = re.compile(
+    r"(?:(?:^|, |\b(?:i|i'll|i'm|we|will|shall|would|should|am|(?:going|like|want|time|decided?) to|let's|me|now|a|next) )"
+    r"(?:fir(?:e|ing)|shoot(?:ing)?|shot|aim|attack|target\w*|try|test|probe|pick|choose|select|go(?:ing)?|switch"
+    rf"|strike|play|start\w*|move on)(?: at| for| from| to)?|\b(?:{_NOUN}|cell|follow-up)(?: now)? (?:is|will be)"
+    r"|\b(?:with|so|therefore|leaves|gives|suggests|favou?rs?|time for)|[a-z],|[-:>\u2014])\s?$"
+    r"|^$|[^\W\0-\x7f]|\b(?:a|auf|con|em|en|na|op|sur|w) $"  # in other languages, we can read only the brackets
+)
 
 # Rule 3. A denial counts among the last four words, or in a short label such as "Already tried:".
 _DENIAL = (
@@ -66,6 +74,11 @@ _DENIED = re.compile(rf"{_DENIAL}(?: (?!so )\w+){{0,3}} $|^(?:\w+ )?{_DENIAL}(?:
 _PUT_OFF = re.compile(
     r"\bif (?:not\b|(?:that|this|it)\b[^,]{0,8}(?:miss|fail|hits|n't))|\bnext (?:turn|time)\b"
     r"|(?:^|[,;] )(?:then(?= i| $)|otherwise|later|after that|suppose)\b"
+)
+_DOUBTED = re.compile(  # anywhere in the clause that leads to the move
+    r"(?:\b(?:enemy|opponent|they|your|nobody|refuse|mistake|pointless|doubt|hate|poor|least|useless|ruled|sunk|second"
+    r"|runner|options?|whether to|what|should i|recall|result|recent|before|earlier|eventually|too early|instance"
+    r"|like this)\b(?:(?! so | i will )[^,])*,?|^(?:after a|once|earlier)\b.*|^first,)\s?$"
 )
 _MEANS_TO_PING = re.compile(
     rf"\b(?:{_I_WILL}|use|using|time for)\b[^,.]*\b(?:ping|sonar|scan)\b(?!.*\b(?:fire|shoot))"
@@ -139,7 +152,7 @@ def _find_move(rules: Rules, reply: str, placing: bool) -> WrittenMove:
         raise UnreadableError("it speaks of a ping, and ends with a shot")
 
     openings = [found[0] for each in sentences if (found := _OPENING_CHOICE.match(each)) and not placing]
-    mentions = [f"see [{each}]" for each in _BRACKETED.findall(text)]
+    mentions = [f"- [{each}]" for each in _BRACKETED.findall(text)]
     moves = []
     for each in *sentences, *openings, *mentions:
         with suppress(UserError):
@@ -157,11 +170,13 @@ def _stated(grid: Grid, sentence: str, placing: bool) -> _Statement | None:
     sentence = sentence.replace(_TAG, "").removesuffix(" instead")
     starts = [(found.end(), _CHOSEN) for form in _BARE_STARTS for found in re.finditer(form, sentence)]
     if sentence.endswith("]") and "[" in sentence:
-        starts.append((sentence.rindex("["), _MENTIONED))
+        before = sentence[: sentence.rindex("[")]
+        if is_final or _LEADS_TO_BRACKETS.search(before):
+            starts.append((len(before), _MENTIONED))
     for start, plainness in starts:
         before, written = sentence[:start], sentence[start:]
         is_bare_and_unsure = "[" not in written and re.search(rf"^if |{_DENIAL}[^,]*:\n$", before)
-        if not (is_bare_and_unsure or _DENIED.search(before) or _PUT_OFF.search(before)):
+        if not (is_bare_and_unsure or any(rule.search(before) for rule in (_DENIED, _PUT_OFF, _DOUBTED))):
             with suppress(UnreadableError):
                 move = parse_move(grid, written.replace(" or ", " and "), placing)
                 return _Statement(move, _FINAL if is_final else plainness)
