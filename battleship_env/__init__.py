@@ -21,7 +21,7 @@ from battleship_env.notation.cells import cell_name
 from battleship_env.replay import Replay
 from battleship_env.rules import GAMES, Rules
 from battleship_env.salvo_ai.player import SalvoAI
-from battleship_env.sb3_patch import patch_vec_normalize
+from battleship_env.sb3_patch import patch_sb3
 from battleship_env.vector import BattleshipVectorEnv
 
 __all__ = [
@@ -81,7 +81,7 @@ gym.register(
     order_enforce=False,
 )
 
-patch_vec_normalize()
+patch_sb3()
 
 if find_spec("pettingzoo") is not None:
     import pettingzoo
