@@ -58,7 +58,8 @@ _CHOICE = (
 )
 _BARE_STARTS = (rf"^>? ?(?:{_VERB} )?", rf"(?:^|[,;] |\bso |\btherefore ){_PHRASE}", rf"\b{_CHOICE}:\n", ", so ")
 _LEADS_TO_BRACKETS = re.compile(
-    r"(?:(?:^|, |\b(?:i|i'll|i'm|we|will|shall|would|should|am|(?:going|like|want|time|decided?) to|let's|me|now|a|next) )"
+    r"(?:(?:^|, |\b(?:i|i'll|i'm|we|will|shall|would|should|am|let's|me|now|a|next"
+    r"|(?:going|like|want|time|decided?) to) )"
     r"(?:fir(?:e|ing)|shoot(?:ing)?|shot|aim|attack|target\w*|try|test|probe|pick|choose|select|go(?:ing)?|switch"
     rf"|strike|play|start\w*|move on)(?: at| for| from| to)?|\b(?:{_NOUN}|cell|follow-up)(?: now)? (?:is|will be)"
     r"|\b(?:with|so|therefore|leaves|gives|suggests|favou?rs?|time for)|[a-z],|[-:>\u2014])\s?$"
