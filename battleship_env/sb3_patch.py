@@ -27,9 +27,6 @@ def patch_sb3() -> None:
         _patch(sys.modules[name])
 
 
-patch_vec_normalize = patch_sb3
-
-
 class _PatchOnImport:
     @staticmethod
     def find_spec(name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
