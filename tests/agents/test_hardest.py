@@ -13,7 +13,7 @@ from battleship_agents import compare, evaluate, hardest_mix
 from battleship_agents.players.heuristics.robust import MixAgent
 from battleship_agents.players.heuristics.weighted_counting import WeightedCounter
 from battleship_env import Rules, UserError, make_hider
-from battleship_env.fleets.mixes import SHIPPED, read_mix
+from battleship_env.fleets.mixes import SHIPPED, read_mix, write_mix
 from battleship_env.geometry import fleet_places
 from battleship_train.app.cli import main
 from tests.helpers import HUNT, ROOT
@@ -130,6 +130,14 @@ def test_the_sample_deals_fleets_by_the_product_of_its_weights():
     dealt = Counter(map(tuple, make_hider(SAMPLE, rules).hide(SEEDS)))
     shares = {fleet: weight / sum(expected.values()) for fleet, weight in expected.items()}
     assert {fleet: count / len(SEEDS) for fleet, count in dealt.items()} == pytest.approx(shares, abs=0.03)
+
+
+def test_the_sample_of_version_2_opens_whole(tmp_path):
+    stored = json.loads((path := SAMPLE.with_name("mix-v2.json")).read_text())
+    again = json.loads(write_mix(tmp_path / "again.json", read_mix(path), {"tuned": stored["tuned"]}).read_text())
+    assert stored["pairs"]
+    assert stored["seeker"]
+    assert all(again[key] == stored[key] for key in stored.keys() - {"format_version"})
 
 
 def test_ships_in_another_order_keep_their_weights():

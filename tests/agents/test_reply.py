@@ -1,10 +1,13 @@
 """`exploit` in Classic, against players whose weak half is known."""
 
+import json
+
 import numpy as np
 import pytest
 
 from battleship_agents import exploit, make_agent
 from battleship_env import Rules
+from tests.helpers import ROOT
 
 RULES = Rules(game="classic", height=6, width=6, ships=(4, 3, 2))
 
@@ -39,3 +42,6 @@ def test_a_player_with_habits_in_hiding_loses_to_the_replys_shots():
     assert halves["its_hiding"] > 0.98 > 0.85 > halves["its_seeking"]
     assert np.median(reply.result.turns) <= sum(RULES.ships)
     assert "200 games" in " ".join(str(reply).split())
+    sample = json.loads((ROOT / "tests/samples/reply-v1.json").read_text())
+    assert sample.keys() <= reply.to_dict().keys()
+    assert sample["halves"].keys() <= halves.keys()

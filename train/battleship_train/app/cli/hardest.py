@@ -13,15 +13,15 @@ from battleship_train.app.cli.output import progress_bar, say, show
 @with_flags("rules", "Rules (the board, the ships, touching and reveal shape the mix)", *RULE_FLAGS)
 def hardest(
     *,
-    out: Annotated[Path, typer.Option(help="The new file for the mix. --fleets takes its path.")] = Path("mix.json"),
+    out: Annotated[Path, typer.Option(help="The new file. It serves as --fleets and as an agent.")] = Path("mix.json"),
     games: Annotated[
-        int | None, typer.Option(help="Games to tune it in.", show_default="400,000, or fewer on a large board")
+        int | None, typer.Option(help="Games for each of the two.", show_default="400,000, or fewer on a large board")
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same mix.")] = 0,
     as_json: Json = False,
     rules: dict[str, Any],
 ) -> None:
-    """Make the mix of fleets that is hardest even when it is known."""
+    """Make the mix of fleets that is hardest even when it is known, and tune robust for the same rules."""
     with progress_bar() as progress:
         from battleship_agents import hardest_mix
         from battleship_env.files.writing import require_new_file
