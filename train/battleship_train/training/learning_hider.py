@@ -28,6 +28,7 @@ class LearningHider:
         if len(costs) < 2:
             return
         excess = costs / (costs.std() or 1) - _PULL * self.model.sums(self.logs, fleets)
+        rate /= min(fleets.shape[1], 2)  # with a second ship, many more terms move at once
         step = rate * min(_STEP * len(costs), _LARGEST_STEP) * self.model.means(fleets, excess - excess.mean(), 1)
         self.logs[:] = (self.logs + step).clip(-_MOST_LOG, _MOST_LOG)
 
