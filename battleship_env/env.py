@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
 from numpy.typing import DTypeLike
 
 from battleship_env import rendering
@@ -13,7 +14,7 @@ from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.batch.snapshot import GameState, ObservationView, joined
 from battleship_env.engine.state import NO_ACTION
-from battleship_env.env_base import EnvBase, action_space, first_seed, observation_space
+from battleship_env.env_base import EnvBase, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay, replay_from_log
@@ -57,7 +58,7 @@ class BattleshipEnv(EnvBase, gym.Env[Array, Any]):
     ) -> None:
         self._set_up(BattleshipEnv.__init__, rules, render_mode, observation_dtype)
         self.observation_space = observation_space(self.rules, self._dtype)
-        self.action_space = action_space(self.rules)
+        self.action_space = Discrete(self.rules.action_count)
         opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
         self._take_batch(OpponentBatch(self.rules, 1, opponent, reward, hiders=hiders))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Env
-from gymnasium.spaces import Box, Dict, Discrete, Space
+from gymnasium.spaces import Box, Dict, Space
 from gymnasium.vector import VectorEnv
 from numpy.typing import DTypeLike
 
@@ -68,10 +68,6 @@ def observation_space(rules: Rules, dtype: type[Any] | None = None) -> Box:
     if "distance" in rules.planes:
         high[rules.planes.index("distance")] = rules.ocean.distances[0, 0, -1, -1]
     return Box(np.zeros_like(high), high, dtype=high.dtype.type)
-
-
-def action_space(rules: Rules) -> Space:
-    return rules.action_space if hasattr(rules, "action_space") else Discrete(rules.action_count)  # Memory has its own
 
 
 def with_mask(

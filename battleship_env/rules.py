@@ -50,6 +50,7 @@ class Game(NamedTuple):
     metric: str = "turns"  # what ranks agents
     places: bool = False  # whether players place their own ships
     fires: bool = True  # whether the agent does. If not, its opponent plays Hunt for its fleet
+    has_fleets: bool = True  # or else one point is hidden
     fixed: tuple[str, ...] = ()  # the rules that keep their defaults
 
 
@@ -58,7 +59,7 @@ _GAMES = {
     "hunt": Game(_BOARD | _ONE_SHOT),
     "duel": _DUEL._replace(defaults=_DUEL.defaults | {"sonar": True, "reposition": True}),
     "salvo": _DUEL._replace(defaults=_DUEL.defaults | {"salvo": "ships"}),
-    "rangefinder": Game(_OCEAN, start=("ship",), victory="Found", verb="guessed"),
+    "rangefinder": Game(_OCEAN, start=("ship",), victory="Found", verb="guessed", has_fleets=False),
     "hide": Game(
         _BOARD | _ONE_SHOT, 2, start=(), defeat="Sunk", metric="survival", places=True, fires=False, fixed=(*_ONE_SHOT,)
     ),
@@ -242,6 +243,11 @@ class Rules:
     @property
     def traits(self) -> Game:
         return _GAMES[self.game]
+
+    @property
+    def has_odds(self) -> bool:
+        """Whether the agent fires at a hidden fleet, so that each of its shots has a chance of a hit."""
+        return self.traits.fires and self.traits.has_fleets
 
     @property
     def has_volleys(self) -> bool:

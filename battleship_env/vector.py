@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Space
+from gymnasium.spaces import Discrete, Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
@@ -20,7 +20,7 @@ from battleship_env.batch.step import StepOutput
 from battleship_env.checks import UserError, true_or_false, whole_number
 from battleship_env.engine.rewards import ENDED, ENDED_AGAIN, EVERY_ROW, ILLEGAL, STEPPED, TERMINATED, TRUNCATED, WON
 from battleship_env.engine.state import AGENT
-from battleship_env.env_base import EnvBase, action_space, first_seed, observation_space
+from battleship_env.env_base import EnvBase, first_seed, observation_space
 from battleship_env.fleets.hiders import HiderLike, in_order
 from battleship_env.fleets.options import FLEET_OPTIONS, Setup, hiders_by_side, parse_options, parse_seed, require_fleet
 from battleship_env.geometry import fleet_places
@@ -75,7 +75,7 @@ class BattleshipVectorEnv(EnvBase, VectorEnv):
         **rules: Any,
     ) -> None:
         self._set_up(BattleshipVectorEnv.__init__, rules, render_mode, observation_dtype)
-        spaces = observation_space(self.rules, self._dtype), action_space(self.rules)
+        spaces = observation_space(self.rules, self._dtype), Discrete(self.rules.action_count)
         self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
         opponent, hiders = one_opponent(self.rules, opponent, seeker), hiders_by_side(self.rules, fleets, own_fleets)
         copy = true_or_false("copy", copy)

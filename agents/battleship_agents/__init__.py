@@ -12,6 +12,7 @@ from battleship_agents.evaluation.runner import OpponentFaultError
 from battleship_agents.evaluation.spec import evaluation_seed
 from battleship_agents.exploitability.api import exploit
 from battleship_agents.exploitability.hardest import HardestMix, hardest_mix
+from battleship_agents.exploitability.reply import Reply
 from battleship_agents.exploitability.result import Attack
 from battleship_agents.exploitability.solving import Solution, solve
 from battleship_agents.export import export_onnx
@@ -46,6 +47,7 @@ __all__ = [
     "HardestMix",
     "OpponentFaultError",
     "ReferenceScores",
+    "Reply",
     "Report",
     "RoundRobin",
     "SamplingWarning",

@@ -9,7 +9,7 @@ from battleship_env.arrays import Array
 from battleship_env.batch.opponent import OpponentBatch
 from battleship_env.checks import UserError, whole_number
 from battleship_env.env import BattleshipEnv
-from battleship_env.env_base import action_space, refuse_unknown
+from battleship_env.env_base import refuse_unknown
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side
 from battleship_env.memory.batch import MemoryBatch
@@ -41,7 +41,7 @@ class MemoryEnv(BattleshipEnv):
         **rules: Any,
     ) -> None:
         self._take_rules(_memory_rules(MemoryEnv, rules), render_mode)
-        self.observation_space, self.action_space = self.rules.observation_space, action_space(self.rules)
+        self.observation_space, self.action_space = self.rules.observation_space, self.rules.action_space
         self._take_batch(OpponentBatch(self.rules, 1, reward=reward, hiders=hiders_by_side(self.rules, fleets, None)))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -106,7 +106,7 @@ class MemoryVectorEnv(BattleshipVectorEnv):
             raise UserError(f"the memory env steps on one thread, as a step is too short to share: drop {threads=}")
         self._take_rules(_memory_rules(MemoryVectorEnv, rules), render_mode)
         self._lay_out(
-            num_envs, self.rules.observation_space, action_space(self.rules), autoreset_mode, max_episode_steps
+            num_envs, self.rules.observation_space, self.rules.action_space, autoreset_mode, max_episode_steps
         )
         self._batch = MemoryBatch(self.rules, self.num_envs, reward, hiders_by_side(self.rules, fleets, None))
         self._tells_mask = self.rules.task.has_mask

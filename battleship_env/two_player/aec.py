@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Space
+from gymnasium.spaces import Box, Discrete, Space
 from numpy.typing import DTypeLike
 from pettingzoo import AECEnv
 from pettingzoo.utils import OrderEnforcingWrapper
@@ -14,7 +14,7 @@ from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.batch.snapshot import GameState, joined
 from battleship_env.engine.state import MOVER, NOBODY, SIDES
-from battleship_env.env_base import EnvBase, action_space, observation_space, with_mask
+from battleship_env.env_base import EnvBase, observation_space, with_mask
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import draw_seed, hiders_by_side, parse_options, parse_seed
 from battleship_env.replay import Replay, replay_from_log
@@ -51,7 +51,7 @@ class TwoPlayerEnv(EnvBase, AECEnv):
         super().__init__()
         self._set_up(TwoPlayerEnv.__init__, rules, render_mode, observation_dtype)
         self.possible_agents = list(PLAYERS)
-        self.action_spaces = {player: action_space(self.rules) for player in PLAYERS}
+        self.action_spaces = {player: Discrete(self.rules.action_count) for player in PLAYERS}
         self.observation_spaces = {
             player: with_mask(observation_space(self.rules, self._dtype), self.rules.action_count) for player in PLAYERS
         }

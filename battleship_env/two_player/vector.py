@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode
 from numpy.typing import DTypeLike
 
 from battleship_env.arrays import Array
 from battleship_env.batch.games import GameBatch
 from battleship_env.engine.state import MOVER
-from battleship_env.env_base import action_space, observation_space
+from battleship_env.env_base import observation_space
 from battleship_env.fleets.hiders import HiderLike
 from battleship_env.fleets.options import hiders_by_side
 from battleship_env.vector import BattleshipVectorEnv
@@ -33,7 +34,7 @@ class TwoPlayerVectorEnv(BattleshipVectorEnv):
         **rules: Any,
     ) -> None:
         self._set_up(TwoPlayerVectorEnv.__init__, rules, render_mode, observation_dtype)
-        spaces = observation_space(self.rules, self._dtype), action_space(self.rules)
+        spaces = observation_space(self.rules, self._dtype), Discrete(self.rules.action_count)
         self._lay_out(num_envs, *spaces, autoreset_mode, max_episode_steps)
         self._batch = GameBatch(self.rules, self.num_envs, reward, hiders_by_side(self.rules, fleets, own_fleets))
         self._tells_winner = False

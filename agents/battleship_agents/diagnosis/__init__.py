@@ -53,7 +53,7 @@ def diagnose(
             f"the odds are those of the plain game, so there is no diagnosis under the wrapper {wrapper}. "
             'To diagnose this agent in the plain game, pass --wrapper none (in Python, wrapper="none")'
         )
-    if rules.is_rangefinder or not rules.traits.fires:
+    if not rules.has_odds:
         raise UserError(f"a diagnosis is of shots at a fleet, and in {rules.game.title()} the agent fires none")
     games = games if games is None else whole_number("games", games, 1, _MOST_ASKED)
     spec = make_evaluation_spec(rules, games, seed, run.loading, fleets=fleets)

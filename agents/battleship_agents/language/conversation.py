@@ -42,4 +42,4 @@ class Conversation:
 
 def odds_for(rules: Rules) -> OddsCache | None:
     """None in the games that have no shots at a fleet to judge."""
-    return OddsCache(rules) if rules.traits.fires and not rules.is_rangefinder else None
+    return OddsCache(rules) if rules.has_odds else None

@@ -178,7 +178,7 @@ def count_layouts(spec: Record, counts: Record, view: Array, most_work: int, sam
 
 
 def checked_view(rules: Rules, observation: ArrayLike) -> Array:
-    if checked_rules(rules).is_rangefinder:
+    if not checked_rules(rules).traits.has_fleets:
         raise UserError("the odds are of fleets, and Rangefinder has none: see battleship_agents.locate")
     if not rules.traits.fires:
         raise UserError(f"the odds are of a hidden fleet, and in {rules.game.title()} the agent fires at none")
