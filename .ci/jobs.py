@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import gymnasium as gym
 
 import battleship_env
-from battleship_agents import make_agent
+from battleship_agents import compare, inspect_task, make_agent, trl_environment
 
 SMALL = "--height 5 --width 5 --ships 3,2"
 
@@ -133,6 +133,12 @@ def extras():
     dataset = minari.load_dataset("battleship/hunt/parity-v0")
     assert minari.get_normalized_score(dataset, dataset[2].rewards.sum()) > -1
     play_out(dataset.recover_environment())
+
+    assert "parity" in compare(["parity", "random"], games=10).to_dataframe().to_markdown()
+    assert len(inspect_task(games=3).dataset) == 3
+    game = trl_environment(height=4, width=4, ships=(3,))()
+    assert "Battleship" in game.reset(seed=0)
+    assert "A1" in game.fire("A1")
 
     api_test(pettingzoo.make("aec", "Battleship/Duel-v0"))
 

@@ -34,7 +34,7 @@ jobs:
           python "$GITHUB_WORKSPACE/.ci/jobs.py"
       - name: With extras
         run: |
-          pip install --constraint constraints.txt ".[dask,export,figures,minari,pettingzoo,serve,video,xlsx]"
+          pip install --constraint constraints.txt ".[dask,export,figures,inspect,minari,pandas,pettingzoo,serve,trl,video,xlsx]"
           mkdir "$RUNNER_TEMP/extras" && cd "$RUNNER_TEMP/extras"
           python "$GITHUB_WORKSPACE/.ci/jobs.py" --extras
 
