@@ -11,7 +11,7 @@ from battleship_env.fleets.hiders import FleetList, mix_hider
 from battleship_env.fleets.mixes import SHIPPED, Mix, read_mix
 
 # Less blur saves shots on uniform fleets, and on those of training, but leaves a long attack more to find.
-ROBUST = Tuning(1.6, 0.3, 1.8, 0.22, 0, 0.7, 1.3, 0.185, 0.125, 0.08)
+ROBUST = Tuning(1.6, 0.3, 1.8, 0.22, 0, 0.7, 1.0, 0.205, 0.125, 0.08)
 
 
 @built_in
