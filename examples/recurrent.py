@@ -26,10 +26,11 @@ def main(size: int, ships: tuple[int, ...], steps: int, games: int = 2000, seed:
     # pobax's task shows the last cell one-hot. RecurrentPPO never reads its mask.
     task: dict[str, Any] = {"benchmark": "pobax", "height": size, "width": size, "ships": ships}
     env = make_sb3_env("Battleship/Memory-v0", n_envs=128, seed=seed, reward="hits", **task)
+    # The observation is nearly all zeros. Scaled up, it reaches the LSTM's memory in far fewer steps.
+    normaliser = VecNormalize(FineRepeats(env), norm_reward=False)
     model = RecurrentPPO(
         "MlpLstmPolicy",
-        # The observation is nearly all zeros. Scaled up, it reaches the LSTM's memory in far fewer steps.
-        VecNormalize(FineRepeats(env), norm_reward=False),
+        normaliser,
         learning_rate=lambda left: 8e-3 * left,
         n_steps=16,
         batch_size=512,
@@ -39,7 +40,10 @@ def main(size: int, ships: tuple[int, ...], steps: int, games: int = 2000, seed:
         policy_kwargs={"lstm_hidden_size": 128, "net_arch": [], "shared_lstm": True, "enable_critic_lstm": False},
         seed=seed,
     )
-    return evaluate(sampling(model.learn(steps)), games=games)
+    model.learn(steps)
+    normaliser.venv = env  # the fine is only for training, so the model is scored without it
+    model.set_env(normaliser)
+    return evaluate(sampling(model), games=games)
 
 
 if __name__ == "__main__":

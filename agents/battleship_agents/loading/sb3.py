@@ -254,7 +254,8 @@ def _form_for(name: str, model: Model, rules: Rules, wrapped: Space | None) -> F
     if wrapped is None and others:
         raise UnsuitedRulesError(
             f"{name} was trained under {others[0]}, so it would play another game without it: give that as the wrapper "
-            "(--wrapper, or in Python wrapper=)"
+            "(--wrapper, or in Python wrapper=). If it was only for training, "
+            "call model.set_env with an env that lacks it"
         )
     if policy.action_space != actions:
         return None
