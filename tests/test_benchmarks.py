@@ -69,6 +69,7 @@ def test_a_hiders_workload_plays_its_fleets(hider, kinds, monkeypatch):
     assert len({str(state.fleet) for state in stepped[0].get_states()}) == kinds
 
 
+@pytest.mark.slow
 def test_each_workload_gets_every_round_and_a_process_of_its_own():
     results = in_turns({"small": Workload("peers.popgym"), "large": Workload("ours.only_copying", (50_000,))}, 2, 0)
     assert [len(result.rates) for result in results.values()] == [2, 2]

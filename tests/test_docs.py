@@ -96,6 +96,7 @@ def test_the_tutorial_prints_and_draws_what_it_shows(tmp_path, monkeypatch, caps
 
 
 @for_each(page for page in PAGES if blocks(page, "sh"))
+@pytest.mark.slow
 def test_battleship_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("random\nb7\nquit\n" * 3))

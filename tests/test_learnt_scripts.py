@@ -47,6 +47,7 @@ def test_an_untrained_network_is_found_far_from_a_games_value(capsys):
     assert float(re.search(r"([-+][\d.]+)% on the value 4.500", capsys.readouterr().out)[1]) > 20
 
 
+@pytest.mark.slow
 def test_the_turns_that_search_saves_are_measured_against_hards_moves(capsys):
     class Wasteful(DuelSearchAgent):
         """Opens with a shot at a corner, where a ping would show far more."""

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
+import pytest
+
 from tests.helpers import ROOT
 
 PAGE = (ROOT / "docs/libraries.md").read_text(encoding="utf-8")
@@ -25,6 +27,7 @@ env.reset(options={"minari_autoseed": False})
 }
 
 
+@pytest.mark.slow
 def test_the_manuals_lines_work(tmp_path):
     """In a process of their own, as TorchRL changes how `multiprocessing` starts others."""
     assert set(BLOCKS) == set(CHECKS)

@@ -168,6 +168,7 @@ def test_whatever_a_policy_does_costs_only_its_game(policy, reason):
     ("policy", "limit"),
     [pytest.param("exits", "MOST_CRASHES", marks=SLOW), ("always_exits", "MOST_CRASHES_WITHOUT_A_MOVE")],
 )
+@pytest.mark.slow
 def test_a_policy_that_keeps_crashing_is_given_up(monkeypatch, policy, limit):
     monkeypatch.setattr(isolation, limit, 2)
     with pytest.raises(UserError, match=r"was given up, and has no score.*crashed 2 times"):
@@ -188,6 +189,7 @@ def test_under_illegal_raise_the_error_comes_with_its_traceback():
         evaluate("wild:interrupts", games=16, illegal="raise", **SMALL)
 
 
+@pytest.mark.slow
 def test_the_time_limit_cannot_be_caught_and_spares_the_compiler():
     comparison = compare(["wild:stuck", "wild:compiles"], games=16, move_timeout=1, **SMALL)
     assert "no answer in 1 s" in comparison.skipped["wild:stuck"]
@@ -197,6 +199,7 @@ def test_the_time_limit_cannot_be_caught_and_spares_the_compiler():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize("ending", [pytest.param("SIGINT", marks=SLOW), "SIGKILL"])
+@pytest.mark.slow
 def test_nothing_outlives_the_caller(ending):
     code = (
         "import signal, battleship_agents; signal.signal(signal.SIGINT, signal.default_int_handler); "

@@ -180,6 +180,7 @@ def test_rules_that_do_not_go_together_are_refused(options, message):
 
 
 @pytest.mark.parametrize("previous_action", [False, True])
+@pytest.mark.slow
 def test_a_recurrent_model_plays_as_it_does_in_its_env_live_or_from_its_zip(previous_action, tmp_path):
     env = make_sb3_env(MEMORY, 2, previous_action=previous_action, **EASY)
     model = RecurrentPPO("MlpLstmPolicy", env, n_steps=16, batch_size=32, n_epochs=1, policy_kwargs=TINY_LSTM, seed=0)

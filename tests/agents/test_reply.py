@@ -27,6 +27,7 @@ def rates(reply):
     return {name: each["reply_win_rate"] for name, each in reply.to_dict()["halves"].items()}
 
 
+@pytest.mark.slow
 def test_a_player_with_habits_in_seeking_loses_to_the_replys_fleets():
     reply = exploit("salvo-hard", RULES, games=1000)
     halves = rates(reply)

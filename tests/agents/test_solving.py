@@ -115,6 +115,7 @@ def test_the_dearest_fleet_costs_the_agent_exactly_the_value(rules, monkeypatch)
 
 
 @pytest.mark.parametrize("begins", [True, False])
+@pytest.mark.slow
 def test_every_fleet_in_the_mix_costs_the_value_with_or_without_begin(begins):
     solution, games = solved(ONE_SHIP), 500
     fleets = [fleet for fleet, _ in solution.mix]

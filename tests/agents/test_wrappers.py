@@ -127,6 +127,7 @@ def by_early_noise(env):
 
 
 @pytest.mark.parametrize("wrapper", [Noisy, NoisyVector, by_global_noise, by_early_noise])
+@pytest.mark.slow
 def test_workers_change_no_return(wrapper):
     play = partial(evaluate, "parity", games=502, wrapper=wrapper, height=3, width=3, ships=(2,))
     with ThreadPoolExecutor(2) as pool:

@@ -39,6 +39,7 @@ def run(folder, variables, on_a_terminal=True, program=PROGRAM):
         os.close(reader), os.close(writer)
 
 
+@pytest.mark.slow
 def test_compiling_is_announced_once_and_a_later_start_loads_nothing_to_compile_with(tmp_path):
     variables = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     modules, told = run(tmp_path, variables)

@@ -57,6 +57,7 @@ def last_state(folder):
     [small("duel", **EVERYTHING), small(**SHORT), small(**MANY_RULES)],
     ids=["everything", "plain", "many rules"],
 )
+@pytest.mark.slow
 def test_a_run_stopped_again_and_again_ends_as_one_that_never_stopped(tmp_path, recipe):
     whole, pieces = train(recipe, tmp_path / "whole"), tmp_path / "pieces"
     with pytest.raises(KeyboardInterrupt):

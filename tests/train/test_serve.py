@@ -590,6 +590,7 @@ def test_mistakes_at_the_command_line_get_one_line(run):
             assert message in error
 
 
+@pytest.mark.slow
 def test_the_command_prints_a_loopback_address_at_which_the_benchmark_plays():
     with benchmark.server() as (address, ask):
         assert address.startswith("http://127.0.0.1:")

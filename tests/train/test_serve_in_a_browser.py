@@ -209,6 +209,7 @@ def _is_far(corner, name):
 
 
 @pytest.mark.parametrize("size", [PHONE, pytest.param(LANDSCAPE, marks=pytest.mark.slow)], ids=["upright", "sideways"])
+@pytest.mark.slow
 def test_a_duel_by_touch_on_a_phone(visit, size):
     with visit(size) as person:
         person.start("duel", "random")

@@ -23,6 +23,7 @@ from battleship_train.training.torch_utils import choose_device, gradient_step
 from tests.train.small import learner_for, plays_properly, small, stop_at, weights
 
 
+@pytest.mark.slow
 def test_ppo_learns_a_small_board_and_records_its_run(tmp_path):
     recipe = small(steps=20_000, seed=3, validate_every=10**6)
     untrained, clock = train(small(steps=0, seed=3), tmp_path / "new"), [time.process_time()]
