@@ -44,7 +44,9 @@ def with_pairs(source: Array, factors: Array) -> Array:
 
     They are by each ship and each before it, the two ways, and the other's offset down and across.
     """
-    return np.concatenate([source, np.rint(factors.ravel() * _UNIT_FACTOR).clip(max=_TOTAL_WEIGHT)]).astype(np.int32)
+    table = np.rint(factors.ravel() * _UNIT_FACTOR).clip(max=_TOTAL_WEIGHT)
+    # The count says that there are factors. The size cannot, as the other side's source may follow this one.
+    return np.concatenate([[WEIGHTED, len(table)], source[_TABLE:], table]).astype(np.int32)
 
 
 @kernel
@@ -90,7 +92,7 @@ def try_fleet(spec: Record, fleet: Record, source: Array) -> bool:
             if not _is_clear(spec, fleet, placed):
                 return False
     first = _TABLE + 2 * spec.cells * spec.ship_count
-    return source[_KIND] != WEIGHTED or source.size == first or _keeps_pairs(spec, fleet, source[first:])
+    return source[_KIND] != WEIGHTED or source[_COUNT] == 0 or _keeps_pairs(spec, fleet, source[first:])
 
 
 @kernel

@@ -195,3 +195,13 @@ def test_a_hider_must_return_a_fleet_for_each_seed(returned):
 def test_what_is_no_hider_for_the_game_is_refused_at_once(env_id, options, message):
     with pytest.raises(UserError, match=message):
         gym.make(env_id, **options)
+
+
+@pytest.mark.parametrize("hider", ["people", "hardest"])
+def test_the_own_fleet_does_not_depend_on_the_other_sides_hider(hider):
+    dealt = []
+    for other in ("uniform", "people", "hardest"):
+        envs = gym.make_vec("Battleship/Salvo-v0", 50, own_fleets=hider, fleets=other)
+        envs.reset(seed=0)
+        dealt.append([state.own_fleet for state in envs.get_states()])
+    assert dealt[0] == dealt[1] == dealt[2]
