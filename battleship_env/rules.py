@@ -255,6 +255,11 @@ class Rules:
         return self.salvo != 1
 
     @property
+    def only_shoots(self) -> bool:
+        """Whether there is one player, whose every turn is a single shot."""
+        return self.traits.sides == 1 and not (self.sonar or self.has_volleys)
+
+    @property
     def cells(self) -> int:
         """`height * width`."""
         return self.height * self.width

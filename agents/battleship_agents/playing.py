@@ -6,7 +6,9 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from battleship_agents.players.heuristics.weighted_counting import WeightedCounter
 from battleship_env import AGENT, OPPONENT, Agent, GameBatch, OpponentBatch, Seat
+from battleship_env.agent import is_built_in
 from battleship_env.arrays import Array
 from battleship_env.fleets.options import Setup
 
@@ -41,6 +43,14 @@ def move_in(batch: GameBatch, side: int, actions: Array) -> None:
         batch.move(side, actions)
 
 
+def play_in_kernel(agent: Agent, batch: GameBatch) -> Array | None:
+    """Finish the games in one call, if the agent and the batch allow it, and return each row's actions and then -1s."""
+    is_plain = type(batch) in (GameBatch, OpponentBatch) and batch.rules.only_shoots and not batch.logs
+    if is_plain and isinstance(agent, WeightedCounter) and is_built_in(agent) and agent.rules == batch.rules:
+        return agent.play_out(batch)
+    return None
+
+
 def play_games(
     agent: Agent, batch: GameBatch, seeds: Array, setup: Setup | None = None, move: Move | None = None
 ) -> dict[str, Array]:
@@ -49,5 +59,7 @@ def play_games(
     batch.seed(rows, seeds)
     batch.deal(rows, setup)
     seat.begin()
+    if move is None:
+        play_in_kernel(agent, batch)
     play_out([seat], move or partial(move_in, batch))
     return batch.scores()

@@ -115,7 +115,7 @@ class Recipe:
     start: str | None = option(None, _agent)
     """Start from these weights, and take their shape: ppo, ppo/NAME or a run's folder. "" turns a recipe's off."""
     design: str = NetworkShape.design
-    """The network: lines, lattice, general, or your own as module:Class or file.py:Class."""
+    """The network: lines, lattice, wrecks, general, or your own as module:Class or file.py:Class."""
     channels: int = NetworkShape.channels
     """The width of a built-in design."""
     blocks: int = NetworkShape.blocks
@@ -136,6 +136,8 @@ class Recipe:
     """Passes over each rollout."""
     minibatch: int = option(256, _count, 2)
     """Steps in each gradient step."""
+    optimiser: str = option("adam", one_of, ("adam", "soap"))
+    """adam, or soap, which learns more from each step and suits small networks."""
     learning_rate: float = option(3e-3, number, 1)
     """Falls in a straight line to 0."""
     warm_up: int = option(0, _count, 0)

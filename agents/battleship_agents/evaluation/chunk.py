@@ -22,7 +22,7 @@ from battleship_agents.importing import PolicyError, explain
 from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.randomness import seeded
 from battleship_agents.parallel.serialization import generators_in
-from battleship_agents.playing import move_in, play_out
+from battleship_agents.playing import move_in, play_in_kernel, play_out
 from battleship_env import (
     AGENT,
     NOBODY,
@@ -198,7 +198,7 @@ def _play(pairing: Pairing, numbers: Array, chunk: Scores, timer: MoveTimer) -> 
         seat.begin(np.arange(batch.count))
     if isinstance(batch, OpponentBatch) and player.level:
         batch.play_out(player.level)
-    recorder = MoveRecorder(batch)
+    recorder = MoveRecorder(batch, play_in_kernel(player.agent, batch))
     play_out(seats, recorder.move if is_recorded else partial(move_in, batch))
     if is_recorded:
         chunk.moves.update(zip(numbers.tolist(), recorder.moves_by_row(), strict=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +69,11 @@ class Recording:
 
 
 class MoveRecorder:
-    """Plays the moves of one deal, and keeps each row's."""
+    """Plays the moves of one deal, and keeps each row's, after any that the agent has `played` already."""
 
-    def __init__(self, batch: GameBatch) -> None:
-        self._batch = batch
-        self._sides: list[int] = []
-        self._steps: list[Array] = []
+    def __init__(self, batch: GameBatch, played: Array | None = None) -> None:
+        self._batch, self._steps = batch, [] if played is None else list(played.T)
+        self._sides = [AGENT] * len(self._steps)
 
     def move(self, side: int, actions: Array) -> None:
         self._sides.append(side)
@@ -83,4 +83,6 @@ class MoveRecorder:
     def moves_by_row(self) -> list[Array]:
         moves = np.empty((self._batch.count, len(self._steps)), _MOVE)
         moves["side"], moves["action"] = self._sides, np.transpose(self._steps)
-        return [row[row["action"] != _NO_ACTION] for row in moves]
+        made = moves["action"] != _NO_ACTION
+        kept, ends = moves[made], made.sum(1).cumsum().tolist()
+        return [kept[start:end] for start, end in pairwise([0, *ends])]

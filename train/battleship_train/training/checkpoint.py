@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from filelock import FileLock, Timeout
 from torch import Tensor, nn
-from torch.optim import Adam
+from torch.optim import Optimizer
 
 from battleship_agents.loading.names import ALIASES
 from battleship_agents.players.neural.card import CARD_FILE, Source, Validation
@@ -40,7 +40,7 @@ _V1_GAMES = {
 _V1_PPO = ("hunt-lattice", "hunt-sonar-lattice", "duel-self-play", "salvo", "rangefinder", "rangefinder-large")
 CHECKPOINT_FILE, LOCK_FILE = "checkpoint.safetensors", ".lock"
 MAX_CHECKPOINT_BYTES = 32 * GB
-Part = nn.Module | Adam | GameBatch | np.ndarray
+Part = nn.Module | Optimizer | GameBatch | np.ndarray
 
 
 class Checkpoint(NamedTuple):
@@ -104,7 +104,7 @@ def restore_part(name: str, part: Part, state: Mapping[str, Tensor]) -> None:
         part.restore({key: tensor.numpy() for key, tensor in under(name, state).items()})
     elif isinstance(part, nn.Module):
         part.load_state_dict(under(name, state))
-    elif isinstance(part, Adam):
+    elif isinstance(part, Optimizer):
         moments = (under(f"{name}/{weight}", state) for weight in part.param_groups[0]["param_names"])
         part.load_state_dict(part.state_dict() | {"state": {index: each for index, each in enumerate(moments) if each}})
     elif part.shape == state[name].shape:  # a hider with an older model keeps its fleets, and learns anew

@@ -20,7 +20,7 @@ from battleship_train.training.control_variates import (
     fill_variates,
 )
 from battleship_train.training.critic_features import SHIP_FEATURES, fill_features
-from battleship_train.training.torch_utils import gradient_step
+from battleship_train.training.torch_utils import gradient_step, make_optimiser
 
 
 class _Attack(NamedTuple):
@@ -112,7 +112,7 @@ class FleetCritic(nn.Module):
     Their weighted sum, the noise, averages 0 whatever the coefficients are, so subtracting it adds no bias.
     """
 
-    def __init__(self, rules: Rules, known_sides: Collection[int]) -> None:
+    def __init__(self, rules: Rules, known_sides: Collection[int], optimiser: str = "adam") -> None:
         super().__init__()
         self.extractor = FeatureExtractor(rules, known_sides)
         features, outputs = self.extractor.feature_count, 1 + self.extractor.variate_count
@@ -124,7 +124,7 @@ class FleetCritic(nn.Module):
         self.direct = nn.Linear(features, outputs)
         for parameter in (*self.direct.parameters(), *self.deep[-1].parameters()):
             nn.init.zeros_(parameter)
-        self.optimiser = torch.optim.Adam(self.named_parameters(), fused=True)
+        self.optimiser = make_optimiser(optimiser, self, fused=True)
 
     def forward(self, features: Tensor, variates: Tensor) -> tuple[Tensor, Tensor]:
         """The value of each position, and the noise in the step from it."""

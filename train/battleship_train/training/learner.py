@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim import Adam
 
 from battleship_agents.players.neural.agents import network_agent
 from battleship_agents.players.neural.designs import build_network, check_design
@@ -19,7 +18,7 @@ from battleship_train.training.inputs import RunInputs
 from battleship_train.training.opponents import LearningSeeker, Pool
 from battleship_train.training.ppo import imitate, update
 from battleship_train.training.rollouts import Collector
-from battleship_train.training.torch_utils import choose_device, seed_globals
+from battleship_train.training.torch_utils import choose_device, make_optimiser, seed_globals
 from battleship_train.training.wrapped_games import WrappedGames
 
 Statistics = dict[str, float]
@@ -50,8 +49,8 @@ class Learner:
         seekers = (each for each in (inputs.opponent, *inputs.pool) if isinstance(each, LearningSeeker))
         self.collectors[0].seeker = next(seekers, None)
         fused = self.network.is_ours or None  # a user's weights may be of a kind that it cannot take
-        self._imitator = Adam(self.network.named_parameters(), fused=fused)
-        self._optimiser = Adam(self.network.named_parameters(), eps=1e-5, fused=fused)
+        self._imitator = make_optimiser(recipe.optimiser, self.network, fused=fused)
+        self._optimiser = make_optimiser(recipe.optimiser, self.network, eps=1e-5, fused=fused)
         self._take_snapshots()
         # Rows take consecutive seeds, so runs are spaced out to share no games.
         for number, collector in enumerate(self.collectors):

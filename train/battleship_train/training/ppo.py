@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.optim import Adam
+from torch.optim import Optimizer
 
 from battleship_agents.players.neural.network import MaskedNetwork
 from battleship_train.recipe import Recipe
@@ -21,7 +21,7 @@ _FIGURES = ("policy_gradient_loss", "value_loss", "entropy_loss", "loss", "appro
 
 
 def update(
-    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: Adam, recipe: Recipe, rate: float, entropy: float
+    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: Optimizer, recipe: Recipe, rate: float, entropy: float
 ) -> dict[str, float]:
     """Learn from the rollouts of networks that share their weights, and return figures under SB3's names."""
     figures = []
@@ -38,7 +38,7 @@ def update(
     return {f"train/{name}": value for name, value in (means | {"learning_rate": rate}).items()}
 
 
-def imitate(network: MaskedNetwork, rollout: Rollout, optimiser: Adam, recipe: Recipe, rate: float) -> dict[str, float]:
+def imitate(network: MaskedNetwork, rollout: Rollout, optimiser: Optimizer, recipe: Recipe, rate: float) -> dict[str, float]:
     """Behaviour cloning. The critic learns the teacher's returns as well, so that PPO does not start by undoing it."""
     losses = []
     for rows in torch.randperm(recipe.rollout).split(recipe.minibatch):

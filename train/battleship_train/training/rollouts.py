@@ -40,7 +40,9 @@ class Collector:
     ) -> None:
         self.recipe, self.network, self.rules = recipe, network, network.rules
         self.batch = OpponentBatch(self.rules, recipe.envs, opponent, recipe.reward, None, hiders)
-        self.critic = FleetCritic(self.rules, recipe.known_sides) if recipe.critic == "fleet" else None
+        self.critic = None
+        if recipe.critic == "fleet":
+            self.critic = FleetCritic(self.rules, recipe.known_sides, recipe.optimiser)
         self.hider = LearningHider(self.rules, recipe.envs, _generator()) if recipe.has_learning_hider else None
         self.seeker: LearningSeeker | None = None  # if it is among the opponents
         self._hiding_side = OPPONENT if self.rules.traits.fires else AGENT

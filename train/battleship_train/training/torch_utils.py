@@ -4,12 +4,14 @@ import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
 
 from battleship_env import UserError
 from battleship_train.recipe import Recipe
+from battleship_train.training.soap import Soap
 
 # Torch raises a plain RuntimeError, in words that depend on the device and the system.
 _OUT_OF_MEMORY = re.compile(r"can't allocate memory|not enough memory|out of memory|bad_alloc|create a primitive$")
@@ -48,6 +50,11 @@ def seed_globals(recipe: Recipe, steps_done: int) -> None:
     """A user's code may draw from these generators. Each rollout seeds them anew, so no checkpoint need hold them."""
     random.seed(f"{recipe.seed} {steps_done}")
     np.random.seed(random.getrandbits(32))  # noqa: NPY002
+
+
+def make_optimiser(name: str, module: torch.nn.Module, **for_adam: Any) -> torch.optim.Optimizer:
+    weights = module.named_parameters()
+    return Soap(weights) if name == "soap" else torch.optim.Adam(weights, **for_adam)
 
 
 def gradient_step(optimiser: torch.optim.Optimizer, loss: torch.Tensor, rate: float, max_grad_norm: float = 0) -> None:

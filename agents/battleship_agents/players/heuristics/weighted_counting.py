@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from battleship_agents.players.heuristics.leads import AFLOAT, LEADS, follow_leads, list_leads, pin_wrecks
-from battleship_env import Rules
+from battleship_env import AGENT, GameBatch, Rules
 from battleship_env.agent import BOARD_RULES, KernelAgent, built_in, require_understood
 from battleship_env.arrays import boxed
 from battleship_env.engine.bitplanes import marked, marks_from
 from battleship_env.engine.rng import branch, scramble
 from battleship_env.engine.spec import ABSENT, MAX_CELLS, MAX_SHIPS, PADDED_CELLS
+from battleship_env.engine.state import NO_ACTION, Games
+from battleship_env.engine.turns import play_shot
 from battleship_env.fleets.model import Tables, fleet_model, weigh_places
 from battleship_env.jit import Array, Record, inlined_kernel, kernel
 from battleship_env.jit.simd import (
@@ -62,13 +63,16 @@ class _Prior(NamedTuple):
 
 
 class _Memo(NamedTuple):
-    """What follows from the sunk planes alone, for each row. It only saves time."""
+    """What follows from the sunk planes alone, kept by their hash. It only saves time."""
 
-    keys: Array  # a hash of those planes
-    wrecks: Array  # (rows, ships)
-    pinned: Array  # (rows, cells)
-    weights: Array  # (rows, kinds, 2, cells)
+    keys: Array  # the whole hash
+    wrecks: Array  # (slots, ships)
+    pinned: Array  # (slots, cells)
+    weights: Array  # (slots, kinds, 2, cells)
 
+
+_Boxes = tuple[Array, Array, Array]  # the spec, the scratch and the leads
+_Known = tuple[Tables, _Prior, Array, _Memo]  # the array is for `weigh_places`
 
 _SCRATCH = np.dtype(
     [
@@ -104,7 +108,7 @@ class WeightedCounter(KernelAgent):
             self._scratch["lattices"][spacing] = (rows + columns) % spacing, (rows - columns) % spacing
         self._scratch["draws"] = np.random.default_rng(0).standard_normal(_DRAWS + PADDED_CELLS).round(4)
         kinds, cells = len(self.model.tables.lengths), -(-rules.cells // LANES) * LANES
-        slots = _MEMO_BYTES // (4 * kinds * cells)
+        slots = _MEMO_BYTES >> (4 * kinds * cells - 1).bit_length()
         self._memo = _Memo(
             keys=np.zeros(slots, np.uint64),
             wrecks=np.zeros((slots, len(rules.ships)), np.int32),
@@ -126,45 +130,56 @@ class WeightedCounter(KernelAgent):
         for table, share in zip(unwalled, (tuning.unwalled, tuning.unwalled_long), strict=True):
             capped = np.minimum(places * share, _ALL // (4 * tables.lengths[:, None]))
             table[..., : self.rules.cells] = capped.reshape(len(places), 2, -1)
-        self._prior, self._memo.keys[:] = _Prior(factors, places, unwalled), 0
+        self._known, self._memo.keys[:] = (tables, _Prior(factors, places, unwalled), self._marks, self._memo), 0
         for name, value in tuning._asdict().items():
             self._scratch[name] = value
 
-    def act_in_rows(self, rows: Array | None, observations: ArrayLike, masks: ArrayLike) -> Array:
-        self._rows = np.arange(len(np.atleast_2d(masks))) if rows is None else np.asarray(rows, np.int64)
-        return super().act_in_rows(rows, observations, masks)
+    def play_out(self, batch: GameBatch) -> Array:
+        """Finish games of single shots one by one, which keeps each in the processor's cache. Returns the shots."""
+        shots = np.full((batch.count, self.rules.cells), NO_ACTION, np.int16)
+        _play_all(self._boxes, self._known, tuple(batch.games), shots)
+        return shots
 
     def _choose(self, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
-        known = self.model.tables, self._prior, self._marks, self._memo, self._rows % len(self._memo.keys)
-        _choose_all(self._boxes, known, views, masks, seeds, actions)
+        _choose_all(self._boxes, self._known, views, masks, seeds, actions)
 
 
 @kernel
-def _choose_all(
-    boxes: tuple[Array, Array, Array],
-    known: tuple[Tables, _Prior, Array, _Memo, Array],
-    views: Array,
-    masks: Array,
-    seeds: Array,
-    actions: Array,
-) -> None:
-    spec, scratch, leads = boxes[0][0], boxes[1][0], boxes[2][0]
-    tables, prior, marks, memo, slots = known
+def _play_all(boxes: _Boxes, known: _Known, arrays: tuple[Array, ...], shots: Array) -> None:
+    games = Games(*arrays)
+    for game in range(len(shots)):
+        view, mask, seed = games.views[game, AGENT], games.masks[game, AGENT], games.players[game, AGENT].seed
+        for move in range(shots.shape[1]):
+            if games.status[game].to_move != AGENT:
+                break
+            shots[game, move] = _choose(boxes, known, view, mask, seed)
+            play_shot(boxes[0][0], games, game, shots[game, move])
+
+
+@kernel
+def _choose_all(boxes: _Boxes, known: _Known, views: Array, masks: Array, seeds: Array, actions: Array) -> None:
     for row in range(actions.size):
-        view, slot, key = views[row], slots[row], _sunk_key(spec, views[row])
-        wrecks, pinned, weights = memo.wrecks[slot], memo.pinned[slot], memo.weights[slot]
-        if memo.keys[slot] != key:
-            memo.keys[slot] = key
-            pin_wrecks(spec, tables, view, wrecks, pinned)
-            _weigh_kinds(spec, tables, scratch, prior, marks, wrecks, weights)
-        list_leads(spec, leads, view, pinned)
-        _find_open_water(spec, scratch, leads, view, pinned)
-        shortest = _count_places(spec, tables, scratch, leads, wrecks, weights)
-        if leads.count:
-            follow_leads(spec, tables, leads, view, wrecks, weights)
-        _remove_walls(spec, scratch, view)
-        is_last = _score_hunting(spec, tables.lengths, scratch, leads, prior.unwalled, shortest)
-        actions[row] = _best_shot(spec, scratch, leads, masks[row], tables.lengths[shortest], is_last, seeds[row])
+        actions[row] = _choose(boxes, known, views[row], masks[row], seeds[row])
+
+
+@inlined_kernel
+def _choose(boxes: _Boxes, known: _Known, view: Array, mask: Array, seed: np.uint64) -> int:
+    spec, scratch, leads = boxes[0][0], boxes[1][0], boxes[2][0]
+    (tables, prior, marks, memo), key = known, _sunk_key(spec, view)
+    slot = np.int64(key) & (memo.keys.size - 1)
+    wrecks, pinned, weights = memo.wrecks[slot], memo.pinned[slot], memo.weights[slot]
+    if memo.keys[slot] != key:
+        memo.keys[slot] = key
+        pin_wrecks(spec, tables, view, wrecks, pinned)
+        _weigh_kinds(spec, tables, scratch, prior, marks, wrecks, weights)
+    list_leads(spec, leads, view, pinned)
+    _find_open_water(spec, scratch, leads, view, pinned)
+    shortest = _count_places(spec, tables, scratch, leads, wrecks, weights)
+    if leads.count:
+        follow_leads(spec, tables, leads, view, wrecks, weights)
+    _remove_walls(spec, scratch, view)
+    is_last = _score_hunting(spec, tables.lengths, scratch, leads, prior.unwalled, shortest)
+    return _best_shot(spec, scratch, leads, mask, tables.lengths[shortest], is_last, seed)
 
 
 @kernel

@@ -14,7 +14,7 @@ from battleship_env.arrays import Array
 from battleship_env.fleets.options import one_way
 from battleship_env.geometry import symmetries
 
-CHUNK = 128  # larger batches fall out of the processor's cache and run slower
+CHUNK = 256  # larger batches run no faster, and take more memory
 ONNX_SUFFIX = ".onnx"
 
 

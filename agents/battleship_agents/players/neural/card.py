@@ -16,7 +16,7 @@ FORMAT = "battleship-agent"
 FORMAT_VERSION = 3
 CARD_FILE, WEIGHTS_FILE = "agent.json", "weights.safetensors"
 MAX_WEIGHTS_BYTES = 2 * GB
-DESIGNS = ("lines", "lattice", "general")
+DESIGNS = ("lines", "lattice", "wrecks", "general")
 # A network understands the rules that it was trained on. These two change neither an observation nor a move.
 _FREE_RULES = ("placement", "illegal")
 _SIZE = ("height", "width")

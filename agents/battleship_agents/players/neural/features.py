@@ -52,10 +52,12 @@ def beside(planes: Tensor) -> Tensor:
 class Features:
     """What a network is shown under the rules that it is made for."""
 
+    shows_wrecks = False  # even where ships may touch them
+
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.names = ["unknown", "open_hit", "doubtful_hit"]
-        self.names += [] if rules.touching else ["hit"]
+        self.names += ["hit"] if self.shows_wrecks or not rules.touching else []
         self.names += ["contact"] if rules.sonar else []
         self.names += ["stale_empty", "stale_contact"] if "stale_ship" in rules.planes else []
         self.names += ["pending"] if rules.has_volleys else []
@@ -77,6 +79,10 @@ class Features:
         mover_found = any_marked(planes["stale_empty"] * (planes["hit"] + planes["sonar_ship"]))
         news = [planes["enemy_moved"][:, 0, 0], mover_found, count(planes["pings_left"]).clamp(max=8) / 8]
         return torch.cat([fleet, torch.stack(news, 1)], 1)
+
+
+class WreckFeatures(Features):
+    shows_wrecks = True
 
 
 class GeneralFeatures(Features):

@@ -1,4 +1,4 @@
-"""The `lattice` and `general` designs of the part that reads enemy waters: they see the whole board's pattern of shots.
+"""The `lattice` design of the part that reads enemy waters, and its variants: they see the whole board's pattern of shots.
 
 Tensors here are `(batch, cells, channels)`. Every layer is then one matrix product, as a CPU is slow to train
 small convolutions.
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from battleship_agents.players.neural.features import Features, GeneralFeatures, Planes
+from battleship_agents.players.neural.features import Features, GeneralFeatures, Planes, WreckFeatures
 from battleship_agents.players.neural.windows import Windows
 from battleship_env import Rules
 
@@ -47,7 +47,13 @@ class LatticeNetwork(nn.Module):
         summary = _summary(cells, context)
         # The whole board decides how each cell's channels add up to its logit.
         heads = [head(summary) for head in self.heads.values()]
-        return torch.cat([(cells * each[:, None]).sum(2) for each in heads], 1), summary
+        return (torch.stack(heads, 1) @ cells.mT).flatten(1), summary
+
+
+class WrecksNetwork(LatticeNetwork):
+    """It tells a sunk ship from a miss. That says nothing of a uniform fleet, but a hider may put ships together."""
+
+    features_for = WreckFeatures
 
 
 class GeneralNetwork(LatticeNetwork):

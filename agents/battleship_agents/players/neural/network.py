@@ -20,7 +20,7 @@ from battleship_agents.players.neural.defence import (
     read_race,
 )
 from battleship_agents.players.neural.features import Planes
-from battleship_agents.players.neural.lattice import GeneralNetwork, LatticeNetwork
+from battleship_agents.players.neural.lattice import GeneralNetwork, LatticeNetwork, WrecksNetwork
 from battleship_agents.players.neural.lines import LinesNetwork
 from battleship_agents.players.neural.rangefinder import RangingNetwork
 from battleship_env import Rules, UserError
@@ -33,6 +33,7 @@ _CRITIC_HIDDEN = 64
 _DESIGNS: dict[str, type[LinesNetwork | LatticeNetwork]] = {
     "lines": LinesNetwork,
     "lattice": LatticeNetwork,
+    "wrecks": WrecksNetwork,
     "general": GeneralNetwork,
 }
 # Mirrored moves often tie, and their logits then differ by rounding, which varies with the batch and the processor.
@@ -100,7 +101,9 @@ class MaskedNetwork(nn.Module, ABC):
             return np.zeros(0, np.int64)
         if self.training:  # play has no dropout, and leaves running statistics alone
             self.eval()
-        shown = self.as_tensor(observations), self.as_tensor(masks)
+        # Games that began alike stay alike for a while. A user's network may draw, so it answers for each.
+        distinct, copies = _distinct(observations, masks) if self.is_ours else (slice(None), slice(None))
+        shown = self.as_tensor(observations[distinct]), self.as_tensor(masks[distinct])
 
         def answer_share(_thread: int, first: int, stop: int) -> tuple[int, Tensor]:
             torch.get_num_threads()  # a new thread takes up torch's setting
@@ -108,9 +111,10 @@ class MaskedNetwork(nn.Module, ABC):
                 return first, answer(*(each[first * CHUNK : stop * CHUNK] for each in shown))
 
         # Whole chunks gain more from threads than torch's own do, and round alike on any number of them.
-        chunks, may_share = -(-len(masks) // CHUNK), self.is_ours and shown[0].is_cpu and torch.get_num_threads() == 1
+        chunks = -(-len(shown[1]) // CHUNK)
+        may_share = self.is_ours and shown[0].is_cpu and torch.get_num_threads() == 1
         answers = sorted(share_out(answer_share, chunks, 1, threads_for(chunks * may_share), may_abandon=True))
-        return torch.cat([each for _, each in answers]).cpu().numpy()
+        return torch.cat([each for _, each in answers]).cpu().numpy()[copies]
 
 
 class BattleshipNetwork(MaskedNetwork):
@@ -227,6 +231,12 @@ class BattleshipNetwork(MaskedNetwork):
             )
             moves[rows] = kinds[rows, 1:, None] + places
         return torch.cat([kinds[:, :1] + attacks, moves.flatten(1)], 1)
+
+
+def _distinct(*parts: Array) -> tuple[Array, Array]:
+    """The first row of each position, and each row's index among those."""
+    rows = np.hstack([np.ascontiguousarray(each).reshape(len(each), -1).view(np.uint8) for each in parts])
+    return np.unique(rows.view(f"V{rows.shape[1]}")[:, 0], return_index=True, return_inverse=True)[1:]
 
 
 def draw_actions(log_chances: Tensor) -> Tensor:
