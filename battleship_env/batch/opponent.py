@@ -64,7 +64,9 @@ class OpponentBatch(GameBatch):
         self.threads = thread_count(threads, rules, count)
         self._boxes = self._spec, self._payoff, self._all_drawn
         self._scratch, *self._scratches = (boxed(make_scratch(level)) if level else None for _ in range(self.threads))
-        self._kernel = "against" if level else "shots" if rules.only_shoots else "alone"  # a name, so that it can be pickled
+        self._kernel = (
+            "against" if level else "shots" if rules.only_shoots else "alone"
+        )  # a name, so that it can be pickled
         self._buffers = (
             *(BufferPool(each.shape, each.dtype) for each in outcome_arrays(count)),
             BufferPool((count, *rules.observation_shape), np.dtype(np.uint8), self.games.views),

@@ -40,9 +40,33 @@ def test_looking_windows_up_gives_what_reading_each_does_and_the_same_gradients(
 
 
 def test_of_mirrored_moves_ppo_plays_the_same_in_any_batch():
-    agent, (observations, masks) = make_agent("ppo", Rules()), random_positions(Rules(), 1)
-    openings = {int(move) for n in (1, 7, 256) for move in agent.act(observations[[0] * n], masks[[0] * n])}
-    assert openings == {25}
+    agent, (observations, masks) = make_agent("ppo", Rules()), random_positions(Rules(), 3)
+    assert {int(agent.act(observations[:n], masks[:n])[0]) for n in (1, 7, 256)} == {25}
+
+
+def test_a_position_that_is_shown_twice_is_read_once_unless_its_masks_differ():
+    network, (observations, masks) = make_agent("ppo", Rules()).network, random_positions(Rules(), 1)
+    rows, read = [5, 0, 5, 9, 0, 0], []
+    observations, masks = observations[rows], masks[rows]
+    masks[-1, 25] = False
+    each = network.greedy(torch.from_numpy(observations), torch.from_numpy(masks)).tolist()
+    network.register_forward_pre_hook(lambda _, shown: read.append(len(shown[0])))
+    assert (network.best_actions(observations, masks).tolist(), read) == (each, [4])
+    assert each[-1] != each[-2]
+
+
+@pytest.mark.parametrize(("design", "can_tell"), [("lattice", False), ("wrecks", True)])
+def test_only_the_wrecks_design_tells_a_sunk_ship_from_misses(design, can_tell):
+    torch.manual_seed(0)
+    rules = Rules()
+    planes, (miss, hit, sunk) = (
+        torch.zeros(2, *rules.observation_shape),
+        map(rules.planes.index, ("miss", "hit", "sunk_4")),
+    )
+    for game, (wreck, missed) in enumerate([(2, 6), (6, 2)]):
+        planes[game, [hit, sunk], wreck, 3:5] = planes[game, miss, missed, 3:5] = 1
+    logits = BattleshipNetwork(rules, NetworkShape(design=design)).logits(planes)[0]
+    assert logits[0].allclose(logits[1], atol=1e-6) != can_tell
 
 
 class LikesOneCorner:

@@ -5,6 +5,7 @@ import pytest
 
 from battleship_agents import compare, evaluate, make_agent
 from battleship_agents.exploitability.tuning import shots_taken
+from battleship_agents.players.heuristics.robust import ROBUST
 from battleship_agents.players.heuristics.weighted_counting import Tuning, WeightedCounter
 from battleship_env import Rules
 from battleship_env.fleets.hiders import mix_hider, weighted_hider
@@ -22,7 +23,7 @@ OTHER_RULES = [
 
 
 class Cold:
-    """Is shown each position in another row than before, after one of another game."""
+    """Is shown each position in another row than before, and keeps nothing from earlier ones."""
 
     def __init__(self, rules):
         self.agent, self.turn = make_agent("robust", rules), 0
@@ -32,6 +33,7 @@ class Cold:
 
     def act(self, observations, masks):
         self.turn += 1
+        self.agent.expect(None, self.agent.logs, ROBUST)
         self.agent.begin(np.arange(len(masks)), np.roll(self.seeds, self.turn))
         return np.roll(self.agent.act(*(np.roll(each, self.turn, 0) for each in (observations, masks))), -self.turn)
 
@@ -65,6 +67,16 @@ def test_robust_gives_the_same_move_when_it_is_shown_a_position_cold(changes):
     cold, warm = (evaluate(kind(rules), rules, games=12) for kind in (Cold, Warm))
     assert not cold.faults
     assert np.array_equal(cold.recording.moves, warm.recording.moves)
+
+
+@pytest.mark.parametrize("changes", [{}, {"reveal": "cells"}, *OTHER_RULES])
+def test_robust_plays_the_same_games_inside_one_kernel_as_move_by_move(changes, monkeypatch):
+    inside = evaluate("robust", games=40, **changes)
+    monkeypatch.setattr(WeightedCounter, "play_out", lambda *_: None)
+    stepped = evaluate("robust", games=40, **changes)
+    assert inside.turns.tolist() == stepped.turns.tolist()
+    assert np.array_equal(inside.recording.moves, stepped.recording.moves)
+    assert inside.recording.lengths.tolist() == stepped.recording.lengths.tolist() != []
 
 
 @pytest.mark.parametrize("changes", OTHER_RULES)

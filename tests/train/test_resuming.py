@@ -54,8 +54,8 @@ def last_state(folder):
 
 @pytest.mark.parametrize(
     "recipe",
-    [small("duel", **EVERYTHING), small(**SHORT), small(**MANY_RULES)],
-    ids=["everything", "plain", "many rules"],
+    [small("duel", **EVERYTHING), small(**SHORT), small(**MANY_RULES), small("learning-hider", **SHORT)],
+    ids=["everything", "plain", "many rules", "soap and a magnet"],
 )
 @pytest.mark.slow
 def test_a_run_stopped_again_and_again_ends_as_one_that_never_stopped(tmp_path, recipe):
@@ -209,6 +209,18 @@ def test_a_resumed_run_meets_what_a_name_stood_for_when_it_began(tmp_path, monke
         train(recipe, tmp_path / "run", stop_at(128))
     monkeypatch.setitem(ALIASES, name, [later])
     assert weights(resume(tmp_path / "run")) == weights(unbroken) != weights(train(recipe, tmp_path / "later"))
+
+
+@pytest.mark.parametrize("named", [{"teacher": "robust"}, {"teacher": "ppo/robust"}, {"fleets": "hardest"}])
+def test_a_run_of_the_first_release_resumes_though_its_name_has_passed_to_a_better_player(tmp_path, named):
+    rules = {"ships": [5, 4, 3, 3, 2], "height": 10, "width": 10}
+    with pytest.raises(KeyboardInterrupt):
+        train(small(rules=rules, imitation_steps=1024, validation_games=0, **named), tmp_path, stop_at(512))
+    tensors, metadata = read_tensors(file := tmp_path / "checkpoint.safetensors")
+    fields = {key: value for key, value in json.loads(metadata["record"]).items() if key not in ("aliases", "digests")}
+    record = json.dumps(fields | {"format_version": 2})
+    safetensors.torch.save_file(tensors, file, {"record": record, "sha256": checksum(record, tensors)})
+    assert read_card(resume(tmp_path)).steps == 1024
 
 
 def test_earlier_checkpoints_say_what_ppo_stood_for(tmp_path):

@@ -272,6 +272,8 @@ def test_a_bad_recipe_is_refused_with_the_cause(tmp_path, text, message):
         ("hunt", {"validate_every": 5, "validation_games": 0}, "validation_games = 0"),
         ("duel", {"learning_rate": 0.1, "steps": 0}, "steps = 0"),
         ("hunt", {"channels": 8, "design": "mine.py:Net"}, "design = 'mine.py:Net'"),
+        ("hunt", {"reposition_entropy": 0.1}, "reposition = False"),
+        ("general", {"magnet": 0.1}, "other_rules = "),
         ("rangefinder", {"design": "lattice"}, "game = 'rangefinder'"),
         ("hide", {"blocks": 2}, "game = 'hide'"),
     ],

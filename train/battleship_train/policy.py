@@ -31,7 +31,7 @@ class BattleshipPolicy(MaskableActorCriticPolicy):
         rules: The env's.
         channels: The network's width.
         blocks: Its depth.
-        design: As in a recipe, such as "lattice", or a network of your own: its class, "module:Class" or "file.py:Class".
+        design: One of ours, such as "lattice", or one of your own: its class, "module:Class" or "file.py:Class".
         exported: From `export_sb3`: how the agent drew its moves, which our commands then keep to.
     """
 

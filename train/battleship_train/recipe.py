@@ -34,6 +34,7 @@ MAX_ENVS = 2**16
 LEARNING = "learning"
 _SHAPE_KEYS = ("design", "channels", "blocks")
 _PPO_KEYS = ("epochs", "learning_rate", "warm_up", "entropy", "gae_lambda", "clip_range", "focus", "snapshot_every")
+_PPO_KEYS += ("magnet", "reposition_entropy")
 
 
 def _count(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -144,6 +145,10 @@ class Recipe:
     """Steps over which the learning rate first rises from 0, while a new critic catches up."""
     entropy: float = option(0.01, number, 100)
     """The entropy bonus. It falls in a straight line to 0, unless the agent samples."""
+    reposition_entropy: float = option(0.0, number, 100)
+    """A further bonus, which does not fall, for varying where a ship is moved to."""
+    magnet: float = option(0.0, number, 100)
+    """The weight of a KL penalty towards a running average of the network. It stops two learners circling."""
     sample: bool = option(False, true_or_false)
     """Whether the agent draws its moves from its chances, and so is hard to exploit. A learning hider turns it on."""
     gamma: float = option(0.5, number, 1)
@@ -259,6 +264,8 @@ class Recipe:
             ("validation_games", not self.validation_games, ("validate_every",)),
             ("game", self.rules.is_rangefinder and self.shape.is_ours, ("design",)),
             ("game", not self.rules.traits.fires and self.shape.is_ours, ("design", "blocks")),
+            ("other_rules", self.other_rules, ("magnet",)),
+            ("reposition", not self.rules.reposition, ("reposition_entropy",)),
             ("design", not self.shape.is_ours, ("channels", "blocks")),
         )
         return {key: cause for cause, holds, keys in causes if holds for key in keys}
@@ -266,7 +273,7 @@ class Recipe:
     def refuse_idle(self, keys: Iterable[str]) -> None:
         for key in keys:
             if cause := self.idle_keys.get(key):
-                value = getattr(self.rules if cause == "game" else self, cause)
+                value = getattr(self if hasattr(self, cause) else self.rules, cause)
                 raise UserError(f"{key} would do nothing with {cause} = {value!r}: leave it out, or change {cause}")
 
     @property

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +43,7 @@ class Learner:
         if inputs.start is not None:
             card, weights = inputs.start
             self.network.take_weights(weights, card.rules)
+        self.average = deepcopy(self.network).requires_grad_(False).eval() if recipe.magnet else None
         self.snapshots = nn.ModuleList(self._build(rules) for _ in range(recipe.snapshots))
         opponent = self._opponent(*(network_agent(each, rules) for each in self.snapshots))  # type: ignore[arg-type]
         networks = [self.network, *map(self._twin, recipe.all_rules[1:])]
@@ -95,6 +97,8 @@ class Learner:
         """By their names in a checkpoint."""
         yield from (("network", self.network), ("snapshots", self.snapshots))
         yield from (("imitation-adam", self._imitator), ("ppo-adam", self._optimiser))
+        if self.average is not None:
+            yield "average", self.average
         for number, each in enumerate(self.collectors):
             prefix = f"rules-{number}/" if number else ""
             yield f"{prefix}games", each.batch
@@ -120,7 +124,17 @@ class Learner:
         warmth = min(self.improved / recipe.warm_up, 1) ** 2 if recipe.warm_up else 1
         rate, entropy = recipe.learning_rate * left * warmth, recipe.entropy * (1 if recipe.sample else left)
         lessons = [(each.network, rollout) for each, (rollout, _) in zip(self.collectors, collected, strict=True)]
-        return collected[0][1] | update(lessons, self._optimiser, recipe, rate, entropy)
+        self._move_average()
+        return collected[0][1] | update(lessons, self._optimiser, recipe, rate, entropy, self.average)
+
+    def _move_average(self) -> None:
+        """It weighs the nth rollout's weights by about n squared, so it begins as the network and then settles."""
+        if self.average is not None:
+            share = 3 / (2 + self.improved // self.recipe.rollout)
+            for mean, latest in zip(
+                self.average.state_dict().values(), self.network.state_dict().values(), strict=True
+            ):
+                mean.copy_(mean.lerp(latest, share) if mean.is_floating_point() else latest)
 
     @cached_property
     def _teacher(self) -> Seat:

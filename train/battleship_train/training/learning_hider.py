@@ -8,9 +8,9 @@ from battleship_env.arrays import Array
 from battleship_env.fleets.hiders import HIDERS
 from battleship_env.fleets.model import fleet_model
 
-_STEP = 3e-4  # in a log, for each game and each standard deviation of cost
-_LARGEST_STEP = 0.05  # for the games that are learnt from together
-_PULL = 0.02  # towards uniform fleets: in the end, a fleet that is e times as likely costs this many deviations more
+_STEP = 6e-4  # in a log, for each game and each standard deviation of cost
+_LARGEST_STEP = 0.1  # for the games that are learnt from together
+_PULL = 0.03  # towards uniform fleets: in the end, a fleet that is e times as likely costs this many deviations more
 _MOST_LOG = 2.0
 _MOVES = 20  # Metropolis steps for each ship, in redrawing
 

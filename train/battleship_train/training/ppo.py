@@ -11,6 +11,7 @@ from torch.nn import functional
 from torch.optim import Optimizer
 
 from battleship_agents.players.neural.network import MaskedNetwork
+from battleship_env import Rules
 from battleship_train.recipe import Recipe
 from battleship_train.training.rollouts import Rollout
 from battleship_train.training.torch_utils import gradient_step
@@ -21,7 +22,12 @@ _FIGURES = ("policy_gradient_loss", "value_loss", "entropy_loss", "loss", "appro
 
 
 def update(
-    lessons: Sequence[tuple[MaskedNetwork, Rollout]], optimiser: Optimizer, recipe: Recipe, rate: float, entropy: float
+    lessons: Sequence[tuple[MaskedNetwork, Rollout]],
+    optimiser: Optimizer,
+    recipe: Recipe,
+    rate: float,
+    entropy: float,
+    average: MaskedNetwork | None = None,
 ) -> dict[str, float]:
     """Learn from the rollouts of networks that share their weights, and return figures under SB3's names."""
     figures = []
@@ -29,7 +35,7 @@ def update(
         batches = [(network, batch) for network, rollout in lessons for batch in minibatches(rollout, recipe)]
         for index in torch.randperm(len(batches)).tolist():
             network, batch = batches[index]
-            loss, measured = _loss(network.train(), batch, recipe, entropy)
+            loss, measured = _loss(network.train(), batch, recipe, entropy, average)
             gradient_step(optimiser, loss, rate, max_grad_norm=0.5)
             figures.append(measured)
     rollout, means = lessons[0][1], dict(zip(_FIGURES, torch.stack(figures).mean(0).tolist(), strict=True))
@@ -38,7 +44,9 @@ def update(
     return {f"train/{name}": value for name, value in (means | {"learning_rate": rate}).items()}
 
 
-def imitate(network: MaskedNetwork, rollout: Rollout, optimiser: Optimizer, recipe: Recipe, rate: float) -> dict[str, float]:
+def imitate(
+    network: MaskedNetwork, rollout: Rollout, optimiser: Optimizer, recipe: Recipe, rate: float
+) -> dict[str, float]:
     """Behaviour cloning. The critic learns the teacher's returns as well, so that PPO does not start by undoing it."""
     losses = []
     for rows in torch.randperm(recipe.rollout).split(recipe.minibatch):
@@ -67,7 +75,9 @@ def minibatches(rollout: Rollout, recipe: Recipe) -> Iterator[Rollout]:
         yield Rollout(*(part[rows] for part in rollout._replace(advantages=advantages)))
 
 
-def _loss(network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float) -> tuple[Tensor, Tensor]:
+def _loss(
+    network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float, average: MaskedNetwork | None
+) -> tuple[Tensor, Tensor]:
     log_chances, values = network(batch.observations, batch.masks)
     change = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
     ratio, clip = change.exp(), recipe.clip_range
@@ -75,8 +85,21 @@ def _loss(network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float
     value_loss = functional.mse_loss(values[:, 0], batch.returns)
     entropy_loss = (log_chances.exp() * log_chances).sum(1).mean()
     loss = policy_loss + entropy * entropy_loss
+    if average is not None:
+        gaps = log_chances - average(batch.observations, batch.masks)[0]
+        loss = loss + recipe.magnet * (log_chances.exp() * gaps).sum(1).mean()
+    if recipe.reposition_entropy:
+        loss = loss - recipe.reposition_entropy * _place_entropy(recipe.rules, log_chances, batch.actions) / len(ratio)
     if recipe.value_weight:
         loss = loss + recipe.value_weight * value_loss
     with torch.no_grad():
         drift = (ratio - 1 - change).mean(), ((ratio - 1).abs() > clip).float().mean()
         return loss, torch.stack([policy_loss, value_loss, entropy_loss, loss, *drift])
+
+
+def _place_entropy(rules: Rules, log_chances: Tensor, actions: Tensor) -> Tensor:
+    """Summed over the steps that were repositions: that of the places of the ship that moved."""
+    first = rules.actions.first_move
+    moves = log_chances[(moved := actions >= first), first:].unflatten(1, (len(rules.ships), -1))
+    places = moves[torch.arange(len(moves)), (actions[moved] - first) // moves.shape[2]].log_softmax(1)
+    return -(places.exp() * places).sum()

@@ -1,4 +1,4 @@
-"""The `lattice` design of the part that reads enemy waters, and its variants: they see the whole board's pattern of shots.
+"""The `lattice` design and its variants, which read enemy waters with the whole board's pattern of shots.
 
 Tensors here are `(batch, cells, channels)`. Every layer is then one matrix product, as a CPU is slow to train
 small convolutions.
