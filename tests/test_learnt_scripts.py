@@ -68,7 +68,7 @@ def test_the_curves_are_drawn_from_the_cards(tmp_path, monkeypatch):
     ((figure, path),) = figures
     lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     assert path == tmp_path / "curves.png"
-    for name in ("hunt-lattice", "duel-self-play", "salvo-general", "robust", "volleys", "hide-mixed"):
+    for name in ("hunt-lattice", "duel-varied", "salvo-taught", "general", "volleys", "hide-mixed"):
         curve, (low, high) = read_card(SHIPPED_WEIGHTS / name).validation, lines[name].axes.get_ylim()
         assert lines[name].get_xydata().tolist() == [[point.steps / 1e6, point.score] for point in curve]
         assert low < curve[-1].score < high

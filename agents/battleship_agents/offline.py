@@ -30,7 +30,6 @@ from battleship_agents.importing import LoadOptions, parse_reference
 from battleship_agents.loading.digests import digest_of
 from battleship_agents.loading.hiders import listed_by
 from battleship_agents.loading.names import ALIASES, named_agent
-from battleship_agents.loading.networks import PPO_WEIGHTS
 from battleship_agents.loading.registry import AGENT_NAMES
 from battleship_agents.loading.resolver import AgentLike
 from battleship_agents.players.neural.card import read_card
@@ -50,6 +49,8 @@ if TYPE_CHECKING:
     from minari import MinariDataset
 
 FORMAT_VERSION = 2  # the env of version 1 has no `max_episode_steps`, `digests` or `aliases`
+_V1_PPO = "hunt-lattice hunt-sonar-lattice duel-self-play salvo-general rangefinder rangefinder-large general volleys"
+_V1_ALIASES = {"ppo": [f"ppo/{name}" for name in (*_V1_PPO.split(), "hide-mixed")]}
 DEFAULT_GAMES = REFERENCE_GAMES = 1000
 # At each end of the scale, the first that can play the rules. All are quick, and none needs torch.
 _REFERENCES = {"min": ("random", "uniform"), "max": ("salvo-hard", "lattice", "hardest", "edges")}
@@ -214,7 +215,7 @@ def _stored_name(what: str, given: object, names: Container[object]) -> str:
 
 
 def make_env(
-    *, digests: Mapping[str, str] = {}, aliases: Mapping[str, Sequence[str]] = {"ppo": PPO_WEIGHTS}, **options: Any
+    *, digests: Mapping[str, str] = {}, aliases: Mapping[str, Sequence[str]] = _V1_ALIASES, **options: Any
 ) -> BattleshipEnv:
     """A data set's env, where it names files, or an opponent that envs do not know."""
     for name, path in options.items():

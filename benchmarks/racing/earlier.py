@@ -40,11 +40,12 @@ def earlier(checkout: Path, rounds: int = 3) -> list[RenderableType]:
         for game, arguments in GAMES.items():
             race(f"{game}, compiling first", lambda tree, out, code=arguments: run_python(*code, cache=out, tree=tree))  # type: ignore[misc]
         for tree in (checkout, _HERE):  # compiles
-            _battleship(tree, f"compare {_FIELD} --games 2")
+            _battleship(tree, f"compare {_FIELD} robust --games 2")
             _battleship(tree, "train demo --steps 1 --out", f"{scratch}/warm/{tree == _HERE}")
         race("train demo", lambda tree, out: _battleship(tree, f"train demo --seed {out[-1]} --out", out))
         race(_LATTICE, lambda tree, out: _battleship(tree, f"{_LATTICE} --validation-games 0 --out", out), 1)
         race("evaluate ppo", lambda tree, _: _battleship(tree, "evaluate ppo"), 1)
+        race("evaluate robust", lambda tree, _: _battleship(tree, "evaluate robust --games 200000"), 1)
         race("compare", lambda tree, _: _battleship(tree, f"compare {_FIELD}"), 1)
         shots = [
             f"The demo's shots {key}: {_shots(Path(scratch, 'train demo').glob(f'{key}*'))}" for key in ("then", "now")

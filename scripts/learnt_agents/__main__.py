@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         ("card", cards, 20_000),
     ):
         jobs.add_parser(name, help=module.__doc__).add_argument("--games", type=int, default=games)
-    jobs.choices["value"].add_argument("--steps", type=int, default=1_200_000)
+    jobs.choices["value"].add_argument("--steps", type=int, default=3_600_000)
     jobs.choices["card"].add_argument("folder", type=Path)
     jobs.add_parser("curves", help=curves.__doc__).add_argument("--out", type=Path, default=curves.PICTURE)
     options = parser.parse_args(arguments)

@@ -31,8 +31,7 @@ _PANELS = (
         (43.6, 45.0),
         {
             "hunt-lattice": ("hunt-lattice", _BLUE),
-            "short, from scratch, 3 seeds": ("hunt-seed-*", _GREEN),
-            "short, warm start from search": ("hunt-warm", _ORANGE),
+            "hunt-fast, 3 seeds": ("hunt-fast-*", _GREEN),
         },
         {"posterior": 44.55, "salvo-hard": 44.14, "search": 43.90},
     ),
@@ -45,23 +44,18 @@ _PANELS = (
     Panel(
         "Duel: wins against its fixed opponents",
         (0, 1),
-        {"duel-self-play": ("duel-self-play", _BLUE), "duel-scratch": ("duel-scratch", _GREEN)},
+        {"duel-varied": ("duel-varied", _BLUE), "duel-scratch": ("duel-scratch", _GREEN)},
         {"even": 0.5},
         in_wins=True,
     ),
     Panel(
         "Salvo: wins against salvo-hard",
-        (0.3, 0.55),
-        {"salvo": ("salvo", _BLUE), "salvo-general": ("salvo-general", _GREEN)},
+        (0.3, 0.56),
+        {"salvo-taught": ("salvo-taught", _BLUE), "salvo-general": ("salvo-general", _GREEN)},
         {"salvo-hard": 0.5},
         in_wins=True,
     ),
-    Panel(
-        "Hunt: shots on uniform fleets",
-        (43.5, 50),
-        {"robust": ("robust", _ORANGE), "general": ("general", _BLUE)},
-        {"salvo-hard": 44.14},
-    ),
+    Panel("Hunt under many rules: shots", (43.5, 50), {"general": ("general", _BLUE)}, {"salvo-hard": 44.14}),
     Panel("Hunt in volleys of 4: turns", (12.3, 12.9), {"volleys": ("volleys", _BLUE)}, {"salvo-hard": 12.65}),
     Panel("Hide: the seekers' turns", (43.5, 49), {"hide-mixed": ("hide-mixed", _BLUE)}, {"uniform": 44.14}),
 )

@@ -15,7 +15,7 @@ def test_ppo_fires_in_the_plain_duel_as_it_does_in_hunt_and_starts_training_from
     (alone,) = evaluate("ppo", fleets=[ROWS_FLEET]).recorded_games()
     assert duel.shots(plain) == alone.shots(Rules())
     assert starting_folder("ppo", plain.changed(height=8)).name == "hunt-lattice"
-    assert starting_folder("ppo", Rules(game="duel")).name == "duel-self-play"
+    assert starting_folder("ppo", Rules(game="duel")).name == "duel-varied"
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,8 @@ def test_ppo_fires_in_the_plain_duel_as_it_does_in_hunt_and_starts_training_from
         ({"ships": (4, 3, 3, 2, 2, 2, 1, 1, 1, 1), "touching": False}, ["general"]),
         ({"game": "duel", "sonar": False, "reposition": False, "reveal": "nothing"}, ["general"]),
         ({"salvo": 3, "ships": (3, 2)}, ["volleys"]),
-        ({"game": "duel", "width": 7}, ["duel-self-play"]),
+        ({"game": "duel", "width": 7}, ["duel-varied"]),
+        ({"game": "salvo"}, ["salvo-taught"]),
         ({"game": "classic"}, ["hunt-lattice", "hide-mixed"]),
         ({"game": "classic", "ships": (3, 2)}, ["general"]),
         ({"game": "hide"}, ["hide-mixed"]),

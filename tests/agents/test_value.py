@@ -5,11 +5,15 @@ from fractions import Fraction
 from functools import cache
 from itertools import permutations, product
 
+import numpy as np
 import pytest
 
 from battleship_env import Rules
+from battleship_env.fleets.mixes import Mix
 from battleship_env.geometry import fleet_places
+from scripts import known_mix
 from scripts.costly_fleets import costliest
+from scripts.known_mix import FixedMix
 from scripts.lower_bound import BLOCKS, HITS, fewest_misses
 from tests.helpers import ROOT
 
@@ -79,3 +83,19 @@ def test_the_proofs_fleets_are_legal_and_its_bound_is_the_published_one():
         assert len(fleet_places(Rules(), [[(0, 0, "h"), (0, 5, "h"), *each] for each in places], str)) == 24
     assert sum(Rules().ships) == HITS
     assert f"fewer than {float(HITS + fewest_misses(BLOCKS, 2))} shots" in " ".join(RESULTS.split())
+
+
+def test_the_odds_that_a_network_is_trained_with_are_those_by_which_the_mix_draws():
+    rules = Rules(height=3, width=4, ships=(3, 2))
+    mix = Mix(rules, 1 + np.arange(48.0).reshape(2, 24) / 9, {"pair like 2: gap 0, facing 1": 9}, 3)
+    hider = FixedMix(mix, 200_000)
+    alike = hider.fleets[hider.fleets[:, 0] == 0]
+    odds = hider.weights(alike[:1])[0, 1]
+    assert np.bincount(alike[:, 1], minlength=24) / len(alike) == pytest.approx(odds / odds.sum(), abs=0.012)
+
+
+@pytest.mark.slow
+def test_both_seekers_that_know_the_mix_are_measured(capsys):
+    known_mix.report(1000, 1, 300)
+    shots = re.findall(r": ([\d.]+) ±", capsys.readouterr().out)
+    assert [*map(float, shots)] == pytest.approx([45, 45], abs=2)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from battleship_agents import evaluate, offline, record
+from battleship_agents.loading.names import ALIASES
 from battleship_env import FIRST_RESERVED_SEED, Rules, UserError
 from examples import clone_search
 from tests.helpers import ROOT
@@ -215,3 +216,8 @@ def test_the_samples_still_open_and_their_envs_repeat_them(store, version):
 def test_the_example_learns_from_a_set_alone():
     clone = clone_search.clone(record("salvo-hard", RULES, games=100), steps=60)
     assert evaluate(clone, games=200).score.high < 0.75 * evaluate("random", RULES, games=200).score.low
+
+
+def test_a_data_set_of_version_1_meets_the_network_that_ppo_stood_for_then():
+    envs = offline.make_env(game="salvo", opponent="ppo"), offline.make_env(game="salvo", opponent="ppo", aliases=ALIASES)
+    assert [env.batch.seat._agent.weights_chosen for env in envs] == [("ppo/salvo-general",), ("ppo/salvo-taught",)]

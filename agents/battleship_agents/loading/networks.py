@@ -19,7 +19,7 @@ SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights"
 SHIPPED_PREFIX = "ppo/"
 # What `ppo` plays: the first that suits the rules. Any other shipped agent plays only by its own name.
 PPO_WEIGHTS = (
-    *("ppo/hunt-lattice", "ppo/hunt-sonar-lattice", "ppo/duel-self-play", "ppo/salvo-general"),
+    *("ppo/hunt-lattice", "ppo/hunt-sonar-lattice", "ppo/duel-varied", "ppo/salvo-taught"),
     *("ppo/rangefinder", "ppo/rangefinder-large", "ppo/general", "ppo/volleys", "ppo/hide-mixed"),
 )
 
