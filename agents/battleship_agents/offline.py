@@ -20,7 +20,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from battleship_agents.evaluation.api import agent_and_rules, pairing_for
-from battleship_agents.evaluation.chunk import CHUNK
+from battleship_agents.evaluation.chunk import chunk_size
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.fleets import Fleets
 from battleship_agents.evaluation.players import Pairing, make_player
@@ -244,7 +244,7 @@ def _episodes(pairing: Pairing, env_spec: EnvSpec, run: RunOptions) -> Iterator[
     opponent = SimpleNamespace(act=lambda observations, masks: np.array([replies.popleft()]))
     options: dict[str, Any] = env_spec.kwargs | {"opponent": opponent if pairing.opponent else None}
     env = UniformInfo(make_env(**options))
-    tasks = ((pairing, first) for first in range(0, spec.games, CHUNK))
+    tasks = ((pairing, first) for first in range(0, spec.games, chunk_size(pairing)))
     with closing(play_on(run.worker_config, tasks, lambda _: True, run.loading.move_timeout)) as chunks:  # type: ignore[type-var]
         for _, chunk in chunks:
             for player, faults in zip(pairing.players, chunk.faults, strict=False):

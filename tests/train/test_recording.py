@@ -166,8 +166,7 @@ def test_a_set_that_would_not_fit_on_the_disk_is_refused_early(store, monkeypatc
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_games(monkeypatch):
     monkeypatch.setattr(offline, "_WRITTEN_AT_ONCE", 10)
-    for module in ("offline", "evaluation.chunk"):
-        monkeypatch.setattr(f"battleship_agents.{module}.CHUNK", 20)
+    monkeypatch.setattr("battleship_agents.evaluation.chunk.CHUNK", 20)
     held = {}
 
     def measure(name, done, games):
@@ -219,5 +218,15 @@ def test_the_example_learns_from_a_set_alone():
 
 
 def test_a_data_set_of_version_1_meets_the_network_that_ppo_stood_for_then():
-    envs = offline.make_env(game="salvo", opponent="ppo"), offline.make_env(game="salvo", opponent="ppo", aliases=ALIASES)
+    envs = (
+        offline.make_env(game="salvo", opponent="ppo"),
+        offline.make_env(game="salvo", opponent="ppo", aliases=ALIASES),
+    )
     assert [env.batch.seat._agent.weights_chosen for env in envs] == [("ppo/salvo-general",), ("ppo/salvo-taught",)]
+
+
+def test_a_network_is_recorded_once_in_each_game_though_its_chunks_are_longer(monkeypatch):
+    monkeypatch.setattr("battleship_agents.evaluation.chunk.CHUNK", 2)
+    dataset = record("ppo", games=11)
+    seeds = [about["seed"] for about in dataset.storage.get_episode_metadata(range(len(dataset)))]
+    assert np.diff(seeds).tolist() == [1] * 10

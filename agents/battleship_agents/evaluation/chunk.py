@@ -22,6 +22,7 @@ from battleship_agents.importing import PolicyError, explain
 from battleship_agents.parallel.isolation import IsolatedAgent
 from battleship_agents.parallel.randomness import seeded
 from battleship_agents.parallel.serialization import generators_in
+from battleship_agents.players.neural.agents import NetworkAgent
 from battleship_agents.playing import move_in, play_in_kernel, play_out
 from battleship_env import (
     AGENT,
@@ -40,6 +41,12 @@ from battleship_env.fleets.options import one_way
 from battleship_env.text.dialogue import ReplyLog
 
 CHUNK = 500  # fixed, as the games that share a batch can sway a network's rounding and a policy's draws
+
+
+def chunk_size(pairing: Pairing) -> int:
+    """Our networks read each distinct position once, so one that never draws gains from more games at a time."""
+    is_alone = pairing.opponent is None and pairing.spec.wrapper is None
+    return 4 * CHUNK if is_alone and type(pairing.player.agent) is NetworkAgent else CHUNK
 
 
 class Scores:
@@ -98,7 +105,7 @@ class Scores:
 
 def play_chunk(pairing: Pairing, first: int, timer: MoveTimer) -> Scores:
     spec, players = pairing.spec, pairing.players
-    chunk = Scores(spec, first, min(CHUNK, spec.games - first))
+    chunk = Scores(spec, first, min(chunk_size(pairing), spec.games - first))
     numbers = np.arange(first, first + chunk.count)
     # A function has no rows to tell games apart by, so it is given whole games in turn.
     in_turn = any(player.is_function for player in players) or _has_seat_inside_env(pairing)

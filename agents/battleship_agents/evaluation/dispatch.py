@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from battleship_agents.evaluation.chunk import CHUNK, Scores, play_chunk
+from battleship_agents.evaluation.chunk import Scores, chunk_size, play_chunk
 from battleship_agents.evaluation.players import Pairing, Player, pack_players, unpack_players
 from battleship_agents.evaluation.spec import EvaluationSpec
 from battleship_agents.evaluation.timeout import MoveTimer
@@ -40,7 +40,7 @@ def play_on(
         while True:
             while len(pending) < IN_FLIGHT * pool.size and (task := next(tasks, None)):
                 pairing, first = task
-                spec = pairing.spec.only(np.arange(first, first + CHUNK))
+                spec = pairing.spec.only(np.arange(first, first + chunk_size(pairing)))
                 spec = replace(spec, wrapper=spec.wrapper and packed(spec.wrapper))
                 payloads = [payload_of(party) for party in parties_of(pairing)]
                 pending.append((pairing, pool.submit(_play_here, spec, first, payloads, limit)))

@@ -9,7 +9,7 @@ from functools import wraps
 from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar, cast
 
-from battleship_agents.evaluation.chunk import CHUNK, Scores
+from battleship_agents.evaluation.chunk import Scores, chunk_size
 from battleship_agents.evaluation.dispatch import play_on
 from battleship_agents.evaluation.players import Pairing, Player
 from battleship_agents.evaluation.results import Evaluation
@@ -128,7 +128,9 @@ def measure_each(
     def is_open(pairing: Pairing) -> bool:
         return not opponent_fault(pairing) and not any(each in given_up for each in pairing.players)
 
-    tasks = ((each, first) for each in pairings for first in range(0, each.spec.games, CHUNK) if is_open(each))
+    tasks = (
+        (each, first) for each in pairings for first in range(0, each.spec.games, chunk_size(each)) if is_open(each)
+    )
     with closing(play_on(options.worker_config, tasks, is_open, options.loading.move_timeout)) as chunks:  # type: ignore[type-var]
         for pairing, chunk in chunks:
             totals[pairing].add(chunk)
