@@ -55,7 +55,7 @@ _PANELS = (
         {"salvo-hard": 0.5},
         in_wins=True,
     ),
-    Panel("Hunt under many rules: shots", (43.5, 50), {"general": ("general", _BLUE)}, {"salvo-hard": 44.14}),
+    Panel("Hunt under many rules: shots", (43.8, 45.4), {"general": ("general", _BLUE)}, {"salvo-hard": 44.14}),
     Panel("Hunt in volleys of 4: turns", (12.3, 12.9), {"volleys": ("volleys", _BLUE)}, {"salvo-hard": 12.65}),
     Panel("Hide: the seekers' turns", (43.5, 49), {"hide-mixed": ("hide-mixed", _BLUE)}, {"uniform": 44.14}),
 )
@@ -73,6 +73,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         cards = sorted(_OTHER_RUNS.glob(f"{name}.json")) or [SHIPPED_WEIGHTS / name / CARD_FILE]
         for card in cards:
             points = json.loads(card.read_bytes())["validation"]
+            points = [each for each in points if each["steps"] or each["score"] < panel.limits[1]]  # not a new network
             steps, scores, margins = (np.array([each[key] for each in points]) for key in ("steps", "score", "margin"))
             axes.plot(steps / 1e6, scores, ".-", color=colour, lw=1.3, label=label if card == cards[0] else None)
             axes.fill_between(steps / 1e6, scores - margins, scores + margins, color=colour, alpha=0.13, lw=0)

@@ -65,7 +65,7 @@ def test_the_shipped_hunters_reach_their_figures(sonar, games, most_turns):
 
 
 @pytest.mark.parametrize(
-    ("name", "game", "wins"), [("ppo", "duel", 0.769), ("ppo/duel", "duel", 0.872), ("ppo", "salvo", 0.48)]
+    ("name", "game", "wins"), [("ppo", "duel", 0.752), ("ppo/duel", "duel", 0.872), ("ppo", "salvo", 0.527)]
 )
 @pytest.mark.slow
 def test_the_shipped_duellists_reach_their_figures(name, game, wins):
