@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from battleship_agents.players.heuristics.weighted_counting import WeightedCounter
 from battleship_env import AGENT, OPPONENT, Agent, GameBatch, OpponentBatch, Seat
 from battleship_env.agent import is_built_in
 from battleship_env.arrays import Array
@@ -43,11 +42,11 @@ def move_in(batch: GameBatch, side: int, actions: Array) -> None:
         batch.move(side, actions)
 
 
-def play_in_kernel(agent: Agent, batch: GameBatch) -> Array | None:
+def play_in_kernel(agent: Any, batch: GameBatch) -> Array | None:
     """Finish the games in one call, if the agent and the batch allow it, and return each row's actions and then -1s."""
     is_plain = type(batch) in (GameBatch, OpponentBatch) and batch.rules.only_shoots and not batch.logs
-    if is_plain and isinstance(agent, WeightedCounter) and is_built_in(agent) and agent.rules == batch.rules:
-        return agent.play_out(batch)
+    if is_plain and is_built_in(agent) and hasattr(agent, "play_out") and agent.rules == batch.rules:
+        return np.asarray(agent.play_out(batch))
     return None
 
 

@@ -33,8 +33,10 @@ RECIPE_NAMES = tuple(sorted(path.stem for path in _BUILT_IN.glob("*.toml")))
 MAX_ENVS = 2**16
 LEARNING = "learning"
 _SHAPE_KEYS = ("design", "channels", "blocks")
-_PPO_KEYS = ("epochs", "learning_rate", "warm_up", "entropy", "gae_lambda", "clip_range", "focus", "snapshot_every")
-_PPO_KEYS += ("magnet", "reposition_entropy")
+_PPO_KEYS = (
+    *("epochs", "learning_rate", "warm_up", "gae_lambda", "clip_range", "focus", "snapshot_every"),
+    *("entropy", "reposition_entropy", "magnet"),
+)
 
 
 def _count(name: str, value: object, low: int, high: int | None = None) -> int:

@@ -48,4 +48,4 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
     left, right = state["rows_axes"], state["columns_axes"]
     mean, turned = state["mean"].lerp_(gradient, 1 - _MOMENTUM), left.T @ gradient @ right
     size = (state["squares"].lerp_(turned.square_(), 1 - _MEMORY) / (1 - _MEMORY**step)).sqrt_().add_(_EPSILON)
-    return left @ (left.T @ mean @ right).div_(size) @ right.T  # type: ignore[no-any-return]
+    return left @ (left.T @ mean @ right).div_(size) @ right.T
