@@ -58,9 +58,10 @@ def test_a_magnet_holds_the_policy_near_its_past():
 @pytest.mark.slow
 def test_reposition_entropy_spreads_the_places_that_a_ship_is_moved_to():
     def entropy(bonus):
-        options = {"start": "ppo", "rules": {"ships": [5, 4, 3, 3, 2], "height": 8, "width": 8}, "steps": 4096}
+        rules = {"ships": [5, 4, 3, 3, 2], "height": 8, "width": 8}
+        options = {"start": "ppo/duel-self-play", "rules": rules, "steps": 4096}
         recipe = small("fine-tune-duel", reposition_entropy=bonus, warm_up=0, learning_rate=0.003, **options)
-        learner = learner_for(replace(recipe, **vars(read_card(starting_folder("ppo", recipe.rules)).network)))
+        learner = learner_for(replace(recipe, **vars(read_card(starting_folder(recipe.start, recipe.rules)).network)))
         for _ in learner.run():
             pass
         observations, masks = (torch.from_numpy(each) for each in random_positions(recipe.rules, 8))
