@@ -72,7 +72,7 @@ def test_robust_gives_the_same_move_when_it_is_shown_a_position_cold(changes):
 @pytest.mark.parametrize("changes", [{}, {"reveal": "cells"}, *OTHER_RULES])
 def test_robust_plays_the_same_games_inside_one_kernel_as_move_by_move(changes, monkeypatch):
     inside = evaluate("robust", games=40, **changes)
-    monkeypatch.setattr(WeightedCounter, "play_out", lambda *_: None)
+    monkeypatch.delattr(WeightedCounter, "play_out")
     stepped = evaluate("robust", games=40, **changes)
     assert inside.turns.tolist() == stepped.turns.tolist()
     assert np.array_equal(inside.recording.moves, stepped.recording.moves)
