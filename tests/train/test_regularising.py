@@ -12,6 +12,20 @@ from battleship_env import UserError
 from battleship_train.training.torch_utils import gradient_step, make_optimiser
 from tests.train.small import learner_for, small
 
+MASKED = """
+import torch
+
+class Net(torch.nn.Module):
+    def __init__(self, rules):
+        super().__init__()
+        self.layer = torch.nn.Linear(rules.cells, rules.cells)
+        self.register_buffer("mask", torch.tensor([-torch.inf] + [0] * (rules.cells - 1)))
+
+    def forward(self, planes):
+        scores = self.layer(planes[:, 0].flatten(1))
+        return scores + self.mask, scores.mean(1)
+"""
+
 
 def test_soap_fits_inputs_that_go_together_far_sooner_than_adam():
     def error_left(name):
@@ -69,3 +83,13 @@ def test_reposition_entropy_spreads_the_places_that_a_ship_is_moved_to():
         return torch.distributions.Categorical(logits=places).entropy().mean()
 
     assert entropy(30) > entropy(0) + 0.2
+
+
+def test_the_average_keeps_a_buffer_that_holds_infinity(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "masked.py").write_text(MASKED)
+    learner = learner_for(small(design="masked.py:Net", magnet=0.4))
+    for _ in learner.run():
+        pass
+    (mask,) = (buffer for name, buffer in learner.average.named_buffers() if name.endswith("mask"))
+    assert mask.tolist() == [-torch.inf] + [0] * 24

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel
 
 from battleship_agents.players.neural.agents import network_agent
 from battleship_agents.players.neural.designs import build_network, check_design
@@ -43,7 +43,7 @@ class Learner:
         if inputs.start is not None:
             card, weights = inputs.start
             self.network.take_weights(weights, card.rules)
-        self.average = deepcopy(self.network).requires_grad_(False).eval() if recipe.magnet else None
+        self.average = _average_of(self.network) if recipe.magnet else None
         self.snapshots = nn.ModuleList(self._build(rules) for _ in range(recipe.snapshots))
         opponent = self._opponent(*(network_agent(each, rules) for each in self.snapshots))  # type: ignore[arg-type]
         networks = [self.network, *map(self._twin, recipe.all_rules[1:])]
@@ -124,17 +124,9 @@ class Learner:
         warmth = min(self.improved / recipe.warm_up, 1) ** 2 if recipe.warm_up else 1
         rate, entropy = recipe.learning_rate * left * warmth, recipe.entropy * (1 if recipe.sample else left)
         lessons = [(each.network, rollout) for each, (rollout, _) in zip(self.collectors, collected, strict=True)]
-        self._move_average()
-        return collected[0][1] | update(lessons, self._optimiser, recipe, rate, entropy, self.average)
-
-    def _move_average(self) -> None:
-        """It weighs the nth rollout's weights by about n squared, so it begins as the network and then settles."""
         if self.average is not None:
-            share = 3 / (2 + self.improved // self.recipe.rollout)
-            for mean, latest in zip(
-                self.average.state_dict().values(), self.network.state_dict().values(), strict=True
-            ):
-                mean.copy_(mean.lerp(latest, share) if mean.is_floating_point() else latest)
+            self.average.update_parameters(self.network)
+        return collected[0][1] | update(lessons, self._optimiser, recipe, rate, entropy, self.average)
 
     @cached_property
     def _teacher(self) -> Seat:
@@ -165,3 +157,9 @@ class Learner:
         for age, snapshot in enumerate(self.snapshots):
             if not rollouts or rollouts % (between << age) == (between << age) // 2:
                 snapshot.load_state_dict(self.network.state_dict())
+
+
+def _average_of(network: MaskedNetwork) -> AveragedModel:
+    """It weighs the nth rollout's weights by about n squared, so it begins as the network and then settles."""
+    average = AveragedModel(network, avg_fn=lambda mean, latest, count: mean.lerp(latest, 3 / (3 + int(count))))
+    return average.requires_grad_(False).eval()

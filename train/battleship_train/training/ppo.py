@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.optim import Optimizer
+from torch.optim.swa_utils import AveragedModel
 
 from battleship_agents.players.neural.network import MaskedNetwork
 from battleship_env import Rules
@@ -27,7 +28,7 @@ def update(
     recipe: Recipe,
     rate: float,
     entropy: float,
-    average: MaskedNetwork | None = None,
+    average: AveragedModel | None = None,
 ) -> dict[str, float]:
     """Learn from the rollouts of networks that share their weights, and return figures under SB3's names."""
     figures = []
@@ -76,7 +77,7 @@ def minibatches(rollout: Rollout, recipe: Recipe) -> Iterator[Rollout]:
 
 
 def _loss(
-    network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float, average: MaskedNetwork | None
+    network: MaskedNetwork, batch: Rollout, recipe: Recipe, entropy: float, average: AveragedModel | None
 ) -> tuple[Tensor, Tensor]:
     log_chances, values = network(batch.observations, batch.masks)
     change = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
