@@ -14,7 +14,7 @@ from battleship_agents.players.neural.card import CARD_FILE
 
 PICTURE = Path(__file__).parents[2] / "docs" / "learning-curves.png"
 _OTHER_RUNS = Path(__file__).parent / "runs"  # the cards of runs that are not shipped
-_BLUE, _ORANGE, _GREEN, _GREY = "#1c64b0", "#d9701f", "#2e8b62", "#5a6673"
+_BLUE, _GREEN, _GREY = "#1c64b0", "#2e8b62", "#5a6673"
 
 
 class Panel(NamedTuple):

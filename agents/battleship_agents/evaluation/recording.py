@@ -9,13 +9,12 @@ import numpy as np
 
 from battleship_agents.evaluation.fleets import Fleets
 from battleship_agents.evaluation.spec import EvaluationSpec
-from battleship_env import AGENT, OPPONENT, GameBatch, Replay, Rules
+from battleship_env import AGENT, NO_ACTION, OPPONENT, GameBatch, Replay, Rules
 from battleship_env.arrays import Array
 from battleship_env.geometry import fleet_places
 
 _MOVE = np.dtype([("side", np.int8), ("action", np.int16)])
 _NO_MOVES = np.zeros(0, _MOVE)
-_NO_ACTION = -1
 
 
 class RecordedGame(NamedTuple):
@@ -77,12 +76,12 @@ class MoveRecorder:
 
     def move(self, side: int, actions: Array) -> None:
         self._sides.append(side)
-        self._steps.append(np.where(self._batch.games.status["to_move"] == side, actions, _NO_ACTION).astype(np.int16))
+        self._steps.append(np.where(self._batch.games.status["to_move"] == side, actions, NO_ACTION).astype(np.int16))
         self._batch.move(side, actions)
 
     def moves_by_row(self) -> list[Array]:
         moves = np.empty((self._batch.count, len(self._steps)), _MOVE)
         moves["side"], moves["action"] = self._sides, np.transpose(self._steps)
-        made = moves["action"] != _NO_ACTION
+        made = moves["action"] != NO_ACTION
         kept, ends = moves[made], made.sum(1).cumsum().tolist()
         return [kept[start:end] for start, end in pairwise([0, *ends])]
